@@ -1,0 +1,1 @@
+"""Ask a warehouse in plain English; get a checked, cited answer."""

@@ -1,0 +1,38 @@
+"""A statement that has passed the guard."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from dbstar.findings import Finding
+from dbstar_profiling.catalog import Dialect, Table
+
+TABLE_KEY = "dbstar_table"
+
+
+@dataclass
+class Query:
+    sql: str
+    """What to run and show: the warehouse's dialect, and as close to what was written as is safe."""
+    dialect: Dialect
+    tree: exp.Query
+    """The same statement qualified, for analysis: stars expanded, and each column naming its source.
+
+    It renders to SQL that runs. Copy it, or a part of it, before changing anything.
+    """
+    tables: list[Table]
+
+
+@dataclass
+class Verdict:
+    query: Query | None
+    """None if the statement is refused; the findings then say why."""
+    findings: list[Finding] = field(default_factory=list)
+
+
+def table_name(node: exp.Table) -> str | None:
+    """The catalog's name for a table node of `Query.tree`; None for a CTE or a table function."""
+    name = node.meta.get(TABLE_KEY)
+    return name if isinstance(name, str) else None

@@ -1,0 +1,66 @@
+"""What every engine's adapter provides. It is also the profiling library's `Connection`."""
+
+from __future__ import annotations
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dbstar_profiling.catalog import Catalog, DeclaredKeys, Dialect, Table
+from dbstar_profiling.metadata import Document
+
+
+@dataclass
+class Result:
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+    truncated: bool = False
+    query_id: str | None = None
+    total_rows: int | None = None
+    """Where the engine reports it, the number of rows before truncation."""
+
+
+class Warehouse(ABC):
+    """Safe to use from several threads. SQL that a model or a user wrote must pass the guard first."""
+
+    dialect: Dialect
+    cache_key: str
+
+    @abstractmethod
+    def query(self, sql: str, max_rows: int) -> Result:
+        """Run one statement under the current meter.
+
+        Raises QueryError if it fails, LimitExceeded, Cancelled, or DbstarError if the connection does.
+        """
+
+    def fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.query(sql, sys.maxsize).rows
+
+    @abstractmethod
+    def catalog(self) -> Catalog:
+        """The permitted tables. The same object is returned for as long as it is known to be current."""
+
+    @abstractmethod
+    def catalog_version(self) -> str | None: ...
+
+    @abstractmethod
+    def declared_keys(self, tables: Sequence[Table]) -> DeclaredKeys: ...
+
+    @abstractmethod
+    def versions(self, tables: Sequence[Table]) -> dict[str, str | None]: ...
+
+    def documents(self) -> list[Document]:
+        return []
+
+    def problems(self) -> list[str]:
+        """Files or listings that could not be read, each with its reason."""
+        return []
+
+    @abstractmethod
+    def release(self) -> None:
+        """Called on going idle: drop any lock, and notice changes to the catalog on the next use."""
+
+    @abstractmethod
+    def close(self) -> None: ...

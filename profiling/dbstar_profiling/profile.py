@@ -1,0 +1,87 @@
+"""The profile: what is known about tables, columns and the joins between them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from dbstar_profiling.catalog import Kind, kind_of
+
+Role = Literal["key", "measure", "category", "time", "text", "other"]
+
+
+@dataclass
+class ColumnProfile:
+    name: str
+    type: str
+    role: Role = "other"
+    null_count: int | None = None
+    distinct_count: int | None = None
+    min: Any = None
+    max: Any = None
+    quantiles: list[float] = field(default_factory=list)
+    """The quartiles of a number."""
+    common_values: list[tuple[Any, int]] = field(default_factory=list)
+    """Values with their counts, the most frequent first."""
+    has_all_values: bool = False
+    """Whether `common_values` is every non-NULL value of every row."""
+    estimated: list[str] = field(default_factory=list)
+    """The fields above that are approximate or come from a sample, and so prove nothing."""
+    stored_as: str | None = None
+    """What the type hides: `date_text`, `number_text`, `epoch_seconds` or `epoch_milliseconds`."""
+    sentinels: list[Any] = field(default_factory=list)
+    variants: list[list[str]] = field(default_factory=list)
+    """Groups of spellings of one code, such as `Paid` and `paid `."""
+    json_paths: list[str] = field(default_factory=list)
+    looks_personal: bool = False
+    """Whether values look like emails, or phone, card or account numbers."""
+    description: str = ""
+    error: str | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.type)
+
+
+@dataclass
+class TableProfile:
+    name: str
+    row_count: int | None
+    columns: list[ColumnProfile]
+    keys: list[list[str]] = field(default_factory=list)
+    """Column sets proved unique and never NULL on every row; the likeliest grain first."""
+    time_column: str | None = None
+    """The column whose range gives the table's time span and freshness."""
+    is_view: bool = False
+    scanned: bool = True
+    sampled: bool = False
+    description: str = ""
+    notes: list[str] = field(default_factory=list)
+    error: str | None = None
+
+    def column(self, name: str) -> ColumnProfile | None:
+        exact = next((column for column in self.columns if column.name == name), None)
+        return exact or next((column for column in self.columns if column.name.lower() == name.lower()), None)
+
+
+@dataclass
+class Join:
+    """Rows of `table` refer to rows of `ref_table`."""
+
+    table: str
+    columns: list[str]
+    ref_table: str
+    ref_columns: list[str]
+    source: Literal["declared", "dbt", "semantic", "inferred"]
+    cardinality: Literal["many-to-one", "one-to-one", "many-to-many", "unknown"] = "unknown"
+    orphan_rate: float | None = None
+    """The share of non-NULL references that match no row."""
+
+
+@dataclass
+class Profile:
+    tables: list[TableProfile]
+    joins: list[Join]
+
+    def table(self, name: str) -> TableProfile | None:
+        return next((table for table in self.tables if table.name == name), None)
