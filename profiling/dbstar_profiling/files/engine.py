@@ -1,0 +1,41 @@
+"""The private DuckDB connection that converts files, and quoting for its SQL."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+
+class UnreadableFile(Exception):
+    """Its message completes the sentence "FILE can't be read: ..."."""
+
+
+def connect() -> DuckDBPyConnection:
+    import duckdb
+
+    connection = duckdb.connect(
+        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    )
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def path_literal(path: Path) -> str:
+    """For DuckDB's readers, which take every path as a glob."""
+    return literal(re.sub(r"[*?\[]", r"[\g<0>]", str(path)))
+
+
+def parquet_scan(path: Path) -> str:
+    return f"read_parquet({path_literal(path)}, hive_partitioning = false)"

@@ -1,0 +1,88 @@
+"""From paths to named tables and documents. With a warm cache it opens no source file."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dbstar_profiling.files.cache import Entry
+from dbstar_profiling.files.discover import Source, find_sources
+from dbstar_profiling.files.engine import parquet_scan
+from dbstar_profiling.files.names import unique_names
+from dbstar_profiling.files.options import FileOptions
+from dbstar_profiling.metadata import Document
+
+
+@dataclass(frozen=True)
+class FileTable:
+    name: str
+    parquet: Path
+    source: Path
+    version: str
+    """Changes whenever the table may have."""
+    notes: list[str]
+    """What was set aside or converted. A doubt starts with "Ambiguous:" and quotes its columns."""
+
+    @property
+    def scan(self) -> str:
+        """DuckDB SQL to put after FROM, whatever characters the path holds."""
+        return parquet_scan(self.parquet)
+
+
+@dataclass
+class LoadedFiles:
+    tables: list[FileTable] = field(default_factory=list)
+    databases: list[Path] = field(default_factory=list)
+    documents: list[Document] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+def load_files(paths: Iterable[Path], cache_dir: Path, options: FileOptions | None = None) -> LoadedFiles:
+    """Read files and folders. A file that can't be read is named in `problems` and stops nothing."""
+    options = options or FileOptions()
+    cache_dir = Path(cache_dir).absolute() / "files"
+    loaded = LoadedFiles()
+    table_names: list[list[str]] = []
+    document_names: list[list[str]] = []
+    converter = None
+    with contextlib.ExitStack() as stack:
+        for source in find_sources(paths, cache_dir, options.exclude, loaded.problems):
+            path = source.path
+            if source.kind == "database":
+                loaded.databases.append(path)
+                continue
+            reading = options.for_file(path)
+            try:
+                entry = Entry(cache_dir, path, reading)
+                contents = entry.read()
+                if contents is None:
+                    from dbstar_profiling.files.convert import Converter
+
+                    converter = converter or stack.enter_context(contextlib.closing(Converter()))
+                    contents = entry.build(functools.partial(converter.convert, source, reading))
+            except OSError as error:
+                # Not cached: a full disk or a missing permission may be put right.
+                loaded.problems.append(f"{path} can't be read: {error}.")
+                continue
+            loaded.problems += [f"{path} {problem}" for problem in contents.problems]
+            if contents.text is not None:
+                loaded.documents.append(Document(path.name, contents.text))
+                document_names.append([path.name, f"{path.parent.name}/{path.name}"])
+            for part in contents.parts:
+                parquet = entry.folder / part.file if part.file else path
+                loaded.tables.append(FileTable("", parquet, path, entry.version, part.notes))
+                table_names.append(_name_choices(source, part.label))
+    for document, name in zip(loaded.documents, unique_names(document_names), strict=True):
+        document.name = name
+    named = zip(loaded.tables, unique_names(table_names), strict=True)
+    loaded.tables = [dataclasses.replace(table, name=name) for table, name in named]
+    return loaded
+
+
+def _name_choices(source: Source, label: str) -> list[str]:
+    name = f"{source.stem}_{label}" if label else source.stem
+    return [name, f"{source.path.parent.name}_{name}"]
