@@ -1,0 +1,71 @@
+"""The command line: thin over `dbstar.Agent`, and importing nothing heavy until a command runs."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+_COMMAND_MODULES = (
+    "ask",
+    "demo",
+    "check",
+    "profile",
+    "find",
+    "history",
+    "saved",
+    "report",
+    "evaluate",
+    "dbt",
+    "setup",
+    "serve",
+    "mcp",
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"dbstar {version('dbstar')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Ask a Snowflake, dbt or DuckDB warehouse in plain English; get a checked, cited answer."""
+
+
+def build_app() -> typer.Typer:
+    # Typer's own tracebacks print local variables, which may hold secrets and rows.
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    for name in _COMMAND_MODULES:
+        if importlib.util.find_spec(f"dbstar.cli.{name}"):
+            importlib.import_module(f"dbstar.cli.{name}").register(app)
+    return app
+
+
+def spread_data_paths(arguments: list[str]) -> list[str]:
+    """Repeat `--data` before each further path, since a shell turns `--data *.csv` into one flag and many."""
+    spread: list[str] = []
+    for argument in arguments:
+        follows_path = spread[-2:-1] == ["--data"]
+        is_step = argument.lower().endswith((".sql", ".py")) or (
+            arguments[0] == "eval" and argument.endswith((".jsonl", ".yml"))
+        )
+        if follows_path and not is_step and os.path.splitext(argument)[1] and os.path.isfile(argument):
+            spread.append("--data")
+        spread.append(argument)
+    return spread
+
+
+def main() -> None:
+    build_app()(args=spread_data_paths(sys.argv[1:]), prog_name="dbstar")

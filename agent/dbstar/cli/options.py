@@ -1,0 +1,81 @@
+"""The flags that every command shares, and the one place where failures become exit statuses."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, get_type_hints
+
+import typer
+
+from dbstar.errors import Cancelled, DbstarError, LimitExceeded
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+AsOfFlag = Annotated[str | None, typer.Option(metavar="DATE", help="Take this as today (YYYY-MM-DD).")]
+
+
+def _flag(kind: Any, help_text: str, metavar: str) -> Any:
+    return Annotated[kind, typer.Option(help=help_text, metavar=metavar, rich_help_panel="Source and model")]
+
+
+_SHARED_FLAGS = {
+    "data": _flag(list[Path] | None, "A .duckdb file, data file, document or folder. Repeatable.", "PATH"),
+    "project_dir": _flag(Path | None, "A dbt project.", "DIR"),
+    "profiles_dir": _flag(Path | None, "The folder of dbt's profiles.yml.", "DIR"),
+    "target": _flag(str | None, "The dbt target.", "NAME"),
+    "connection": _flag(str | None, "A connection in Snowflake's connections.toml.", "NAME"),
+    "model": _flag(
+        str | None, "A model at OPENAI_BASE_URL. Without one, the built-in planner answers.", "NAME"
+    ),
+}
+# Settings that only some commands offer as flags.
+_SETTING_FLAGS = ("critic_model", "language")
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turn an expected failure into one sentence and an exit status."""
+    try:
+        yield
+    except (DbstarError, LimitExceeded) as error:
+        typer.echo(f"dbstar: {error}", err=True)
+        raise typer.Exit(2 if isinstance(error, DbstarError) else 1) from None
+    except (KeyboardInterrupt, Cancelled):
+        typer.echo("dbstar: cancelled.", err=True)
+        raise typer.Exit(1) from None
+
+
+def agent_command(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the source and model flags, and call it with the `agent` that they describe.
+
+    Only the other parameters' annotations are evaluated, so `Agent` needn't be imported to declare one.
+    """
+    signature = inspect.signature(command)
+    command.__annotations__.pop("agent", None)
+    hints = get_type_hints(command, include_extras=True)
+    own = [
+        parameter.replace(annotation=hints[name], kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, parameter in signature.parameters.items()
+        if name != "agent"
+    ]
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in _SHARED_FLAGS.items()
+        if name not in hints
+    ]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        from dbstar.agent import Agent
+
+        flags = {parameter.name: arguments.pop(parameter.name) for parameter in shared}
+        flags |= {name: arguments[name] for name in _SETTING_FLAGS if name in arguments}
+        with plain_errors(), Agent(**flags) as agent:
+            command(agent=agent, **arguments)
+
+    run.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
+    return run

@@ -1,0 +1,136 @@
+"""Results go to standard output and progress to standard error. Text from data is never markup."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from dbstar.jsonable import dumps
+from dbstar.present.numbers import format_cell, is_number
+
+if TYPE_CHECKING:
+    from dbstar.answer import Answer
+    from dbstar.events import Event
+    from dbstar.findings import Check, Finding
+
+out = Console(markup=False, emoji=False, highlight=False)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+SHOWN_ROWS = 20
+_STATUS_STYLES = {"verified": "bold green", "unverified": "bold yellow"}
+_SEVERITY_STYLES = {"error": "red", "warning": "yellow", "note": "cyan"}
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: object, style: str = "") -> Text:
+    """Text that can't move the cursor or restyle the terminal, whatever it holds."""
+    return Text(_CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], str(text)), style=style)
+
+
+def print_json(value: Any) -> None:
+    text = dumps(value.to_dict() if hasattr(value, "to_dict") else value, indent=2)
+    sys.stdout.flush()
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace") + b"\n")
+        sys.stdout.buffer.flush()
+    else:
+        print(text)
+
+
+def show_progress(message: str) -> None:
+    err.print(plain(message, "dim"), soft_wrap=True)
+
+
+def show_event(event: Event) -> None:
+    if event.kind not in ("started", "model_call", "finished"):
+        show_progress(event.message)
+
+
+def show_table(
+    columns: Sequence[str], rows: Sequence[Sequence[Any]], percentages: Sequence[str] = ()
+) -> None:
+    from rich import box
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, name in enumerate(columns):
+        numeric = any(is_number(row[index]) for row in rows)
+        table.add_column(plain(name), justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        cells = zip(columns, row, strict=True)
+        table.add_row(*(plain(format_cell(value, name, name in percentages)) for name, value in cells))
+    width = None if out.is_terminal else 10_000
+    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+
+
+def show_findings(findings: Iterable[Finding], evidence: bool = True) -> None:
+    for finding in findings:
+        place = f", step {finding.step}" if finding.step else ""
+        label = "waived warning" if finding.waived else finding.severity
+        line = plain(f"{label} ({finding.check}{place}): ", _SEVERITY_STYLES[finding.severity])
+        line.append(
+            plain(finding.message + (f" Waived: {finding.waived}" if finding.waived else ""), "default")
+        )
+        out.print(line, soft_wrap=True)
+        if evidence and finding.blocks and finding.evidence_sql:
+            out.print(
+                plain("  To see it: " + finding.evidence_sql.replace("\n", "\n    "), "dim"), soft_wrap=True
+            )
+
+
+def show_checks(checks: Sequence[Check]) -> None:
+    for outcome in ("passed", "waived", "failed"):
+        if names := [check.name for check in checks if check.outcome == outcome]:
+            out.print(Text.assemble((f"{outcome.capitalize()}: ", "bold"), plain(", ".join(names))))
+    for check in checks:
+        if check.outcome == "not_run":
+            out.print(Text.assemble(("Not checked: ", "bold yellow"), plain(f"{check.name}. {check.detail}")))
+
+
+def show_answer(answer: Answer) -> None:
+    status = plain(answer.status.replace("_", " ").upper(), _STATUS_STYLES.get(answer.status, "bold magenta"))
+    out.print(
+        Text.assemble("\n", status, plain(f" ({answer.basis})" if answer.basis else "")), soft_wrap=True
+    )
+    out.print(plain(answer.text, "bold"), soft_wrap=True)
+    for number, choice in enumerate(answer.choices, 1):
+        out.print(plain(f"  {number}. {choice}"), soft_wrap=True)
+    if answer.columns and answer.rows:
+        out.print()
+        show_table(answer.columns, answer.rows[:SHOWN_ROWS], answer.percentages)
+        if answer.row_count > SHOWN_ROWS:
+            out.print(
+                plain(f"The first {SHOWN_ROWS} of {answer.row_count:,} rows; --output writes more.", "dim")
+            )
+    _section("Changes since the last run", answer.changes)
+    _section(
+        "How the question was read", [answer.reading, *answer.periods] if answer.reading else answer.periods
+    )
+    cited = [f"{cell.text}: step {cell.step}, row {cell.row + 1}, {cell.column}" for cell in answer.citations]
+    _section("Cited", cited)
+    if answer.checks or answer.findings:
+        out.print()
+        show_checks(answer.checks)
+        show_findings(answer.findings)
+    if answer.sql:
+        out.print(Text("\nSQL", style="bold"))
+        out.print(plain(answer.sql), soft_wrap=True)
+    usage = answer.usage
+    cost = f"{usage.warehouse_queries} queries, {usage.model_calls} model calls"
+    tokens = f", {usage.input_tokens + usage.output_tokens:,} tokens" if usage.model_calls else ""
+    out.print(
+        plain(f"\nRun {answer.run_id} ({answer.answered_by}): {cost}{tokens}, {usage.seconds:.1f} s", "dim")
+    )
+
+
+def _section(title: str, lines: Sequence[str]) -> None:
+    if lines:
+        out.print(Text(f"\n{title}", style="bold"))
+        for line in lines:
+            out.print(Padding(plain(line), (0, 0, 0, 2), expand=False))

@@ -1,0 +1,66 @@
+"""How a cell is written for a reader."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from decimal import ROUND_HALF_UP, Context, Decimal
+from typing import Any
+
+from dbstar.jsonable import dumps
+
+_WIDE = Context(prec=400, rounding=ROUND_HALF_UP)
+# Years and identifiers read wrongly with thousands separators.
+_LABEL_COLUMN = re.compile(
+    r"(?i:(^|[\W_])(id|key|code|year|yr|zip|no|number|mcc)$)|[a-z](Id|ID|Key|Code|Year)$"
+)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+
+
+def exact(value: int | float | Decimal) -> Decimal:
+    return Decimal(repr(value)) if isinstance(value, float) else Decimal(value)
+
+
+def rounded(value: Decimal, places: int, separators: bool) -> str:
+    """Round half away from zero, as SQL and people do; Python's own formats round half to even."""
+    number = value.quantize(Decimal(1).scaleb(-places), context=_WIDE)
+    return format(number if number else number.copy_abs(), ",f" if separators else "f")
+
+
+def format_cell(value: Any, column: str = "", percentage: bool = False) -> str:
+    """At least two decimal places or four significant digits, so that no small figure reads as zero."""
+    if not is_number(value):
+        return _other(value)
+    number = exact(value)
+    if not number.is_finite():
+        return str(number)
+    if percentage:
+        return _readable(number.scaleb(2, context=_WIDE), True, digits=3) + "%"
+    return _readable(number, not _LABEL_COLUMN.search(column), digits=4)
+
+
+def _readable(number: Decimal, separators: bool, digits: int) -> str:
+    if number == number.to_integral_value():
+        return rounded(number, 0, separators)
+    places = max(2, digits - 1 - number.adjusted())
+    text = rounded(number, places, separators)
+    return text[: max(len(text.rstrip("0")), text.index(".") + 3)] if abs(number) >= 100 else _trim(text)
+
+
+def _trim(text: str) -> str:
+    trimmed = text.rstrip("0")
+    return trimmed + "0" if trimmed.endswith(".") else trimmed
+
+
+def _other(value: Any) -> str:
+    if value is None:
+        return "NULL"
+    if isinstance(value, dt.datetime):
+        at_midnight = value.time() == dt.time() and value.tzinfo is None
+        return value.date().isoformat() if at_midnight else value.isoformat(sep=" ")
+    if isinstance(value, bool | list | tuple | dict):
+        return dumps(value)
+    return value.hex() if isinstance(value, bytes) else str(value)
