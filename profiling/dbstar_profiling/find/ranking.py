@@ -1,0 +1,149 @@
+"""Rank table families for a question, from the index alone."""
+
+from __future__ import annotations
+
+import heapq
+from bisect import bisect_left
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+
+from dbstar_profiling.find.concepts import Concept, Vocabulary, read_concepts
+from dbstar_profiling.find.families import best_member, period_terms
+from dbstar_profiling.find.index import Family, Index, Postings
+from dbstar_profiling.find.indexing import FIELD_WEIGHTS
+from dbstar_profiling.find.layers import LAYER_WEIGHTS, LAYER_WORDS
+from dbstar_profiling.words import split_name
+
+CANDIDATES = 100
+# How many postings are read in full to nominate candidates, rarest terms first.
+NOMINATING_POSTINGS = 6000
+WHOLE_NAME_BONUS = 0.6
+NEIGHBOUR_SHARE = 0.25
+REPEAT_DISCOUNT = 0.4
+# Beyond this many places, order no longer depends on what was picked before.
+PICKED_IN_TURN = 30
+
+
+@dataclass
+class Match:
+    name: str
+    """A real table: for a family, the shard that the question's dates name, or else the last."""
+    members: list[str]
+    score: float
+
+
+@dataclass
+class _Hit:
+    concept: int
+    field: str
+    confidence: float
+    postings: Postings
+
+
+@dataclass
+class _Candidate:
+    family: Family
+    evidence: dict[int, float]
+    """What each concept contributes."""
+    weight: float
+    support: float = 0.0
+    """What the join neighbours picked so far contribute."""
+
+
+def rank(index: Index, question: str, top: int) -> list[Match]:
+    concepts = read_concepts(question, Vocabulary(index.vocabulary()))
+    concepts += [Concept(0.7, {term: 1.0}) for term in period_terms(question) if "-" in term]
+    scorer = _Scorer(index, concepts, set(split_name(question)))
+    return [
+        Match(best_member(family.members, question), family.members, round(score, 3))
+        for family, score in _pick_in_turn(scorer, top)
+    ]
+
+
+class _Scorer:
+    def __init__(self, index: Index, concepts: list[Concept], words: set[str]) -> None:
+        self._index = index
+        self._layers_asked_for = {layer for layer, marks in LAYER_WORDS.items() if marks & words}
+        self._confidence: dict[str, float] = defaultdict(float)
+        self._hits: list[_Hit] = []
+        read = cache(index.postings)
+        for number, concept in enumerate(concepts):
+            for term, confidence in concept.spellings.items():
+                self._confidence[term] = max(self._confidence[term], confidence)
+            for field in FIELD_WEIGHTS:
+                found = [(c, p) for term, c in concept.spellings.items() if (p := read(field, term))]
+                surest = max(found, key=lambda hit: hit[0], default=None)
+                for confidence, postings in found:
+                    # A rare disguise of a common word is worth no more than the word.
+                    assert surest is not None
+                    ceiling = min(1.0, (len(postings.families) / len(surest[1].families)) ** 0.25)
+                    self._hits.append(_Hit(number, field, concept.weight * confidence * ceiling, postings))
+
+    def nominate(self, count: int) -> list[int]:
+        """The families that hold the question's rarer terms; common terms only reorder these."""
+        totals: dict[int, float] = defaultdict(float)
+        allowance = max(NOMINATING_POSTINGS, 2 * count)
+        for hit in sorted(self._hits, key=lambda hit: len(hit.postings.families) / hit.confidence):
+            families, weights = hit.postings
+            if allowance <= 0:
+                break
+            for number, weight in zip(families, weights, strict=True):
+                totals[number] += weight * hit.confidence
+            allowance -= len(families)
+        return heapq.nlargest(count, totals, key=totals.__getitem__)
+
+    def score(self, numbers: list[int]) -> dict[int, _Candidate]:
+        best: dict[int, dict[tuple[int, str], float]] = {number: {} for number in numbers}
+        for hit in self._hits if numbers else ():
+            families, weights = hit.postings
+            slot = hit.concept, hit.field
+            for number in best.keys() & families if len(families) < 8 * len(best) else best:
+                at = bisect_left(families, number)
+                if at < len(families) and families[at] == number:
+                    best[number][slot] = max(weights[at] * hit.confidence, best[number].get(slot, 0))
+        return {number: self._candidate(self._index.family(number), best[number]) for number in numbers}
+
+    def _candidate(self, family: Family, found: dict[tuple[int, str], float]) -> _Candidate:
+        # `orders` is a better answer to "orders" than `orders_audit_log` is.
+        named = sum(self._confidence.get(term, 0) for term in family.name_terms)
+        name_scale = 1 + WHOLE_NAME_BONUS * (2 * named / max(len(family.name_terms), 1) - 1)
+        evidence: dict[int, float] = defaultdict(float)
+        for (concept, field), weight in found.items():
+            evidence[concept] += weight * name_scale if field == "name" else weight
+        weight = 1.0 if family.layer in self._layers_asked_for else LAYER_WEIGHTS[family.layer]
+        return _Candidate(family, evidence, weight)
+
+
+def _pick_in_turn(scorer: _Scorer, top: int) -> list[tuple[Family, float]]:
+    """Each pick makes its join neighbours likelier, and tables that only repeat its words less so."""
+    waiting = scorer.score(scorer.nominate(max(CANDIDATES, top)))
+    seen = set(waiting)
+    covered: dict[int, float] = defaultdict(float)
+    picked: list[tuple[Family, float]] = []
+
+    def gain(number: int) -> float:
+        candidate = waiting[number]
+        own = sum(w - REPEAT_DISCOUNT * min(w, covered[c]) for c, w in candidate.evidence.items())
+        return (own + candidate.support) * candidate.weight
+
+    def take(number: int) -> _Candidate:
+        score = min(gain(number), picked[-1][1]) if picked else gain(number)
+        picked.append((waiting[number].family, score))
+        return waiting.pop(number)
+
+    while waiting and len(picked) < min(top, PICKED_IN_TURN):
+        chosen = take(max(waiting, key=gain))
+        # Only what the pick adds is passed on, so that a cluster of look-alikes can't promote itself.
+        added = sum(max(weight - covered[concept], 0) for concept, weight in chosen.evidence.items())
+        for concept, weight in chosen.evidence.items():
+            covered[concept] = max(covered[concept], weight)
+        waiting.update(scorer.score([number for number, _ in chosen.family.links if number not in seen]))
+        for number, strength in chosen.family.links:
+            seen.add(number)
+            if number in waiting:
+                passed_on = max(added * chosen.weight, 0.1 * picked[-1][1])
+                waiting[number].support += NEIGHBOUR_SHARE * strength * passed_on
+    for number in sorted(waiting, key=gain, reverse=True)[: top - len(picked)]:
+        take(number)
+    return picked

@@ -1,0 +1,96 @@
+"""Decide which tables a prompt gets, before any is scanned."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dbstar_profiling.catalog import Catalog
+from dbstar_profiling.find.columns import TABLE_TOKENS, estimated_tokens
+from dbstar_profiling.find.families import best_member
+from dbstar_profiling.find.index import Index
+from dbstar_profiling.find.layers import LAYER_WEIGHTS
+from dbstar_profiling.find.ranking import rank
+
+TOKENS_PER_TABLE = 350
+RUNNERS_UP = 20
+MIN_SCORE_SHARE = 0.1
+MAX_BRIDGES = 3
+
+
+@dataclass
+class TableChoice:
+    tables: dict[str, list[str]]
+    """The most relevant first, each with the members of its family."""
+    runners_up: list[str]
+
+
+def choose_tables(
+    index: Index, catalog: Catalog, question: str, token_budget: int, required: Sequence[str]
+) -> TableChoice:
+    room = max(token_budget // TOKENS_PER_TABLE, 2)
+    matches = rank(index, question, room + RUNNERS_UP)
+    ranked = [_number(index, match.name) for match in matches]
+    count = index.header["families"]
+    everything = range(count) if count * TABLE_TOKENS <= token_budget else ()
+    order = list(dict.fromkeys([*ranked, *index.header["central"], *everything]))
+    families = {number: index.family(number) for number in order}
+    whole_cost = sum(estimated_tokens(catalog[family.members[-1]]) for family in families.values())
+    if len(order) == count and whole_cost <= token_budget:
+        chosen = order
+    else:
+        strong = [
+            n for n, m in zip(ranked, matches, strict=True) if m.score >= MIN_SCORE_SHARE * matches[0].score
+        ]
+        if count <= room:
+            # With so few tables, one that shares no word with the question may still hold a value it names.
+            strong += [n for n in order if n not in strong and LAYER_WEIGHTS[families[n].layer] > 0.8]
+        chosen = (strong or order)[:room]
+    asked_for = [_number(index, name) for name in required]
+    chosen = [*chosen, *_bridges(index, [*chosen[:1], *asked_for, *chosen[1:]])]
+    tables = {name: index.family(number).members for name, number in zip(required, asked_for, strict=True)}
+    for number in chosen:
+        if number not in asked_for:
+            members = index.family(number).members
+            tables[best_member(members, question)] = members
+    rest = [number for number in order if number not in chosen and number not in asked_for][:RUNNERS_UP]
+    return TableChoice(tables, [best_member(families[number].members, question) for number in rest])
+
+
+def _number(index: Index, table: str) -> int:
+    number = index.family_number(table)
+    if number is None:
+        raise ValueError(f"The index has no table {table}.")
+    return number
+
+
+def _bridges(index: Index, chosen: list[int]) -> list[int]:
+    """Tables that no word names but that a join between chosen ones must pass through."""
+
+    def links(number: int) -> dict[int, float]:
+        return {near: strength for near, strength in index.family(number).links if strength >= 0.45}
+
+    def reach(start: int, within: set[int]) -> set[int]:
+        reached, frontier = {start}, [start]
+        while frontier:
+            fresh = (links(frontier.pop()).keys() & within) - reached
+            reached |= fresh
+            frontier += fresh
+        return reached
+
+    bridges: list[int] = []
+    for number in chosen[1:]:
+        joined = reach(chosen[0], {*chosen, *bridges})
+        if number in joined:
+            continue
+        paths = [[near] for near in links(number)]
+        if not any(links(near).keys() & joined for (near,) in paths):
+            paths = [[near, far] for (near,) in paths for far in links(near)]
+        paths = [path for path in paths if links(path[-1]).keys() & joined]
+        best = max(
+            paths, key=lambda path: sum(LAYER_WEIGHTS[index.family(n).layer] for n in path), default=[]
+        )
+        added = [step for step in best if step not in chosen and step not in bridges]
+        if len(bridges) + len(added) <= MAX_BRIDGES:
+            bridges += added
+    return bridges

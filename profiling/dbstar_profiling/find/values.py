@@ -1,0 +1,134 @@
+"""Find the cell values that a question names."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import copy_context
+from dataclasses import dataclass
+from pathlib import Path
+
+from dbstar_profiling.catalog import Connection, QueryError, Table, quote, text_literal
+from dbstar_profiling.find.phrases import IGNORED_CHARACTERS, candidate_phrases, value_key
+from dbstar_profiling.find.storage import digest, replacing
+from dbstar_profiling.profile import TableProfile
+
+FORMAT = 1
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 60
+MAX_REMEMBERED_PHRASES = 20_000
+VIEW_SECONDS = 900
+PARALLEL_QUERIES = 4
+
+Found = dict[str, list[tuple[str, str]]]
+"""By value key, the columns and stored values that have it."""
+
+
+@dataclass(frozen=True)
+class ValueMatch:
+    table: str
+    column: str
+    value: str
+    """As stored."""
+    phrase: str
+    """As written in the question."""
+
+
+class ValueSearch:
+    def __init__(self, connection: Connection, directory: Path) -> None:
+        self._connection = connection
+        self._directory = directory
+
+    def find(self, question: str, tables: Sequence[tuple[Table, TableProfile | None]]) -> list[ValueMatch]:
+        """Look in each table's profile where it lists every value, and otherwise in the table."""
+        phrases = candidate_phrases(question)
+        if not phrases:
+            return []
+        matches = [m for _, profile in tables if profile for m in listed_matches(profile, phrases)]
+        unlisted = {table: names for table, profile in tables if (names := _unlisted_columns(table, profile))}
+        if unlisted:
+            versions = self._connection.versions(list(unlisted))
+            with ThreadPoolExecutor(PARALLEL_QUERIES) as pool:
+                searches = [
+                    pool.submit(copy_context().run, self._search, table, names, versions[table.name], phrases)
+                    for table, names in unlisted.items()
+                ]
+                matches += [match for search in searches for match in search.result()]
+        return sorted(matches, key=lambda m: (-len(m.phrase), m.table, m.column, m.value))
+
+    def _search(
+        self, table: Table, columns: list[str], version: str | None, phrases: dict[str, str]
+    ) -> list[ValueMatch]:
+        path = self._directory / f"{digest(table.parts)}.json"
+        state = digest(FORMAT, version, columns)
+        found, since = _recall(path, state, expires=version is None)
+        if missing := [key for key in phrases if key not in found]:
+            try:
+                rows = self._connection.fetch(self._query(table, columns, missing))
+            except QueryError:
+                # Values are hints; whoever goes on to read this table will report why it can't be read.
+                return []
+            found.update((key, []) for key in missing)
+            for position, key, value in rows:
+                found[key].append((columns[int(position)], value))
+            with suppress(OSError), replacing(path) as draft:
+                draft.write_text(json.dumps({"state": state, "since": since, "found": found}))
+        return [
+            ValueMatch(table.name, column, value, phrase)
+            for key, phrase in phrases.items()
+            for column, value in found[key]
+        ]
+
+    def _query(self, table: Table, columns: list[str], keys: list[str]) -> str:
+        wanted = ", ".join(f"({text_literal(key, self._connection.dialect)})" for key in keys)
+        key = "LOWER(cell)"
+        for character in IGNORED_CHARACTERS:
+            key = f"REPLACE({key}, '{character}', '')"
+        # The size of a view may be unknown until it is read.
+        limit = f" LIMIT {MAX_ROWS}" if table.is_view else ""
+        cells = " UNION ALL ".join(
+            f"SELECT {position} AS place, CAST({quote(column)} AS VARCHAR) AS cell "
+            f"FROM (SELECT {quote(column)} FROM {table.sql}{limit}) AS source"
+            for position, column in enumerate(columns)
+        )
+        return (
+            f"SELECT DISTINCT place, {key}, cell FROM ({cells}) AS cells "
+            f"WHERE LENGTH(cell) <= {2 * max(map(len, keys)) + 40} "
+            f"AND {key} IN (SELECT phrase FROM (VALUES {wanted}) AS phrases (phrase))"
+        )
+
+
+def listed_matches(profile: TableProfile, phrases: dict[str, str]) -> list[ValueMatch]:
+    """Matches among the columns whose every value is in the profile."""
+    matches = []
+    for column in profile.columns:
+        if column.has_all_values and column.kind == "text":
+            values = [str(value) for value, _ in column.common_values]
+            named = {value: phrases[key] for value in values if (key := value_key(value.strip())) in phrases}
+            for group in column.variants:
+                if phrase := next((named[value] for value in group if value in named), None):
+                    named = dict.fromkeys(group, phrase) | named
+            matches += [ValueMatch(profile.name, column.name, *pair) for pair in named.items()]
+    return matches
+
+
+def _unlisted_columns(table: Table, profile: TableProfile | None) -> list[str]:
+    rows = profile.row_count if profile and profile.row_count is not None else table.row_count
+    if (rows or 0) > MAX_ROWS or (profile and profile.row_count == 0):
+        return []
+    listed = {column.name for column in profile.columns if column.has_all_values} if profile else set()
+    return [c.name for c in table.columns if c.kind == "text" and c.name not in listed][:MAX_COLUMNS]
+
+
+def _recall(path: Path, state: str, *, expires: bool) -> tuple[Found, float]:
+    """Earlier searches of the same rows, and when the first was made."""
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        saved = json.loads(path.read_text())
+        fresh = not expires or 0 <= time.time() - saved["since"] < VIEW_SECONDS
+        if saved["state"] == state and fresh and len(saved["found"]) < MAX_REMEMBERED_PHRASES:
+            found = {key: [(c, value) for c, value in hits] for key, hits in saved["found"].items()}
+            return found, saved["since"]
+    return {}, time.time()
