@@ -1,0 +1,119 @@
+"""Snowflake as a `Warehouse`."""
+
+from __future__ import annotations
+
+import hashlib
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dbstar.errors import DbstarError, LimitExceeded
+from dbstar.settings import Access
+from dbstar.warehouse.base import Result, Warehouse
+from dbstar.warehouse.meter import current_meter
+from dbstar.warehouse.snowflake.estimate import Estimator
+from dbstar.warehouse.snowflake.keys import KeyReader
+from dbstar.warehouse.snowflake.listing import Listing
+from dbstar.warehouse.snowflake.options import SnowflakeOptions
+from dbstar.warehouse.snowflake.session import Session
+from dbstar_profiling.catalog import Catalog, DeclaredKeys, Table
+
+
+@dataclass
+class _Reading:
+    catalog: Catalog
+    version: str
+    keys: KeyReader
+    problems: list[str]
+
+
+class SnowflakeWarehouse(Warehouse):
+    dialect = "snowflake"
+
+    def __init__(
+        self, session: Session, access: Access, options: SnowflakeOptions, project_databases: Sequence[str]
+    ) -> None:
+        self.session = session
+        # A caller's session may have secondary roles, and so see more than a login with the same role.
+        whose = "caller" if session.is_borrowed else "own"
+        self.cache_key = "|".join(
+            ["snowflake", session.account, session.address, session.user, session.role, whose]
+        )
+        self._access = access
+        self._options = options
+        self._project_databases = project_databases
+        self._estimator = Estimator(session, self.catalog)
+        self._lock = threading.Lock()
+        self._reading: _Reading | None = None
+        self._is_current = False
+
+    def query(self, sql: str, max_rows: int) -> Result:
+        estimate = self._estimator.estimate(sql)
+        for name in estimate.unsized:
+            if self._options.require_estimate:
+                raise LimitExceeded(
+                    f"The cost of reading {name} can't be estimated, and snowflake.require_estimate is set. "
+                    "Read base tables instead."
+                )
+            self._current().problems.append(
+                f"EXPLAIN gave no estimate for {name}, so limits.bytes doesn't count what is read from it."
+            )
+        return self.session.run(sql, max_rows, current_meter().charge(estimate.bytes))
+
+    def databases(self) -> list[str]:
+        return Listing(self.session, self._access).databases(self._project_databases)
+
+    def catalog(self) -> Catalog:
+        return self._current().catalog
+
+    def catalog_version(self) -> str:
+        return self._current().version
+
+    def declared_keys(self, tables: Sequence[Table]) -> DeclaredKeys:
+        return self._current().keys.read(tables)
+
+    def versions(self, tables: Sequence[Table]) -> dict[str, str | None]:
+        return Listing(self.session, self._access).versions(tables)
+
+    def problems(self) -> list[str]:
+        return list(dict.fromkeys(self._current().problems))
+
+    def release(self) -> None:
+        self._is_current = False
+
+    def close(self) -> None:
+        self.session.close()
+
+    def _current(self) -> _Reading:
+        with self._lock:
+            if self._reading is None or not self._is_current:
+                self._reading = self._read()
+                self._is_current = True
+            return self._reading
+
+    def _read(self) -> _Reading:
+        listing = Listing(self.session, self._access)
+        tables = [
+            table for name in listing.databases(self._project_databases) for table in listing.tables(name)
+        ]
+        if listing.problems and not tables:
+            raise DbstarError(f"{listing.problems[0]} No table is left to read; run dbstar doctor.")
+        database, schema = _stored_defaults(self.session, tables)
+        catalog = Catalog(tables, "snowflake", database, schema)
+        version = hashlib.sha256(repr((database, schema, catalog.tables)).encode()).hexdigest()
+        if self._reading and self._reading.version == version:
+            catalog = self._reading.catalog
+        return _Reading(
+            catalog, version, KeyReader(self.session, catalog, listing.problems), listing.problems
+        )
+
+
+def _stored_defaults(session: Session, tables: Sequence[Table]) -> tuple[str | None, str | None]:
+    """The session's database and schema, spelt as the catalog spells them."""
+
+    def stored(name: str | None, position: int) -> str | None:
+        if name is None or any(table.parts[position] == name for table in tables):
+            return name
+        return name[1:-1] if name.startswith('"') else name.upper()
+
+    return stored(session.database, 0), stored(session.schema, 1)
