@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -37,6 +38,11 @@ class ColumnProfile:
     """Whether values look like emails, or phone, card or account numbers."""
     description: str = ""
     error: str | None = None
+    histogram: list[int] = field(default_factory=list)
+    """Rows in equal slices from `min` to `max`, for numbers and times with too many values to list."""
+    date_format: str | None = None
+    """For `date_text` that isn't ISO 8601, its `strptime` format; None if day and month could be swapped."""
+    tests: list[str] = field(default_factory=list)
 
     @property
     def kind(self) -> Kind:
@@ -58,6 +64,15 @@ class TableProfile:
     description: str = ""
     notes: list[str] = field(default_factory=list)
     error: str | None = None
+    earliest: dt.date | None = None
+    latest: dt.date | None = None
+    """The range of `time_column` as dates or timestamps, however it is stored, without sentinels."""
+    estimated: list[str] = field(default_factory=list)
+    """The fields above that come from metadata or a sample."""
+    stale_after_hours: float | None = None
+    layer: str | None = None
+    parents: list[str] = field(default_factory=list)
+    metrics: list[str] = field(default_factory=list)
 
     def column(self, name: str) -> ColumnProfile | None:
         exact = next((column for column in self.columns if column.name == name), None)
@@ -76,6 +91,10 @@ class Join:
     cardinality: Literal["many-to-one", "one-to-one", "many-to-many", "unknown"] = "unknown"
     orphan_rate: float | None = None
     """The share of non-NULL references that match no row."""
+    evidence: str = ""
+    """Why an inferred join is believed."""
+    estimated: list[str] = field(default_factory=list)
+    error: str | None = None
 
 
 @dataclass

@@ -1,0 +1,130 @@
+"""How strongly names suggest that a column refers to a table's key."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dbstar_profiling.naming import Name, stems
+from dbstar_profiling.words import split_name, stem
+
+Words = Sequence[str]
+
+_TABLE_NOISE = stems("dim fct fact stg staging int raw src base ref tbl tb lkp lookup lu vw mart dbo the of")
+_TABLE_SUFFIXES = stems("list master info information data table index catalog directory")
+_SUPERIORS = stems(
+    "parent manager mgr supervisor super boss report reportsto mentor referred referrer previous prev prior "
+    "next predecessor successor root original reply spouse father mother lead head prerequisite duplicate"
+)
+_PEOPLE = stems("person people user employee emp staff member individual agent personnel worker")
+_AGENTS = stems(
+    "by owner author creator assignee assigned rep representative manager mgr supervisor approver reviewer "
+    "editor salesperson salesman head lead contact sender recipient receiver buyer seller requester"
+)
+_LABELS = stems("name title label abbreviation abbrev abbr symbol")
+
+
+def table_words(name: str) -> tuple[str, ...]:
+    """What a table holds: `dim_customers` and `stg_shop__customers` both give `custom`."""
+    words = [stem(word) for word in split_name(name.split("__")[-1] or name) if not word.isdigit()]
+    kept = [word for word in words if word not in _TABLE_NOISE] or words
+    while len(kept) > 1 and kept[-1] in _TABLE_SUFFIXES:
+        kept.pop()
+    return tuple(kept)
+
+
+def _abbreviates(short: str, long: str) -> bool:
+    """Such as `cust` for `customer`, or `dept` and `acct`, which skip letters."""
+    if not 3 <= len(short) < len(long) or short[0] != long[0]:
+        return False
+    letters = iter(long)
+    is_clipped = len(short) <= 4 and not set(short[1:-1]) & set("aiou") and all(c in letters for c in short)
+    return long.startswith(short) or is_clipped
+
+
+def _alike(first: str, second: str) -> bool:
+    return first == second or _abbreviates(first, second) or _abbreviates(second, first)
+
+
+def _same(first: Words, second: Words) -> bool:
+    """Equal however the words are divided: `invoiceline` and `invoice line`."""
+    if len(first) == len(second):
+        return bool(first) and tuple(first) == tuple(second)
+    if len(first) > len(second):
+        first, second = second, first
+    return (
+        len(first) == 1
+        and first[0].startswith(second[0])
+        and first[0].endswith(second[-1])
+        and (len(first[0]) <= len("".join(second)) + 3 * (len(second) - 1))
+    )
+
+
+def likeness(words: Words, target: Words) -> float:
+    """From 1, where `words` are `target`, through a role before it or an abbreviation of it, to 0."""
+    if not words or not target:
+        return 0.0
+    if _same(words, target):
+        return 1.0
+    size = len(target)
+    if any(_same(words[start:], target) for start in range(1, len(words))):
+        return 0.9
+    if len(words) >= size and all(map(_alike, words[-size:], target)):
+        return 0.8 if len(words) == size else 0.7
+    if len(words) < size and all(map(_alike, words, target[-len(words) :])):
+        return 0.7
+    last, wanted = words[-1], target[-1]
+    is_compound = min(len(last), len(wanted)) >= 4 and (wanted.endswith(last) or last.endswith(wanted))
+    if is_compound or (size > 1 and last == "".join(word[0] for word in target)):
+        return 0.65
+    if _alike(last, wanted):
+        return 0.55
+    if any(_same(words[start : start + size], target) for start in range(len(words) - size)):
+        return 0.5
+    return 0.45 if len(words) < size and set(words) <= set(target) else 0.0
+
+
+def ownership(key: Name, table: Words, is_first: bool) -> float:
+    """How surely a unique column names its own table's rows, and isn't a reference that never repeats."""
+    if not key.words or set(key.words) <= _LABELS:
+        return 1.0 if key.marker else 0.6
+    words = [word for word in key.words if word not in _LABELS]
+    if len(words) == 1 and len(words[0]) <= 2 and table and table[0].startswith(words[0]):
+        return 0.9
+    fit = likeness(words, table)
+    if fit >= 0.8:
+        return fit if key.marker or is_first else 0.7
+    return max(fit, 0.4) + 0.1 if is_first else fit / 2
+
+
+def reference_strength(column: Name, key: Name, table: Words) -> float:
+    """How much the column's name points at this key of this table."""
+    by_key = likeness(column.words, key.words)
+    if key.words and set(key.words) <= _LABELS:
+        # `country_name` points at `countries.name`, and `name` at nothing.
+        has_label = column.words[-len(key.words) :] == key.words
+        return 0.85 * likeness(column.words[: -len(key.words)] if has_label else column.words, table)
+    by_table = likeness(column.words, table)
+    if key.words and not key.marker and not likeness([w for w in key.words if w not in _LABELS], table):
+        by_table *= 0.7
+    strength = max(by_key, by_table)
+    return strength if column.marker == key.marker else strength * 0.95
+
+
+def points_upward(column: Name) -> bool:
+    """Such as `manager_id` or `reports_to`: another row of the same table."""
+    return bool(_SUPERIORS.intersection(column.words[-2:])) and (
+        column.words[-1] in _SUPERIORS or column.words[-1] in ("to", "by", "of")
+    )
+
+
+def points_at_people(column: Name, table: Words) -> bool:
+    """Such as `created_by` or `support_rep_id`, beside a table of staff or users."""
+    return bool(column.words and table) and column.words[-1] in _AGENTS | _PEOPLE and table[-1] in _PEOPLE
+
+
+def index_terms(words: Words) -> set[str]:
+    """Terms that any two names with some likeness share, so that others need never be compared."""
+    terms = {word[:2] for word in words} | {word[-4:] for word in words}
+    if len(words) > 1:
+        terms.add("".join(word[0] for word in words)[:2])
+    return terms | ({"person"} if words and words[-1] in _AGENTS | _PEOPLE else set())

@@ -1,0 +1,126 @@
+"""Measures in the warehouse how well one set of columns matches another, once for each pair of scans."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from dbstar_profiling.cache import Cache, digest
+from dbstar_profiling.catalog import Dialect, ForeignKey, Table
+from dbstar_profiling.options import ProfileOptions
+from dbstar_profiling.parallel import Fetch, in_batches, in_parallel
+from dbstar_profiling.profile import ColumnProfile, TableProfile
+from dbstar_profiling.scan.source import Source
+
+_BATCH = 100
+
+
+class Overlap(NamedTuple):
+    rows: int
+    """Referring rows with no NULL in the reference."""
+    matched_rows: int
+    values: int
+    matched_values: int
+    most_matches: int
+    """The most rows that any one reference finds."""
+    is_estimate: bool
+
+
+class OverlapMeter:
+    def __init__(
+        self,
+        tables: Sequence[tuple[Table, TableProfile]],
+        stamps: Mapping[str, float],
+        cache: Cache,
+        dialect: Dialect,
+        options: ProfileOptions,
+        fetch: Fetch | None,
+        progress: Callable[[str], None] | None,
+    ) -> None:
+        """`stamps` tell one scan of a table from the next. With no `fetch`, only the cache is read."""
+        self._tables = {table.name: (table, profile) for table, profile in tables}
+        self._stamps = stamps
+        self._cache = cache
+        self._dialect = dialect
+        self._options = options
+        self._fetch = fetch
+        self._progress = progress
+        self.errors: dict[ForeignKey, str] = {}
+        self.is_complete = fetch is not None
+
+    def measure(self, links: Iterable[ForeignKey]) -> dict[ForeignKey, Overlap]:
+        """One query for each referring table. Links that can't be measured are left out."""
+        keys = {link: f"overlap:{digest(link)}" for link in links if self._is_measurable(link)}
+        stored = self._cache.get_many(keys.values())
+        overlaps = {}
+        missing = defaultdict(list)
+        for link, key in keys.items():
+            entry = stored.get(key)
+            if isinstance(entry, dict) and entry.get("state") == self._state(link):
+                overlaps[link] = Overlap(*entry["overlap"])
+            else:
+                missing[link.table].append(link)
+        numbers = itertools.count(1)
+
+        def measure_table(own: Sequence[ForeignKey], fetch: Fetch) -> None:
+            def run(batch: Sequence[ForeignKey]) -> None:
+                sql = " UNION ALL ".join(self._sql(index, link, fetch) for index, link in enumerate(batch))
+                for index, *counts in fetch(sql):
+                    link = batch[int(index)]
+                    rows, matched_rows, values, matched_values, most = (int(count or 0) for count in counts)
+                    is_estimate = self._source(link.table, fetch).is_partial
+                    overlaps[link] = Overlap(rows, matched_rows, values, matched_values, most, is_estimate)
+                self._cache.put(
+                    {keys[link]: {"state": self._state(link), "overlap": overlaps[link]} for link in batch}
+                )
+
+            self.errors.update(in_batches(run, own, _BATCH))
+            if self._progress:
+                self._progress(f"Checked the joins of {own[0].table} ({next(numbers)} of {len(missing)})")
+
+        if self._fetch:
+            in_parallel(measure_table, list(missing.values()), self._fetch, self._options.threads)
+        return overlaps
+
+    def _is_measurable(self, link: ForeignKey) -> bool:
+        if link.table not in self._tables or link.ref_table not in self._tables:
+            return False
+        # A sample of the referenced rows would make orphans of everything else.
+        return not self._source(link.ref_table, lambda _: []).is_partial
+
+    def _state(self, link: ForeignKey) -> list[float]:
+        return [self._stamps[link.table], self._stamps[link.ref_table]]
+
+    def _source(self, name: str, fetch: Fetch) -> Source:
+        return Source(self._tables[name][0], self._dialect, self._options, fetch)
+
+    def _columns(self, table: str, names: Sequence[str]) -> list[ColumnProfile]:
+        return [column for column in map(self._tables[table][1].column, names) if column]
+
+    def _sql(self, index: int, link: ForeignKey, fetch: Fetch) -> str:
+        own, referenced = (
+            self._columns(link.table, link.columns),
+            self._columns(link.ref_table, link.ref_columns),
+        )
+        as_text = [(a.kind == "text") != (b.kind == "text") for a, b in zip(own, referenced, strict=True)]
+
+        def counted(table: str, columns: Sequence[ColumnProfile]) -> str:
+            source = self._source(table, fetch)
+            values = [
+                f"CAST({source.value(column)} AS VARCHAR)" if cast else source.value(column)
+                for column, cast in zip(columns, as_text, strict=True)
+            ]
+            listed = ", ".join(f"{value} AS k{place}" for place, value in enumerate(values))
+            if {column.name for column in columns} in map(set, self._tables[table][1].keys):
+                return f"(SELECT {listed}, 1 AS n FROM {source.sql})"
+            present = " AND ".join(f"{value} IS NOT NULL" for value in values)
+            return f"(SELECT {listed}, COUNT(*) AS n FROM {source.sql} WHERE {present} GROUP BY {', '.join(values)})"
+
+        matches = " AND ".join(f"own.k{place} = other.k{place}" for place in range(len(own)))
+        return (
+            f"SELECT {index}, SUM(own.n), SUM(CASE WHEN other.n IS NOT NULL THEN own.n END), COUNT(*), "
+            f"COUNT(other.n), MAX(other.n) FROM {counted(link.table, own)} AS own "
+            f"LEFT JOIN {counted(link.ref_table, referenced)} AS other ON {matches}"
+        )

@@ -1,0 +1,86 @@
+"""What a column's name says about it: what it names, and whether it identifies or measures that."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from dbstar_profiling.words import split_name, stem
+
+
+def stems(text: str) -> frozenset[str]:
+    return frozenset(map(stem, text.split()))
+
+
+ID_MARKERS = frozenset({"id", "key", "pk", "fk", "sk", "uuid", "guid", "uid"})
+CODE_MARKERS = frozenset({"code", "cd", "number", "num", "no", "nr", "nbr", "ref", "reference"})
+_GLUED_MARKERS = ("uuid", "number", "code", "key", "num", "id", "no")
+_NOT_GLUED = frozenset(
+    "paid unpaid prepaid repaid overpaid valid invalid void avoid grid bid acid liquid fluid solid hybrid "
+    "rapid humid lipid covid android squid said laid raid maid turkey hockey monkey jockey whiskey casino "
+    "piano mono latino filipino volcano techno domino platinum unicode".split()
+)
+_COUNTING = frozenset({"number", "num", "no", "n", "nb", "nbr", "total", "count", "cnt", "sum", "avg"})
+_MEASURES = stems(
+    "amount amt total sum count cnt quantity qty price cost revenue sales profit margin balance salary wage "
+    "pay income earnings spend budget fee tax discount charge value cents usd eur dollars rate ratio percent "
+    "pct percentage share score points rating average avg mean age weight height length width depth size "
+    "area volume distance duration seconds minutes hours milliseconds bytes capacity population units stock "
+    "votes views clicks attendance speed temperature latitude longitude credits enrollment goals wins losses"
+)
+_CATEGORIES = stems(
+    "year yr quarter month week day weekday dow hour status state type kind class category level tier grade "
+    "rank ranking priority flag is has zip zipcode postcode postal version gender sex floor room season "
+    "semester position round phone mcc"
+)
+TIME_WORDS = stems(
+    "date time timestamp ts epoch unix datetime dt day at created updated modified when since until expires"
+)
+
+
+class Name(NamedTuple):
+    words: tuple[str, ...]
+    """Stems, without the marker: `custkey` and `cust_id` both give `cust`."""
+    marker: str = ""
+    """The word that says it is an identifier, if any."""
+
+    @property
+    def is_id(self) -> bool:
+        return self.marker in ID_MARKERS
+
+    @property
+    def is_measure(self) -> bool:
+        if self.marker or not self.words:
+            return False
+        is_count = len(self.words) > 1 and self.words[0] in _COUNTING
+        return is_count or (not self.is_category and any(word in _MEASURES for word in self.words))
+
+    @property
+    def is_category(self) -> bool:
+        return bool(self.words) and (self.words[-1] in _CATEGORIES or self.words[0] in ("is", "has"))
+
+
+def read_names(columns: Sequence[str]) -> dict[str, Name]:
+    """The names of one table's columns, without a short prefix that all share, such as TPC-H's `o_`."""
+    split = [split_name(column) for column in columns]
+    firsts = {words[0] if len(words) > 1 else "" for words in split}
+    shared = len(columns) > 1 and len(firsts) == 1 and 0 < len(min(firsts)) <= 3
+    return {column: _read(tuple(words[shared:])) for column, words in zip(columns, split, strict=True)}
+
+
+@lru_cache(maxsize=1 << 14)
+def _read(parts: tuple[str, ...]) -> Name:
+    words = [word for word in parts if not word.isdigit()] or list(parts)
+    marker = ""
+    while words and words[-1] in ID_MARKERS | CODE_MARKERS and (not marker or words[-1] in ID_MARKERS):
+        word = words.pop()
+        marker = marker or word
+    if not marker and len(words) > 1:
+        # The marker may lead or be followed by a role, as in `id_customer` and `account_id_to`.
+        marker = next((word for word in words if word in ID_MARKERS - {"key"}), "")
+        words = [word for word in words if word != marker]
+    if not marker and words and words[-1] not in _NOT_GLUED:
+        marker = next((ending for ending in _GLUED_MARKERS if words[-1].endswith(ending)), "")
+        words[-1] = words[-1].removesuffix(marker)
+    return Name(tuple(map(stem, words)), marker)

@@ -1,0 +1,72 @@
+"""One table as the scan's SQL reads it, in either dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dbstar_profiling.catalog import Dialect, Table, quote
+from dbstar_profiling.options import ProfileOptions
+from dbstar_profiling.parallel import Fetch
+from dbstar_profiling.profile import ColumnProfile
+
+NUMBERS = ("integer", "decimal", "float")
+TIMES = ("date", "timestamp")
+
+
+@dataclass
+class Source:
+    table: Table
+    dialect: Dialect
+    options: ProfileOptions
+    fetch: Fetch
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether only some blocks are read. Snowflake can't seed a view's sample, and DuckDB bills nothing."""
+        too_long = (self.table.row_count or 0) > self.options.full_scan_rows
+        return too_long and self.dialect == "snowflake" and not self.table.is_view
+
+    @property
+    def share(self) -> float:
+        """The part of the table that is read: about a tenth of the rows that a full scan may take."""
+        if not self.is_partial:
+            return 1.0
+        return max(self.options.full_scan_rows / 10 / (self.table.row_count or 1), 1e-6)
+
+    @property
+    def sql(self) -> str:
+        sample = f" SAMPLE SYSTEM ({self.share * 100:.6f}) SEED (1)" if self.is_partial else ""
+        return self.table.sql + sample
+
+    def value(self, column: ColumnProfile) -> str:
+        """The column in a form that can be compared and grouped."""
+        name = quote(column.name)
+        if is_nested(column):
+            return f"CAST(TO_JSON({name}) AS VARCHAR)" if self.dialect == "duckdb" else _variant_text(name)
+        if column.kind == "text" and column.type.upper().startswith(("ENUM", "UUID")):
+            return f"CAST({name} AS VARCHAR)"
+        return name
+
+    def number(self, column: ColumnProfile, value: str) -> str:
+        """A number or a time as a double; times are seconds since 1970."""
+        if column.kind not in TIMES:
+            return f"CAST({value} AS DOUBLE)"
+        return f"EPOCH({value})" if self.dialect == "duckdb" else f"DATE_PART(EPOCH_SECOND, {value})"
+
+    def count_distinct(self, values: Sequence[str]) -> str:
+        listed = ", ".join(values)
+        return f"COUNT(DISTINCT ({listed}))" if self.dialect == "duckdb" else f"COUNT(DISTINCT {listed})"
+
+
+def is_nested(column: ColumnProfile) -> bool:
+    return column.kind == "json" or column.type.upper().startswith(("STRUCT", "MAP"))
+
+
+def is_comparable(column: ColumnProfile) -> bool:
+    """Snowflake refuses MIN, MAX or grouping on several special types, so they get only a count of NULLs."""
+    return column.kind not in ("json", "other")
+
+
+def _variant_text(name: str) -> str:
+    return f"CAST(TO_JSON(CAST({name} AS VARIANT)) AS VARCHAR)"

@@ -1,0 +1,80 @@
+"""The period that a table covers, however its time is stored."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from typing import Any
+
+from dbstar_profiling.catalog import QueryError, quote, text_literal
+from dbstar_profiling.parallel import reason
+from dbstar_profiling.profile import ColumnProfile, TableProfile
+from dbstar_profiling.scan.patterns import parse_iso
+from dbstar_profiling.scan.source import TIMES, Source
+
+_SNOWFLAKE_FORMAT = {
+    "%Y": "YYYY", "%y": "YY", "%m": "MM", "%d": "DD", "%b": "MON", "%B": "MMMM",
+    "%H": "HH24", "%M": "MI", "%S": "SS",
+}  # fmt: skip
+_UNITS_PER_SECOND = {"epoch_seconds": 1, "epoch_milliseconds": 1000}
+
+
+def measure_time_span(source: Source, profile: TableProfile) -> None:
+    column = profile.column(profile.time_column) if profile.time_column else None
+    if column is None or column.min is None:
+        return
+    ends = [_moment(column, column.min), _moment(column, column.max)]
+    if column.sentinels or None in ends:
+        value = _real_time(source, column)
+        if value is None:
+            return
+        try:
+            found = source.fetch(f"SELECT MIN({value}), MAX({value}) FROM {source.sql}")[0]
+        except QueryError as error:
+            profile.notes.append(f"The time span of {column.name} could not be read: {reason(error)}")
+            return
+        ends = [_moment(column, end) for end in found]
+    profile.earliest, profile.latest = ends
+    if source.is_partial:
+        profile.estimated += ["earliest", "latest"]
+
+
+def _moment(column: ColumnProfile, value: Any) -> dt.date | None:
+    if isinstance(value, dt.date):
+        return value
+    if isinstance(value, str):
+        return parse_iso(value)
+    if column.stored_as in _UNITS_PER_SECOND and value is not None and value not in column.sentinels:
+        try:
+            return dt.datetime.fromtimestamp(float(value) / _UNITS_PER_SECOND[column.stored_as], dt.UTC)
+        except (ValueError, OverflowError, OSError):
+            return None
+    return None
+
+
+def _real_time(source: Source, column: ColumnProfile) -> str | None:
+    """SQL for the column as something that sorts by time, and is NULL for placeholders."""
+    value = quote(column.name)
+    if column.stored_as in _UNITS_PER_SECOND:
+        last = 4_102_444_800 * _UNITS_PER_SECOND[column.stored_as]
+        return f"CASE WHEN {value} > 0 AND {value} < {last} THEN {value} END"
+    if column.kind == "text":
+        text = f"TRIM({source.value(column)})"
+        if column.date_format:
+            value = _parsed(source, text, column.date_format)
+        elif any(parse_iso(example.strip()) for example, _ in column.common_values):
+            value = f"TRY_CAST({text} AS TIMESTAMP)"
+        else:
+            return None
+    elif column.kind not in TIMES:
+        return None
+    early = [end for end in column.sentinels if isinstance(end, dt.date) and end.year < 2000]
+    first = dt.date(early[0].year + 1, 1, 2) if early else dt.date(1000, 1, 1)
+    return f"CASE WHEN {value} >= CAST('{first}' AS DATE) AND {value} < CAST('2999-01-01' AS DATE) THEN {value} END"
+
+
+def _parsed(source: Source, text: str, form: str) -> str:
+    if source.dialect == "duckdb":
+        return f"TRY_STRPTIME({text}, {text_literal(form, 'duckdb')})"
+    form = re.sub("%.", lambda directive: _SNOWFLAKE_FORMAT[directive[0]], form)
+    return f"TRY_TO_TIMESTAMP({text}, {text_literal(form, 'snowflake')})"
