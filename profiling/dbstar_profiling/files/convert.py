@@ -2,33 +2,95 @@
 
 from __future__ import annotations
 
+import tempfile
+import unicodedata
 from pathlib import Path
 
 import duckdb
 
 from dbstar_profiling.files.cache import Contents, Part
+from dbstar_profiling.files.delimited import looks_like_table, read_delimited
 from dbstar_profiling.files.discover import Source
-from dbstar_profiling.files.engine import connect, literal, parquet_scan, path_literal
+from dbstar_profiling.files.engine import UnreadableFile, connect, parquet_scan
+from dbstar_profiling.files.json_tables import write_json_tables
+from dbstar_profiling.files.notes import shorten
 from dbstar_profiling.files.options import ReadOptions
+from dbstar_profiling.files.tables import write_tables
+from dbstar_profiling.files.text import as_utf8, uncompressed
+
+_LARGEST_DOCUMENT = 10_000_000
 
 
 class Converter:
-    def __init__(self) -> None:
-        self._connection = connect()
+    """Holds one DuckDB connection for all the files of a call, since opening one costs more than most files."""
+
+    def __init__(self, cache_dir: Path) -> None:
+        cache_dir.mkdir(parents=True, exist_ok=True)
+        self._spill = tempfile.TemporaryDirectory(dir=cache_dir, prefix=".")
+        self._connection = connect(Path(self._spill.name))
 
     def close(self) -> None:
         self._connection.close()
+        self._spill.cleanup()
 
     def convert(self, source: Source, options: ReadOptions, scratch: Path) -> Contents:
-        if source.kind in ("document", "text"):
-            return Contents(text=source.path.read_text(encoding="utf-8-sig", errors="replace"))
+        """A fault of the file is returned, to be cached. Any other is raised as OSError, to be tried again."""
         try:
-            if source.kind == "parquet":
-                self._connection.execute(f"DESCRIBE FROM {parquet_scan(source.path)}")
-                return Contents([Part("", "", [])])
-            reader = "read_json" if source.kind == "json" else "read_csv"
-            scan = f"{reader}({path_literal(source.path)}, sample_size = -1)"
-            self._connection.execute(f"COPY (FROM {scan}) TO {literal(str(scratch / '0.parquet'))}")
+            contents = self._read(source, options, scratch)
+        except UnreadableFile as error:
+            return Contents(problems=[f"can't be read: {error}."])
+        except UnicodeDecodeError:
+            return Contents(problems=["can't be read: it is only partly UTF-8; set files.encoding."])
+        except OSError:
+            raise
+        except Exception as error:
+            # Whatever one file does to a parser, the other files are still read.
+            raise OSError(shorten(f"{type(error).__name__}: {error}", 300)) from error
+        if not contents.parts and contents.text is None:
+            contents.problems.append("has no rows, so it was skipped.")
+        return contents
+
+    def _read(self, source: Source, options: ReadOptions, scratch: Path) -> Contents:
+        if source.kind == "parquet":
+            return self._check_parquet(source.path)
+        if source.kind == "workbook":
+            return self._read_workbook(uncompressed(source.path, scratch), options, scratch)
+        path, notes = as_utf8(source.path, options.encoding, scratch)
+        if source.kind == "document" or (source.kind == "text" and not looks_like_table(path)):
+            if path.stat().st_size > _LARGEST_DOCUMENT:
+                raise UnreadableFile(
+                    "a document may have 10 MB at most; split it, or name it .csv if it is a table"
+                )
+            return Contents(text=unicodedata.normalize("NFC", path.read_text(encoding="utf-8")))
+        if source.kind == "json":
+            is_lines = ".json" not in (suffix.lower() for suffix in source.path.suffixes[-2:])
+            parts = write_json_tables(self._connection, path, is_lines, options, scratch)
+        else:
+            grid = read_delimited(self._connection, path, options.delimiter, scratch)
+            parts = write_tables(self._connection, grid, options, scratch)
+        for part in parts:
+            part.notes += notes
+        return Contents(parts)
+
+    def _check_parquet(self, path: Path) -> Contents:
+        path.open("rb").close()
+        try:
+            self._connection.execute(f"DESCRIBE FROM {parquet_scan(path)}")
         except duckdb.Error as error:
-            return Contents(problems=[f"can't be read: {str(error).splitlines()[0]}"])
-        return Contents([Part("", "0.parquet", [])])
+            cause = shorten(str(error).splitlines()[0].replace(str(path), path.name), 200)
+            raise UnreadableFile(f"it is not a whole Parquet file ({cause}); export it again") from error
+        return Contents([Part("", "", [])])
+
+    def _read_workbook(self, path: Path, options: ReadOptions, scratch: Path) -> Contents:
+        from dbstar_profiling.files.workbook import read_sheets
+
+        sheets = {
+            name: parts
+            for name, grid in read_sheets(self._connection, path, scratch)
+            if (parts := write_tables(self._connection, grid, options, scratch))
+        }
+        if len(sheets) > 1:
+            for name, parts in sheets.items():
+                for part in parts:
+                    part.label = f"{name}_{part.label}" if part.label else name
+        return Contents([part for parts in sheets.values() for part in parts])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,18 +10,26 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+_MEMORY_LIMIT = "700MB"
+
 
 class UnreadableFile(Exception):
     """Its message completes the sentence "FILE can't be read: ..."."""
 
 
-def connect() -> DuckDBPyConnection:
+def connect(spill: Path) -> DuckDBPyConnection:
     import duckdb
 
     connection = duckdb.connect(
-        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+        config={
+            "autoinstall_known_extensions": False,
+            "memory_limit": _MEMORY_LIMIT,
+            "temp_directory": str(spill),
+            # Each thread needs buffers of its own, within the limit.
+            "threads": min(4, os.cpu_count() or 1),
+        }
     )
-    connection.execute("SET enable_progress_bar = false")
+    connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
     return connection
 
 

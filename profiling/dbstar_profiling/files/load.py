@@ -62,7 +62,7 @@ def load_files(paths: Iterable[Path], cache_dir: Path, options: FileOptions | No
                 if contents is None:
                     from dbstar_profiling.files.convert import Converter
 
-                    converter = converter or stack.enter_context(contextlib.closing(Converter()))
+                    converter = converter or stack.enter_context(contextlib.closing(Converter(cache_dir)))
                     contents = entry.build(functools.partial(converter.convert, source, reading))
             except OSError as error:
                 # Not cached: a full disk or a missing permission may be put right.

@@ -1,0 +1,254 @@
+"""Deciding each column's type from all of its rows, and the SQL that converts it."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from duckdb import DuckDBPyConnection
+
+from dbstar_profiling.files.cells import cell_kind, tidy_sql
+from dbstar_profiling.files.dates import ORDER_NAMES, date_sql, is_iso, match_date
+from dbstar_profiling.files.engine import literal
+from dbstar_profiling.files.notes import AMBIGUOUS, counted, shown, some
+from dbstar_profiling.files.numbers import Number, are_quantities, number_text_sql, number_type, parse_number
+from dbstar_profiling.files.options import ReadOptions
+from dbstar_profiling.files.shapes import DATABASE_NULLS, Survey, survey_columns
+
+_DATE_NAME = re.compile(r"(?:^|[\W_])(?:date|day)(?:$|[\W_])", re.IGNORECASE)
+_CODE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w-]+")
+
+
+@dataclass
+class Column:
+    name: str
+    cell: str
+    """Its name in the table of text."""
+    stored_as: Literal["unknown", "number", "string"] = "unknown"
+    """What the file's own format says."""
+    sql: str = ""
+    mark: str | None = None
+    """The decimal mark, if it holds numbers."""
+    is_typed: bool = False
+    is_empty: bool = False
+    remarks: list[tuple[str, str]] = field(default_factory=list)
+    """The words before and after the column's name, so that columns can share a note."""
+    example: str = ""
+
+    def remark(self, before: str, after: str) -> None:
+        self.remarks.append((before, after))
+
+
+def decide_types(
+    connection: DuckDBPyConnection,
+    rows: str,
+    height: int,
+    columns: Sequence[Column],
+    options: ReadOptions,
+    delimiter: str | None = None,
+) -> None:
+    """Fill in how each column of the relation `rows` is converted."""
+    nulls = [value.strip() for value in options.null_values or []]
+    surveys = survey_columns(connection, rows, height, [column.cell for column in columns], nulls)
+    verbatim = {name.casefold() for name in options.text_columns or []}
+    numbers: list[tuple[Column, Survey, dict[str, list[Number]]]] = []
+    dates: list[tuple[Column, Survey, dict[str, str]]] = []
+    for column in columns:
+        survey = surveys[column.cell]
+        texts = survey.texts
+        column.is_empty = not survey.shapes and not survey.nulls
+        if verbatim & {column.name.casefold(), "*"}:
+            _keep_text(column, survey, nulls)
+            continue
+        if not texts or not survey.complete:
+            pass
+        elif all(text.lower() in ("true", "false") for text in texts):
+            _convert(column, survey, f"CAST({_cell_sql(column, survey)} AS BOOLEAN)")
+            continue
+        elif readings := _number_readings(column, texts):
+            numbers.append((column, survey, readings))
+            continue
+        elif all(map(match_date, texts)):
+            if orders := _date_readings(connection, rows, column, survey, options):
+                dates.append((column, survey, orders))
+                continue
+        else:
+            _remark_on_strays(column, survey)
+        _keep_text(column, survey, [*nulls, *(DATABASE_NULLS if column.stored_as == "unknown" else ())])
+
+    marks = _settled(readings for column, _, readings in numbers if column.stored_as != "number")
+    for column, survey, readings in numbers:
+        _convert_numbers(column, survey, readings, options.decimal_mark or marks, delimiter)
+    order = options.date_order or _settled(orders for _, _, orders in dates)
+    for column, survey, orders in dates:
+        _convert_dates(column, survey, orders, order, delimiter)
+    for column in columns:
+        if not column.sql:
+            _keep_text(column, surveys[column.cell], nulls)
+
+
+def _settled(readings: Iterable[Iterable[str]]) -> str | None:
+    """The convention shown by the columns that can be read only one way, if they agree."""
+    shown_ways = {ways[0] for ways in map(list, readings) if len(ways) == 1 and ways[0]}
+    return shown_ways.pop() if len(shown_ways) == 1 else None
+
+
+def _cell_sql(column: Column, survey: Survey) -> str:
+    return _without(tidy_sql(column.cell) if survey.untidy else column.cell, [*survey.missing, *survey.nulls])
+
+
+def _without(cell: str, nulls: Iterable[str]) -> str:
+    listed = ", ".join(map(literal, nulls))
+    return f"CASE WHEN {cell} NOT IN ({listed}) THEN {cell} END" if listed else cell
+
+
+def _convert(column: Column, survey: Survey, sql: str) -> None:
+    column.sql, column.is_typed = sql, True
+    _remark_on_nulls(column, survey.missing | survey.nulls)
+
+
+def _remark_on_nulls(column: Column, counts: dict[str, int]) -> None:
+    if counts:
+        cells = counted(sum(counts.values()), "cell")
+        column.remark("In ", f", {some([shown(text) for text in sorted(counts)])} is read as NULL ({cells}).")
+
+
+def _keep_text(column: Column, survey: Survey, nulls: Sequence[str]) -> None:
+    present = {text: count for text, count in (survey.missing | survey.nulls).items() if text in nulls}
+    # JSON quotes its strings, so their spaces are meant.
+    tidied = survey.untidy and column.stored_as != "string"
+    column.sql = _without(tidy_sql(column.cell) if tidied else column.cell, present)
+    _remark_on_nulls(column, present)
+    if tidied and survey.shapes:
+        column.remark("Spaces and accents are tidied in ", ".")
+
+
+def _remark_on_strays(column: Column, survey: Survey) -> None:
+    """Text sorts and compares unlike numbers, so say when a few cells kept a column from its type."""
+    by_kind = defaultdict(list)
+    for shape in survey.shapes:
+        by_kind[cell_kind(shape.least)].append(shape)
+    total = sum(shape.count for shape in survey.shapes)
+    for kind in ("number", "date"):
+        count = sum(shape.count for shape in by_kind[kind])
+        strays = [shape.least for shape in survey.shapes if shape not in by_kind[kind]]
+        whole = kind == "number" and all(shape.least.isdigit() for shape in by_kind[kind])
+        padded = whole and any(re.match(r"0\d", shape.least) for shape in by_kind[kind])
+        if (
+            strays
+            and count * 3 >= total * 2
+            and not padded
+            and not (whole and all(map(_CODE.fullmatch, strays)))
+        ):
+            column.remark(
+                f"{AMBIGUOUS} ",
+                f" is kept as text, since among its {kind}s it has {some([shown(text) for text in strays])}; "
+                "list those in files.null_values, or the column in files.text_columns.",
+            )
+
+
+def _number_readings(column: Column, texts: Sequence[str]) -> dict[str, list[Number]]:
+    """By decimal mark, or under "" if the mark makes no difference."""
+    readings = {}
+    for mark in "." if column.stored_as == "number" else ".,":
+        numbers = [number for text in texts if (number := parse_number(text, mark))]
+        if len(numbers) == len(texts):
+            readings[mark] = numbers
+    if len(readings) == 2 and readings["."] == readings[","]:
+        return {"": readings["."]}
+    if not readings and column.stored_as != "number" and all(cell_kind(text) == "number" for text in texts):
+        column.remark(f"{AMBIGUOUS} ", " is kept as text, since it mixes decimal points and decimal commas.")
+    return readings
+
+
+def _convert_numbers(
+    column: Column,
+    survey: Survey,
+    readings: dict[str, list[Number]],
+    known: str | None,
+    delimiter: str | None,
+) -> None:
+    mark = next(iter(readings))
+    if len(readings) > 1:
+        mark = known or ("," if delimiter == ";" else ".")
+    numbers = readings[mark]
+    quoted_integers = column.stored_as == "string" and all(number.text.isdigit() for number in numbers)
+    if quoted_integers or not are_quantities(numbers):
+        return
+    units = sorted({number.unit.removesuffix("s") for number in numbers if number.unit or number.value})
+    if len(set(units) - {""}) > 1 or units == ["", "%"]:
+        mixed = " and ".join(unit or "plain numbers" for unit in units)
+        column.remark(f"{AMBIGUOUS} ", f" is kept as text, since it mixes {mixed}.")
+        return
+    column.mark = mark or "."
+    cell = _cell_sql(column, survey)
+    written = [number for number in numbers if not number.plain and number.value.is_finite()]
+    if written:
+        plain = number_text_sql(cell, column.mark, any(number.scale for number in numbers))
+        infinite = any(number.value.is_infinite() for number in numbers)
+        cell = f"CASE WHEN {cell} ILIKE '%inf%' THEN {cell} ELSE {plain} END" if infinite else plain
+        sample = max(written, key=lambda n: (bool(n.scale), n.value < 0 and n.text[0] != "-", bool(n.unit)))
+        column.example = f"{shown(sample.text)} is {sample.value:f}"
+    _convert(column, survey, f"CAST({cell} AS {number_type(numbers)})")
+    if len(readings) > 1 and not known:
+        doubtful = next(
+            one
+            for one, other in zip(numbers, readings[","] if mark == "." else readings["."], strict=True)
+            if one != other
+        )
+        # Those who part cells with commas, or count in dollars or pounds, write a decimal point.
+        if not (mark == "." and "," in doubtful.text and (delimiter == "," or doubtful.unit in ("$", "£"))):
+            column.remark(
+                f"{AMBIGUOUS} in ",
+                f", {shown(doubtful.text)} is read as {doubtful.value:f}; "
+                "set files.decimal_mark to '.' or ',' to settle it.",
+            )
+    if _DATE_NAME.search(column.name) and all(n.plain and 25_000 < n.value < 60_000 for n in numbers):
+        column.remark("", " may hold spreadsheet day numbers, which count from 1899-12-30.")
+
+
+def _date_readings(
+    connection: DuckDBPyConnection, rows: str, column: Column, survey: Survey, options: ReadOptions
+) -> dict[str, str]:
+    """SQL by each order under which every cell is a real date, or under "" if order makes no difference."""
+    dates = [date for text in survey.texts if (date := match_date(text))]
+    orders = list(ORDER_NAMES) if any(date["open"] for date in dates) else [""]
+    sql = {order: date_sql(_cell_sql(column, survey), dates, order) for order in orders}
+    cell = _cell_sql(column, survey)
+    failures = ", ".join(f"min({cell}) FILTER ({reading} IS NULL)" for reading in sql.values())
+    differ = f"bool_or({sql['dmy']} <> {sql['mdy']})" if "dmy" in sql else "true"
+    *failed, differs = connection.execute(
+        f"SELECT {failures}, {differ} FROM (SELECT DISTINCT {column.cell} FROM {rows})"
+    ).fetchall()[0]
+    valid = {order: sql[order] for order, failure in zip(orders, failed, strict=True) if failure is None}
+    if len(valid) > 1 and options.date_order != "ymd":
+        # A short year hardly ever comes first, though 25/03/24 could be read so.
+        valid.pop("ymd", None)
+    if not valid:
+        why = "no one order of day and month fits" if orders[0] else "there is no such date as"
+        culprits = some([shown(text) for text in dict.fromkeys(failed[:2])])
+        column.remark(f"{AMBIGUOUS} ", f" is kept as text, since {why} {culprits}; correct the file.")
+    return {"": valid["dmy"]} if valid.keys() == {"dmy", "mdy"} and not differs else valid
+
+
+def _convert_dates(
+    column: Column, survey: Survey, orders: dict[str, str], known: str | None, delimiter: str | None
+) -> None:
+    dates = [date for text in survey.texts if (date := match_date(text))]
+    sample = next((date for date in dates if date["open"]), None)
+    european = delimiter == ";" or bool(sample and "." in sample["open"])
+    order = next(order for order in (known, "dmy" if european else "mdy", *orders) if order in orders)
+    _convert(column, survey, orders[order])
+    if sample and len(orders) > 1 and order != known:
+        column.remark(
+            f"{AMBIGUOUS} in ",
+            f", {shown(sample.string)} is read {ORDER_NAMES[order]}; "
+            "set files.date_order to 'dmy' or 'mdy' to settle it.",
+        )
+    elif written := sample or next((date for date in dates if not is_iso(date.string)), None):
+        column.example = f"{shown(written.string)} is a date" + (f", {ORDER_NAMES[order]}" if order else "")
+    if len({bool(date["zone"]) for date in dates}) > 1:
+        column.remark(f"{AMBIGUOUS} in ", ", only some times give a zone; the others are read as UTC.")

@@ -1,0 +1,161 @@
+"""JSON and JSON Lines. Nested values keep their structure; top-level ones are typed as cells are."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from dbstar_profiling.files.cache import Part
+from dbstar_profiling.files.columns import Column, decide_types
+from dbstar_profiling.files.engine import UnreadableFile, literal, path_literal
+from dbstar_profiling.files.grid import load_rows
+from dbstar_profiling.files.names import column_names
+from dbstar_profiling.files.notes import shorten
+from dbstar_profiling.files.options import ReadOptions
+from dbstar_profiling.files.output import write_table
+from dbstar_profiling.files.tables import write_tables
+
+_NUMERIC = ("BIGINT", "UBIGINT", "HUGEINT", "DOUBLE")
+_PEEK = 1 << 16
+
+
+def write_json_tables(
+    connection: duckdb.DuckDBPyConnection, path: Path, is_lines: bool, options: ReadOptions, scratch: Path
+) -> list[Part]:
+    """`path` is UTF-8."""
+    with path.open(encoding="utf-8") as file:
+        start = file.read(_PEEK).lstrip()
+    if not start:
+        return []
+    if re.match(r"\[\s*\{", start):
+        return [_write_records(connection, path, "array", options, scratch)]
+    if start[0] == "{" and (is_lines or re.match(r"\{.*\}\s*\n\s*\{", start)):
+        return [_write_records(connection, path, "unstructured", options, scratch)]
+    try:
+        document = json.loads(path.read_text(encoding="utf-8"))
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data" and start[0] == "{":
+            return [_write_records(connection, path, "unstructured", options, scratch)]
+        raise UnreadableFile(f"it is not valid JSON ({error}); correct the file") from error
+    if isinstance(document, list) and document and all(isinstance(row, list) for row in document):
+        rows = ([_as_text(cell) for cell in row] for row in document)
+        grid = load_rows(connection, rows, scratch)
+        grid.native = {i for row in document for i, cell in enumerate(row) if isinstance(cell, float)}
+        return write_tables(connection, grid, options, scratch)
+    tables, rest = _find_records(document)
+    parts = []
+    for label, records in tables.items():
+        lines = scratch / "records.jsonl"
+        lines.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="ascii")
+        part = _write_records(connection, lines, "newline_delimited", options, scratch)
+        part.label = label if len(tables) > 1 else ""
+        if rest:
+            beside = shorten("; ".join(f"{key} = {_as_text(value)}" for key, value in rest.items()), 400)
+            part.notes.append(f"Values beside the records were set aside: {beside}")
+        parts.append(part)
+    return parts
+
+
+def _as_text(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _are_records(values: Iterable[Any]) -> bool:
+    return bool(values) and all(isinstance(value, dict) for value in values)
+
+
+def _find_records(document: Any) -> tuple[dict[str, list[Any]], dict[str, Any]]:
+    """Lists of records by name, and whatever stands beside them."""
+    if not isinstance(document, dict):
+        items = document if isinstance(document, list) else [document]
+        return {"": [{"value": item} for item in items]} if items else {}, {}
+    values = list(document.values())
+    if len(values) > 1 and _are_records(values) and values[0].keys() & values[1].keys():
+        if all(value.keys() == values[0].keys() for value in values) and all(map(str.isdigit, values[0])):
+            # pandas' default: each column maps row numbers to values.
+            return {"": [{name: column[row] for name, column in document.items()} for row in values[0]]}, {}
+        key = column_names([*{name: None for value in values for name in value}, "key"])[-1]
+        return {"": [{key: name, **value} for name, value in document.items()]}, {}
+    tables: dict[str, list[Any]] = {}
+    rest: dict[str, Any] = {}
+    _collect(document, "", tables, rest)
+    if tables:
+        return tables, rest
+    if values and all(isinstance(value, list) and len(value) == len(values[0]) > 0 for value in values):
+        return {"": [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]}, {}
+    if len(values) > 200:
+        return {"": [{"key": key, "value": value} for key, value in document.items()]}, {}
+    return {"": [document]} if document else {}, {}
+
+
+def _collect(node: dict[str, Any], prefix: str, tables: dict[str, list[Any]], rest: dict[str, Any]) -> None:
+    for key, value in node.items():
+        if isinstance(value, list) and _are_records(value):
+            tables[prefix + key] = value
+        elif isinstance(value, dict):
+            _collect(value, f"{prefix}{key}_", tables, rest)
+        else:
+            rest[prefix + key] = value
+
+
+def _write_records(
+    connection: duckdb.DuckDBPyConnection, path: Path, layout: str, options: ReadOptions, scratch: Path
+) -> Part:
+    file = (
+        f"{path_literal(path)}, format = '{layout}', compression = 'uncompressed', hive_partitioning = false"
+    )
+    try:
+        structure = connection.execute(
+            f"SELECT json_group_structure(json) FROM read_json_objects({file})"
+        ).fetchall()[0][0]
+        fields = json.loads(structure)
+        if not isinstance(fields, dict) or not fields:
+            raise UnreadableFile("not all of its records are objects with keys; make each one an object")
+        # Scalars are taken as text, so that amounts keep their digits and dates get the checks that cells do.
+        wanted = {
+            key: _readable(kind) if isinstance(kind, dict | list) else "VARCHAR"
+            for key, kind in fields.items()
+        }
+        pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in fields]
+        cells = ", ".join(
+            f"v[{n + 1}] AS c{n}"
+            if kind == "VARCHAR"
+            else f"json_transform(v[{n + 1}], {literal(json.dumps(kind))}) AS c{n}"
+            for n, kind in enumerate(wanted.values())
+        )
+        height = connection.execute(
+            f"CREATE OR REPLACE TABLE cells AS SELECT {cells} FROM (SELECT json_extract_string(json, "
+            f"[{', '.join(map(literal, pointers))}]) AS v FROM read_json_objects({file}))"
+        ).fetchall()[0][0]
+    except duckdb.InvalidInputException as error:
+        cause = re.sub(r'^.*?in file ".*?", ', "", str(error).splitlines()[0]).rstrip(". ")
+        raise UnreadableFile(f"it is not valid JSON ({cause}); correct the file") from error
+    columns, scalars = [], []
+    for n, (name, kind) in enumerate(zip(column_names(fields), fields.values(), strict=True)):
+        stored_as = "number" if kind in _NUMERIC else "string" if kind == "VARCHAR" else "unknown"
+        columns.append(Column(name, f"c{n}", stored_as))
+        if isinstance(kind, str):
+            scalars.append(columns[-1])
+        else:
+            columns[-1].sql = f"c{n}"
+    decide_types(connection, "cells", height, scalars, options)
+    return write_table(connection, "cells", columns, scratch)
+
+
+def _readable(kind: Any) -> Any:
+    """A detected structure as json_transform takes it. What a STRUCT can't hold stays JSON."""
+    if isinstance(kind, list):
+        return [_readable(kind[0])]
+    if isinstance(kind, dict):
+        distinct = len({key.casefold() for key in kind if key}) == len(kind)
+        return (
+            {key: _readable(inner) for key, inner in kind.items()}
+            if distinct and 0 < len(kind) <= 200
+            else "JSON"
+        )
+    return {"NULL": "VARCHAR", "UBIGINT": "BIGINT"}.get(kind, kind)

@@ -1,0 +1,31 @@
+"""Wording shared by notes. Double quotes mark column names, so that a reader of notes can find them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from dbstar_profiling.files.engine import identifier
+
+AMBIGUOUS = "Ambiguous:"
+
+
+def columns_named(names: Iterable[str]) -> str:
+    return ", ".join(map(identifier, names))
+
+
+def shorten(text: str, limit: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def shown(value: str, limit: int = 40) -> str:
+    return "'" + shorten(value, limit).replace('"', "”") + "'"
+
+
+def some(items: Sequence[str], limit: int = 3, separator: str = ", ") -> str:
+    more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return separator.join(items[:limit]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

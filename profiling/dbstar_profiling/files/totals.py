@@ -1,0 +1,116 @@
+"""Rows that sum other rows. A label only makes a row a suspect; the arithmetic decides."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from duckdb import DuckDBPyConnection
+
+from dbstar_profiling.files.cells import Row
+from dbstar_profiling.files.columns import Column
+from dbstar_profiling.files.numbers import Number, parse_number
+
+_WORD = r"(?:(?:grand|sub|overall)[ -]?)?totals?|sum|summe|gesamt|insgesamt|totaal|totale|合計|合计"
+_AVERAGE = "average|mean|avg"
+# Also run by DuckDB.
+SUSPECT = rf"(?i)^\W*(?:{_WORD}|{_AVERAGE}|all|overall)(?:$|[ :(*])|[ -]totals?\W*$"
+_BARE = re.compile(rf"\W*(?:{_WORD})\W*", re.IGNORECASE)
+_CERTAIN = re.compile(r"\W*(?:grand|sub)[ -]?totals?\W*", re.IGNORECASE)
+LABEL_COLUMNS = 4
+
+
+@dataclass
+class _Sums:
+    counts: list[int]
+    sums: list[float]
+
+    def __add__(self, other: _Sums) -> _Sums:
+        return _Sums(
+            [a + b for a, b in zip(self.counts, other.counts, strict=True)],
+            [a + b for a, b in zip(self.sums, other.sums, strict=True)],
+        )
+
+
+def judge_totals(
+    connection: DuckDBPyConnection,
+    others: str,
+    suspects: Sequence[Row],
+    columns: dict[int, Column],
+    keep: bool | None,
+) -> tuple[list[Row], list[Row]]:
+    """The suspects that are totals, and those that may be. `others` is the table without any of them."""
+    measures = {index: column for index, column in columns.items() if column.mark}
+    stretches, largest = _sum_stretches(connection, others, suspects, list(measures.values()))
+    nothing = _Sums([0] * len(measures), [0.0] * len(measures))
+    everything = sum(stretches.values(), nothing)
+    totals, doubts = [], []
+    # The rows since each of the last few totals, for totals of subtotals.
+    spans = [nothing]
+    for position, row in enumerate(suspects):
+        spans = [span + stretches.get(position, nothing) for span in spans]
+        numbers = [parse_number(row.cells[index], column.mark or ".") for index, column in measures.items()]
+        labels = [i for i in columns if i in row.filled and row.kinds[i] == "text"]
+        label = next((i for i in labels if re.search(SUSPECT, row.cells[i])), None)
+        text = "" if label is None else row.cells[label]
+        bare = bool(_BARE.fullmatch(text))
+        scopes = [*spans, everything, *([stretches.get(position + 1, nothing)] if bare else [])]
+        misplaced = label is not None and columns[label].is_typed and len(labels) == 1
+        if bare or text.lower().endswith("total"):
+            proven = any(_matches(numbers, scope, least_rows=2) for scope in scopes) or (
+                _matches(numbers, spans[-1], least_rows=1) == sum(map(bool, numbers)) > 0
+                and bool(totals or len(labels) == 1 and len(suspects) > 1)
+            )
+        else:
+            needed = max(1, sum(map(bool, numbers)) / (2 if text else 1))
+            average = bool(re.match(_AVERAGE, text, re.IGNORECASE))
+            fits = max(_matches(numbers, scope, 2 if text else 3, average) for scope in scopes)
+            proven = fits >= needed and len(labels) <= 1
+        if proven or (any(numbers) and (misplaced or _CERTAIN.fullmatch(text))) or (bare and keep is False):
+            totals.append(row)
+            spans = [*spans[-20:], nothing]
+            continue
+        own = _Sums([int(bool(n)) for n in numbers], [float(n.value) if n else 0.0 for n in numbers])
+        spans, everything = [span + own for span in spans], everything + own
+        tops = any(n and top is not None and n.value > top for n, top in zip(numbers, largest, strict=True))
+        if bare and (tops or (len(labels) == 1 and any(not row.cells[i] for i in columns))):
+            doubts.append(row)
+    return totals, doubts
+
+
+def _sum_stretches(
+    connection: DuckDBPyConnection, others: str, suspects: Sequence[Row], measures: Sequence[Column]
+) -> tuple[dict[int, _Sums], list[float | None]]:
+    """Sums of the rows before each suspect and after the last, and each column's greatest value."""
+    if not measures:
+        return {}, []
+    values = ", ".join(f"CAST({column.sql} AS DOUBLE) AS v{n}" for n, column in enumerate(measures))
+    lists = ", ".join(
+        "[" + ", ".join(f"{function}(v{n})" for n in range(len(measures))) + "]"
+        for function in ("count", "fsum", "max")
+    )
+    starts = f"[0, {', '.join(str(row.number) for row in suspects)}]"
+    found = connection.execute(
+        f"SELECT stretch, {lists} FROM (SELECT number, {values} FROM {others}) ASOF JOIN "
+        f"(SELECT unnest({starts}) AS start, unnest(range({len(suspects) + 1})) AS stretch) ON number > start "
+        "GROUP BY stretch"
+    ).fetchall()
+    stretches = {at: _Sums(counts, [value or 0.0 for value in sums]) for at, counts, sums, _ in found}
+    tops = [[row[3][n] for row in found if row[3][n] is not None] for n in range(len(measures))]
+    return stretches, [max(column, default=None) for column in tops]
+
+
+def _matches(numbers: Sequence[Number | None], scope: _Sums, least_rows: int, average: bool = False) -> int:
+    """In how many columns the row equals the sum, give or take the rounding of what was summed."""
+    matches = 0
+    for number, count, total in zip(numbers, scope.counts, scope.sums, strict=True):
+        if number and number.value and number.value.is_finite() and count >= least_rows:
+            step = float(Decimal(1).scaleb(int(number.value.as_tuple().exponent)))
+            if average:
+                total, slack = total / count, step / 2
+            else:
+                slack = min(step * count / 2, abs(total) / 500)
+            matches += abs(float(number.value) - total) <= slack + abs(total) * 1e-12
+    return matches
