@@ -2,8 +2,83 @@
 
 from __future__ import annotations
 
+import os
+import re
+from functools import cache
+from typing import Any, ClassVar
+
 from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.errors import ErrorLevel
+
+from dbstar.sql.refusal import ENGINES, Refused
+
+# Snowflake's own limit on a statement. Translations that repeat an argument double with each nesting.
+MAX_RENDERED = 1_000_000
+_PLAIN = {"duckdb": re.compile(r"[A-Za-z_][A-Za-z0-9_]*"), "snowflake": re.compile(r"[A-Z_][A-Z0-9_]*")}
+# Reserved by either engine, though sqlglot reads them as names.
+_RESERVED_TEXT = """ACCOUNT ANALYSE AT BOTH BY CAST CHECK COLLATION CONNECT CONNECTION CURRENT DEFERRABLE DO
+FOREIGN FREEZE GROUP GSCLUSTER INCREMENT INITIALLY ISSUE LAMBDA LEADING MINUS OF ORDER ORGANIZATION PLACING
+PRIMARY SAMPLE START TO TRAILING TRIGGER TRY_CAST UNPACK VERBOSE WHENEVER"""
+_RESERVED = frozenset(_RESERVED_TEXT.split())
 
 
-def render(tree: exp.Expr, dialect: str, pretty: bool = False) -> str:
-    return tree.sql(dialect=dialect, pretty=pretty, comments=False)
+def render(tree: exp.Expr, dialect: str, pretty: bool = False, *, strict: bool = False) -> str:
+    """Comments are left out. With `strict`, what the dialect can't express raises StepError."""
+    generator = _generator(dialect)(
+        dialect=dialect, pretty=pretty, comments=False, unsupported_level=ErrorLevel.IGNORE
+    )
+    sql: str = generator.generate(tree)
+    if strict and generator.unsupported_messages:
+        reason = generator.unsupported_messages[0].rstrip(".")
+        raise Refused("dialect", f"The SQL can't be written for {ENGINES[dialect]}: {reason}.")
+    return sql
+
+
+def identifier(name: str, dialect: str) -> exp.Identifier:
+    """The identifier for a name as stored, quoted only where it must be."""
+    engine = Dialect.get_or_raise(dialect)
+    plain = (
+        _PLAIN[dialect].fullmatch(name)
+        and name.upper() not in _RESERVED
+        and name.upper() not in engine.tokenizer_class.KEYWORDS
+        and name.lower() not in engine.generator_class.RESERVED_KEYWORDS
+    )
+    return exp.Identifier(this=name, quoted=not plain)
+
+
+@cache
+def _generator(dialect: str) -> Any:
+    base: Any = Dialect.get_or_raise(dialect).generator_class
+
+    class Generator(base):  # type: ignore[misc]
+        # sqlglot's fixed marker would turn into a line break inside a string that spells it.
+        SENTINEL_LINE_BREAK: ClassVar[str] = f"__{os.urandom(8).hex()}__"
+
+        def sql(self, expression: Any, key: str | None = None, comment: bool = True) -> str:
+            text: str = super().sql(expression, key, comment)
+            if len(text) > MAX_RENDERED:
+                raise Refused("too_large", f"The SQL grows past {MAX_RENDERED:,} characters; simplify it.")
+            return text
+
+    class DuckDBGenerator(Generator):
+        def lambda_sql(self, expression: exp.Lambda, *args: Any, **kwargs: Any) -> Any:
+            # DuckDB 2.0 rejects the arrow form.
+            expression.set("colon", True)
+            return super().lambda_sql(expression, *args, **kwargs)
+
+        def ignorenulls_sql(self, expression: exp.IgnoreNulls) -> Any:
+            return self._with_nulls(expression, "IGNORE") or super().ignorenulls_sql(expression)
+
+        def respectnulls_sql(self, expression: exp.RespectNulls) -> Any:
+            return self._with_nulls(expression, "RESPECT") or super().respectnulls_sql(expression)
+
+        def _with_nulls(self, expression: exp.Expr, word: str) -> str | None:
+            """sqlglot drops the clause from a call that it hasn't typed."""
+            if isinstance(expression.parent, exp.Anonymous | exp.Order):
+                return f"{self.sql(expression, 'this')} {word} NULLS"
+            if isinstance(expression.this, exp.Anonymous):
+                return f"{self.sql(expression, 'this')[:-1]} {word} NULLS)"
+            return None
+
+    return DuckDBGenerator if dialect == "duckdb" else Generator
