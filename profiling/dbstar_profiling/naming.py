@@ -17,9 +17,49 @@ ID_MARKERS = frozenset({"id", "key", "pk", "fk", "sk", "uuid", "guid", "uid"})
 CODE_MARKERS = frozenset({"code", "cd", "number", "num", "no", "nr", "nbr", "ref", "reference"})
 _GLUED_MARKERS = ("uuid", "number", "code", "key", "num", "id", "no")
 _NOT_GLUED = frozenset(
-    "paid unpaid prepaid repaid overpaid valid invalid void avoid grid bid acid liquid fluid solid hybrid "
-    "rapid humid lipid covid android squid said laid raid maid turkey hockey monkey jockey whiskey casino "
-    "piano mono latino filipino volcano techno domino platinum unicode".split()
+    [
+        "paid",
+        "unpaid",
+        "prepaid",
+        "repaid",
+        "overpaid",
+        "valid",
+        "invalid",
+        "void",
+        "avoid",
+        "grid",
+        "bid",
+        "acid",
+        "liquid",
+        "fluid",
+        "solid",
+        "hybrid",
+        "rapid",
+        "humid",
+        "lipid",
+        "covid",
+        "android",
+        "squid",
+        "said",
+        "laid",
+        "raid",
+        "maid",
+        "turkey",
+        "hockey",
+        "monkey",
+        "jockey",
+        "whiskey",
+        "casino",
+        "piano",
+        "mono",
+        "latino",
+        "filipino",
+        "volcano",
+        "techno",
+        "domino",
+        "platinum",
+        "unicode",
+    ]
 )
 _COUNTING = frozenset({"number", "num", "no", "n", "nb", "nbr", "total", "count", "cnt", "sum", "avg"})
 _MEASURES = stems(
@@ -29,6 +69,7 @@ _MEASURES = stems(
     "area volume distance duration seconds minutes hours milliseconds bytes capacity population units stock "
     "votes views clicks attendance speed temperature latitude longitude credits enrollment goals wins losses"
 )
+_GLUED_MEASURES = tuple(stems("qty quantity amount amt price cost total balance"))
 _CATEGORIES = stems(
     "year yr quarter month week day weekday dow hour status state type kind class category level tier grade "
     "rank ranking priority flag is has zip zipcode postcode postal version gender sex floor room season "
@@ -54,7 +95,8 @@ class Name(NamedTuple):
         if self.marker or not self.words:
             return False
         is_count = len(self.words) > 1 and self.words[0] in _COUNTING
-        return is_count or (not self.is_category and any(word in _MEASURES for word in self.words))
+        is_amount = any(word in _MEASURES for word in self.words) or self.words[-1].endswith(_GLUED_MEASURES)
+        return is_count or (is_amount and not self.is_category)
 
     @property
     def is_category(self) -> bool:

@@ -23,7 +23,12 @@ def find_joins(
     overlaps = meter.measure([*joins, *(candidate.link for candidate in candidates)])
     borne_out = [c for c in candidates if c.link in overlaps and _is_borne_out(c, overlaps[c.link])]
     borne_out.sort(key=lambda candidate: _rank(candidate, overlaps[candidate.link]))
+    by_identifier = {(link.table, link.ref_table) for link in joins}
+    by_identifier |= {(c.link.table, c.link.ref_table) for c in borne_out if c.is_to_primary}
     for candidate in borne_out:
+        # A name copied beside the identifier is not a second join.
+        if not candidate.is_to_primary and (candidate.link.table, candidate.link.ref_table) in by_identifier:
+            continue
         link = candidate.link
         reverse = ForeignKey(link.ref_table, link.ref_columns, link.table, link.columns)
         if (link.table, link.columns) not in settled and reverse not in joins:

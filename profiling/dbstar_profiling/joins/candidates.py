@@ -5,9 +5,24 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from dbstar_profiling.catalog import ForeignKey, Table
+from dbstar_profiling.joins.names import (
+    index_terms,
+    likeness,
+    points_at_people,
+    reference_strength,
+    upward_strength,
+)
+from dbstar_profiling.joins.sides import Side, sides_of
+from dbstar_profiling.joins.values import chance_of_fitting, may_match, spans_key
 from dbstar_profiling.profile import TableProfile
+
+_PER_COLUMN = 3
+# Among more keys than this, values alone would fit some key by luck, and comparing them all is slow.
+_MAX_KEYS_BY_VALUE = 300
+_CLEAR_NAME = 0.75
 
 
 @dataclass(frozen=True)
@@ -15,10 +30,175 @@ class Candidate:
     link: ForeignKey
     score: float
     needed_match: float
+    """The share of references that must be found. The clearer the name, the more orphans are forgiven."""
+    evidence: str
+    is_to_primary: bool = True
+
+
+class _Reason(NamedTuple):
+    strength: float
+    needed_match: float
     evidence: str
 
 
 def propose(
     tables: Sequence[tuple[Table, TableProfile]], layers: Mapping[str, str | None]
 ) -> list[Candidate]:
-    return []
+    sides = [side for table, profile in tables for side in sides_of(table, profile, layers.get(table.name))]
+    keys = [side for side in sides if side.identity]
+    by_term: dict[object, list[Side]] = defaultdict(list)
+    for key in keys:
+        for term in index_terms(key.subject) | index_terms(key.name.words):
+            by_term[term].append(key)
+        by_term[key.table.name, "own"].append(key)
+    primaries = [key for key in keys if key.is_primary or (key.is_unique and key.identity == 1)]
+    candidates = []
+    for side in sides:
+        terms = [*sorted(index_terms(side.name.words)), (side.table.name, "own")]
+        near = dict.fromkeys(key for term in terms for key in by_term.get(term, []))
+        reasons = {key: why for key in near if _can_refer(side, key) and (why := _by_name(side, key))}
+        is_named = any(why.strength >= _CLEAR_NAME and key.identity >= 0.7 for key, why in reasons.items())
+        if len(primaries) <= _MAX_KEYS_BY_VALUE and not is_named:
+            for key, why in _by_value(side, [key for key in primaries if _can_refer(side, key)]):
+                reasons[key] = max(why, reasons.get(key, why))
+        found = [
+            _candidate(side, key, why)
+            for key, why in reasons.items()
+            if may_match(side.column, key.column, why.needed_match)
+        ]
+        found.sort(key=lambda candidate: (-candidate.score, candidate.link.ref_table))
+        candidates += [c for c in found[:_PER_COLUMN] if c.score >= found[0].score - 0.3]
+    return candidates + list(_composites(sides))
+
+
+def _can_refer(side: Side, key: Side) -> bool:
+    if side is key or side.domain != key.domain:
+        return False
+    if side.table is key.table:
+        return key.is_primary and not side.is_primary
+    # Copies and shards of one table share their keys without referring to each other.
+    return not (side.identity >= 0.5 and side.subject == key.subject)
+
+
+def _by_name(side: Side, key: Side) -> _Reason | None:
+    name = side.name
+    strength = reference_strength(name, key.name, key.subject)
+    if side.table is key.table:
+        if upward := upward_strength(name, key.subject + key.name.words):
+            needed = 0.9 if upward >= _CLEAR_NAME else 1.0
+            return _Reason(upward, needed, "the name points at another row of the same table")
+        if strength < 0.9 or name.words == key.name.words or not name.is_id:
+            return None
+        strength = 0.6
+    if side.identity and (side.identity, side.count) > (key.identity, key.count):
+        return None
+    # A table's own key is also a reference only if its name is plainly that of the other's.
+    if side.identity >= 0.7 and name.words != key.name.words and strength < 0.9:
+        return None
+    if key.identity < 0.5 and name.words != key.name.words:
+        return None
+    if side.domain in ("date", "timestamp"):
+        is_calendar = key.is_primary and key.identity >= 0.8 and strength >= 0.9
+        return _Reason(strength, 0.9, "the dates are those of a calendar table") if is_calendar else None
+    is_plain_number = side.domain == "number" and not name.marker
+    if is_plain_number and (name.is_measure or _is_plural(side)) and strength < 1:
+        return None
+    if strength >= _CLEAR_NAME:
+        is_sure = bool(name.marker) and key.identity >= 0.7 and strength >= 0.8
+        return _Reason(strength, 0.5 if is_sure else 0.9, "the names agree, and the values are found")
+    if strength >= (0.6 if is_plain_number else 0.4) and (key.is_primary or side.domain == "text"):
+        return _Reason(strength, 1.0, "the names are alike, and every value is found")
+    is_person = points_at_people(name, key.subject) or points_at_people(name, key.name.words)
+    if is_person and key.is_primary and not side.is_primary:
+        return _Reason(0.45, 1.0, "the name is a person's role, and every value is found")
+    return None
+
+
+def _is_plural(side: Side) -> bool:
+    """A number named `rooms` counts rooms; it doesn't name one."""
+    name = side.column.name.lower()
+    return name.endswith("s") and not name.endswith(("ss", "us"))
+
+
+def _by_value(side: Side, keys: Sequence[Side]) -> Iterator[tuple[Side, _Reason]]:
+    """Keys that the values alone point at. Small numbers fit any key that counts from 1, so never those."""
+    name = side.name
+    if side.count < 2 or side.domain not in ("text", "number"):
+        return
+    if side.domain == "number" and (name.is_measure or name.is_category or side.column.stored_as):
+        return
+    keys = [key for key in keys if not side.is_primary or _seniority(side) < _seniority(key)]
+    if side.domain == "text":
+        for key in keys:
+            if key.is_primary or (key.name == name and name.marker):
+                yield key, _Reason(0.6, 1.0, "every value is found among the key's codes")
+        return
+    for key in keys:
+        if key.column.role == "key" and chance_of_fitting(side.column, key.column) < 0.02:
+            yield key, _Reason(0.6, 1.0, "every value is found, among numbers too sparse to fit by chance")
+    tolerance = 0.02 if name.is_id else 0
+    spanned = [
+        key for key in keys if key.table is not side.table and spans_key(side.column, key.column, tolerance)
+    ]
+    if len(spanned) == 1 and not side.is_unique and spanned[0].count >= (20 if name.is_id else 200):
+        yield spanned[0], _Reason(0.4, 1.0, "the values run from the first to the last of this key alone")
+
+
+def _seniority(side: Side) -> tuple[int, float, int]:
+    """Of two tables with the same identifiers, the fuller one is taken as the one referred to."""
+    return side.count, side.identity, len(side.profile.columns)
+
+
+def _candidate(side: Side, key: Side, why: _Reason) -> Candidate:
+    # Where several tables would do, the neighbour in the same schema and layer is the one meant.
+    nearness = (side.table.parts[:2] == key.table.parts[:2]) + (side.layer == key.layer)
+    fit = likeness(side.name.words, key.subject) + min(side.count / key.count, 1) / 2
+    score = why.strength * (1 + key.identity) / 2 + 0.03 * nearness + 0.02 * fit
+    link = ForeignKey(side.table.name, (side.column.name,), key.table.name, (key.column.name,))
+    return Candidate(link, score, why.needed_match, why.evidence, key.is_primary)
+
+
+def _composites(sides: Sequence[Side]) -> Iterator[Candidate]:
+    """Tables that have a column named for each part of another table's composite key."""
+    by_table: dict[str, dict[str, Side]] = defaultdict(dict)
+    by_word = defaultdict(list)
+    for side in sides:
+        by_table[side.table.name][side.column.name] = side
+        by_word[_referring_words(side)[-1:]].append(side)
+    for own in by_table.values():
+        for key in next(iter(own.values())).profile.keys:
+            if len(key) < 2 or not set(key) <= set(own):
+                continue
+            parts = [own[column] for column in key]
+            if not _names_a_thing(parts):
+                continue
+            for table in dict.fromkeys(side.table.name for side in by_word[_referring_words(parts[0])[-1:]]):
+                matched = [side for part in parts if (side := _counterpart(part, by_table[table]))]
+                if len(set(matched)) == len(parts) and matched[0].subject != parts[0].subject:
+                    columns = tuple(side.column.name for side in matched)
+                    link = ForeignKey(table, columns, parts[0].table.name, tuple(key))
+                    is_also_key = set(columns) in map(set, matched[0].profile.keys)
+                    evidence = "the columns are named for each part of the key, and the values are found"
+                    yield Candidate(link, 0.8, 1.0 if is_also_key else 0.9, evidence)
+
+
+def _names_a_thing(key: Sequence[Side]) -> bool:
+    """Tables that are each kept by store and day share a grain, but neither refers to the other."""
+    if not any(part.column.role == "time" or part.name.is_category for part in key):
+        return True
+    return any(part.name.marker and likeness(_referring_words(part), part.subject) >= 0.7 for part in key)
+
+
+def _referring_words(side: Side) -> tuple[str, ...]:
+    return side.name.words or side.subject
+
+
+def _counterpart(part: Side, columns: Mapping[str, Side]) -> Side | None:
+    wanted = _referring_words(part)
+    alike = [
+        (likeness(side.name.words, wanted), side)
+        for side in columns.values()
+        if side.domain == part.domain and may_match(side.column, part.column, 0.5)
+    ]
+    strength, best = max(alike, key=lambda pair: pair[0], default=(0.0, None))
+    return best if strength >= 0.8 else None

@@ -11,15 +11,35 @@ Words = Sequence[str]
 
 _TABLE_NOISE = stems("dim fct fact stg staging int raw src base ref tbl tb lkp lookup lu vw mart dbo the of")
 _TABLE_SUFFIXES = stems("list master info information data table index catalog directory")
-_SUPERIORS = stems(
-    "parent manager mgr supervisor super boss report reportsto mentor referred referrer previous prev prior "
-    "next predecessor successor root original reply spouse father mother lead head prerequisite duplicate"
+_RELATED_ROWS = stems(
+    "parent previous prev prior next predecessor successor root original reply prerequisite duplicate"
+)
+_RELATED_PEOPLE = stems(
+    "manager mgr supervisor super boss report reportsto mentor referred referrer spouse father mother"
 )
 _PEOPLE = stems("person people user employee emp staff member individual agent personnel worker")
 _AGENTS = stems(
     "by owner author creator assignee assigned rep representative manager mgr supervisor approver reviewer "
     "editor salesperson salesman head lead contact sender recipient receiver buyer seller requester"
 )
+_CUSTOMERS = stems("customer client buyer purchaser shopper")
+_SYNONYMS = [_CUSTOMERS] + [
+    stems(group)
+    for group in (
+        "supplier vendor seller provider",
+        "product item sku article",
+        "company organization organisation firm employer",
+        "country nation nationality",
+        "teacher instructor professor faculty advisor tutor lecturer",
+        "doctor physician",
+        "store shop branch outlet",
+        "shipper carrier",
+        "movie film",
+        "game match",
+        "team club",
+    )
+]
+_PREPOSITIONS = stems("to from by of via for")
 _LABELS = stems("name title label abbreviation abbrev abbr symbol")
 
 
@@ -76,7 +96,7 @@ def likeness(words: Words, target: Words) -> float:
     is_compound = min(len(last), len(wanted)) >= 4 and (wanted.endswith(last) or last.endswith(wanted))
     if is_compound or (size > 1 and last == "".join(word[0] for word in target)):
         return 0.65
-    if _alike(last, wanted):
+    if _alike(last, wanted) or any(last in group and wanted in group for group in _SYNONYMS):
         return 0.55
     if any(_same(words[start : start + size], target) for start in range(len(words) - size)):
         return 0.5
@@ -93,7 +113,10 @@ def ownership(key: Name, table: Words, is_first: bool) -> float:
     fit = likeness(words, table)
     if fit >= 0.8:
         return fit if key.marker or is_first else 0.7
-    return max(fit, 0.4) + 0.1 if is_first else fit / 2
+    if is_first:
+        return max(fit, 0.4) + 0.1
+    # Such as `player_api_id`: a second identifier of the same rows.
+    return 0.6 if key.marker and tuple(words[: len(table)]) == tuple(table) else fit / 2
 
 
 def reference_strength(column: Name, key: Name, table: Words) -> float:
@@ -104,17 +127,23 @@ def reference_strength(column: Name, key: Name, table: Words) -> float:
         has_label = column.words[-len(key.words) :] == key.words
         return 0.85 * likeness(column.words[: -len(key.words)] if has_label else column.words, table)
     by_table = likeness(column.words, table)
+    if column.words and column.words[-1] in _PREPOSITIONS:
+        by_table = max(by_table, 0.8 * likeness(column.words[:-1], table))
     if key.words and not key.marker and not likeness([w for w in key.words if w not in _LABELS], table):
         by_table *= 0.7
     strength = max(by_key, by_table)
     return strength if column.marker == key.marker else strength * 0.95
 
 
-def points_upward(column: Name) -> bool:
-    """Such as `manager_id` or `reports_to`: another row of the same table."""
-    return bool(_SUPERIORS.intersection(column.words[-2:])) and (
-        column.words[-1] in _SUPERIORS or column.words[-1] in ("to", "by", "of")
-    )
+def upward_strength(column: Name, table: Words) -> float:
+    """How much a name such as `parent_id` or `reports_to` points at another row of its own table."""
+    last = [word for word in column.words if word not in _PREPOSITIONS][-1:]
+    if _RELATED_ROWS.intersection(last):
+        return 0.85
+    if _RELATED_PEOPLE.intersection(last):
+        # A store's manager is likelier to be in a table of staff than to be another store.
+        return 0.85 if (_PEOPLE | _CUSTOMERS).intersection(table) else 0.35
+    return 0.0
 
 
 def points_at_people(column: Name, table: Words) -> bool:
@@ -127,4 +156,7 @@ def index_terms(words: Words) -> set[str]:
     terms = {word[:2] for word in words} | {word[-4:] for word in words}
     if len(words) > 1:
         terms.add("".join(word[0] for word in words)[:2])
-    return terms | ({"person"} if words and words[-1] in _AGENTS | _PEOPLE else set())
+    for group in (*_SYNONYMS, _AGENTS | _PEOPLE):
+        if words and words[-1] in group:
+            terms.add(min(group))
+    return terms
