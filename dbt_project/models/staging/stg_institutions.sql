@@ -1,0 +1,6 @@
+select
+    id as institution_id,
+    name as institution_name,
+    kind as institution_type,
+    region
+from {{ source('raw', 'institutions') }}
