@@ -1,0 +1,1 @@
+"""dbt projects and semantic models: their targets, artifacts, descriptions and governed metrics."""

@@ -1,0 +1,68 @@
+"""Everything that a dbt project and semantic models say about a catalog, cached until one of them changes."""
+
+from __future__ import annotations
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dbstar.dbt.cache import digest, read_cached, write_cached
+from dbstar.dbt.semantic_files import find_semantic_files
+from dbstar.settings import Settings
+from dbstar_profiling.catalog import Catalog, ForeignKey
+from dbstar_profiling.metadata import (
+    ColumnMetadata,
+    Dimension,
+    Metadata,
+    Metric,
+    TableMetadata,
+    VerifiedQuery,
+)
+
+if TYPE_CHECKING:
+    from dbstar.dbt.project import DbtProject
+
+
+def read_metadata(
+    project: DbtProject | None, catalog: Catalog, settings: Settings, cache_dir: Path
+) -> Metadata:
+    files = find_semantic_files(settings)
+    tables = [(table.parts, table.reference, list(map(tuple, table.columns))) for table in catalog]
+    version = digest(project and project.fingerprint(), files, catalog.dialect, tables)
+    source = digest(project and project.cache_dir, [file.path for file in files])
+    path = cache_dir / "dbt" / f"metadata-{source}.json"
+    if stored := read_cached(path, version):
+        return _restore(stored)
+
+    from dbstar.dbt.definitions import add_metrics
+    from dbstar.dbt.manifest import describe_tables
+    from dbstar.dbt.semantic import add_semantic_models
+
+    metadata = Metadata()
+    if project:
+        metadata = describe_tables(project.manifest(), catalog)
+        add_metrics(metadata, project.semantic_manifest(), catalog)
+    add_semantic_models(metadata, files, catalog)
+    metadata.version = version
+    write_cached(path, version, dataclasses.asdict(metadata))
+    return metadata
+
+
+def _restore(stored: dict[str, Any]) -> Metadata:
+    def table(fields: dict[str, Any]) -> TableMetadata:
+        columns = {name: ColumnMetadata(**column) for name, column in fields["columns"].items()}
+        return TableMetadata(**fields | {"columns": columns})
+
+    def link(fields: dict[str, Any]) -> ForeignKey:
+        return ForeignKey(**fields | {name: tuple(fields[name]) for name in ("columns", "ref_columns")})
+
+    def metric(fields: dict[str, Any]) -> Metric:
+        return Metric(**fields | {"dimensions": [Dimension(**entry) for entry in fields["dimensions"]]})
+
+    return Metadata(
+        tables={name: table(fields) for name, fields in stored["tables"].items()},
+        relationships=[(link(fields), source) for fields, source in stored["relationships"]],
+        metrics=[metric(fields) for fields in stored["metrics"]],
+        verified_queries=[VerifiedQuery(**fields) for fields in stored["verified_queries"]],
+        version=stored["version"],
+    )
