@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,6 +12,8 @@ from dbstar_profiling.find.english import QUERY_WORDS, alternatives, content_wor
 from dbstar_profiling.words import stem
 
 MAX_WORDS = 200
+PAIR_WEIGHT = 0.5
+REPETITION_POWER = 0.25
 MAX_LOOSE_SPELLINGS = 24
 _VOWELS = re.compile("[aeiou]")
 
@@ -55,31 +58,42 @@ class Vocabulary:
             if not 3 <= len(short) <= len(word) - 2:
                 continue
             consonants = _VOWELS.sub("", short[1:])
-            if word.startswith(short):
+            keeps_every_consonant = len(short) > 4 and _VOWELS.sub("", word[1:]) == consonants
+            if word.startswith(short) or consonants == short[1:] or keeps_every_consonant:
                 yield short, 0.55 if len(short) > 3 else 0.35
-            elif consonants == short[1:] or (len(short) > 4 and _VOWELS.sub("", word[1:]) == consonants):
-                yield short, 0.55 if len(short) > 3 else 0.35
+
+    def misspellings(self, term: str) -> list[str]:
+        """Words one slip away: a letter added, dropped, changed, or swapped with the next."""
+        if len(term) > 24:
+            return []
+        rest = term[1:]
+        slips = [f"{rest[:at]}.?{rest[at]}?{rest[at + 1 :]}" for at in range(len(rest))]
+        slips += [rest[:at] + rest[at + 1] + rest[at] + rest[at + 2 :] for at in range(len(rest) - 1)]
+        return re.findall(f"\n({term[0]}(?:{'|'.join(slips)}))(?=\n)", self.text)
 
 
 def read_concepts(question: str, vocabulary: Vocabulary) -> list[Concept]:
     words = content_words(question)[:MAX_WORDS]
+    mentions = Counter(map(stem, words))
     by_stem: dict[str, Concept] = {}
     for word in words:
         if stem(word) not in by_stem:
-            by_stem[stem(word)] = Concept(_weight(word), _spellings(word, vocabulary))
+            by_stem[stem(word)] = Concept(
+                _weight(word) * min(mentions[stem(word)], 4) ** REPETITION_POWER, _spellings(word, vocabulary)
+            )
     for run, term, confidence in _joined_forms(words):
         if term in vocabulary:
             for word in run:
                 spellings = by_stem[stem(word)].spellings
                 spellings[term] = max(confidence, spellings.get(term, 0))
     pairs = dict.fromkeys(f"{stem(first)} {stem(second)}" for first, second in pairwise(words))
-    return [*by_stem.values(), *(Concept(0.5, {pair: 1.0}) for pair in pairs)]
+    return [*by_stem.values(), *(Concept(PAIR_WEIGHT, {pair: 1.0}) for pair in pairs)]
 
 
 def _weight(word: str) -> float:
     if word in QUERY_WORDS or word.removesuffix("s") in QUERY_WORDS:
         return 0.3
-    return 0.3 if len(word) == 1 or (word.isdigit() and len(word) < 4) else 1.0
+    return 0.15 if len(word) == 1 or (word.isdigit() and len(word) < 4) else 1.0
 
 
 def _spellings(word: str, vocabulary: Vocabulary) -> dict[str, float]:
@@ -92,6 +106,8 @@ def _spellings(word: str, vocabulary: Vocabulary) -> dict[str, float]:
     known = alternatives(term)
     guesses = [*known.items(), *vocabulary.shortenings(word), *_halves(word, vocabulary)]
     guesses += _glued(word, vocabulary)
+    if term not in vocabulary and len(term) >= 6:
+        guesses += [(near, 0.6) for near in vocabulary.misspellings(term)]
     for spelling, confidence in guesses:
         found[spelling] = max(confidence * trust, found.get(spelling, 0))
     return found
@@ -119,9 +135,10 @@ def _halves(word: str, vocabulary: Vocabulary) -> Iterator[tuple[str, float]]:
 
 
 def _joined_forms(words: list[str]) -> Iterator[tuple[list[str], str, float]]:
-    """Neighbouring words as one name: run together, or as initials (`mcc`)."""
+    """Neighbouring words as one name: run together (`zipcode`, `rnaseq`), or as initials (`mcc`)."""
     for first, second in pairwise(words):
         yield [first, second], stem(first + second), 1.0
+        yield from (([first, second], first + second[:size], 0.8) for size in (3, 4))
     for size in (3, 4):
         for start in range(len(words) - size + 1):
             run = words[start : start + size]

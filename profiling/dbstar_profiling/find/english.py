@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache, lru_cache
 from itertools import pairwise
 
 from dbstar_profiling.words import split_name, stem
+
+_LETTERS_BEFORE_DIGIT = re.compile(r"(?<![A-Za-z])([A-Za-z]{1,2})\d")
 
 
 def _words(text: str) -> frozenset[str]:
@@ -64,7 +67,9 @@ def alternatives(term: str) -> dict[str, float]:
 
 
 def content_words(text: str) -> list[str]:
-    return [word for word in split_name(text) if word not in FUNCTION_WORDS]
+    # `so2` and `no2` are not "so" and "no".
+    codes = {code.lower() for code in _LETTERS_BEFORE_DIGIT.findall(text)}
+    return [word for word in split_name(text) if word not in FUNCTION_WORDS or word in codes]
 
 
 def terms_of(text: str) -> list[str]:

@@ -19,6 +19,8 @@ _DATE_DIGITS = re.compile(r"(1[6-9]|2[01])\d\d((0[1-9]|1[0-2])([0-3]\d(\d\d){0,3
 _ORDINAL_ENDINGS = ("st", "nd", "rd", "th", "of")
 # Bounds the work when thousands of unlike tables share a pattern, such as `t_00001`.
 _SHAPES_COMPARED = 8
+DATED_OVERLAP = 0.2
+NUMBERED_OVERLAP = 0.6
 
 Period = tuple[int, ...]
 """A year, a year and month, or a whole date."""
@@ -39,7 +41,7 @@ def group_families(tables: Iterable[Table]) -> list[list[Table]]:
 
 def _pattern(name: str) -> str:
     masked = ["#" if word.isdigit() or word in _MONTHS else word for word in split_name(name)]
-    return re.sub(r"#( #)+", "#", " ".join(masked)) if "#" in masked else name
+    return re.sub(r"(\b[rv] )?#( ([rv] )?#)*", "#", " ".join(masked)) if "#" in masked else name
 
 
 def _shard_order(name: str) -> tuple[list[Period], list[int]]:
@@ -53,7 +55,7 @@ def _by_shape(tables: list[Table]) -> list[list[Table]]:
     for table in tables:
         shape = frozenset(column.name.lower() for column in table.columns)
         # Dated shards gain and lose columns over the years; a bare number is weaker evidence.
-        needed = 0.4 if periods_in(table.parts[2]) else 0.8
+        needed = DATED_OVERLAP if periods_in(table.parts[2]) else NUMBERED_OVERLAP
         for at in range(len(groups) - 1, max(len(groups) - _SHAPES_COMPARED, 0) - 1, -1):
             if len(shape & shapes[at]) >= needed * len(shape | shapes[at]):
                 groups[at].append(table)

@@ -78,7 +78,7 @@ class Finder:
         also: Sequence[str] = (),
         progress: Callable[[str], None] | None = None,
     ) -> Selection:
-        """The context for a prompt. Only the chosen tables are profiled; unknown names in `also` are ignored."""
+        """The context for a prompt. Only chosen tables are profiled; unknown names in `also` are ignored."""
         catalog = self._connection.catalog()
         required = [table.name for table in _resolve(catalog, also)]
         table_budget = token_budget - min(self._library.tokens, int(token_budget * PASSAGE_SHARE)) // 2

@@ -17,7 +17,10 @@ FORMAT = 1
 
 class Family(NamedTuple):
     members: list[str]
+    schema: str
     layer: str
+    centrality: float
+    """From 0 to 1, by how many tables refer to this one."""
     name_terms: list[str]
     links: list[tuple[int, float]]
 

@@ -21,6 +21,8 @@ from dbstar_profiling.metadata import Metadata, TableMetadata
 # A word is weighed apart in each field: `user` may be in every table's columns yet in one table's name.
 FIELD_WEIGHTS = {"name": 2.2, "column": 1.0, "text": 0.45}
 CENTRAL_TABLES = 50
+WIDTH_POWER = 0.25
+_GENERIC_TERMS = frozenset(("name", "id", "code", "type", "date", "status", "detail", "info", "descript"))
 _LAYER_MARKS = frozenset(chain.from_iterable(LAYER_WORDS.values()))
 
 
@@ -28,7 +30,7 @@ def index_entries(
     catalog: Catalog, metadata: Metadata, declared: Sequence[ForeignKey], version: str
 ) -> Iterator[tuple[str, bytes]]:
     families = group_families(catalog)
-    links = find_links(families, [*declared, *(key for key, _ in metadata.relationships)])
+    links, centrality = find_links(families, [*declared, *(key for key, _ in metadata.relationships)])
     aliases = _aliases(catalog, metadata)
     typical_width = sum(len(family[-1].columns) for family in families) / max(len(families), 1)
     fields: dict[str, dict[str, Postings]] = {field: {} for field in FIELD_WEIGHTS}
@@ -37,19 +39,29 @@ def index_entries(
         table = family[-1]
         written = next((metadata.tables[t.name] for t in reversed(family) if t.name in metadata.tables), None)
         # A very wide table holds most words by chance.
-        damping = min(1.0, (2 * max(typical_width, 10) / max(len(table.columns), 1)) ** 0.25)
+        damping = min(1.0, (max(typical_width, 10) / max(len(table.columns), 1)) ** WIDTH_POWER)
         _post(fields["name"], number, _name_field(family, written, aliases[table.name]))
         _post(fields["column"], number, _saturate(_column_terms(family, written), damping))
         _post(fields["text"], number, _text_field(table, written, damping))
         layer = layer_of(table, written)
         own_name = [t for t in terms_of(table.parts[2]) if t.isalpha() and t not in _LAYER_MARKS]
-        record = Family([member.name for member in family], layer, own_name, list(links[number].items()))
-        standing.append((-LAYER_WEIGHTS[layer], -sum(links[number].values()), number))
+        members = [member.name for member in family]
+        record = Family(
+            members,
+            ".".join(table.parts[:2]),
+            layer,
+            centrality[number],
+            own_name,
+            list(links[number].items()),
+        )
+        standing.append((-LAYER_WEIGHTS[layer], -centrality[number], number))
         yield f"family:{number}", json.dumps(record).encode()
         yield from ((f"table:{member.name}", str(number).encode()) for member in family)
     for field, terms in fields.items():
         for term, postings in terms.items():
             scale = FIELD_WEIGHTS[field] * rarity(len(postings.families), len(families))
+            if field == "name" and term in _GENERIC_TERMS:
+                scale *= 0.4
             weights = array("f", [weight * scale for weight in postings.weights])
             yield f"{field}:{term}", Postings(postings.families, weights).to_bytes()
     yield "vocabulary", Vocabulary.of(chain(fields["name"], fields["column"])).text.encode()

@@ -73,7 +73,7 @@ def _sections(text: str) -> Iterator[tuple[str, list[str]]]:
 
 
 def _cut(block: str, depth: int = 0) -> list[str]:
-    """Keep a paragraph, list or table whole unless no prompt could hold it; then cut at items or sentences."""
+    """Keep a paragraph, list or table whole unless no prompt could hold it; then cut between items."""
     if count_tokens(block) <= (PASSAGE_TOKENS if depth else 2 * PASSAGE_TOKENS) or depth == 2:
         return [block]
     parts = [piece for part in _NARROWER_CUTS[depth].split(block) for piece in _cut(part, depth + 1)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import math
 from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass
@@ -18,11 +19,17 @@ from dbstar_profiling.words import split_name
 CANDIDATES = 100
 # How many postings are read in full to nominate candidates, rarest terms first.
 NOMINATING_POSTINGS = 6000
-WHOLE_NAME_BONUS = 0.6
-NEIGHBOUR_SHARE = 0.25
-REPEAT_DISCOUNT = 0.4
 # Beyond this many places, order no longer depends on what was picked before.
 PICKED_IN_TURN = 30
+
+WHOLE_NAME_BONUS = 0.35
+SECOND_FIELD_SHARE = 0.3
+# Below 1, so that matching several words beats matching one rare word.
+EVIDENCE_POWER = 0.75
+REPEAT_DISCOUNT = 0.4
+NEIGHBOUR_SHARE = 0.22
+CENTRALITY_SHARE = 0.05
+SAME_SCHEMA_BONUS = 0.25
 
 
 @dataclass
@@ -48,7 +55,7 @@ class _Candidate:
     """What each concept contributes."""
     weight: float
     support: float = 0.0
-    """What the join neighbours picked so far contribute."""
+    """The most that a join neighbour picked so far passes on."""
 
 
 def rank(index: Index, question: str, top: int) -> list[Match]:
@@ -73,11 +80,10 @@ class _Scorer:
                 self._confidence[term] = max(self._confidence[term], confidence)
             for field in FIELD_WEIGHTS:
                 found = [(c, p) for term, c in concept.spellings.items() if (p := read(field, term))]
-                surest = max(found, key=lambda hit: hit[0], default=None)
+                surest = len(max(found, key=lambda hit: hit[0])[1].families) if found else 0
                 for confidence, postings in found:
                     # A rare disguise of a common word is worth no more than the word.
-                    assert surest is not None
-                    ceiling = min(1.0, (len(postings.families) / len(surest[1].families)) ** 0.25)
+                    ceiling = min(1.0, (len(postings.families) / surest) ** 0.25)
                     self._hits.append(_Hit(number, field, concept.weight * confidence * ceiling, postings))
 
     def nominate(self, count: int) -> list[int]:
@@ -110,40 +116,62 @@ class _Scorer:
         name_scale = 1 + WHOLE_NAME_BONUS * (2 * named / max(len(family.name_terms), 1) - 1)
         evidence: dict[int, float] = defaultdict(float)
         for (concept, field), weight in found.items():
-            evidence[concept] += weight * name_scale if field == "name" else weight
+            less, more = sorted((evidence[concept], weight * name_scale if field == "name" else weight))
+            evidence[concept] = more + SECOND_FIELD_SHARE * less
         weight = 1.0 if family.layer in self._layers_asked_for else LAYER_WEIGHTS[family.layer]
-        return _Candidate(family, evidence, weight)
+        return _Candidate(family, {c: w**EVIDENCE_POWER for c, w in evidence.items()}, weight)
+
+
+class _Picks:
+    """The families picked so far, and what another would add to them."""
+
+    def __init__(self) -> None:
+        self.ranking: list[tuple[Family, float]] = []
+        self._schemas: set[str] = set()
+        self._strongest: dict[int, float] = {}
+        self._total: dict[int, float] = defaultdict(float)
+        self._discount: dict[int, float] = {}
+
+    def gain(self, candidate: _Candidate) -> float:
+        gain = sum(
+            weight - self._discount.get(concept, 0) * min(weight, self._strongest.get(concept, 0))
+            for concept, weight in candidate.evidence.items()
+        )
+        if candidate.family.schema in self._schemas:
+            # Questions seldom name the tables that everything refers to, yet often need them.
+            centrality = CENTRALITY_SHARE * candidate.family.centrality * self.ranking[0][1]
+            gain = gain * (1 + SAME_SCHEMA_BONUS) + centrality
+        return (gain + candidate.support) * candidate.weight
+
+    def add(self, candidate: _Candidate) -> float:
+        """Returns what the pick passes on: mostly what is new, so look-alikes can't promote each other."""
+        score = min(self.gain(candidate), self.ranking[-1][1] if self.ranking else math.inf)
+        self.ranking.append((candidate.family, score))
+        self._schemas.add(candidate.family.schema)
+        new = 0.0
+        for concept, weight in candidate.evidence.items():
+            before = self._strongest.get(concept, 0)
+            new += max(weight - before, 0)
+            self._strongest[concept] = max(weight, before)
+            self._total[concept] += weight
+            repeats = self._total[concept] / self._strongest[concept]
+            self._discount[concept] = 1 - (1 - REPEAT_DISCOUNT) ** repeats
+        return max(new * candidate.weight, 0.2 * score)
 
 
 def _pick_in_turn(scorer: _Scorer, top: int) -> list[tuple[Family, float]]:
     """Each pick makes its join neighbours likelier, and tables that only repeat its words less so."""
     waiting = scorer.score(scorer.nominate(max(CANDIDATES, top)))
     seen = set(waiting)
-    covered: dict[int, float] = defaultdict(float)
-    picked: list[tuple[Family, float]] = []
-
-    def gain(number: int) -> float:
-        candidate = waiting[number]
-        own = sum(w - REPEAT_DISCOUNT * min(w, covered[c]) for c, w in candidate.evidence.items())
-        return (own + candidate.support) * candidate.weight
-
-    def take(number: int) -> _Candidate:
-        score = min(gain(number), picked[-1][1]) if picked else gain(number)
-        picked.append((waiting[number].family, score))
-        return waiting.pop(number)
-
-    while waiting and len(picked) < min(top, PICKED_IN_TURN):
-        chosen = take(max(waiting, key=gain))
-        # Only what the pick adds is passed on, so that a cluster of look-alikes can't promote itself.
-        added = sum(max(weight - covered[concept], 0) for concept, weight in chosen.evidence.items())
-        for concept, weight in chosen.evidence.items():
-            covered[concept] = max(covered[concept], weight)
+    picks = _Picks()
+    while waiting and len(picks.ranking) < min(top, PICKED_IN_TURN):
+        chosen = waiting.pop(max(waiting, key=lambda number: picks.gain(waiting[number])))
+        passed_on = NEIGHBOUR_SHARE * picks.add(chosen)
         waiting.update(scorer.score([number for number, _ in chosen.family.links if number not in seen]))
         for number, strength in chosen.family.links:
             seen.add(number)
             if number in waiting:
-                passed_on = max(added * chosen.weight, 0.1 * picked[-1][1])
-                waiting[number].support += NEIGHBOUR_SHARE * strength * passed_on
-    for number in sorted(waiting, key=gain, reverse=True)[: top - len(picked)]:
-        take(number)
-    return picked
+                waiting[number].support = max(waiting[number].support, strength * passed_on)
+    for candidate in heapq.nlargest(top - len(picks.ranking), waiting.values(), key=picks.gain):
+        picks.add(candidate)
+    return picks.ranking
