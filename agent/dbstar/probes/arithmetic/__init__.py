@@ -1,0 +1,1 @@
+"""Probes of sums, averages and ratios."""

@@ -1,0 +1,1 @@
+"""Probes of dates and periods."""

@@ -1,0 +1,1 @@
+"""Probes of the values that a query filters on."""

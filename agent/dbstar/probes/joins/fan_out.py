@@ -1,0 +1,199 @@
+"""Fan-out and chasm traps: a join repeats the rows that an aggregate adds up."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from dbstar.findings import Finding, Severity
+from dbstar.probes.joins.repeats import Grain, Repeats, all_grains, grains_of, measure, proven_single
+from dbstar.probes.probe import Context, Probe
+from dbstar.probes.reading.aggregates import Aggregate, aggregates
+from dbstar.probes.reading.expressions import core, value_columns
+from dbstar.probes.reading.lineage import base_column, trace
+from dbstar.probes.wording import label, percent, words
+from dbstar_profiling.words import split_name, stem
+
+_COUNTS = (exp.Count, exp.CountIf)
+_STATISTICS = (exp.Avg, exp.Median, exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance, exp.VariancePop)
+# Such a column of a lookup table is often meant to count once for each row that refers to it.
+_PER_UNIT = {
+    "price",
+    "cost",
+    "fee",
+    "rate",
+    "weight",
+    "credit",
+    "point",
+    "duration",
+    "length",
+    "unit",
+    "calorie",
+}
+_MEND = "Aggregate each table before joining, or filter with EXISTS."
+
+
+@dataclass(frozen=True)
+class Subject:
+    aggregate: Aggregate
+    term: exp.Expr
+    grains: tuple[Grain, ...]
+    """The tables that the term comes from. It is sound if the rows of any one of them are not repeated."""
+    counts_rows: bool = False
+
+
+def subjects(context: Context) -> Iterator[Subject]:
+    for aggregate in aggregates(context.blocks, exp.Sum, *_COUNTS, *_STATISTICS):
+        block, argument = aggregate.block, aggregate.argument
+        for term in _terms(argument) if isinstance(aggregate.call, exp.Sum) else [argument]:
+            choices = grains_of(block, value_columns(term))
+            counts_rows = not any(choices)
+            if counts_rows and term is not argument:
+                continue
+            for grains in [all_grains(block)] if counts_rows else choices:
+                if any(grain.is_joined for grain in grains):
+                    yield Subject(aggregate, term, tuple(grains), counts_rows)
+
+
+def _terms(node: exp.Expr) -> list[exp.Expr]:
+    """In `SUM(a - b)`, either part can be counted twice on its own."""
+    inner = core(node)
+    if not isinstance(inner, exp.Add | exp.Sub):
+        return [node]
+    return [term for side in (inner.left, inner.right) for term in _terms(side)]
+
+
+def examine(context: Context, subject: Subject) -> Iterator[Finding]:
+    aggregate, grains = subject.aggregate, subject.grains
+    if subject.counts_rows:
+        yield from _examine_row_count(context, subject)
+        return
+    if any(proven_single(context, grain) for grain in grains):
+        return
+    is_sum = isinstance(aggregate.call, exp.Sum)
+    if not is_sum and any(proven_single(context, grain, aggregate.keys) for grain in grains):
+        return
+    base = base_column(aggregate.block, core(subject.term))
+    if is_sum and base and base.column.kind in ("date", "timestamp"):
+        return
+    measured = []
+    for grain in grains:
+        measured.append(measure(context, aggregate, grain, subject.term))
+        if not measured[-1].repeated:
+            if is_sum and len(grains) == 1 and measured[-1].shared:
+                yield _overlap(context, subject, measured[-1])
+            return
+    repeats = measured[0]
+    if is_sum:
+        yield _wrong_sum(context, subject, repeats)
+    elif isinstance(aggregate.call, _COUNTS):
+        yield from _wrong_count(context, subject, repeats)
+    elif repeats.skewed:
+        effect = f"so {label(aggregate.call)} gives those rows extra weight"
+        change = (
+            abs(repeats.total / repeats.joined_rows / (repeats.true_total / repeats.rows) - 1)
+            if repeats.true_total
+            else 1
+        )
+        figure = f"{effect}, which moves the overall mean by {percent(change)}" if change > 1e-9 else effect
+        yield _finding(context, "warning", repeats, figure, effect)
+
+
+def _wrong_sum(context: Context, subject: Subject, repeats: Repeats) -> Finding:
+    aggregate = subject.aggregate
+    name = label(aggregate.call if subject.term is aggregate.argument else subject.term)
+    plain = f"so {name} counts them more than once"
+    excess = repeats.total / repeats.true_total - 1 if repeats.true_total > 0 else 0
+    exact = len(subject.grains) == 1 and excess > 0
+    names = [trace(aggregate.block, column).expression.name for column in value_columns(subject.term)]
+    per_unit = any(words(name) & _PER_UNIT and "total" not in words(name) for name in names)
+    is_proven = len(subject.grains) == 1 and not per_unit
+    if per_unit and subject.term is not aggregate.argument:
+        severity: Severity = "note"
+    else:
+        severity = "error" if is_proven else "warning"
+    figure = f"so {name} is {percent(excess)} too high" if exact else plain
+    return _finding(context, severity, repeats, figure, plain)
+
+
+def _wrong_count(context: Context, subject: Subject, repeats: Repeats) -> Iterator[Finding]:
+    aggregate = subject.aggregate
+    named = _named_grains(aggregate, all_grains(aggregate.block))
+    # With one such row in each group, the count can only be meant to count its matches.
+    if repeats.rows == repeats.groups and aggregate.keys and not named:
+        return
+    if any(grain.source is not repeats.grain.source for grain in named) and repeats.rows == repeats.groups:
+        return
+    name = label(aggregate.call)
+    figure = f"so {name} counts {repeats.joined_rows:,} where there are {repeats.rows:,}"
+    yield _finding(context, "warning", repeats, figure, f"so {name} counts them more than once")
+
+
+def _examine_row_count(context: Context, subject: Subject) -> Iterator[Finding]:
+    """A count of joined rows is sound if it counts the rows of some table, and claims no other."""
+    aggregate = subject.aggregate
+    named = _named_grains(aggregate, subject.grains)
+    candidates = [grain for grain in named or subject.grains if not grain.source.only_filters]
+    if any(grain.source.is_lateral or proven_single(context, grain, aggregate.keys) for grain in candidates):
+        return
+    measured = []
+    for grain in candidates:
+        measured.append(measure(context, aggregate, grain, subject.term))
+        if not measured[-1].repeated:
+            return
+    repeats, name = measured[0], label(aggregate.call)
+    if named and repeats.rows == repeats.groups and aggregate.keys:
+        return
+    tables = [grain.source.name for grain in candidates]
+    counts_pairs = any(a == b for a, b in itertools.combinations(tables, 2))
+    meaning = f"is not the number of {repeats.grain.source.name}" if named else "counts combinations of rows"
+    plain = f"so {name} {meaning}"
+    figure = f"{plain}: {repeats.joined_rows:,} in all"
+    yield _finding(context, "note" if counts_pairs else "warning", repeats, figure, plain)
+
+
+def _named_grains(aggregate: Aggregate, grains: tuple[Grain, ...] | list[Grain]) -> list[Grain]:
+    """The tables that a count says it counts, as `COUNT(*) AS customer_count` does."""
+    said = split_name(aggregate.output_name)
+    for word in ("per", "by", "with", "in", "for"):
+        said = said[: said.index(word)] if word in said else said
+    nouns = [
+        word for word in said if word not in ("count", "cnt", "total", "n", "num", "number", "of", "col")
+    ]
+    if not nouns:
+        return []
+    return [
+        grain
+        for grain in grains
+        if grain.source.table and stem(nouns[-1]) in map(stem, split_name(grain.source.table.parts[-1])[-1:])
+    ]
+
+
+def _finding(context: Context, severity: Severity, repeats: Repeats, figure: str, plain: str) -> Finding:
+    name = repeats.grain.source.name
+    return context.finding(
+        severity,
+        repeats.block,
+        f"{repeats.cause} repeats {repeats.repeated:,} of {repeats.rows:,} rows of {name}, {figure}. {_MEND}",
+        schema_message=f"{repeats.cause} repeats rows of {name}, {plain}. {_MEND}",
+        evidence=repeats.evidence,
+        effect=repeats.repeated / repeats.rows,
+    )
+
+
+def _overlap(context: Context, subject: Subject, repeats: Repeats) -> Finding:
+    name, total = repeats.grain.source.name, label(subject.aggregate.call)
+    outcome = f"fall in more than one group, so {total} doesn't add up across the groups."
+    return context.finding(
+        "note",
+        repeats.block,
+        f"Some rows of {name} {outcome} Its {repeats.rows - repeats.shared:,} rows are counted {repeats.rows:,} times.",
+        schema_message=f"Some rows of {name} {outcome}",
+        evidence=repeats.evidence,
+    )
+
+
+PROBE = Probe("fan_out", "No join repeats the rows under a sum, average or count.", subjects, examine)

@@ -1,0 +1,1 @@
+"""Probes of what NULLs do to a query."""

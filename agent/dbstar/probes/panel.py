@@ -1,0 +1,102 @@
+"""Runs every probe that applies to a query, and accounts for each."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from dbstar.errors import Cancelled, DbstarError, LimitExceeded
+from dbstar.findings import Check, Finding
+from dbstar.probes.filters import absent_value
+from dbstar.probes.joins import fan_out
+from dbstar.probes.probe import CannotTell, Context, Probe
+from dbstar.probes.reading.blocks import Statement
+from dbstar.sql.query import Query
+from dbstar.warehouse.base import Result, Warehouse
+from dbstar_profiling.catalog import QueryError
+from dbstar_profiling.metadata import Metadata
+
+if TYPE_CHECKING:
+    from dbstar_profiling.analyzer import Analyzer
+
+# Causes come before their symptoms, since the Router acts on the first finding.
+PROBES: list[Probe[Any]] = [
+    fan_out.PROBE,
+    absent_value.PROBE,
+]
+
+_SEVERITIES = ("error", "warning", "note")
+
+
+@dataclass
+class ProbeReport:
+    findings: list[Finding] = field(default_factory=list)
+    """The gravest first."""
+    checks: list[Check] = field(default_factory=list)
+
+
+def run_probes(
+    query: Query,
+    warehouse: Warehouse,
+    analyzer: Analyzer,
+    *,
+    metadata: Metadata,
+    today: dt.date,
+    result: Result | None = None,
+    grain: Sequence[str] = (),
+) -> ProbeReport:
+    """Probe a guarded query. Without `result`, the query itself is run too, for its first rows.
+
+    `grain` names the result columns that are meant to identify a row.
+    """
+    report = ProbeReport()
+    reasons: list[str] = []
+    with _noting_failure(reasons):
+        statement = Statement(query)
+        reasons += [f"The probes can't see into {shape}." for shape in statement.unread]
+        context = Context(query, statement, warehouse, analyzer, metadata, today, result, grain)
+        for probe in PROBES:
+            _run(probe, context, report)
+    if reasons:
+        report.checks.append(Check("query_shape", "not_run", reasons[0]))
+    report.findings.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
+    return report
+
+
+def _run(probe: Probe[Any], context: Context, report: ProbeReport) -> None:
+    subjects: list[Any] = []
+    findings: dict[str, Finding] = {}
+    reasons: list[str] = []
+    with _noting_failure(reasons):
+        subjects.extend(probe.subjects(context))
+    for subject in subjects:
+        with _noting_failure(reasons):
+            for finding in probe.examine(context, subject):
+                finding.check = probe.name
+                findings.setdefault(finding.message, finding)
+    report.findings += findings.values()
+    if any(finding.blocks for finding in findings.values()):
+        report.checks.append(Check(probe.name, "failed", probe.looks_at))
+    # Listed even beside a failure: waiving that must not pass the part that was never checked.
+    if reasons:
+        report.checks.append(Check(probe.name, "not_run", reasons[0]))
+    elif subjects and not any(finding.blocks for finding in findings.values()):
+        report.checks.append(Check(probe.name, "passed", probe.looks_at))
+
+
+@contextmanager
+def _noting_failure(reasons: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except (Cancelled, DbstarError):
+        raise
+    except (CannotTell, LimitExceeded) as error:
+        reasons.append(str(error))
+    except QueryError as error:
+        reasons.append(f"Its query failed: {str(error).strip().partition(chr(10))[0]}")
+    except Exception as error:
+        # SQL has more shapes than any probe foresees, and one of them must not cost the answer.
+        reasons.append(f"The query has a shape that it can't analyse ({type(error).__name__}: {error}).")

@@ -1,0 +1,141 @@
+"""What a probe is, and what it has to work with."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+
+from sqlglot import exp
+
+from dbstar.errors import LimitExceeded
+from dbstar.findings import Finding, Severity
+from dbstar.probes.reading.blocks import Block, Statement
+from dbstar.probes.reading.lineage import BaseColumn
+from dbstar.sql.query import Query
+from dbstar.sql.render import render
+from dbstar.warehouse.base import Result, Warehouse
+from dbstar_profiling.catalog import QueryError, Table
+from dbstar_profiling.metadata import Metadata
+from dbstar_profiling.profile import ColumnProfile, TableProfile
+
+if TYPE_CHECKING:
+    from dbstar_profiling.analyzer import Analyzer
+
+Subject = TypeVar("Subject")
+Value = TypeVar("Value")
+
+MAX_ROWS = 5000
+"""The most rows that a probe fetches with one query."""
+EVIDENCE_ROWS = 20
+
+
+class CannotTell(Exception):
+    """A probe applies but can't reach a verdict. The message says why."""
+
+
+@dataclass(frozen=True)
+class Probe(Generic[Subject]):
+    name: str
+    looks_at: str
+    """What holds when the probe passes."""
+    subjects: Callable[[Context], Iterable[Subject]]
+    """The parts of the query that the probe applies to. With none, it isn't listed."""
+    examine: Callable[[Context, Subject], Iterable[Finding]]
+
+
+@dataclass
+class Context:
+    query: Query
+    statement: Statement
+    warehouse: Warehouse
+    analyzer: Analyzer
+    metadata: Metadata
+    today: dt.date
+    given_result: Result | None
+    grain: Sequence[str]
+    _memory: dict[Hashable, Any] = field(default_factory=dict)
+
+    @property
+    def blocks(self) -> list[Block]:
+        return self.statement.blocks
+
+    def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Share work, and its failure, among probes."""
+        if key not in self._memory:
+            try:
+                self._memory[key] = compute()
+            except (QueryError, LimitExceeded, CannotTell) as error:
+                self._memory[key] = error
+        if isinstance(self._memory[key], Exception):
+            raise self._memory[key]
+        return cast(Value, self._memory[key])
+
+    def sql(self, node: exp.Expr) -> str:
+        return render(node, self.query.dialect)
+
+    def whole(self, sql: str) -> str:
+        """SQL about a part of the statement, made self-contained."""
+        return self.statement.ctes.prefix(sql, self.query.dialect)
+
+    def fetch(self, sql: str) -> Result:
+        return self.once(sql, lambda: self.warehouse.query(self.whole(sql), MAX_ROWS))
+
+    def row(self, sql: str) -> tuple[Any, ...]:
+        return self.fetch(sql).rows[0]
+
+    def count(self, sql: str, at_most: int | None = None) -> int:
+        limit = f" LIMIT {at_most}" if at_most else ""
+        return int(self.row(f"SELECT COUNT(*) FROM ({sql}{limit}) AS counted")[0])
+
+    @property
+    def result(self) -> Result:
+        """What the query returns, possibly truncated."""
+        return self.given_result or self.once(
+            "result", lambda: self.warehouse.query(self.query.sql, MAX_ROWS)
+        )
+
+    def proven(self, table: Table) -> TableProfile | None:
+        return self.once(("proven", table.name), lambda: self.analyzer.proven(table.name))
+
+    def proven_column(self, base: BaseColumn, *fields: str) -> ColumnProfile | None:
+        """A column's profile, only if it is current and these fields are exact."""
+        table = self.proven(base.table)
+        column = table.column(base.column.name) if table and table.scanned else None
+        if column is None or column.error or any(name in column.estimated for name in fields):
+            return None
+        return column if all(getattr(column, name) is not None for name in fields) else None
+
+    def never_null(self, base: BaseColumn | None) -> bool:
+        column = self.proven_column(base, "null_count") if base else None
+        return column is not None and column.null_count == 0
+
+    def keys(self, table: Table) -> list[set[str]]:
+        profile = self.proven(table)
+        return [{name.lower() for name in key} for key in profile.keys] if profile else []
+
+    def finding(
+        self,
+        severity: Severity,
+        block: Block | None,
+        message: str,
+        *,
+        schema_message: str | None = None,
+        evidence: str | None = None,
+        effect: float | None = None,
+        quotes: Iterable[BaseColumn | None] = (),
+    ) -> Finding:
+        """The panel fills in the probe's name. Leave `schema_message` out only if `message` holds no data."""
+        if effect is None and severity == "warning":
+            effect = 1.0
+        return Finding(
+            check="",
+            severity=severity,
+            message=message,
+            step=block.step if block else None,
+            evidence_sql=self.whole(evidence) if evidence else None,
+            effect=None if effect is None else float(effect),
+            schema_message=schema_message or message,
+            quotes=list(dict.fromkeys(base.key for base in quotes if base)),
+        )

@@ -1,0 +1,97 @@
+"""Where a value comes from, through CTEs, subqueries and aliases."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from dbstar.probes.reading.blocks import Block, Source, bare
+from dbstar.probes.reading.expressions import core, unwrap
+from dbstar_profiling.catalog import Column, Table
+
+
+class Hop(NamedTuple):
+    """A move from a CTE or subquery into one of the SELECTs behind it."""
+
+    source: Source
+    block: Block
+
+
+Path = tuple[Hop, ...]
+
+
+class BaseColumn(NamedTuple):
+    table: Table
+    column: Column
+
+    def __str__(self) -> str:
+        return f"{self.table.name}.{self.column.name}"
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.table.name, self.column.name
+
+
+@dataclass(frozen=True)
+class Origin:
+    """An expression, the block in which it is written, and the way there."""
+
+    path: Path
+    block: Block
+    expression: exp.Expr
+
+    @property
+    def source(self) -> Source | None:
+        return self.block.statement.source_of(self.expression)
+
+    @property
+    def base(self) -> BaseColumn | None:
+        table = self.source.table if self.source else None
+        column = table.column(self.expression.name) if table else None
+        return BaseColumn(table, column) if table and column else None
+
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether nothing on the way merges rows."""
+        return all(hop.block.keeps_rows for hop in self.path)
+
+    def follow(self, part: exp.Expr, *, quantity: bool = False) -> Origin:
+        """Trace on from a part of this expression."""
+        further = trace(self.block, part, quantity=quantity)
+        return Origin(self.path + further.path, further.block, further.expression)
+
+
+def definition(source: Source, branch: Block, name: str) -> exp.Expr | None:
+    """What one branch of a CTE or subquery puts in the named column."""
+    if source.body and bare(source.body).args.get("by_name"):
+        return branch.output(name)
+    declared = source.node.alias_column_names
+    if not declared and source.body and isinstance(source.body.parent, exp.CTE):
+        declared = source.body.parent.alias_column_names
+    names = [*declared, *source.branches[0].select.named_selects[len(declared) :]]
+    items = branch.select.selects
+    return unwrap(items[names.index(name)]) if name in names and len(names) == len(items) else None
+
+
+def trace(block: Block, node: exp.Expr, *, quantity: bool = False) -> Origin:
+    """Follow a column back to a table, a union or the expression that computes it.
+
+    With `quantity`, casts, rounding and constant factors are passed through as well.
+    """
+    path: Path = ()
+    while True:
+        node = core(node) if quantity else unwrap(node)
+        source = block.statement.source_of(node)
+        if not source or len(source.branches) != 1:
+            return Origin(path, block, node)
+        inner = definition(source, source.branches[0], node.name)
+        if inner is None:
+            return Origin(path, block, node)
+        block, node = source.branches[0], inner
+        path += (Hop(source, block),)
+
+
+def base_column(block: Block, node: exp.Expr) -> BaseColumn | None:
+    return trace(block, node).base

@@ -1,0 +1,59 @@
+"""How findings name expressions, values and amounts."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any
+
+from sqlglot import exp
+
+from dbstar_profiling.words import split_name
+
+_LONGEST = 80
+
+
+def label(node: exp.Expr) -> str:
+    """An expression as a reader would write it: no quotes, no table names."""
+    holder = exp.Paren(this=node.copy())
+    for column in holder.find_all(exp.Column):
+        column.set("table", None)
+    for identifier in holder.find_all(exp.Identifier):
+        identifier.set("quoted", False)
+    return _shortened(holder.this.sql(dialect="duckdb", comments=False))
+
+
+def shown(value: Any) -> str:
+    if value is None:
+        return "NULL"
+    if isinstance(value, str):
+        return repr(_shortened(value))
+    if isinstance(value, dt.datetime) and value.time() == dt.time():
+        return value.date().isoformat()
+    if isinstance(value, float | Decimal):
+        return f"{value:,.2f}".rstrip("0").rstrip(".") if abs(value) >= 1 else f"{float(value):.3g}"
+    return f"{value:,}" if isinstance(value, int) and abs(value) >= 10_000 else str(value)
+
+
+def percent(share: float) -> str:
+    return f"{share:,.0%}" if abs(share) >= 0.095 else f"{share * 100:.2g}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Iterable[str], last: str = "and") -> str:
+    *first, final = items
+    return f"{', '.join(first)} {last} {final}" if first else final
+
+
+def words(name: str) -> set[str]:
+    """The words of an identifier, each also without a plural's s."""
+    found = split_name(name)
+    return {*found, *(word.removesuffix("s") for word in found)}
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
