@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,7 +14,7 @@ from dbstar_profiling.catalog import Connection, ForeignKey, Table
 from dbstar_profiling.metadata import Metadata, TableMetadata
 from dbstar_profiling.options import ProfileOptions
 from dbstar_profiling.parallel import Fetch, in_parallel
-from dbstar_profiling.profile import Join, Profile, TableProfile
+from dbstar_profiling.profile import Join, JoinSource, Profile, TableProfile
 
 __all__ = ["Analyzer", "ProfileOptions"]
 
@@ -39,7 +40,10 @@ class Analyzer:
         cache_dir: Path,
         metadata: Metadata | None = None,
         options: ProfileOptions | None = None,
+        is_excluded: Callable[[Table, str], bool] | None = None,
     ) -> None:
+        """Columns for which `is_excluded` holds are never read, and appear in no profile."""
+        self._is_excluded = is_excluded
         self._connection = connection
         self._metadata = metadata or Metadata()
         self.options = options or ProfileOptions()
@@ -74,7 +78,7 @@ class Analyzer:
 
     def proven(self, table: str) -> TableProfile | None:
         """The cached profile, only if it is of a base table known to be unchanged right now."""
-        found = self._connection.catalog().get(table)
+        found = self._table(table)
         if found is None or found.is_view or (scan := self._stored([found]).get(found.name)) is None:
             return None
         if scan.version is None or scan.recipe != self._recipe(found):
@@ -87,7 +91,7 @@ class Analyzer:
 
     def cached(self, table: str) -> TableProfile | None:
         """Whatever is in the cache, however old, but never a column that has since been withdrawn."""
-        found = self._connection.catalog().get(table)
+        found = self._table(table)
         if found is None or (scan := self._stored([found]).get(found.name)) is None:
             return None
         profile, permitted = scan.profile, {column.name for column in found.columns}
@@ -106,8 +110,18 @@ class Analyzer:
     def _tables(self, names: Iterable[str] | None) -> list[Table]:
         catalog = self._connection.catalog()
         if names is None:
-            return list(catalog)
-        return list(dict.fromkeys(catalog.get(name) or catalog[name] for name in names))
+            return list(map(self._permitted, catalog))
+        return list(map(self._permitted, dict.fromkeys(catalog.get(name) or catalog[name] for name in names)))
+
+    def _table(self, name: str) -> Table | None:
+        found = self._connection.catalog().get(name)
+        return self._permitted(found) if found else None
+
+    def _permitted(self, table: Table) -> Table:
+        if self._is_excluded is None:
+            return table
+        columns = [column for column in table.columns if not self._is_excluded(table, column.name)]
+        return dataclasses.replace(table, columns=columns)
 
     def _versions(self, tables: Sequence[Table]) -> dict[str, str | None]:
         found = self._connection.versions(tables) if tables else {}
@@ -177,14 +191,14 @@ class Analyzer:
 
     def _stated_joins(self, tables: Sequence[Table], declared: Iterable[ForeignKey]) -> list[Join]:
         by_name = {table.name: table for table in tables}
+        claims: list[tuple[ForeignKey, JoinSource]] = [(key, "declared") for key in declared]
         joins: dict[ForeignKey, Join] = {}
-        for key, source in [*((key, "declared") for key in declared), *self._metadata.relationships]:
+        for key, source in [*claims, *self._metadata.relationships]:
             sides = (by_name.get(key.table), key.columns), (by_name.get(key.ref_table), key.ref_columns)
-            if key not in joins and all(table and all(map(table.column, names)) for table, names in sides):
-                joins[key] = Join(
-                    key.table, list(key.columns), key.ref_table, list(key.ref_columns), "declared"
-                )
-                joins[key].source = source  # type: ignore[assignment]
+            exists = all(table and all(map(table.column, names)) for table, names in sides)
+            if exists and len(key.columns) == len(key.ref_columns) > 0:
+                join = Join(key.table, list(key.columns), key.ref_table, list(key.ref_columns), source)
+                joins.setdefault(key, join)
         return list(joins.values())
 
     def _joins(

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from dbstar_profiling.catalog import Kind, kind_of
 
 Role = Literal["key", "measure", "category", "time", "text", "other"]
+JoinSource = Literal["declared", "dbt", "semantic", "inferred"]
 
 
 @dataclass
@@ -87,7 +88,7 @@ class Join:
     columns: list[str]
     ref_table: str
     ref_columns: list[str]
-    source: Literal["declared", "dbt", "semantic", "inferred"]
+    source: JoinSource
     cardinality: Literal["many-to-one", "one-to-one", "many-to-many", "unknown"] = "unknown"
     orphan_rate: float | None = None
     """The share of non-NULL references that match no row."""

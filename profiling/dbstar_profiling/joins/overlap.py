@@ -116,7 +116,8 @@ class OverlapMeter:
             if {column.name for column in columns} in map(set, self._tables[table][1].keys):
                 return f"(SELECT {listed}, 1 AS n FROM {source.sql})"
             present = " AND ".join(f"{value} IS NOT NULL" for value in values)
-            return f"(SELECT {listed}, COUNT(*) AS n FROM {source.sql} WHERE {present} GROUP BY {', '.join(values)})"
+            grouped = ", ".join(values)
+            return f"(SELECT {listed}, COUNT(*) AS n FROM {source.sql} WHERE {present} GROUP BY {grouped})"
 
         matches = " AND ".join(f"own.k{place} = other.k{place}" for place in range(len(own)))
         return (

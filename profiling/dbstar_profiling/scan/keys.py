@@ -130,7 +130,7 @@ def _find_composite(source: Source, profile: TableProfile, candidates: Sequence[
 
 
 def _plausible(source: Source, profile: TableProfile, candidates: Sequence[Key]) -> list[Key]:
-    """Drop the candidates that repeat within a slice of the table. Equal rows hash alike, so they meet there."""
+    """Drop the candidates that repeat within a slice by hash, where equal rows always meet."""
     one_in = max((profile.row_count or 0) // max(source.options.sample_rows, 1), 1)
     kept: list[Key] = []
 

@@ -23,7 +23,7 @@ class Source:
 
     @property
     def is_partial(self) -> bool:
-        """Whether only some blocks are read. Snowflake can't seed a view's sample, and DuckDB bills nothing."""
+        """Whether only some blocks are read. A view's sample can't be seeded, and DuckDB bills nothing."""
         too_long = (self.table.row_count or 0) > self.options.full_scan_rows
         return too_long and self.dialect == "snowflake" and not self.table.is_view
 

@@ -70,7 +70,8 @@ def _real_time(source: Source, column: ColumnProfile) -> str | None:
         return None
     early = [end for end in column.sentinels if isinstance(end, dt.date) and end.year < 2000]
     first = dt.date(early[0].year + 1, 1, 2) if early else dt.date(1000, 1, 1)
-    return f"CASE WHEN {value} >= CAST('{first}' AS DATE) AND {value} < CAST('2999-01-01' AS DATE) THEN {value} END"
+    is_real = f"{value} >= CAST('{first}' AS DATE) AND {value} < CAST('2999-01-01' AS DATE)"
+    return f"CASE WHEN {is_real} THEN {value} END"
 
 
 def _parsed(source: Source, text: str, form: str) -> str:
