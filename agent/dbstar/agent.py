@@ -2,25 +2,187 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import dataclasses
+import datetime as dt
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
+from dbstar.answer import Answer
+from dbstar.errors import DbstarError
+from dbstar.events import Event, Listener
+from dbstar.jsonable import to_jsonable
+from dbstar.loop.run import Request, Run, read_date
 from dbstar.settings import load_settings
+from dbstar.warehouse.meter import Cancellation
 from dbstar.workspace import Workspace
 
+if TYPE_CHECKING:
+    from dbstar.checking import CheckResult
+    from dbstar.profile_report import ProfileReport
+    from dbstar.runlog import RunSummary
+    from dbstar_profiling.find import Match
+
 PathLike = str | Path
+DateLike = str | dt.date | None
+
+
+@dataclass
+class FindResult:
+    tables: list[Match]
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(to_jsonable(self))
 
 
 class Agent:
-    def __init__(self, data=None, *, connection=None, **flags) -> None:
-        named = connection if isinstance(connection, str) else None
-        self._workspace = Workspace(
-            load_settings(data=data, connection=named, **flags), None if named else connection
+    """Answers questions about one source. It may be shared between threads.
+
+    What isn't given here comes from the environment, then from `dbstar.toml`. `connection` is a name in
+    Snowflake's `connections.toml`, or an open Snowpark session or connector connection, which is left open.
+    """
+
+    def __init__(
+        self,
+        data: PathLike | Sequence[PathLike] | None = None,
+        *,
+        project_dir: PathLike | None = None,
+        profiles_dir: PathLike | None = None,
+        target: str | None = None,
+        connection: str | object | None = None,
+        model: str | None = None,
+        critic_model: str | None = None,
+        language: str | None = None,
+        share_with_model: str | None = None,
+        home: PathLike | None = None,
+        limits: Mapping[str, float] | None = None,
+    ) -> None:
+        is_open = connection is not None and not isinstance(connection, str)
+        settings = load_settings(
+            data=data,
+            project_dir=project_dir,
+            profiles_dir=profiles_dir,
+            target=target,
+            connection="(given)" if is_open else connection,
+            model=model,
+            critic_model=critic_model,
+            language=language,
+            share_with_model=share_with_model,
+            home=home,
+            limits=limits,
         )
+        if is_open:
+            settings = dataclasses.replace(settings, connection=None)
+        self._workspace = Workspace(settings, connection if is_open else None)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._workspace.close()
+
+    def ask(
+        self,
+        question: str,
+        *,
+        as_of: DateLike = None,
+        guidelines: str | None = None,
+        follow: str | None = None,
+        thorough: bool = False,
+        waive: Mapping[str, str] | None = None,
+        on_event: Listener | None = None,
+        cancellation: Cancellation | None = None,
+    ) -> Answer:
+        """`follow` is an earlier run's id. `waive` gives your reason for accepting a check's warnings."""
+        from dbstar.loop.ask import answer_question
+
+        request = self._request(question, as_of, guidelines, follow)
+        request.thorough, request.waivers = thorough, waive or {}
+        return Run(self._workspace, request, on_event, cancellation).perform(answer_question)
+
+    def first_prompt(
+        self,
+        question: str,
+        *,
+        as_of: DateLike = None,
+        guidelines: str | None = None,
+        follow: str | None = None,
+    ) -> list[dict[str, str]]:
+        """The messages that `ask` would send first. Nothing is sent to a model."""
+        from dbstar.loop.ask import first_prompt
+
+        return first_prompt(Run(self._workspace, self._request(question, as_of, guidelines, follow)))
+
+    def _request(self, question: str, as_of: DateLike, guidelines: str | None, follow: str | None) -> Request:
+        from dbstar.loop.ask import check_question
+
+        earlier = self.show(follow) if follow else None
+        date = read_date(as_of or (earlier.as_of if earlier else None))
+        return Request(check_question(question), date, guidelines, earlier)
+
+    def check(
+        self,
+        sql: str | Path,
+        *,
+        dialect: str | None = None,
+        static: bool = False,
+        as_of: DateLike = None,
+        rows: int = 0,
+    ) -> CheckResult:
+        """Run the guard and probes on SQL, or a `.sql` or Snowpark `.py` file. Keeps `rows` rows."""
+        from dbstar.checking import check_code
+        from dbstar.code_files import names_file, read_code
+
+        is_file = isinstance(sql, Path) or names_file(sql)
+        code = read_code(Path(sql)) if is_file else str(sql)
+        is_snowpark = is_file and Path(sql).suffix.lower() == ".py"
+        run = Run(self._workspace, Request("", read_date(as_of)))
+        with self._workspace.active(run.meter):
+            return check_code(run, code, dialect=dialect, is_snowpark=is_snowpark, static=static, rows=rows)
+
+    def profile(
+        self,
+        *,
+        tables: Sequence[str] | None = None,
+        refresh: bool = False,
+        metadata_only: bool = False,
+        dry_run: bool = False,
+        progress: Callable[[str], None] | None = None,
+    ) -> ProfileReport:
+        from dbstar.profile_report import profile_report
+
+        with self._workspace.active():
+            return profile_report(
+                self._workspace,
+                tables=tables,
+                refresh=refresh,
+                metadata_only=metadata_only,
+                dry_run=dry_run,
+                progress=progress,
+            )
+
+    def find(self, question: str, *, top: int = 10) -> FindResult:
+        if top < 1:
+            raise DbstarError(f"top must be 1 or more, not {top}.")
+        with self._workspace.active():
+            return FindResult(self._workspace.finder.find(question, top=top))
+
+    def history(self, *, limit: int = 20, saved_name: str | None = None) -> list[RunSummary]:
+        """The latest runs, newest first."""
+        return self._workspace.log.history(limit, saved_name)
+
+    def show(self, run_id: str) -> Answer:
+        """A run's answer, by its id, the start of its id, or `last`."""
+        return self._workspace.log.answer(run_id)
+
+    def events(self, run_id: str) -> list[Event]:
+        """All that a run did, with every prompt and reply."""
+        return self._workspace.log.events(run_id)
+
+    def prune(self, *, older_than_days: float) -> int:
+        """Delete old runs from the log, keeping each saved question's latest. Returns how many went."""
+        return self._workspace.log.prune(older_than_days)

@@ -59,7 +59,8 @@ class Step:
     columns: list[str] = field(default_factory=list)
     rows: list[list[Any]] = field(default_factory=list)
     """The first rows only."""
-    row_count: int = 0
+    row_count: int | None = None
+    """None for a step that ran only as a part of a later one."""
     query_id: str | None = None
 
 

@@ -119,6 +119,8 @@ def load_settings(**flags: Any) -> Settings:
     from_environment = {key: os.environ[name] for key, name in _ENVIRONMENT.items() if os.environ.get(name)}
     defaults = {"home": ".dbstar", "questions_dir": "questions", "glossary": "glossary.yml"}
     merged = defaults | stored | from_environment | given
+    if "limits" in given and isinstance(stored.get("limits"), dict):
+        merged["limits"] = stored["limits"] | dict(given["limits"])
     if not any(merged.get(key) for key in _SOURCES) and Path("dbt_project.yml").is_file():
         merged["project_dir"] = "."
     return dataclasses.replace(_build(Settings, merged, ""), features=features)

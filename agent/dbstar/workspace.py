@@ -16,7 +16,8 @@ from dbstar.errors import DbstarError
 from dbstar.settings import Settings
 from dbstar.warehouse.base import Warehouse
 from dbstar.warehouse.meter import Meter, metered
-from dbstar_profiling.catalog import Catalog
+from dbstar.warehouse.visible import VisibleWarehouse
+from dbstar_profiling.catalog import Catalog, Connection
 from dbstar_profiling.metadata import Document, Metadata
 
 if TYPE_CHECKING:
@@ -114,7 +115,14 @@ class Workspace:
 
     @property
     def catalog(self) -> Catalog:
-        return self.warehouse.catalog()
+        return self._visible.catalog()
+
+    @property
+    def _visible(self) -> Connection:
+        excluded = self.settings.access.exclude_columns
+        return self._part(
+            "visible", lambda: VisibleWarehouse(self.warehouse, excluded) if excluded else self.warehouse
+        )
 
     @property
     def metadata(self) -> Metadata:
@@ -126,7 +134,7 @@ class Workspace:
 
         def build() -> Analyzer:
             options = self.settings.section("profile", ProfileOptions)
-            return Analyzer(self.warehouse, self.cache_dir, self.metadata, options)
+            return Analyzer(self._visible, self.cache_dir, self.metadata, options)
 
         return self._part("analyzer", build, self.metadata.version)
 
@@ -135,7 +143,7 @@ class Workspace:
         from dbstar_profiling.find import Finder
 
         def build() -> Finder:
-            return Finder(self.warehouse, self.analyzer, self.cache_dir, self.metadata)
+            return Finder(self._visible, self.analyzer, self.cache_dir, self.metadata)
 
         return self._part("finder", build, self.metadata.version)
 
@@ -143,7 +151,7 @@ class Workspace:
     def guard(self) -> Guard:
         from dbstar.sql.guard import Guard
 
-        catalog = self.catalog
+        catalog = self.warehouse.catalog()
         return self._part("guard", lambda: Guard(catalog, self.settings.access), catalog)
 
     @property
@@ -169,7 +177,10 @@ class Workspace:
         if on_snowflake or (target and target["type"] == "snowflake"):
             from dbstar.warehouse.snowflake import open_snowflake
 
-            return open_snowflake(settings, target=target, connection=self._given_connection)
+            databases = _project_databases(project.manifest()) if project else []
+            return open_snowflake(
+                settings, target=target, connection=self._given_connection, project_databases=databases
+            )
         paths = [path for path in settings.data if path.suffix.lower() not in (".yml", ".yaml")]
         if project and target:
             paths.insert(0, _built_database(target, project.directory))
@@ -211,6 +222,11 @@ class Workspace:
                 "Data files can't be joined to Snowflake; beside it, --data takes documents only."
             )
         return files.documents
+
+
+def _project_databases(manifest: dict[str, Any]) -> list[str]:
+    nodes = (*manifest["sources"].values(), *manifest["nodes"].values())
+    return sorted({node["database"] for node in nodes if node.get("database") and node.get("relation_name")})
 
 
 def _holds_yaml(path: Path) -> bool:

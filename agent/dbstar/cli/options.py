@@ -33,6 +33,7 @@ _SHARED_FLAGS = {
 }
 # Settings that only some commands offer as flags.
 _SETTING_FLAGS = ("critic_model", "language")
+_LIMIT_FLAGS = {"max_rows": "rows", "max_rounds": "rounds"}
 
 
 @contextmanager
@@ -73,6 +74,8 @@ def agent_command(command: Callable[..., None]) -> Callable[..., None]:
 
         flags = {parameter.name: arguments.pop(parameter.name) for parameter in shared}
         flags |= {name: arguments[name] for name in _SETTING_FLAGS if name in arguments}
+        limits = {limit: arguments[name] for name, limit in _LIMIT_FLAGS.items() if arguments.get(name)}
+        flags |= {"limits": limits} if limits else {}
         with plain_errors(), Agent(**flags) as agent:
             command(agent=agent, **arguments)
 

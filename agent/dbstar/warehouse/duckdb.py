@@ -94,7 +94,7 @@ class DuckDBWarehouse(Warehouse):
                 meter.cancellation.check()
                 if isinstance(error, duckdb.InterruptException) or "INTERRUPT" in str(error)[:200]:
                     raise LimitExceeded(
-                        f"The query was stopped after {seconds:.3g} seconds (limits.query_seconds, limits.seconds)."
+                        f"The query was stopped after {seconds:.3g} seconds (limits.query_seconds)."
                     ) from None
                 raise QueryError(str(error).split("\n\nLINE ")[0].strip()) from None
             except RuntimeError as error:
@@ -217,9 +217,8 @@ class DuckDBWarehouse(Warehouse):
                 _attach(connection, name, path)
             self._unreadable = {}
             for table in sources.files.tables:
-                reader = f"read_parquet({_text(glob.escape(str(table.parquet)))}, hive_partitioning = false)"
                 try:
-                    connection.execute(f"CREATE VIEW {quote(table.name)} AS SELECT * FROM {reader}")
+                    connection.execute(f"CREATE VIEW {quote(table.name)} AS SELECT * FROM {table.scan}")
                 except duckdb.Error as error:
                     self._unreadable[table.name] = f"{table.source}: {str(error).splitlines()[0]}"
             readable = [str(table.parquet) for table in sources.files.tables]

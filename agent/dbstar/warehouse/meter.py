@@ -80,7 +80,8 @@ class Meter:
             if self.bytes + estimated_bytes > limits.bytes:
                 raise LimitExceeded(
                     f"The query would scan about {estimated_bytes:,} bytes, and the run has "
-                    f"{limits.bytes - self.bytes:,} left (limits.bytes). Read fewer columns or a shorter period."
+                    f"{limits.bytes - self.bytes:,} left (limits.bytes). "
+                    "Read fewer columns or a shorter period."
                 )
             self.queries += 1
             self.bytes += estimated_bytes

@@ -1,0 +1,3 @@
+from dbstar.cli import main
+
+main()

@@ -1,0 +1,35 @@
+"""Waiting on slow calls in a way that Ctrl-C and cancellation can always interrupt."""
+
+from __future__ import annotations
+
+import contextvars
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
+from typing import TypeVar
+
+from dbstar.warehouse.meter import current_meter
+
+Value = TypeVar("Value")
+
+
+def in_parallel(calls: Sequence[Callable[[], Value]]) -> list[Value]:
+    """Run the calls at once, under the caller's meter, and return their results in order.
+
+    The threads are daemons, unlike an executor's, so a hung request can't keep the process alive.
+    """
+    futures: list[Future[Value]] = [Future() for _ in calls]
+    for call, future in zip(calls, futures, strict=True):
+        context = contextvars.copy_context()
+        threading.Thread(target=context.run, args=(_settle, call, future), daemon=True).start()
+    cancellation = current_meter().cancellation
+    while wait(futures, timeout=0.1).not_done:
+        cancellation.check()
+    return [future.result() for future in futures]
+
+
+def _settle(call: Callable[[], Value], future: Future[Value]) -> None:
+    try:
+        future.set_result(call())
+    except BaseException as error:
+        future.set_exception(error)

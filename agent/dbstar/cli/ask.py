@@ -1,0 +1,111 @@
+"""The `ask` command."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dbstar.cli.options import AsOfFlag, JsonFlag, agent_command
+from dbstar.errors import DbstarError
+
+if TYPE_CHECKING:
+    from dbstar import Agent
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(ask)
+
+
+@agent_command
+def ask(
+    agent: Agent,
+    question: Annotated[str, typer.Argument(help="In plain English.")],
+    as_of: AsOfFlag = None,
+    guidelines: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Format and rounding of the answer.")
+    ] = None,
+    follow: Annotated[
+        str | None, typer.Option(metavar="RUN_ID", help="Follow on from a run, or `last`.")
+    ] = None,
+    thorough: Annotated[
+        bool, typer.Option("--thorough", help="Derive the answer twice, and compare.")
+    ] = False,
+    waive: Annotated[
+        list[str] | None, typer.Option(metavar="CHECK=REASON", help="Accept a check's warnings. Repeatable.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write .csv, .parquet or .xlsx.")
+    ] = None,
+    max_rows: Annotated[int | None, typer.Option(min=1, metavar="N", help="The most rows to fetch.")] = None,
+    max_rounds: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The most rounds to try.")
+    ] = None,
+    language: Annotated[
+        str | None, typer.Option(metavar="sql|snowpark", help="What the Coder writes.")
+    ] = None,
+    critic_model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Another model for the critics.")
+    ] = None,
+    show_prompt: Annotated[
+        bool, typer.Option("--show-prompt", help="Print the first request, unsent.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Answer a question, with every number cited and every check shown."""
+    from dbstar.cli import output as terminal
+    from dbstar.present.tables import check_output_path
+
+    if show_prompt:
+        _show_prompt(agent.first_prompt(question, as_of=as_of, guidelines=guidelines, follow=follow), as_json)
+        return
+    if output:
+        check_output_path(output)
+    waivers = _read_waivers(waive or [])
+    while True:
+        answer = agent.ask(
+            question,
+            as_of=as_of,
+            guidelines=guidelines,
+            follow=follow,
+            thorough=thorough,
+            waive=waivers,
+            on_event=terminal.show_event,
+        )
+        if as_json:
+            terminal.print_json(answer)
+            break
+        terminal.show_answer(answer)
+        if not (answer.choices and sys.stdin.isatty() and sys.stdout.isatty()):
+            break
+        reply = typer.prompt(
+            "\nChoose a number, or say what you mean (Enter to stop)", "", show_default=False
+        ).strip()
+        if not reply:
+            break
+        is_choice = reply.isdecimal() and 1 <= int(reply) <= len(answer.choices)
+        question, follow = (answer.choices[int(reply) - 1], follow) if is_choice else (reply, answer.run_id)
+    if output and answer.sql:
+        answer.write(output)
+        cut = f" of {answer.row_count:,}; raise --max-rows for the rest" if answer.truncated else ""
+        terminal.show_progress(f"Wrote {output} ({answer.status}): {len(answer.rows):,} rows{cut}.")
+    raise typer.Exit(0 if answer.status == "verified" else 1)
+
+
+def _read_waivers(given: list[str]) -> dict[str, str]:
+    waivers = {check.strip(): reason.strip() for check, _, reason in (item.partition("=") for item in given)}
+    if not all(waivers.values()):
+        raise DbstarError('A waiver needs its reason; write --waive CHECK="why this is intended".')
+    return waivers
+
+
+def _show_prompt(messages: list[dict[str, str]], as_json: bool) -> None:
+    from dbstar.cli.output import out, plain, print_json
+
+    if as_json:
+        print_json({"messages": messages})
+        return
+    for message in messages:
+        out.print(plain(f"--- {message['role']} ---\n{message['content']}"), soft_wrap=True)

@@ -1,0 +1,1 @@
+"""The DS-STAR loop and its roles. Start reading at `dsstar.py`."""

@@ -1,0 +1,134 @@
+"""The Analyzer's part in the loop: what the roles are told about the data, the question and the steps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dbstar.jsonable import dumps
+from dbstar.loop.catalog_text import CatalogText, metrics_text
+from dbstar.loop.prompts import sections, untrusted
+from dbstar.loop.run import Run
+from dbstar.loop.state import Attempt, Rejection
+from dbstar.memory import examples_for, glossary_for
+from dbstar.privacy import Privacy
+from dbstar_profiling.find import Passage
+
+_RESULT_ROWS = 12
+_RESULT_CHARACTERS = 1600
+_REJECTIONS_SHOWN = 4
+_SMALLEST_BUDGET = 400
+
+
+class Briefing:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self.privacy = Privacy(run.workspace)
+        self.catalog_text = CatalogText(run.workspace.catalog, self.privacy)
+        self._budget = run.limits.context_tokens
+        self._tables_wanted: list[str] = []
+        follows = run.request.follows
+        self.search_text = sections(follows.question if follows else None, run.request.question)
+        self.glossary = untrusted("glossary", glossary_for(self.search_text, run.workspace))
+        self._select()
+
+    def _select(self) -> None:
+        self.selection = self._run.workspace.finder.select(
+            self.search_text, token_budget=self._budget, also=self._tables_wanted, progress=self._run.progress
+        )
+
+    def look_for(self, terms: Sequence[str]) -> bool:
+        """Widen the selection by table names or search words. Returns whether anything new came of it."""
+        workspace, before = self._run.workspace, self.data()
+        for term in terms[:8]:
+            table = workspace.catalog.get(term)
+            found = (
+                [table.name] if table else [match.members[-1] for match in workspace.finder.find(term, top=2)]
+            )
+            self._tables_wanted += [name for name in found if name not in self._tables_wanted]
+        self.search_text += " " + " ".join(terms[:8])
+        self._budget = min(self._budget * 3 // 2, 4 * self._run.limits.context_tokens)
+        self._select()
+        return self.data() != before
+
+    def shrink(self) -> bool:
+        """Halve the context for a model that can't take it. Returns False when there is no more to give."""
+        if self._budget <= _SMALLEST_BUDGET:
+            return False
+        self._budget //= 2
+        self._select()
+        return True
+
+    def data(self) -> str:
+        """The longest and most stable part of a prompt, so it goes first."""
+        dialect = "Snowflake" if self._run.workspace.warehouse.dialect == "snowflake" else "DuckDB"
+        withheld = {"schema": " No values or results can be shown.", "statistics": " No values can be shown."}
+        return sections(
+            f"The SQL dialect is {dialect}.{withheld.get(self.privacy.level, '')}",
+            untrusted("catalog", self.catalog_text.selection(self.selection)),
+            untrusted("governed metrics", metrics_text(self.selection.metrics, dimensions=True)),
+            documents_text(self.selection.passages),
+            self.glossary,
+        )
+
+    def examples(self) -> str:
+        examples = examples_for(self._run.request.question, self._run.workspace)
+        text = "\n\n".join(
+            f"{e.question}\n{self.privacy.earlier_sql(e.sql, e.question)[:1200]}" for e in examples
+        )
+        return untrusted("similar questions, answered before", text)
+
+    def question(self, *, guidelines: bool = True) -> str:
+        request, earlier = self._run.request, ""
+        if follows := request.follows:
+            sql = "\n".join(f"-- step {step.number}\n{step.code}" for step in follows.steps)
+            outcome = self.privacy.earlier_sql(sql, follows.question)[:2500] if sql else "It got no result."
+            earlier = "The question follows on from this one, whose steps can't be read as tables now:\n"
+            earlier += untrusted("earlier question", f"{follows.question}\n{outcome}")
+        return sections(
+            earlier,
+            f"Today is {self._run.today:%A} {self._run.today}.\nQuestion: {request.question}",
+            f"Guidelines for the answer: {request.guidelines}" if guidelines and request.guidelines else None,
+        )
+
+    def steps(self, attempts: Sequence[Attempt]) -> str:
+        return sections(
+            *(
+                f"step_{number}: {attempt.steps[-1].planned.description}\n{attempt.steps[-1].planned.code}\n"
+                + self.result(attempt, with_warnings=True)
+                for number, attempt in enumerate(attempts, 1)
+            )
+        )
+
+    def result(self, attempt: Attempt, *, with_warnings: bool = False) -> str:
+        result, privacy = attempt.result, self.privacy
+        lines = [f"Columns: {dumps(privacy.column_names(attempt.query, result.columns))}"]
+        if privacy.level == "rows":
+            for number, row in enumerate(
+                privacy.rows(attempt.query, result.rows[:_RESULT_ROWS], len(result.columns))
+            ):
+                if number and sum(map(len, lines)) > _RESULT_CHARACTERS:
+                    break
+                lines.append(f"{number}: {dumps(row)[:_RESULT_CHARACTERS]}")
+        if privacy.level != "schema":
+            cut = attempt.is_last and result.truncated
+            lines.append(
+                f"{result.total_rows} rows in all, {len(lines) - 1} shown here.{' Truncated.' * cut}"
+            )
+        if with_warnings:
+            lines += [f"Warning: {privacy.finding(finding)}" for finding in attempt.blockers]
+        return untrusted(f"result of step_{len(attempt.steps)}", "\n".join(lines))
+
+
+def documents_text(passages: Sequence[Passage]) -> str:
+    return untrusted(
+        "documents", "\n\n".join(f"[{passage.document}]\n{passage.text}" for passage in passages)
+    )
+
+
+def rejections_text(rejections: Sequence[Rejection]) -> str:
+    entries = (
+        (f"As step {rejection.step}:\n{rejection.code[:1500]}" if rejection.code else "")
+        + "".join(f"\nRejected: {reason}" for reason in rejection.reasons[:4])
+        for rejection in rejections[-_REJECTIONS_SHOWN:]
+    )
+    return untrusted("rejected attempts", "\n\n".join(entries))

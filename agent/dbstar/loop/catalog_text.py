@@ -1,0 +1,155 @@
+"""Tables, columns, joins and metrics as a model reads them, within what may be shared."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+
+from dbstar.jsonable import dumps
+from dbstar.privacy import Privacy
+from dbstar_profiling.catalog import Catalog, Column, Dialect, Table, quote
+from dbstar_profiling.find import Selection
+from dbstar_profiling.metadata import Metric
+from dbstar_profiling.profile import ColumnProfile, Join, TableProfile
+
+_MOST_VALUES = 8
+_LONGEST_DESCRIPTION = 240
+_RESERVED = frozenset(
+    """
+    all and as asc case cast check column default desc distinct else end from group having in is join like
+    limit not null on or order primary references select table then to union unique user using values when
+    where with
+    """.split()
+)
+
+
+def spelt(name: str, dialect: Dialect) -> str:
+    """A name as SQL must spell it: quoted only where that is needed."""
+    bare = r"[A-Z_][A-Z0-9_$]*" if dialect == "snowflake" else r"[A-Za-z_][A-Za-z0-9_]*"
+    return name if re.fullmatch(bare, name) and name.lower() not in _RESERVED else quote(name)
+
+
+class CatalogText:
+    def __init__(self, catalog: Catalog, privacy: Privacy) -> None:
+        self._catalog = catalog
+        self._privacy = privacy
+
+    def name(self, table: str) -> str:
+        return ".".join(spelt(part, self._catalog.dialect) for part in self._catalog[table].reference)
+
+    def selection(self, selection: Selection) -> str:
+        lines = []
+        for profile in selection.profile.tables:
+            lines.append(self.table(profile, selection.columns.get(profile.name)))
+            if len(family := selection.families.get(profile.name, [])) > 1:
+                lines.append(f"  (one of {len(family)} tables of this shape, {family[0]} to {family[-1]})")
+        lines += map(self.join, selection.profile.joins)
+        lines += [
+            f"The question's {dumps(match.phrase)} matches {self.name(match.table)}.{match.column} = "
+            + dumps(self._privacy.cell(match.value))
+            for match in selection.values
+            if self._privacy.may_quote([(match.table, match.column)])
+        ]
+        if selection.tables_left_out:
+            nearest = f", such as {', '.join(selection.other_tables)}" if selection.other_tables else ""
+            lines.append(f"Left out: {selection.tables_left_out} more tables{nearest}.")
+        return "\n".join(lines)
+
+    def table(
+        self, profile: TableProfile, chosen: Collection[str] | None, *, descriptions: bool = True
+    ) -> str:
+        table, facts = self._catalog[profile.name], []
+        if self._privacy.level != "schema" and profile.row_count is not None:
+            facts.append(f"{profile.row_count} rows")
+        if profile.keys:
+            facts.append(f"one row per {', '.join(profile.keys[0])}")
+        described = self._description(profile.description or table.comment) if descriptions else ""
+        lines = [f"Table {self.name(table.name)}{_bracketed(facts)}{described}"]
+        if self._privacy.may_quote((table.name, column.name) for column in table.columns):
+            lines += [f"  (note: {self._privacy.text(note)[:300]})" for note in table.notes[:4]]
+        shown = [column for column in table.columns if chosen is None or column.name in chosen]
+        lines += [self._column(table, column, profile, descriptions) for column in shown]
+        if len(shown) < len(table.columns):
+            lines.append(f"  ({len(table.columns) - len(shown)} more columns left out)")
+        return "\n".join(lines)
+
+    def bare_table(self, table: Table) -> str:
+        columns = (
+            f"{spelt(column.name, self._catalog.dialect)} {_type(column)}" for column in table.columns[:300]
+        )
+        return f"Table {self.name(table.name)}: {', '.join(columns)}"
+
+    def join(self, join: Join) -> str:
+        facts: list[str] = [] if join.cardinality == "unknown" else [join.cardinality]
+        if join.orphan_rate and self._privacy.level != "schema":
+            facts.append(f"{join.orphan_rate:.1%} match nothing")
+        child, parent = self.name(join.table), self.name(join.ref_table)
+        link = f"{child}({', '.join(join.columns)}) -> {parent}({', '.join(join.ref_columns)})"
+        return f"Join {link}{_bracketed(facts)}"
+
+    def _column(self, table: Table, column: Column, profile: TableProfile, descriptions: bool) -> str:
+        seen = profile.column(column.name) or ColumnProfile(column.name, column.type)
+        facts = [f"holds {seen.stored_as.replace('_', ' as ', 1)}"] if seen.stored_as else []
+        if self._privacy.is_personal(table.name, column.name):
+            facts.append("personal, values masked")
+        elif self._privacy.level != "schema":
+            facts += self._statistics(seen, profile.row_count)
+        described = self._description(seen.description or column.comment) if descriptions else ""
+        return f"  {spelt(column.name, self._catalog.dialect)} {_type(column)}{_bracketed(facts)}{described}"
+
+    def _statistics(self, seen: ColumnProfile, row_count: int | None) -> list[str]:
+        facts = []
+        if seen.null_count and row_count:
+            facts.append(f"{seen.null_count} NULL")
+        is_time = seen.kind in ("date", "timestamp")
+        if self._privacy.level == "statistics":
+            facts += [f"{seen.distinct_count} distinct"] if seen.distinct_count is not None else []
+            return facts + ([f"{str(seen.min)[:7]} to {str(seen.max)[:7]}"] if is_time and seen.min else [])
+        values = [value for value, _ in seen.common_values]
+        if seen.kind in ("text", "other") and values:
+            is_whole = seen.has_all_values and len(values) <= 2 * _MOST_VALUES
+            listed = self._values(
+                values if is_whole else values[: 3 if seen.role != "category" else _MOST_VALUES]
+            )
+            facts.append(listed if is_whole else f"{seen.distinct_count} distinct, such as {listed}")
+        elif seen.min is not None and seen.kind != "boolean" and seen.role != "key":
+            facts.append(f"{self._privacy.cell(seen.min)} to {self._privacy.cell(seen.max)}")
+        if seen.variants and not (seen.has_all_values and len(values) <= 2 * _MOST_VALUES):
+            facts.append("spelt several ways: " + self._values(seen.variants[0]))
+        if seen.sentinels:
+            facts.append("placeholders: " + self._values(seen.sentinels))
+        if seen.json_paths:
+            facts.append("paths: " + self._privacy.text(", ".join(seen.json_paths[:12])))
+        return facts
+
+    def _values(self, values: Sequence[object]) -> str:
+        cells = (self._privacy.cell(value) for value in values)
+        return ", ".join(
+            dumps(cell[:60] + "…" if isinstance(cell, str) and len(cell) > 60 else cell) for cell in cells
+        )
+
+    def _description(self, text: str) -> str:
+        flat = " ".join(text.split())
+        return f" -- {flat[:_LONGEST_DESCRIPTION]}{'…' * (len(flat) > _LONGEST_DESCRIPTION)}" if flat else ""
+
+
+def metrics_text(metrics: Sequence[Metric], *, dimensions: bool) -> str:
+    lines = [
+        f"Metric {metric.name} = {metric.definition or metric.label}. {' '.join(metric.description.split())}"
+        for metric in metrics
+    ]
+    sharing: dict[str, list[str]] = {}
+    for metric in metrics if dimensions else []:
+        names = ", ".join(dimension.name for dimension in metric.dimensions[:20])
+        sharing.setdefault(names, []).append(metric.name)
+    return "\n".join(
+        lines + [f"Dimensions of {', '.join(owners)}: {names}" for names, owners in sharing.items()]
+    )
+
+
+def _type(column: Column) -> str:
+    return column.type[:200].replace("(16777216)", "")
+
+
+def _bracketed(facts: Sequence[str]) -> str:
+    return f" [{'; '.join(facts)}]" if facts else ""

@@ -1,0 +1,85 @@
+"""Turns an attempt into the answer. The one place that decides whether an answer is verified."""
+
+from __future__ import annotations
+
+from dbstar.answer import Answer, AnsweredBy, Step
+from dbstar.findings import Finding
+from dbstar.loop.executor import PREVIEW_ROWS
+from dbstar.loop.run import Run
+from dbstar.loop.state import Attempt
+from dbstar.wording.guidelines import read_guidelines
+from dbstar.wording.neutral import neutral_template
+from dbstar.wording.template import Cells, fill
+
+CRITIC_PREFIX = "critic_"
+SECOND_DERIVATION = "second_derivation"
+
+
+def cells_of(attempt: Attempt) -> Cells:
+    result = attempt.result
+    fractions = {name.lower() for name in attempt.percentages}
+    percentages = [name for name in result.columns if name.lower() in fractions]
+    return Cells(len(attempt.steps), result.columns, result.rows, result.truncated, percentages)
+
+
+def conclude(run: Run, attempt: Attempt, answered_by: AnsweredBy) -> Answer:
+    result, cells, style = attempt.result, cells_of(attempt), read_guidelines(run.request.guidelines)
+    template = attempt.template or neutral_template(cells, attempt.query.tree, run.request.question, style)
+    if not attempt.is_last:
+        template = "No answer was reached. The table is the result of an intermediate step."
+    text, citations = fill(template, cells, style)
+    rows = [list(row) for row in result.rows]
+    return run.answer(
+        "verified" if attempt.is_verified else "unverified",
+        answered_by,
+        text,
+        basis=_basis(attempt, answered_by),
+        reading=attempt.reading,
+        periods=attempt.periods,
+        columns=result.columns,
+        rows=rows,
+        row_count=result.total_rows or len(rows),
+        truncated=result.truncated,
+        percentages=list(cells.percentages),
+        sql=attempt.query.sql,
+        steps=_steps(attempt, max((cited.row + 1 for cited in citations), default=0)),
+        citations=citations,
+        checks=attempt.checks,
+        findings=sorted(attempt.findings, key=lambda f: ("error", "warning", "note").index(f.severity)),
+    )
+
+
+def no_result(run: Run, answered_by: AnsweredBy, findings: list[Finding], reading: str = "") -> Answer:
+    text = "No answer was reached, because no query ran to its end."
+    basis = "nothing could be checked"
+    return run.answer("unverified", answered_by, text, basis=basis, reading=reading, findings=findings)
+
+
+def _steps(attempt: Attempt, cited_rows: int) -> list[Step]:
+    steps = []
+    for number, compiled in enumerate(attempt.steps, 1):
+        planned = compiled.planned
+        step = Step(number, planned.description, planned.language, planned.code, compiled.query.sql)
+        if result := attempt.results.get(number):
+            step.columns, step.row_count, step.query_id = result.columns, result.total_rows, result.query_id
+            step.rows = [list(row) for row in result.rows[: max(PREVIEW_ROWS, cited_rows)]]
+        steps.append(step)
+    return steps
+
+
+def _basis(attempt: Attempt, answered_by: AnsweredBy) -> str:
+    ran = [check.name for check in attempt.checks if check.outcome != "not_run"]
+    critics = sum(name.startswith(CRITIC_PREFIX) for name in ran)
+    if critics:
+        basis = f"data checks and {critics} critic{'s' * (critics > 1)}"
+        basis += ", and a second derivation" * (SECOND_DERIVATION in ran)
+    elif answered_by == "saved":
+        basis = "data checks on a saved question"
+    else:
+        basis = "data checks only; confirm the reading"
+    failed = [check.name for check in attempt.checks if check.outcome == "failed"]
+    failed += [finding.check for finding in attempt.blockers if finding.check not in failed]
+    not_run = [check.name for check in attempt.checks if check.outcome == "not_run"]
+    for label, names in (("failed", failed), ("not checked", not_run)):
+        basis += f"; {label}: {', '.join(dict.fromkeys(names))}" if names else ""
+    return basis

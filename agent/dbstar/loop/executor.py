@@ -1,0 +1,104 @@
+"""The Executor: compiles a step to one SELECT, passes it through the guard, and runs it."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+
+from sqlglot import exp
+
+from dbstar.answer import PlannedStep
+from dbstar.errors import LimitExceeded, StepError
+from dbstar.findings import Finding
+from dbstar.loop.run import Run
+from dbstar.loop.state import CompiledStep
+from dbstar.sql.compose import compose
+from dbstar.sql.dates import describe_periods, pin_dates, relative_bounds
+from dbstar.sql.guard import parse_select
+from dbstar.sql.query import Query
+from dbstar.sql.render import render
+from dbstar.warehouse.base import Result, Warehouse
+from dbstar_profiling.catalog import Column, QueryError
+
+PREVIEW_ROWS = 20
+_TYPE_NAMES = (
+    (bool, "BOOLEAN"),
+    (int, "BIGINT"),
+    (float, "DOUBLE"),
+    (Decimal, "DECIMAL(38, 9)"),
+    (dt.datetime, "TIMESTAMP"),
+    (dt.date, "DATE"),
+)
+
+
+class Refused(StepError):
+    """The guard didn't allow the step."""
+
+    def __init__(self, findings: list[Finding]) -> None:
+        super().__init__(" ".join(finding.message for finding in findings))
+        self.findings = findings
+
+
+def compile_step(
+    run: Run, planned: PlannedStep, earlier: Sequence[CompiledStep], results: Mapping[int, Result]
+) -> CompiledStep:
+    workspace, dialect = run.workspace, run.workspace.warehouse.dialect
+    if planned.language == "snowpark":
+        from dbstar.snowpark import compile_snowpark
+
+        columns = {f"step_{k}": _columns(step, results.get(k)) for k, step in enumerate(earlier, 1)}
+        tree = parse_select(compile_snowpark(planned.code, workspace.catalog, columns), "snowflake")
+    elif planned.language == "metric":
+        from dbstar.dbt.metrics import MetricQuery, compile_metric_query
+
+        tree = parse_select(
+            compile_metric_query(MetricQuery.from_json(planned.code), workspace), dialect, verbatim=True
+        )
+    else:
+        tree = parse_select(planned.code, dialect, verbatim=True)
+    tree = pin_dates(tree, run.now)
+    return CompiledStep(planned, tree, guarded(run, compose([*(step.tree for step in earlier), tree])))
+
+
+def guarded(run: Run, tree: exp.Query) -> Query:
+    verdict = run.workspace.guard.check(render(tree, run.workspace.warehouse.dialect))
+    if verdict.query is None:
+        raise Refused(verdict.findings)
+    return verdict.query
+
+
+def execute(warehouse: Warehouse, query: Query, max_rows: int) -> Result:
+    """Fetch up to `max_rows`, and find out how many rows there are in all."""
+    result = warehouse.query(query.sql, max_rows)
+    if not result.truncated:
+        result.total_rows = len(result.rows)
+    elif result.total_rows is None:
+        result.total_rows = int(warehouse.fetch(f"SELECT COUNT(*) FROM (\n{query.sql}\n) AS counted")[0][0])
+    return result
+
+
+def resolve_periods(run: Run, steps: Sequence[CompiledStep]) -> list[str]:
+    """The dates that the steps' relative periods come to, as the warehouse itself works them out."""
+    tree = compose([step.tree for step in steps])
+    bounds = relative_bounds(tree)
+    if not bounds:
+        return []
+    values = (bound.value.copy().as_(f"bound_{i}") for i, bound in enumerate(bounds))
+    try:
+        row = run.workspace.warehouse.query(guarded(run, exp.select(*values)).sql, 1).rows[0]
+    except (StepError, QueryError, LimitExceeded):
+        return [f"Today is taken as {run.today}."]
+    return [*describe_periods(bounds, list(row)), f"Today is taken as {run.today}."]
+
+
+def _columns(step: CompiledStep, result: Result | None) -> list[Column]:
+    if result is None:
+        return [Column(name, "VARCHAR") for name in step.query.tree.named_selects]
+    columns = []
+    for position, name in enumerate(result.columns):
+        sample = next((row[position] for row in result.rows if row[position] is not None), None)
+        columns.append(
+            Column(name, next((sql for kind, sql in _TYPE_NAMES if isinstance(sample, kind)), "VARCHAR"))
+        )
+    return columns

@@ -1,0 +1,57 @@
+"""Runs a plan that is known in advance, through the same Executor, probes and citations as a model's."""
+
+from __future__ import annotations
+
+from dbstar.answer import Answer, AnsweredBy, Plan
+from dbstar.errors import LimitExceeded, StepError
+from dbstar.findings import Check, Finding
+from dbstar.loop.conclusion import conclude, no_result
+from dbstar.loop.executor import Refused, compile_step, execute
+from dbstar.loop.run import Run
+from dbstar.loop.state import Attempt, CompiledStep
+from dbstar.loop.verifier import Waiver, announce, check_data, waive
+from dbstar.wording.guidelines import Style, read_guidelines
+from dbstar_profiling.catalog import QueryError
+
+
+def run_plan(run: Run, plan: Plan, answered_by: AnsweredBy, waiver: Waiver = lambda _: None) -> Answer:
+    steps: list[CompiledStep] = []
+    try:
+        for number, planned in enumerate(plan.steps, 1):
+            run.emit("planned", f"Step {number}: {planned.description}", number)
+            steps.append(compile_step(run, planned, steps, {}))
+        result = execute(run.workspace.warehouse, steps[-1].query, run.limits.rows)
+    except (StepError, QueryError, LimitExceeded) as error:
+        findings = failure_findings(error, min(len(steps) + 1, len(plan.steps)))
+        answer = no_result(run, answered_by, findings, plan.reading)
+        answer.checks = [Check("guard" if isinstance(error, Refused) else findings[0].check, "failed")]
+        return answer
+    attempt = Attempt(steps, {len(steps): result}, plan.reading, percentages=plan.percentages)
+    announce_result(run, attempt)
+    check_data(run, attempt)
+    waive(attempt, waiver)
+    attempt.findings += [Finding("reading", "note", note) for note in plan.notes]
+    if run.request.guidelines and read_guidelines(run.request.guidelines) == Style():
+        message = (
+            "With no model, guidelines can set only decimal places, separators, percentages and a bare value."
+        )
+        attempt.findings.append(Finding("guidelines", "note", message))
+    announce(run, attempt)
+    return conclude(run, attempt, answered_by)
+
+
+def failure_findings(error: BaseException, step: int | None) -> list[Finding]:
+    """Why a step didn't run."""
+    check = "limit" if isinstance(error, LimitExceeded) else "execution"
+    findings = error.findings if isinstance(error, Refused) else [Finding(check, "error", str(error))]
+    for finding in findings:
+        finding.step = step
+    return findings
+
+
+def announce_result(run: Run, attempt: Attempt) -> None:
+    number, count = len(attempt.steps), attempt.result.total_rows or 0
+    message = f"Step {number} ran: {count:,} row{'s' * (count != 1)}"
+    run.emit(
+        "executed", message, number, sql=attempt.query.sql, row_count=count, query_id=attempt.result.query_id
+    )

@@ -1,0 +1,46 @@
+"""The Planner: proposes the one next step, having seen the results so far."""
+
+from __future__ import annotations
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from dbstar.loop.briefing import Briefing, rejections_text
+from dbstar.loop.prompts import instructions, sections
+from dbstar.loop.run import Run
+from dbstar.loop.state import State
+from dbstar.model.replies import Reply
+
+
+class Proposal(Reply):
+    action: Literal["step", "finish", "look", "ask", "decline"]
+    reading: str = ""
+    step: str = ""
+    is_last: bool = True
+    look_for: list[str] = []
+    message: str = ""
+    choices: list[str] = []
+
+    @model_validator(mode="after")
+    def _has_what_its_action_needs(self) -> Self:
+        needed = {"step": "step", "look": "look_for", "ask": "choices", "decline": "message"}.get(self.action)
+        if needed and not getattr(self, needed):
+            raise ValueError(f'the action "{self.action}" needs {needed}')
+        return self
+
+
+def planner_prompt(briefing: Briefing, state: State, approach: str = "") -> tuple[str, str]:
+    return instructions("planner"), sections(
+        briefing.data(),
+        briefing.examples(),
+        briefing.question(),
+        approach,
+        briefing.steps(state.attempts),
+        rejections_text(state.rejections),
+        f"Decide on step {state.next_number}.",
+    )
+
+
+def propose(run: Run, briefing: Briefing, state: State, approach: str = "") -> Proposal:
+    return run.consult("Planner", *planner_prompt(briefing, state, approach), Proposal)

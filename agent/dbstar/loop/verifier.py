@@ -1,0 +1,124 @@
+"""The Verifier's first half, which needs no model: the probes, and checks on where the answer comes from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from dbstar.findings import Check, Finding
+from dbstar.loop.executor import resolve_periods
+from dbstar.loop.run import Run
+from dbstar.loop.state import Attempt
+from dbstar.present.numbers import format_cell
+from dbstar.probes import run_probes
+from dbstar.sql.lineage import columns_used, result_origins
+from dbstar.sql.query import Query
+from dbstar.wording.audit import unsourced_numbers
+
+Waiver = Callable[[Finding], str | None]
+"""Gives the reason for accepting a warning, or None."""
+
+
+def check_data(run: Run, attempt: Attempt) -> None:
+    """Set the attempt's checks and findings from the data."""
+    workspace, result = run.workspace, attempt.result
+    by_lower_name = {name.lower(): name for name in result.columns}
+    grain = [by_lower_name.get(name.lower()) for name in attempt.grain]
+    report = run_probes(
+        attempt.query,
+        workspace.warehouse,
+        workspace.analyzer,
+        metadata=workspace.metadata,
+        today=run.today,
+        result=result,
+        grain=[name for name in grain if name] if all(grain) else [],
+    )
+    attempt.checks = [Check("guard", "passed", "One read-only SELECT over known names."), *report.checks]
+    attempt.findings = list(report.findings)
+    if attempt.is_last:
+        invented = _invented_values(run, attempt)
+        attempt.checks.append(
+            Check("from_data", "failed" if invented else "passed", "Figures come from tables.")
+        )
+        caveats = file_caveats(attempt.query, workspace.warehouse.problems())
+        if any(caveat.blocks for caveat in caveats):
+            attempt.checks.append(Check("file_reading", "failed"))
+        attempt.findings += [*invented, *caveats, *_truncation(attempt)]
+        attempt.periods = resolve_periods(run, attempt.steps)
+    for finding in attempt.findings:
+        if not finding.step or finding.step > len(attempt.steps):
+            finding.step = len(attempt.steps)
+    waive(attempt, lambda finding: run.request.waivers.get(finding.check))
+
+
+def waive(attempt: Attempt, reason_for: Waiver) -> None:
+    """Only a warning can be waived: an error is proven."""
+    for finding in attempt.findings:
+        if finding.severity == "warning" and not finding.waived:
+            finding.waived = (reason_for(finding) or "").strip() or None
+    for check in attempt.checks:
+        own = [finding for finding in attempt.findings if finding.check == check.name]
+        if check.outcome == "failed" and any(f.waived for f in own) and not any(f.blocks for f in own):
+            check.outcome = "waived"
+
+
+def announce(run: Run, attempt: Attempt) -> None:
+    passed = sum(check.outcome in ("passed", "waived") for check in attempt.checks)
+    problems = "".join(f"\n  {finding.severity}: {finding.message}" for finding in attempt.blockers)
+    message = f"Step {len(attempt.steps)}: {passed} of {len(attempt.checks)} checks passed{problems}"
+    run.emit(
+        "checked", message, len(attempt.steps), checks=list(attempt.checks), findings=list(attempt.findings)
+    )
+
+
+def _invented_values(run: Run, attempt: Attempt) -> list[Finding]:
+    """A number typed into the SELECT list would come back as a cell, and so be cited as if measured."""
+    result = attempt.result
+    origins = result_origins(attempt.query, len(result.columns))
+    if not attempt.query.tables:
+        message = "The query reads no table, so its result is only what its author wrote."
+        return [Finding("from_data", "error", message, schema_message=message)]
+    typed = [
+        name
+        for position, (name, origin) in enumerate(zip(result.columns, origins, strict=True))
+        if not origin.from_data
+        and (written := " ".join(format_cell(row[position], "id") for row in result.rows[:100]))
+        and any(number[0].isdigit() for number in unsourced_numbers(written, run.request.question))
+        and not _is_date_label(result.rows[0][position])
+    ]
+    if not typed:
+        return []
+    message = f"The numbers in {', '.join(typed)} are written in the SQL, not computed from the data."
+    proven = not any(origin.from_data for origin in origins)
+    return [Finding("from_data", "error" if proven else "warning", message, schema_message=message)]
+
+
+def _is_date_label(value: object) -> bool:
+    return hasattr(value, "isoformat")
+
+
+def file_caveats(query: Query, unread: list[str]) -> list[Finding]:
+    """What was set aside or converted in reading the files behind a query, and which files weren't read."""
+    used, findings = columns_used(query), []
+    for table in query.tables:
+        for note in table.notes:
+            named = [name for name in re.findall(r'"([^"]+)"', note) if table.column(name)]
+            in_doubt = note.startswith("Ambiguous:") and any((table.name, name) in used for name in named)
+            findings.append(
+                Finding(
+                    "file_reading",
+                    "warning" if in_doubt else "note",
+                    f"{table.name}: {note}",
+                    schema_message=f"The file behind {table.name} may be read in more than one way.",
+                    quotes=[(table.name, column.name) for column in table.columns],
+                )
+            )
+    return findings + [Finding("file_reading", "note", f"Not read: {problem}") for problem in unread[:5]]
+
+
+def _truncation(attempt: Attempt) -> list[Finding]:
+    result = attempt.result
+    if not result.truncated:
+        return []
+    message = f"The result is truncated: {len(result.rows):,} of {result.total_rows:,} rows (limits.rows)."
+    return [Finding("truncated", "note", message, schema_message="The result is truncated.")]

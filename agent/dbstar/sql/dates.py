@@ -1,0 +1,110 @@
+"""Fixes "now" for a run, and finds the filters whose dates depend on it."""
+
+from __future__ import annotations
+
+import datetime as dt
+from dataclasses import dataclass
+from typing import Any
+
+from sqlglot import exp
+
+_PINNED = "dbstar_pinned"
+_DATE_NAMES = {"current_date", "today", "curdate"}
+_TIMESTAMP_NAMES = {
+    "current_timestamp", "current_localtimestamp", "get_current_timestamp", "getdate", "localtimestamp",
+    "now", "sysdate", "systimestamp", "transaction_timestamp",
+}  # fmt: skip
+_COMPARISONS: dict[type[exp.Expression], tuple[str, str]] = {
+    exp.GTE: (">=", "<="),
+    exp.GT: (">", "<"),
+    exp.LTE: ("<=", ">="),
+    exp.LT: ("<", ">"),
+    exp.EQ: ("=", "="),
+}
+
+
+def pin_dates(tree: exp.Query, now: dt.datetime) -> exp.Query:
+    """Replace each reading of the clock, so that every step and probe of a run sees the same instant."""
+    tree = tree.copy()
+    for node in list(tree.find_all(exp.Func)):
+        name = _function_name(node)
+        if name in _DATE_NAMES:
+            pinned = exp.cast(exp.Literal.string(now.date().isoformat()), "DATE")
+        elif name in _TIMESTAMP_NAMES:
+            pinned = exp.cast(exp.Literal.string(f"{now:%Y-%m-%d %H:%M:%S}"), "TIMESTAMPNTZ")
+        else:
+            continue
+        pinned.meta[_PINNED] = True
+        node.replace(pinned)
+    return tree
+
+
+def reads_clock(tree: exp.Query) -> bool:
+    return any(_function_name(node) in _DATE_NAMES | _TIMESTAMP_NAMES for node in tree.find_all(exp.Func))
+
+
+def _function_name(node: exp.Func) -> str:
+    return (node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
+
+
+def depends_on_today(node: exp.Expression) -> bool:
+    return any(cast.meta.get(_PINNED) for cast in node.find_all(exp.Cast))
+
+
+@dataclass
+class Bound:
+    subject: str
+    operator: str
+    value: exp.Expression
+    group: int
+    """Bounds that are ANDed together share a group."""
+
+
+def relative_bounds(tree: exp.Query) -> list[Bound]:
+    """Comparisons of a column with a constant that is computed from the pinned date."""
+    bounds = []
+    for node in tree.find_all(exp.Between, *_COMPARISONS, bfs=False):
+        if isinstance(node, exp.Between):
+            sides = [(node.this, ">=", node.args["low"]), (node.this, "<=", node.args["high"])]
+        else:
+            forward, backward = _COMPARISONS[type(node)]
+            sides = [(node.this, forward, node.expression), (node.expression, backward, node.this)]
+        top: Any = node
+        while isinstance(top.parent, exp.And | exp.Paren):
+            top = top.parent
+        for subject, operator, value in sides:
+            column = subject.find(exp.Column)
+            if column and depends_on_today(value) and not value.find(exp.Column, exp.Query):
+                name = column.name if subject.find(exp.Func) is None else _describe(subject, column.name)
+                bounds.append(Bound(name, operator, value, id(top)))
+    return bounds
+
+
+def _describe(subject: exp.Expression, column: str) -> str:
+    unit = subject.args.get("unit")
+    if isinstance(subject, exp.Cast) or (unit is not None and unit.name.lower() == "day"):
+        return column
+    if unit is not None:
+        return f"the {unit.name.lower()} of {column}"
+    return subject.transform(
+        lambda node: exp.column(node.name) if isinstance(node, exp.Column) else node
+    ).sql()
+
+
+def describe_periods(bounds: list[Bound], values: list[Any]) -> list[str]:
+    """Say each group of bounds in words, given the values that they came to."""
+    groups: dict[tuple[int, str], list[str]] = {}
+    for bound, value in zip(bounds, values, strict=True):
+        if isinstance(value, dt.datetime) and value.time() == dt.time():
+            value = value.date()
+        if bound.operator == "<" and type(value) is dt.date and not bound.subject.startswith("the "):
+            phrase = f"through {value - dt.timedelta(days=1)}"
+        else:
+            word = {">=": "from", ">": "after", "<=": "up to", "<": "before", "=": "is"}[bound.operator]
+            phrase = f"{word} {value}"
+        groups.setdefault((bound.group, bound.subject), []).append(phrase)
+    lines = (
+        f"{'date' if subject.lower().startswith('metric_time') else subject} {' '.join(phrases)}"
+        for (_, subject), phrases in groups.items()
+    )
+    return [f"Period: {line}." for line in dict.fromkeys(lines)]

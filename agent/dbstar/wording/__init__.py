@@ -1,0 +1,1 @@
+"""The text of an answer: a template of cell references that code fills in."""

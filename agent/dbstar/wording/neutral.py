@@ -1,0 +1,82 @@
+"""Wording made from a result's shape alone, so that it stays true whatever the numbers are."""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+from dbstar.present.numbers import is_number
+from dbstar.wording.audit import unsourced_numbers
+from dbstar.wording.guidelines import Style
+from dbstar.wording.template import Cells, literal
+from dbstar_profiling.words import split_name
+
+_LISTED_ROWS = 5
+_RANKED_ROWS = 3
+
+
+def neutral_template(cells: Cells, tree: exp.Query, question: str, style: Style) -> str:
+    if not cells.rows:
+        return "No rows match."
+    columns = range(len(cells.columns))
+    if style.bare and not cells.truncated:
+        wanted = [i for i in columns if not _holds_numbers(cells, i)] if len(cells.rows) > 1 else []
+        return ", ".join(f"{{{row}.#{i}}}" for row in range(len(cells.rows)) for i in wanted or columns)
+    names = [_label(name, question) for name in cells.columns]
+    if len(cells.rows) == 1 and not cells.truncated:
+        return _sentence("; ".join(f"{names[i] or 'result'}: {{0.#{i}}}" for i in columns))
+    measures = [i for i in columns if _holds_numbers(cells, i) and i > 0]
+    labels = [i for i in columns if i not in measures][:3]
+    ranking = _ranking(cells, tree)
+    if ranking and ranking[0] in measures:
+        measure, descending = ranking
+        lead = f"{'highest' if descending else 'lowest'} {names[measure] or 'value'}"
+        count = min(_RANKED_ROWS, len(cells.rows))
+        items = [_item(row, labels, [measure]) for row in range(count)]
+        is_tie = cells.rows[0][measure] == cells.rows[1][measure]
+        text = f"{lead}: {items[0]}, {'level with' if is_tie else 'followed by'} {' and '.join(items[1:])}"
+    else:
+        count = min(_LISTED_ROWS, len(cells.rows))
+        measures = measures[:1]
+        lead = " by ".join(
+            filter(None, (" and ".join(names[i] for i in part if names[i]) for part in (measures, labels)))
+        )
+        text = f"{lead or 'result'}: " + "; ".join(_item(row, labels, measures) for row in range(count))
+    if cells.truncated:
+        return _sentence(text) + " The result is truncated, so the table is not all of it."
+    return _sentence(text) + (" The table has the rest." if len(cells.rows) > count else "")
+
+
+def _holds_numbers(cells: Cells, position: int) -> bool:
+    return any(is_number(row[position]) for row in cells.rows)
+
+
+def _label(column: str, question: str) -> str:
+    """A column's name in words; empty where it holds a number, which no cell would stand behind."""
+    words = " ".join(split_name(column)).lower()
+    if column.lower().startswith("metric_time"):
+        words = words.removeprefix("metric time").strip() or "date"
+    elif "__" in column.strip("_"):
+        words = " ".join(split_name(column.rpartition("__")[2])).lower()
+    return "" if unsourced_numbers(words, question) or words.startswith("col ") else literal(words)
+
+
+def _item(row: int, labels: list[int], measures: list[int]) -> str:
+    return ", ".join(f"{{{row}.#{i}}}" for i in labels) + "".join(f" ({{{row}.#{i}}})" for i in measures)
+
+
+def _ranking(cells: Cells, tree: exp.Query) -> tuple[int, bool] | None:
+    """The result column that the rows are sorted on first, and whether it descends."""
+    order = tree.args.get("order")
+    if not order or tree.args.get("offset") or len(tree.selects) != len(cells.columns):
+        return None
+    first = order.expressions[0]
+    for position, projection in enumerate(tree.selects):
+        by_alias = isinstance(first.this, exp.Column) and not first.this.table
+        named = by_alias and first.this.name.lower() == projection.alias_or_name.lower()
+        if (named or first.this == projection.unalias()) and cells.rows[0][position] is not None:
+            return position, bool(first.args.get("desc"))
+    return None
+
+
+def _sentence(text: str) -> str:
+    return text[0].upper() + text[1:] + "."
