@@ -8,8 +8,7 @@ from itertools import chain
 
 from dbstar_profiling.catalog import Table
 from dbstar_profiling.find.concepts import Vocabulary, read_concepts
-from dbstar_profiling.find.english import count_tokens, name_terms, terms_of
-from dbstar_profiling.find.indexing import rarity
+from dbstar_profiling.find.english import count_tokens, name_terms, rarity, terms_of
 from dbstar_profiling.find.values import ValueMatch
 from dbstar_profiling.metadata import Metadata
 from dbstar_profiling.profile import ColumnProfile, Profile, TableProfile

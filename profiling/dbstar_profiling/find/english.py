@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -76,13 +77,23 @@ def terms_of(text: str) -> list[str]:
     return [stem(word) for word in content_words(text)]
 
 
-@lru_cache(maxsize=1 << 15)
+@lru_cache(maxsize=1 << 14)
+def _part_terms(part: str) -> list[str]:
+    return terms_of(part)
+
+
 def name_terms(name: str) -> tuple[str, ...]:
     """The stems of an identifier and each adjacent pair, so that `start_station` beats the words apart."""
-    terms = terms_of(name)
+    # Whole names seldom repeat across a catalog, but their parts do.
+    terms = [term for part in name.split("_") for term in _part_terms(part)]
     return (*terms, *map(" ".join, pairwise(terms)))
 
 
 def count_tokens(text: str) -> int:
     """An estimate that needs no tokenizer: four bytes to a token."""
     return (len(text.encode(errors="replace")) + 3) // 4
+
+
+def rarity(holders: int, total: int) -> float:
+    """BM25's inverse document frequency."""
+    return math.log(1 + (total - holders + 0.5) / (holders + 0.5))

@@ -6,10 +6,11 @@ import sqlite3
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from dbstar_profiling.cache import Cache, digest
 from dbstar_profiling.catalog import Catalog, Connection, ForeignKey, QueryError, Table
 from dbstar_profiling.find.columns import choose_columns, column_tokens, frame_tokens
 from dbstar_profiling.find.english import count_tokens
@@ -19,11 +20,10 @@ from dbstar_profiling.find.metrics import choose_metrics
 from dbstar_profiling.find.passages import Library, Passage
 from dbstar_profiling.find.phrases import candidate_phrases
 from dbstar_profiling.find.ranking import Match, rank
-from dbstar_profiling.find.storage import digest
 from dbstar_profiling.find.tables import choose_tables
 from dbstar_profiling.find.values import ValueMatch, ValueSearch, listed_matches
 from dbstar_profiling.metadata import Metadata, Metric
-from dbstar_profiling.profile import Profile, TableProfile
+from dbstar_profiling.profile import Profile
 
 if TYPE_CHECKING:
     from dbstar_profiling.analyzer import Analyzer
@@ -118,7 +118,8 @@ class Finder:
     def values(self, question: str, tables: Sequence[str]) -> list[ValueMatch]:
         """Cell values that phrases of the question name, in any case; those of the longest phrases first."""
         resolved = _resolve(self._connection.catalog(), tables)
-        return self._value_search.find(question, [(table, self._usable_profile(table)) for table in resolved])
+        # A stale list of values would hide a new one, so a table that may have changed is searched instead.
+        return self._value_search.find(question, [(t, self._analyzer.proven(t.name)) for t in resolved])
 
     def passages(self, text: str, token_budget: int) -> list[Passage]:
         """Whole passages that bear on some text, such as a question with its SQL, in reading order."""
@@ -128,17 +129,9 @@ class Finder:
     def _library(self) -> Library:
         return Library(self._metadata.documents)
 
-    @property
-    def _directory(self) -> Path:
-        return self._cache_dir / "find" / digest(self._connection.cache_key)
-
-    @property
+    @cached_property
     def _value_search(self) -> ValueSearch:
-        return ValueSearch(self._connection, self._directory / "values")
-
-    def _usable_profile(self, table: Table) -> TableProfile | None:
-        """A stale list of values would hide a new one, so a changed table is searched instead."""
-        return self._analyzer.proven(table.name)
+        return ValueSearch(self._connection, Cache(self._cache_dir, self._connection.cache_key))
 
     def _known_to_hold_values(self, question: str, tables: Sequence[str]) -> list[str]:
         """Tables that earlier profiles show to hold a value that the question names. Scans nothing."""
@@ -149,7 +142,7 @@ class Finder:
     def _with_index(self, use: Callable[[Index], T]) -> T:
         with self._lock:
             version = digest(self._catalog_version(), self._metadata.version)
-            path = self._directory / "index.sqlite"
+            path = self._cache_dir / f"find-{digest(self._connection.cache_key)}.sqlite"
             if self._index is None or self._index.header["version"] != version:
                 self._keep(Index.open(path, version))
             if self._index is not None:
@@ -158,8 +151,8 @@ class Finder:
                 except (sqlite3.DatabaseError, ValueError):
                     self._keep(None)  # Damaged, so it is built again.
             catalog = self._connection.catalog()
-            entries = index_entries(catalog, self._metadata, self._foreign_keys(catalog), version)
-            self._index = Index.create(path, entries)
+            entries = partial(index_entries, catalog, self._metadata, self._foreign_keys(catalog), version)
+            self._index = Index.create(path, version, entries)
             return use(self._index)
 
     def _keep(self, index: Index | None) -> None:

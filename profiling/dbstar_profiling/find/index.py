@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import json
+import os
 import sqlite3
+import threading
 from array import array
-from collections.abc import Iterable
-from contextlib import closing, suppress
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dbstar_profiling.find.storage import replacing
-
-FORMAT = 1
+FORMAT = 2
 
 
 class Family(NamedTuple):
@@ -25,19 +26,31 @@ class Family(NamedTuple):
     links: list[tuple[int, float]]
 
 
-class Postings(NamedTuple):
-    """The families that hold a term in one field, in ascending order, and how much it counts in each."""
+def posting(family: int, weight: float) -> int:
+    """A family and how much a term counts in it, from 0.01 to 2.55, in one number that sorts by family."""
+    return family << 8 | max(1, round(weight * 100))
 
-    families: array[int]
-    weights: array[float]
 
-    def to_bytes(self) -> bytes:
-        return self.families.tobytes() + self.weights.tobytes()
+class Postings:
+    """The families that hold a term in one field."""
 
-    @classmethod
-    def from_bytes(cls, data: bytes) -> Postings:
-        half = len(data) // 2
-        return cls(array("I", data[:half]), array("f", data[half:]))
+    def __init__(self, data: bytes) -> None:
+        self._packed = array("I", data)
+
+    def __len__(self) -> int:
+        return len(self._packed)
+
+    def __iter__(self) -> Iterator[tuple[int, float]]:
+        return ((packed >> 8, (packed & 255) / 100) for packed in self._packed)
+
+    def among(self, families: Collection[int]) -> list[tuple[int, float]]:
+        """Takes time by the smaller of the two, so that a term in every table stays cheap."""
+        if len(self) < 4 * len(families):
+            found = [packed for packed in self._packed if packed >> 8 in families]
+        else:
+            nearest = ((n, bisect_left(self._packed, n << 8, hi=len(self) - 1)) for n in families)
+            found = [self._packed[at] for number, at in nearest if self._packed[at] >> 8 == number]
+        return [(packed >> 8, (packed & 255) / 100) for packed in found]
 
 
 class Index:
@@ -60,18 +73,18 @@ class Index:
         return None
 
     @classmethod
-    def create(cls, path: Path, entries: Iterable[tuple[str, bytes]]) -> Index:
-        """Build in memory and save a copy, so that a cache that can't be written only costs time."""
-        database = sqlite3.connect(":memory:", check_same_thread=False)
-        with database:
-            database.execute("CREATE TABLE entries (key TEXT PRIMARY KEY, value BLOB)")
-            database.executemany("INSERT INTO entries VALUES (?, ?)", entries)
+    def create(cls, path: Path, version: str, entries: Callable[[], Iterable[tuple[str, bytes]]]) -> Index:
+        """Where the cache can't be written, the index is kept in memory."""
         with (
             suppress(OSError, sqlite3.DatabaseError),
-            replacing(path) as draft,
-            closing(sqlite3.connect(draft)) as copy,
+            _replacing(path) as draft,
+            closing(sqlite3.connect(draft)) as database,
         ):
-            database.backup(copy)
+            _fill(database, entries())
+        if saved := cls.open(path, version):
+            return saved
+        database = sqlite3.connect(":memory:", check_same_thread=False)
+        _fill(database, entries())
         return cls(database)
 
     def _read(self, key: str) -> bytes | None:
@@ -83,7 +96,7 @@ class Index:
 
     def postings(self, field: str, term: str) -> Postings | None:
         data = self._read(f"{field}:{term}")
-        return Postings.from_bytes(data) if data else None
+        return Postings(data) if data else None
 
     def family(self, number: int) -> Family:
         return Family(*json.loads(self._read(f"family:{number}") or ""))
@@ -94,3 +107,22 @@ class Index:
 
     def close(self) -> None:
         self._database.close()
+
+
+def _fill(database: sqlite3.Connection, entries: Iterable[tuple[str, bytes]]) -> None:
+    database.execute("PRAGMA journal_mode = OFF")
+    with database:
+        database.execute("CREATE TABLE entries (key TEXT PRIMARY KEY, value BLOB)")
+        database.executemany("INSERT INTO entries VALUES (?, ?)", entries)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    """Give a draft to write, which then takes the place of `path` in one step."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.{os.getpid()}-{threading.get_ident()}.tmp")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

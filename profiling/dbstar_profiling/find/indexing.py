@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,16 +12,15 @@ from dbstar_profiling.catalog import Catalog, ForeignKey, Table
 from dbstar_profiling.find.concepts import Vocabulary
 from dbstar_profiling.find.english import name_terms, terms_of
 from dbstar_profiling.find.families import group_families, period_terms
-from dbstar_profiling.find.index import FORMAT, Family, Postings
+from dbstar_profiling.find.index import FORMAT, Family, posting
 from dbstar_profiling.find.layers import LAYER_WEIGHTS, LAYER_WORDS, layer_of
 from dbstar_profiling.find.links import find_links
 from dbstar_profiling.metadata import Metadata, TableMetadata
 
 # A word is weighed apart in each field: `user` may be in every table's columns yet in one table's name.
-FIELD_WEIGHTS = {"name": 2.2, "column": 1.0, "text": 0.45}
+FIELDS = ("name", "column", "text")
 CENTRAL_TABLES = 50
 WIDTH_POWER = 0.25
-_GENERIC_TERMS = frozenset(("name", "id", "code", "type", "date", "status", "detail", "info", "descript"))
 _LAYER_MARKS = frozenset(chain.from_iterable(LAYER_WORDS.values()))
 
 
@@ -33,7 +31,7 @@ def index_entries(
     links, centrality = find_links(families, [*declared, *(key for key, _ in metadata.relationships)])
     aliases = _aliases(catalog, metadata)
     typical_width = sum(len(family[-1].columns) for family in families) / max(len(families), 1)
-    fields: dict[str, dict[str, Postings]] = {field: {} for field in FIELD_WEIGHTS}
+    fields: dict[str, dict[str, bytes | array[int]]] = {field: {} for field in FIELDS}
     standing = []
     for number, family in enumerate(families):
         table = family[-1]
@@ -58,30 +56,24 @@ def index_entries(
         yield f"family:{number}", json.dumps(record).encode()
         yield from ((f"table:{member.name}", str(number).encode()) for member in family)
     for field, terms in fields.items():
-        for term, postings in terms.items():
-            scale = FIELD_WEIGHTS[field] * rarity(len(postings.families), len(families))
-            if field == "name" and term in _GENERIC_TERMS:
-                scale *= 0.4
-            weights = array("f", [weight * scale for weight in postings.weights])
-            yield f"{field}:{term}", Postings(postings.families, weights).to_bytes()
+        yield from ((f"{field}:{term}", bytes(terms[term])) for term in sorted(terms))
     yield "vocabulary", Vocabulary.of(chain(fields["name"], fields["column"])).text.encode()
     central = [number for *_, number in sorted(standing)[:CENTRAL_TABLES]]
     header = {"format": FORMAT, "version": version, "families": len(families), "central": central}
     yield "header", json.dumps(header).encode()
 
 
-def rarity(holders: int, total: int) -> float:
-    """BM25's inverse document frequency."""
-    return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
-
-
-def _post(field: dict[str, Postings], number: int, weights: dict[str, float]) -> None:
+def _post(field: dict[str, bytes | array[int]], number: int, weights: dict[str, float]) -> None:
+    # Most terms are in one table only. Those share one small object, which keeps a huge catalog in memory.
+    alone: dict[float, bytes] = {}
     for term, weight in weights.items():
-        postings = field.get(term)
-        if postings is None:
-            postings = field[term] = Postings(array("I"), array("f"))
-        postings.families.append(number)
-        postings.weights.append(weight)
+        held = field.get(term)
+        if held is None:
+            field[term] = alone.setdefault(weight, bytes(array("I", [posting(number, weight)])))
+            continue
+        if isinstance(held, bytes):
+            held = field[term] = array("I", held)
+        held.append(posting(number, weight))
 
 
 def _saturate(counts: Counter[str], scale: float) -> dict[str, float]:

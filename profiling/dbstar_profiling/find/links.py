@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import chain, permutations
 
 from dbstar_profiling.catalog import ForeignKey, Table
 from dbstar_profiling.words import split_name, stem
 
-_KEY_ENDING = re.compile(r"(.*?)(id|key|code|sk|fk|uuid|no|num|number|barcode)")
+_KEY_ENDINGS = ("id", "key", "code", "sk", "fk", "uuid", "no", "num", "number", "barcode")
+_KEY_ENDING = re.compile(f"(.*?)({'|'.join(_KEY_ENDINGS)})")
 _TABLE_PREFIXES = frozenset(("dim", "fct", "fact", "stg", "raw", "tbl", "int", "mart", "ref"))
 _NOBODYS_KEY = frozenset(("id", "key", "code", "name", "type", "index", "date", "year", "timestamp"))
 MAX_LINKS = 40
@@ -28,6 +28,10 @@ def find_links(
 ) -> tuple[list[Links], list[float]]:
     """Each family's neighbours, and from 0 to 1 how much the others refer to it."""
     links: list[Links] = [{} for _ in families]
+
+    def link(source: int, target: int, strength: float) -> None:
+        links[source][target] = max(round(strength, 2), links[source].get(target, 0))
+
     number_of = {table.name: number for number, family in enumerate(families) for table in family}
     known = [
         (number_of[key.table], number_of[key.ref_table], 1.0)
@@ -35,19 +39,20 @@ def find_links(
         if key.table in number_of and key.ref_table in number_of
     ]
     tables = [family[-1] for family in families]
-    references = [*known, *_links_by_key(tables), *_links_by_first_column(tables)]
-    referrers = Counter(t for s, t in {(s, t) for s, t, strength in references if strength >= 0.7} if s != t)
-    for source, target, strength in chain(references, _shared_keys(tables), _companions(tables)):
+    referrers = [0] * len(families)
+    for source, target, strength in chain(known, _links_by_key(tables), _links_by_first_column(tables)):
         if source != target:
+            referrers[target] += links[source].get(target, 0) < 0.7 <= strength
             # A table needs what it refers to more often than it needs everything that refers to it.
-            links[source][target] = max(strength, links[source].get(target, 0))
-            links[target][source] = max(strength * BACKWARD_SHARE, links[target].get(source, 0))
+            link(source, target, strength)
+            link(target, source, strength * BACKWARD_SHARE)
+    for source, target, strength in chain(_shared_keys(tables), _companions(tables)):
+        link(source, target, strength)
     strongest = [dict(sorted(near.items(), key=lambda link: -link[1])[:MAX_LINKS]) for near in links]
-    return strongest, [round(referrers[n] / (referrers[n] + 3), 2) for n in range(len(families))]
+    return strongest, [round(count / (count + 3), 2) for count in referrers]
 
 
-@lru_cache(maxsize=1 << 15)
-def key_subject(column: str) -> tuple[str, ...] | None:
+def _key_subject(column: str) -> tuple[str, ...] | None:
     """What a key-like column identifies: `ship_customer_id` gives ship, customer. None for other columns."""
     words = split_name(column)
     ending = _KEY_ENDING.fullmatch(words[-1]) if words else None
@@ -87,14 +92,21 @@ def _links_by_key(tables: Sequence[Table]) -> Iterator[tuple[int, int, float]]:
 
 
 def _key_subjects(table: Table) -> list[tuple[str, ...]]:
-    return list(filter(None, dict.fromkeys(key_subject(column.name) for column in table.columns)))
+    return list(
+        filter(
+            None,
+            dict.fromkeys(
+                _key_subject(c.name) for c in table.columns if c.name.lower().endswith(_KEY_ENDINGS)
+            ),
+        )
+    )
 
 
 def _shared_keys(tables: Sequence[Table]) -> Iterator[tuple[int, int, float]]:
-    sharers: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    sharers: dict[str, list[int]] = defaultdict(list)
     for number, table in enumerate(tables):
         for subject in _key_subjects(table):
-            sharers[(*table.parts[:2], *subject)].append(number)
+            sharers[" ".join((*table.parts[:2], *subject))].append(number)
     for group in sharers.values():
         if 1 < len(group) <= _MAX_SHARERS:
             strength = 0.8 / (len(group) - 1) ** 0.5

@@ -7,8 +7,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from dbstar_profiling.find.english import QUERY_WORDS, alternatives, content_words, count_tokens, name_terms
-from dbstar_profiling.find.indexing import rarity
+from dbstar_profiling.find.english import (
+    QUERY_WORDS,
+    alternatives,
+    content_words,
+    count_tokens,
+    name_terms,
+    rarity,
+)
 from dbstar_profiling.metadata import Document
 from dbstar_profiling.words import stem
 
@@ -46,8 +52,9 @@ def _sections(text: str) -> Iterator[tuple[str, list[str]]]:
     in_code = False
 
     def section() -> tuple[str, list[str]]:
-        # The parent heading says what a heading such as "Exceptions" is about.
-        return " > ".join(title for _, title in trail[-2:]), ["\n".join(block) for block in blocks if block]
+        # The parent heading says what "Exceptions" is about, unless it is only the document's title.
+        titles = [title for level, title in trail[-2:-1] if level > 1] + [title for _, title in trail[-1:]]
+        return " > ".join(titles), ["\n".join(block) for block in blocks if block]
 
     for line in text.splitlines():
         in_code ^= bool(_FENCE.match(line))
@@ -108,14 +115,14 @@ class Library:
         self.tokens = sum(passage.tokens for passage in self._passages)
         self._counts = [_count_terms(passage) for passage in self._passages]
         self._holders = Counter(term for counts in self._counts for term in counts)
-        self._defined = [_defined_names(passage.text) for passage in self._passages]
+        self._defined = [_defined_names(passage) for passage in self._passages]
 
     def choose(self, text: str, token_budget: int, columns: Sequence[str] = ()) -> list[Passage]:
         """Whole passages in reading order. If all fit, all: a rule may share no word with the question."""
         if self.tokens <= token_budget:
             return list(self._passages)
         scores = self._scores(text, columns)
-        floor = 0.2 * max(scores, default=0)
+        floor = 0.15 * max(scores, default=0)
         chosen = []
         for at in sorted(range(len(scores)), key=lambda at: -scores[at]):
             if scores[at] > floor and self._passages[at].tokens <= token_budget:
@@ -142,18 +149,29 @@ class Library:
             wording = sum(w * 2.2 * counts[t] / (counts[t] + 1.2 * length) for t, w in asked.items())
             defining = sum(weight for terms, weight in column_weights.items() if terms in defined)
             scores.append(wording + 2.0 * defining**0.75)
+        # The notes and exceptions that end a long section seldom repeat its words.
+        for at in range(1, total):
+            if _section(self._passages[at]) == _section(self._passages[at - 1]):
+                scores[at] = max(scores[at], 0.8 * scores[at - 1])
         return scores
 
 
+def _section(passage: Passage) -> tuple[str, str]:
+    return passage.document, passage.text.partition("\n")[0]
+
+
+def _heading(passage: Passage) -> str:
+    return _section(passage)[1].rpartition(" > ")[2][:120].lstrip("0123456789. ")
+
+
 def _count_terms(passage: Passage) -> Counter[str]:
-    heading = passage.text.partition("\n")[0].rpartition(" > ")[2][:120]
-    return Counter([*name_terms(passage.text), *name_terms(heading), *name_terms(passage.document)])
+    return Counter([*name_terms(passage.text), *name_terms(_heading(passage)), *name_terms(passage.document)])
 
 
-def _defined_names(text: str) -> set[tuple[str, ...]]:
-    heading = text.partition("\n")[0].rpartition(" > ")[2][:120].lstrip("0123456789. ")
+def _defined_names(passage: Passage) -> set[tuple[str, ...]]:
+    text = passage.text
     names = [
-        *re.split(r"[()]", heading),
+        *re.split(r"[()]", _heading(passage)),
         *("".join(groups) for groups in _DEFINED.findall(text)),
         *(word for word in re.findall(r"\w+", text) if "_" in word),
     ]

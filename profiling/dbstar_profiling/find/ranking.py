@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import heapq
 import math
-from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
 
 from dbstar_profiling.find.concepts import Concept, Vocabulary, read_concepts
+from dbstar_profiling.find.english import rarity
 from dbstar_profiling.find.families import best_member, period_terms
 from dbstar_profiling.find.index import Family, Index, Postings
-from dbstar_profiling.find.indexing import FIELD_WEIGHTS
 from dbstar_profiling.find.layers import LAYER_WEIGHTS, LAYER_WORDS
 from dbstar_profiling.words import split_name
 
 CANDIDATES = 100
-# How many postings are read in full to nominate candidates, rarest terms first.
+# How many postings are read in full to nominate candidates, most telling terms first.
 NOMINATING_POSTINGS = 6000
 # Beyond this many places, order no longer depends on what was picked before.
 PICKED_IN_TURN = 30
 
+FIELD_WEIGHTS = {"name": 2.2, "column": 1.0, "text": 0.45}
+# Questions use these words about any table, so a table that is named by one gains little.
+GENERIC_TERMS = frozenset(("name", "id", "code", "type", "date", "status", "detail", "info", "descript"))
 WHOLE_NAME_BONUS = 0.35
 SECOND_FIELD_SHARE = 0.3
 # Below 1, so that matching several words beats matching one rare word.
@@ -44,7 +46,7 @@ class Match:
 class _Hit:
     concept: int
     field: str
-    confidence: float
+    scale: float
     postings: Postings
 
 
@@ -78,36 +80,35 @@ class _Scorer:
         for number, concept in enumerate(concepts):
             for term, confidence in concept.spellings.items():
                 self._confidence[term] = max(self._confidence[term], confidence)
-            for field in FIELD_WEIGHTS:
-                found = [(c, p) for term, c in concept.spellings.items() if (p := read(field, term))]
-                surest = len(max(found, key=lambda hit: hit[0])[1].families) if found else 0
-                for confidence, postings in found:
+            for field, field_weight in FIELD_WEIGHTS.items():
+                found = {term: postings for term in concept.spellings if (postings := read(field, term))}
+                surest = len(found[max(found, key=concept.spellings.__getitem__)]) if found else 0
+                for term, postings in found.items():
                     # A rare disguise of a common word is worth no more than the word.
-                    ceiling = min(1.0, (len(postings.families) / surest) ** 0.25)
-                    self._hits.append(_Hit(number, field, concept.weight * confidence * ceiling, postings))
+                    scale = field_weight * rarity(max(len(postings), surest), index.header["families"])
+                    scale *= 0.4 if field == "name" and term in GENERIC_TERMS else 1.0
+                    self._hits.append(
+                        _Hit(number, field, scale * concept.weight * concept.spellings[term], postings)
+                    )
 
     def nominate(self, count: int) -> list[int]:
-        """The families that hold the question's rarer terms; common terms only reorder these."""
+        """The families that hold the question's most telling terms; common terms only reorder these."""
         totals: dict[int, float] = defaultdict(float)
         allowance = max(NOMINATING_POSTINGS, 2 * count)
-        for hit in sorted(self._hits, key=lambda hit: len(hit.postings.families) / hit.confidence):
-            families, weights = hit.postings
+        for hit in sorted(self._hits, key=lambda hit: -hit.scale):
             if allowance <= 0:
                 break
-            for number, weight in zip(families, weights, strict=True):
-                totals[number] += weight * hit.confidence
-            allowance -= len(families)
+            for number, weight in hit.postings:
+                totals[number] += weight * hit.scale
+            allowance -= len(hit.postings)
         return heapq.nlargest(count, totals, key=totals.__getitem__)
 
     def score(self, numbers: list[int]) -> dict[int, _Candidate]:
         best: dict[int, dict[tuple[int, str], float]] = {number: {} for number in numbers}
         for hit in self._hits if numbers else ():
-            families, weights = hit.postings
             slot = hit.concept, hit.field
-            for number in best.keys() & families if len(families) < 8 * len(best) else best:
-                at = bisect_left(families, number)
-                if at < len(families) and families[at] == number:
-                    best[number][slot] = max(weights[at] * hit.confidence, best[number].get(slot, 0))
+            for number, weight in hit.postings.among(best):
+                best[number][slot] = max(weight * hit.scale, best[number].get(slot, 0))
         return {number: self._candidate(self._index.family(number), best[number]) for number in numbers}
 
     def _candidate(self, family: Family, found: dict[tuple[int, str], float]) -> _Candidate:

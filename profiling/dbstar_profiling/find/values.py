@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from contextvars import copy_context
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
+from dbstar_profiling.cache import Cache, digest
 from dbstar_profiling.catalog import Connection, QueryError, Table, quote, text_literal
 from dbstar_profiling.find.phrases import IGNORED_CHARACTERS, candidate_phrases, value_key
-from dbstar_profiling.find.storage import digest, replacing
+from dbstar_profiling.parallel import Fetch, in_parallel
 from dbstar_profiling.profile import TableProfile
 
 FORMAT = 1
@@ -38,9 +36,9 @@ class ValueMatch:
 
 
 class ValueSearch:
-    def __init__(self, connection: Connection, directory: Path) -> None:
+    def __init__(self, connection: Connection, cache: Cache) -> None:
         self._connection = connection
-        self._directory = directory
+        self._cache = cache
 
     def find(self, question: str, tables: Sequence[tuple[Table, TableProfile | None]]) -> list[ValueMatch]:
         """Look in each table's profile where it lists every value, and otherwise in the table."""
@@ -51,31 +49,30 @@ class ValueSearch:
         unlisted = {table: names for table, profile in tables if (names := _unlisted_columns(table, profile))}
         if unlisted:
             versions = self._connection.versions(list(unlisted))
-            with ThreadPoolExecutor(PARALLEL_QUERIES) as pool:
-                searches = [
-                    pool.submit(copy_context().run, self._search, table, names, versions[table.name], phrases)
-                    for table, names in unlisted.items()
-                ]
-                matches += [match for search in searches for match in search.result()]
+
+            def search(table: Table, fetch: Fetch) -> list[ValueMatch]:
+                return self._search(table, unlisted[table], versions.get(table.name), phrases, fetch)
+
+            for found in in_parallel(search, list(unlisted), self._connection.fetch, PARALLEL_QUERIES):
+                matches += found
         return sorted(matches, key=lambda m: (-len(m.phrase), m.table, m.column, m.value))
 
     def _search(
-        self, table: Table, columns: list[str], version: str | None, phrases: dict[str, str]
+        self, table: Table, columns: list[str], version: str | None, phrases: dict[str, str], fetch: Fetch
     ) -> list[ValueMatch]:
-        path = self._directory / f"{digest(table.parts)}.json"
+        entry = f"values:{table.parts!a}"
         state = digest(FORMAT, version, columns)
-        found, since = _recall(path, state, expires=version is None)
+        found, since = _recall(self._cache.get(entry), state, expires=version is None)
         if missing := [key for key in phrases if key not in found]:
             try:
-                rows = self._connection.fetch(self._query(table, columns, missing))
+                rows = fetch(self._query(table, columns, missing))
             except QueryError:
                 # Values are hints; whoever goes on to read this table will report why it can't be read.
                 return []
             found.update((key, []) for key in missing)
             for position, key, value in rows:
                 found[key].append((columns[int(position)], value))
-            with suppress(OSError), replacing(path) as draft:
-                draft.write_text(json.dumps({"state": state, "since": since, "found": found}))
+            self._cache.put({entry: {"state": state, "since": since, "found": found}})
         return [
             ValueMatch(table.name, column, value, phrase)
             for key, phrase in phrases.items()
@@ -123,10 +120,9 @@ def _unlisted_columns(table: Table, profile: TableProfile | None) -> list[str]:
     return [c.name for c in table.columns if c.kind == "text" and c.name not in listed][:MAX_COLUMNS]
 
 
-def _recall(path: Path, state: str, *, expires: bool) -> tuple[Found, float]:
+def _recall(saved: Any, state: str, *, expires: bool) -> tuple[Found, float]:
     """Earlier searches of the same rows, and when the first was made."""
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        saved = json.loads(path.read_text())
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
         fresh = not expires or 0 <= time.time() - saved["since"] < VIEW_SECONDS
         if saved["state"] == state and fresh and len(saved["found"]) < MAX_REMEMBERED_PHRASES:
             found = {key: [(c, value) for c, value in hits] for key, hits in saved["found"].items()}
