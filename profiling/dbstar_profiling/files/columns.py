@@ -21,13 +21,15 @@ from dbstar_profiling.files.shapes import DATABASE_NULLS, Survey, survey_columns
 _DATE_NAME = re.compile(r"(?:^|[\W_])(?:date|day)(?:$|[\W_])", re.IGNORECASE)
 _CODE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w-]+")
 
+Storage = Literal["unknown", "number", "string"]
+
 
 @dataclass
 class Column:
     name: str
     cell: str
     """Its name in the table of text."""
-    stored_as: Literal["unknown", "number", "string"] = "unknown"
+    stored_as: Storage = "unknown"
     """What the file's own format says."""
     sql: str = ""
     mark: str | None = None
@@ -36,7 +38,8 @@ class Column:
     is_empty: bool = False
     remarks: list[tuple[str, str]] = field(default_factory=list)
     """The words before and after the column's name, so that columns can share a note."""
-    example: str = ""
+    example: tuple[str, str] | None = None
+    """A style of writing and one conversion from it. Columns in the same style share an example."""
 
     def remark(self, before: str, after: str) -> None:
         self.remarks.append((before, after))
@@ -177,6 +180,8 @@ def _convert_numbers(
     numbers = readings[mark]
     quoted_integers = column.stored_as == "string" and all(number.text.isdigit() for number in numbers)
     if quoted_integers or not are_quantities(numbers):
+        if not quoted_integers and any(re.match(r"0\d", number.text) for number in numbers):
+            column.remark("Kept as text for the leading zeros: ", ".")
         return
     units = sorted({number.unit.removesuffix("s") for number in numbers if number.unit or number.value})
     if len(set(units) - {""}) > 1 or units == ["", "%"]:
@@ -191,14 +196,13 @@ def _convert_numbers(
         infinite = any(number.value.is_infinite() for number in numbers)
         cell = f"CASE WHEN {cell} ILIKE '%inf%' THEN {cell} ELSE {plain} END" if infinite else plain
         sample = max(written, key=lambda n: (bool(n.scale), n.value < 0 and n.text[0] != "-", bool(n.unit)))
-        column.example = f"{shown(sample.text)} is {sample.value:f}"
+        bracketed = sample.value < 0 and sample.text[0] != "-"
+        style = f"{sample.unit} {bool(sample.scale)} {bracketed} {column.mark}"
+        column.example = (style, f"{shown(sample.text)} is {sample.value:f}")
     _convert(column, survey, f"CAST({cell} AS {number_type(numbers)})")
     if len(readings) > 1 and not known:
-        doubtful = next(
-            one
-            for one, other in zip(numbers, readings[","] if mark == "." else readings["."], strict=True)
-            if one != other
-        )
+        pairs = zip(numbers, readings["," if mark == "." else "."], strict=True)
+        doubtful = next(one for one, other in pairs if one != other)
         # Those who part cells with commas, or count in dollars or pounds, write a decimal point.
         if not (mark == "." and "," in doubtful.text and (delimiter == "," or doubtful.unit in ("$", "£"))):
             column.remark(
@@ -249,6 +253,7 @@ def _convert_dates(
             "set files.date_order to 'dmy' or 'mdy' to settle it.",
         )
     elif written := sample or next((date for date in dates if not is_iso(date.string)), None):
-        column.example = f"{shown(written.string)} is a date" + (f", {ORDER_NAMES[order]}" if order else "")
+        reading = f"a date, {ORDER_NAMES[order]}" if order else "a date"
+        column.example = (reading, f"{shown(written.string)} is {reading}")
     if len({bool(date["zone"]) for date in dates}) > 1:
         column.remark(f"{AMBIGUOUS} in ", ", only some times give a zone; the others are read as UTC.")

@@ -12,11 +12,13 @@ from dbstar_profiling.files.cache import Contents, Part
 from dbstar_profiling.files.delimited import looks_like_table, read_delimited
 from dbstar_profiling.files.discover import Source
 from dbstar_profiling.files.engine import UnreadableFile, connect, parquet_scan
+from dbstar_profiling.files.grid import load_rows
 from dbstar_profiling.files.json_tables import write_json_tables
 from dbstar_profiling.files.notes import shorten
 from dbstar_profiling.files.options import ReadOptions
 from dbstar_profiling.files.tables import write_tables
 from dbstar_profiling.files.text import as_utf8, uncompressed
+from dbstar_profiling.files.web_page import read_page_tables
 
 _LARGEST_DOCUMENT = 10_000_000
 
@@ -65,6 +67,8 @@ class Converter:
         if source.kind == "json":
             is_lines = ".json" not in (suffix.lower() for suffix in source.path.suffixes[-2:])
             parts = write_json_tables(self._connection, path, is_lines, options, scratch)
+        elif source.kind == "page":
+            parts = self._read_page(path, options, scratch)
         else:
             grid = read_delimited(self._connection, path, options.delimiter, scratch)
             parts = write_tables(self._connection, grid, options, scratch)
@@ -81,16 +85,27 @@ class Converter:
             raise UnreadableFile(f"it is not a whole Parquet file ({cause}); export it again") from error
         return Contents([Part("", "", [])])
 
+    def _read_page(self, path: Path, options: ReadOptions, scratch: Path) -> list[Part]:
+        parts: list[Part] = []
+        for rows in read_page_tables(path.read_text(encoding="utf-8")):
+            parts += write_tables(
+                self._connection, load_rows(self._connection, rows, scratch), options, scratch
+            )
+        for number, part in enumerate(parts[1:], 2):
+            part.label = str(number)
+        return parts
+
     def _read_workbook(self, path: Path, options: ReadOptions, scratch: Path) -> Contents:
         from dbstar_profiling.files.workbook import read_sheets
 
-        sheets = {
-            name: parts
-            for name, grid in read_sheets(self._connection, path, scratch)
-            if (parts := write_tables(self._connection, grid, options, scratch))
-        }
-        if len(sheets) > 1:
-            for name, parts in sheets.items():
+        sheets, wide = {}, []
+        for name, grid in read_sheets(self._connection, path, scratch):
+            if parts := write_tables(self._connection, grid, options, scratch):
+                sheets[name] = parts
+                wide += [name] * (grid.width > 1)
+        for name, parts in sheets.items():
+            # A cover sheet, one column of text, doesn't cost the only real table the file's name.
+            if len(sheets) > 1 and wide != [name]:
                 for part in parts:
                     part.label = f"{name}_{part.label}" if part.label else name
         return Contents([part for parts in sheets.values() for part in parts])

@@ -48,8 +48,16 @@ def date_sql(cell: str, dates: Sequence[re.Match[str]], order: str) -> str:
     """SQL that reads cells written like `dates`, giving NULL for a day that doesn't exist."""
     if all(is_iso(date.string) for date in dates):
         return f"TRY_CAST({cell} AS {date_type(dates)})"
+    zoned = date_type(dates) == "TIMESTAMPTZ"
+    if zoned:
+        # strptime carries one row's offset over to a row that has none, so each is given one.
+        cell = (
+            rf"CASE WHEN regexp_matches({cell}, '(?i):[\d.]+( ?[ap]m)? ?[-+][\d:]+$') "
+            rf"THEN regexp_replace({cell}, ' ?([-+][\d:]+)$', ' \1') "
+            f"ELSE regexp_replace({cell}, '(?i) ?(Z|UTC|GMT)$', '') || ' +00' END"
+        )
     # %Y would take 24 for the year 24, so short years are tried first.
-    formats = sorted({_format(date, order) for date in dates}, key=lambda text: ("%Y" in text, text))
+    formats = sorted({_format(date, order) + " %z" * zoned for date in dates}, key=lambda f: ("%Y" in f, f))
     return f"CAST(try_strptime({cell}, [{', '.join(map(literal, formats))}]) AS {date_type(dates)})"
 
 
@@ -70,5 +78,5 @@ def _format(date: re.Match[str], open_order: str) -> str:
         result += date["joint"] + ("%I:%M" if date["half"] else "%H:%M") + (":%S" if date["seconds"] else "")
         if fraction := date["fraction"]:
             result += ".%f" if len(fraction) <= 7 else ".%n"
-        result += re.sub(r"\S+", "%p", date["half"] or "") + re.sub(r"[-+].*", "%z", date["zone"] or "")
+        result += re.sub(r"\S+", "%p", date["half"] or "")
     return result

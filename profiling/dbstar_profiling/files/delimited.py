@@ -109,7 +109,9 @@ def _read_directly(
     connection: duckdb.DuckDBPyConnection, path: Path, delimiter: str, lines: Sequence[str]
 ) -> Grid | None:
     """DuckDB's parallel reader, for a large file that is regular throughout."""
-    if path.stat().st_size < _LARGE or any(f'{delimiter} "' in line for line in lines) or _has_gaps(path):
+    if path.stat().st_size < _LARGE or _has_gaps(path):
+        return None
+    if any(cell.startswith(' "') for row in csv.reader(lines, delimiter=delimiter) for cell in row):
         return None
     try:
         return load_delimited(connection, path, delimiter, _usual_width(_records(lines, delimiter, []))[0])

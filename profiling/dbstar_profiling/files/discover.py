@@ -10,12 +10,13 @@ from typing import Literal
 
 from dbstar_profiling.files.options import path_matches
 
-Kind = Literal["delimited", "json", "workbook", "parquet", "database", "document", "text"]
+Kind = Literal["delimited", "json", "workbook", "parquet", "database", "document", "text", "page"]
 
 _SUFFIXES: dict[Kind, tuple[str, ...]] = {
     "delimited": (".csv", ".tsv", ".tab", ".psv"),
     "json": (".json", ".jsonl", ".ndjson"),
     "workbook": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    "page": (".html", ".htm"),
     "parquet": (".parquet", ".pq"),
     "database": (".duckdb", ".ddb"),
     "document": (".md", ".markdown", ".rst"),
@@ -26,7 +27,7 @@ _KINDS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suf
 _CLUTTER = {"target", "dbt_packages", "node_modules", "site-packages", "__pycache__", "__MACOSX"}
 # These may well hold data, so passing over them is worth a word.
 _UNREAD = {
-    *(".zip", ".7z", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".pdf", ".docx", ".html", ".htm", ".xml"),
+    *(".zip", ".7z", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".pdf", ".docx", ".xml"),
     *(".avro", ".orc", ".feather", ".arrow", ".sqlite", ".sqlite3", ".db", ".sav", ".dta", ".numbers"),
 }
 _ADVICE = "save it as CSV, TSV, JSON, Parquet, Excel, DuckDB, Markdown or text"

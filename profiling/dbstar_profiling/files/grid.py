@@ -28,6 +28,8 @@ class Grid:
     delimiter: str | None = None
     native: set[int] = field(default_factory=set)
     """Columns in which the format itself stores fractions, so that their decimal mark is no guess."""
+    lengths: dict[int, list[int]] = field(default_factory=dict)
+    """For each number of cells that rows were written with, the numbers of the first such rows."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -37,16 +39,19 @@ def load_delimited(connection: DuckDBPyConnection, path: Path, delimiter: str, w
 
 
 def load_rows(connection: DuckDBPyConnection, rows: Iterable[Sequence[str]], scratch: Path) -> Grid:
-    path, width = scratch / "rows.csv", 1
+    path = scratch / "rows.csv"
+    lengths: dict[int, list[int]] = {}
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
-        for row in rows:
-            width = max(width, len(row))
+        for number, row in enumerate(rows, 1):
+            if len(numbers := lengths.setdefault(len(row), [])) < _EDGE_ROWS:
+                numbers.append(number)
             # DuckDB would skip an empty line.
             writer.writerow(row or [""])
-    return _load(
-        connection, path, width, "delim = ',', new_line = '\\n', null_padding = true, parallel = false"
-    )
+    dialect = "delim = ',', new_line = '\\n', null_padding = true, parallel = false"
+    grid = _load(connection, path, max([1, *lengths]), dialect)
+    grid.lengths = lengths
+    return grid
 
 
 def _load(connection: DuckDBPyConnection, path: Path, width: int, dialect: str) -> Grid:

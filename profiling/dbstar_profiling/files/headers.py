@@ -43,14 +43,20 @@ def heads(row: Row, body: Sequence[Row]) -> bool:
     columns = value_columns(body)
     over = [index for index in columns if row.kinds[index] not in ("blank", "missing")]
     labels = [index for index in over if row.kinds[index] != columns[index]]
-    years = [
-        index
-        for index in over
-        if is_year(row.cells[index]) and not any(is_year(below.cells[index]) for below in body[:LOOKAHEAD])
-    ]
+    years = [index for index in _year_labels(row, body) if index in over]
     if len(years) > 1 and _are_close([int(row.cells[index]) for index in years]):
         labels += years
     return len(labels) * 2 > len(over)
+
+
+def _year_labels(row: Row, body: Sequence[Row]) -> list[int]:
+    """Where `row` has a year over a column that isn't of years."""
+    years = [index for index in row.filled if is_year(row.cells[index])]
+    return [
+        i
+        for i in years
+        if sum(is_year(below.cells[i]) for below in body[:LOOKAHEAD]) * 2 < len(body[:LOOKAHEAD])
+    ]
 
 
 def _are_close(years: Sequence[int]) -> bool:
@@ -65,6 +71,8 @@ def could_be_header(row: Row, body: Sequence[Row]) -> bool:
     if any(row.kinds[index] not in (kind, "blank", "missing") for index, kind in columns.items()):
         return True
     texts = [row.cells[index] for index in row.values]
+    if row.kinds[row.filled[0]] == "text" and len(_year_labels(row, body)) == len(texts):
+        return True
     counts_up = len(texts) > 2 and texts in ([str(n + start) for n in range(len(texts))] for start in (0, 1))
     return (counts_up and (texts[0] == "0" or len(texts) < len(row.filled))) or heads(row, body)
 
@@ -89,6 +97,8 @@ def _is_preamble(row: Row, below: Sequence[Row]) -> bool:
     if re.match(r"#(?! of )\s*\w|//", row.first) and not heads(row, below):
         return True
     if row.filled != [row.filled[0], row.filled[0] + 1]:
+        return False
+    if below[0].cells[row.filled[0]] == row.first:
         return False
     start = next(position for position, other in enumerate(below) if len(other.filled) > 2)
     return len(below[start].filled) == widest and heads(below[start], below[start + 1 :])

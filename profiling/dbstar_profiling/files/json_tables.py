@@ -11,16 +11,25 @@ from typing import Any
 import duckdb
 
 from dbstar_profiling.files.cache import Part
-from dbstar_profiling.files.columns import Column, decide_types
+from dbstar_profiling.files.columns import Column, Storage, decide_types
 from dbstar_profiling.files.engine import UnreadableFile, literal, path_literal
-from dbstar_profiling.files.grid import load_rows
+from dbstar_profiling.files.grid import MOST_COLUMNS, load_rows
 from dbstar_profiling.files.names import column_names
 from dbstar_profiling.files.notes import shorten
 from dbstar_profiling.files.options import ReadOptions
 from dbstar_profiling.files.output import write_table
 from dbstar_profiling.files.tables import write_tables
 
-_NUMERIC = ("BIGINT", "UBIGINT", "HUGEINT", "DOUBLE")
+_STORAGE: dict[str, Storage] = {
+    "VARCHAR": "string",
+    "BIGINT": "number",
+    "UBIGINT": "number",
+    "HUGEINT": "number",
+    "DOUBLE": "number",
+}
+# Parsers take fractions as doubles, which would round these, so they are taken as strings.
+_LONG_AMOUNT = r"-?\d{12,}\.\d{1,4}"
+_SMALL = 1 << 24
 _PEEK = 1 << 16
 
 
@@ -36,12 +45,10 @@ def write_json_tables(
         return [_write_records(connection, path, "array", options, scratch)]
     if start[0] == "{" and (is_lines or re.match(r"\{.*\}\s*\n\s*\{", start)):
         return [_write_records(connection, path, "unstructured", options, scratch)]
-    try:
-        document = json.loads(path.read_text(encoding="utf-8"))
-    except json.JSONDecodeError as error:
-        if error.msg == "Extra data" and start[0] == "{":
-            return [_write_records(connection, path, "unstructured", options, scratch)]
-        raise UnreadableFile(f"it is not valid JSON ({error}); correct the file") from error
+    text = path.read_text(encoding="utf-8")
+    if start[0] == "{" and re.search(r"^\}\s*^\{", text, re.MULTILINE):
+        return [_write_records(connection, path, "unstructured", options, scratch)]
+    document = _parse(text)
     if isinstance(document, list) and document and all(isinstance(row, list) for row in document):
         rows = ([_as_text(cell) for cell in row] for row in document)
         grid = load_rows(connection, rows, scratch)
@@ -59,6 +66,13 @@ def write_json_tables(
             part.notes.append(f"Values beside the records were set aside: {beside}")
         parts.append(part)
     return parts
+
+
+def _parse(text: str) -> Any:
+    try:
+        return json.loads(text, parse_float=lambda n: n if re.fullmatch(_LONG_AMOUNT, n) else float(n))
+    except json.JSONDecodeError as error:
+        raise UnreadableFile(f"it is not valid JSON ({error}); correct the file") from error
 
 
 def _as_text(value: Any) -> str:
@@ -106,45 +120,47 @@ def _collect(node: dict[str, Any], prefix: str, tables: dict[str, list[Any]], re
 def _write_records(
     connection: duckdb.DuckDBPyConnection, path: Path, layout: str, options: ReadOptions, scratch: Path
 ) -> Part:
-    file = (
-        f"{path_literal(path)}, format = '{layout}', compression = 'uncompressed', hive_partitioning = false"
+    records = (
+        f"read_json_objects({path_literal(path)}, format = '{layout}', compression = 'uncompressed', "
+        "hive_partitioning = false)"
     )
     try:
-        structure = connection.execute(
-            f"SELECT json_group_structure(json) FROM read_json_objects({file})"
-        ).fetchall()[0][0]
-        fields = json.loads(structure)
-        if not isinstance(fields, dict) or not fields:
-            raise UnreadableFile("not all of its records are objects with keys; make each one an object")
-        # Scalars are taken as text, so that amounts keep their digits and dates get the checks that cells do.
-        wanted = {
-            key: _readable(kind) if isinstance(kind, dict | list) else "VARCHAR"
-            for key, kind in fields.items()
-        }
-        pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in fields]
-        cells = ", ".join(
-            f"v[{n + 1}] AS c{n}"
-            if kind == "VARCHAR"
-            else f"json_transform(v[{n + 1}], {literal(json.dumps(kind))}) AS c{n}"
-            for n, kind in enumerate(wanted.values())
-        )
-        height = connection.execute(
-            f"CREATE OR REPLACE TABLE cells AS SELECT {cells} FROM (SELECT json_extract_string(json, "
-            f"[{', '.join(map(literal, pointers))}]) AS v FROM read_json_objects({file}))"
-        ).fetchall()[0][0]
+        structure = connection.execute(f"SELECT json_group_structure(json) FROM {records}").fetchall()[0][0]
     except duckdb.InvalidInputException as error:
+        if layout == "array" and path.stat().st_size < _SMALL:
+            # Python's parser names the line.
+            _parse(path.read_text(encoding="utf-8"))
         cause = re.sub(r'^.*?in file ".*?", ', "", str(error).splitlines()[0]).rstrip(". ")
         raise UnreadableFile(f"it is not valid JSON ({cause}); correct the file") from error
-    columns, scalars = [], []
+    fields = json.loads(structure or "null")
+    if not isinstance(fields, dict) or not fields:
+        raise UnreadableFile("not all of its records are objects with keys; make each one an object")
+    if len(fields) > MOST_COLUMNS:
+        raise UnreadableFile(f"its records have {len(fields):,} different keys; move the data into values")
+    pointers = ", ".join(literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in fields)
+    cells = ", ".join(f"v[{n + 1}] AS c{n}" for n in range(len(fields)))
+    quoted = rf"""regexp_replace(json, '([^\\]"\s*:\s*)({_LONG_AMOUNT})(\s*[,}}])', '\1"\2"\3', 'g')"""
+    height = connection.execute(
+        f"CREATE OR REPLACE TABLE cells AS SELECT {cells} "
+        f"FROM (SELECT json_extract_string({quoted}, [{pointers}]) AS v FROM {records})"
+    ).fetchall()[0][0]
+    columns = []
     for n, (name, kind) in enumerate(zip(column_names(fields), fields.values(), strict=True)):
-        stored_as = "number" if kind in _NUMERIC else "string" if kind == "VARCHAR" else "unknown"
-        columns.append(Column(name, f"c{n}", stored_as))
         if isinstance(kind, str):
-            scalars.append(columns[-1])
+            columns.append(Column(name, f"c{n}", _STORAGE.get(kind, "unknown")))
         else:
-            columns[-1].sql = f"c{n}"
-    decide_types(connection, "cells", height, scalars, options)
+            columns.append(Column(name, f"c{n}", sql=_nested_sql(connection, f"c{n}", kind)))
+    decide_types(connection, "cells", height, [column for column in columns if not column.sql], options)
     return write_table(connection, "cells", columns, scratch)
+
+
+def _nested_sql(connection: duckdb.DuckDBPyConnection, cell: str, kind: Any) -> str:
+    """As lists and structs if every value fits them, else as JSON."""
+    # An integer too long for BIGINT would become NULL.
+    too_long = rf"SELECT bool_or(regexp_matches({cell}, '[:,\[]-?(\d{{20}}|9[2-9]\d{{17}})')) FROM cells"
+    if _readable(kind) == "JSON" or connection.execute(too_long).fetchall()[0][0]:
+        return f"CAST({cell} AS JSON)"
+    return f"json_transform({cell}, {literal(json.dumps(_readable(kind)))})"
 
 
 def _readable(kind: Any) -> Any:

@@ -57,9 +57,11 @@ def find_blocks(rows: Sequence[Row], header_rows: int | None, starts_at_header: 
         current = blocks[-1] if blocks else None
         skip = 0 if starts_at_header and not blocks else count_preamble(run)
         titles, rest = run[:skip], run[skip:]
-        if not rest and (blocks or starts_at_header or any(len(row.filled) > 1 for row in later)):
-            loose += run
-        elif not blocks and not starts_at_header and rest and _are_details(rest, later):
+        if (
+            (not rest and (blocks or starts_at_header or any(len(row.filled) > 1 for row in later)))
+            or (current and all(len(row.filled) == 1 or _is_footnote(row, current) for row in run))
+            or (not blocks and not starts_at_header and rest and _are_details(rest, later))
+        ):
             loose += run
         elif current and _continues(current, rest, titled=bool(titles or loose), later=later):
             for row in loose + titles:
@@ -159,7 +161,9 @@ def _reads_as_note(text: str) -> bool:
 
 def _is_footnote(row: Row, block: Block) -> bool:
     if len(row.filled) > 1:
-        return row.first.endswith(":") and bool(_FOOTNOTE.match(row.first))
+        # A separator in a footnote's text splits it into cells.
+        has_values = any(other.values for other in block.body[:LOOKAHEAD])
+        return ":" in row.first and bool(_FOOTNOTE.match(row.first)) and has_values and not row.values
     index = row.filled[0]
     others = [other for other in block.body[:LOOKAHEAD] if other is not row]
     if index in value_columns(others):

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dbstar_profiling.files.cache import Entry
-from dbstar_profiling.files.discover import Source, find_sources
+from dbstar_profiling.files.discover import find_sources
 from dbstar_profiling.files.engine import parquet_scan
-from dbstar_profiling.files.names import unique_names
+from dbstar_profiling.files.names import file_names
 from dbstar_profiling.files.options import FileOptions
 from dbstar_profiling.metadata import Document
 
@@ -46,8 +46,8 @@ def load_files(paths: Iterable[Path], cache_dir: Path, options: FileOptions | No
     options = options or FileOptions()
     cache_dir = Path(cache_dir).absolute() / "files"
     loaded = LoadedFiles()
-    table_names: list[list[str]] = []
-    document_names: list[list[str]] = []
+    table_names: list[tuple[str, Path]] = []
+    document_names: list[tuple[str, Path]] = []
     converter = None
     with contextlib.ExitStack() as stack:
         for source in find_sources(paths, cache_dir, options.exclude, loaded.problems):
@@ -71,18 +71,13 @@ def load_files(paths: Iterable[Path], cache_dir: Path, options: FileOptions | No
             loaded.problems += [f"{path} {problem}" for problem in contents.problems]
             if contents.text is not None:
                 loaded.documents.append(Document(path.name, contents.text))
-                document_names.append([path.name, f"{path.parent.name}/{path.name}"])
+                document_names.append((path.name, path))
             for part in contents.parts:
                 parquet = entry.folder / part.file if part.file else path
                 loaded.tables.append(FileTable("", parquet, path, entry.version, part.notes))
-                table_names.append(_name_choices(source, part.label))
-    for document, name in zip(loaded.documents, unique_names(document_names), strict=True):
+                table_names.append((f"{source.stem}_{part.label}" if part.label else source.stem, path))
+    for document, name in zip(loaded.documents, file_names(document_names, "/"), strict=True):
         document.name = name
-    named = zip(loaded.tables, unique_names(table_names), strict=True)
+    named = zip(loaded.tables, file_names(table_names, "_"), strict=True)
     loaded.tables = [dataclasses.replace(table, name=name) for table, name in named]
     return loaded
-
-
-def _name_choices(source: Source, label: str) -> list[str]:
-    name = f"{source.stem}_{label}" if label else source.stem
-    return [name, f"{source.path.parent.name}_{name}"]

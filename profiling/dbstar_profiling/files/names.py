@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 
 def unique_names(choices: Sequence[Sequence[str]]) -> list[str]:
@@ -19,6 +21,25 @@ def unique_names(choices: Sequence[Sequence[str]]) -> list[str]:
         taken.add(name.casefold())
         result.append(name)
     return result
+
+
+def file_names(wanted: Sequence[tuple[str, Path]], joint: str) -> list[str]:
+    """Unique names for what was found in files. Namesakes in several folders are named after those."""
+    folders: dict[str, set[Path]] = defaultdict(set)
+    for name, path in wanted:
+        folders[name.casefold()].add(path.parent)
+    choices = []
+    for name, path in wanted:
+        rivals = folders[name.casefold()] - {path.parent}
+        # Among equals none keeps the bare name, which would pass for the whole.
+        if any(len(rival.parts) <= len(path.parent.parts) for rival in rivals):
+            parts = path.parent.parts
+            depth = next(
+                (n for n in range(1, len(parts)) if all(r.parts[-n:] != parts[-n:] for r in rivals)), 1
+            )
+            name = joint.join([*parts[-depth:], name])
+        choices.append([name, f"{name}_{path.suffix[1:]}"])
+    return unique_names(choices)
 
 
 def column_names(headings: Iterable[str]) -> list[str]:

@@ -16,8 +16,16 @@ _CURRENCY = (
 )
 UNITS = r"kg|mg|lbs?|oz|km|cm|mm|ft|ml|kWh|MWh|ms|°[CF]|pcs|days?|hrs?|hours?|min"
 _SCALES = {
-    **{"k": 3, "thousand": 3, "m": 6, "mn": 6, "million": 6},
-    **{"b": 9, "bn": 9, "billion": 9, "t": 12, "trillion": 12},
+    "k": 3,
+    "thousand": 3,
+    "m": 6,
+    "mn": 6,
+    "million": 6,
+    "b": 9,
+    "bn": 9,
+    "billion": 9,
+    "t": 12,
+    "trillion": 12,
 }
 _NUMBER = re.compile(
     rf"(?P<before>[-−–+( ]*(?:(?P<currency>{_CURRENCY})[-−–+( ]*)?)"

@@ -40,5 +40,14 @@ def _column_notes(columns: Sequence[Column]) -> list[str]:
             columns_named(shared) if before.startswith(AMBIGUOUS) else some([*map(identifier, shared)], 5)
         )
         notes.append(before + listed + after)
-    examples = [f"in {identifier(column.name)} {column.example}" for column in columns if column.example]
-    return [f"Converted from text: {some(examples, 12, '; ')}.", *notes] if examples else notes
+    return [*_conversions(columns), *notes]
+
+
+def _conversions(columns: Sequence[Column]) -> list[str]:
+    styles: dict[str, tuple[str, list[str]]] = {}
+    for column in columns:
+        if column.example:
+            style, example = column.example
+            styles.setdefault(style, (example, []))[1].append(identifier(column.name))
+    listed = "; ".join(f"{some(names, 8)} ({example})" for example, names in styles.values())
+    return [f"Converted from text: {listed}."] if listed else []

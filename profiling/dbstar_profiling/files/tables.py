@@ -174,8 +174,8 @@ class _Table:
         if doubts:
             measures = columns_named(column.name for column in columns.values() if column.mark)
             self._notes.append(
-                f"{AMBIGUOUS} {listed(doubts)} is kept, since the other rows don't add up to it, but as a total it "
-                f"would inflate {measures}; set files.keep_totals to true or false to settle it."
+                f"{AMBIGUOUS} {listed(doubts)} is kept, since the other rows don't add up to it, but as a "
+                f"total it would inflate {measures}; set files.keep_totals to true or false to settle it."
             )
 
     def _note_shape(self, columns: dict[int, Column]) -> None:
@@ -184,19 +184,33 @@ class _Table:
         if not block.header.rows:
             if self._options.header_rows is None and not block.is_summary:
                 self._notes.append(
-                    f"{AMBIGUOUS} row {block.body[0].number} looks like data and not a header, so the columns are "
-                    f"called {everything}; set files.header_rows to 0 or 1 to settle it."
+                    f"{AMBIGUOUS} row {block.body[0].number} looks like data and not a header, so the "
+                    f"columns are called {everything}; set files.header_rows to 0 or 1 to settle it."
                 )
             return
         named = [index for index in columns if block.header.names[index]]
-        beyond = [index for index in columns if named and index > named[-1]]
-        if beyond and self._grid.delimiter:
-            longer = f"{self._rows(self._aside)} WHERE NOT {blank_sql(beyond)}"
-            count, first = self._connection.execute(f"SELECT count(*), min(number) FROM {longer}").fetchall()[
-                0
-            ]
-            if count < self._height - len(self._aside):
+        if not (named and block.body and self._grid.delimiter):
+            return
+        aside = {row.number for row in self._aside}
+        short = sorted(
+            number
+            for length, numbers in self._grid.lengths.items()
+            for number in numbers
+            if length <= named[-1]
+            and block.body[0].number <= number <= block.body[-1].number
+            and number not in aside
+        )
+        if short:
+            self._notes.append(
+                f"Rows with fewer cells than the header end in NULLs; the first is row {short[0]}."
+            )
+        if beyond := [index for index in columns if index > named[-1]]:
+            longer = (
+                f"SELECT count(*), min(number) FROM {self._rows(self._aside)} WHERE NOT {blank_sql(beyond)}"
+            )
+            count, first = self._connection.execute(longer).fetchall()[0]
+            if count < self._height - len(aside):
                 self._notes.append(
-                    f"{AMBIGUOUS} {counted(count, 'row')} (first, row {first}) with more cells than the header "
-                    f"may have shifted values in {everything}; quote any cell that holds the separator."
+                    f"{AMBIGUOUS} {counted(count, 'row')} (first, row {first}) with more cells than the "
+                    f"header may have shifted values in {everything}; quote cells that hold the separator."
                 )

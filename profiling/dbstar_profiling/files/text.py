@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import gzip
-import io
 import shutil
+import zlib
 from pathlib import Path
 
 from dbstar_profiling.files.discover import is_gzip
@@ -13,6 +13,7 @@ from dbstar_profiling.files.engine import UnreadableFile
 CHUNK = 1 << 20
 # In order of preference. Offered every code page, the library takes short Western files for Baltic ones.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b\x08\x00", b"\x1f\x8b\x08\x08")
 
 
 def uncompressed(path: Path, scratch: Path) -> Path:
@@ -22,7 +23,7 @@ def uncompressed(path: Path, scratch: Path) -> Path:
     try:
         with gzip.open(path) as packed, target.open("wb") as plain:
             shutil.copyfileobj(packed, plain, CHUNK)
-    except (gzip.BadGzipFile, EOFError) as error:
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UnreadableFile(f"it is not a whole gzip file ({error}); fetch or compress it again") from error
     return target
 
@@ -30,6 +31,9 @@ def uncompressed(path: Path, scratch: Path) -> Path:
 def as_utf8(path: Path, encoding: str | None, scratch: Path) -> tuple[Path, list[str]]:
     """The file itself if it is plain UTF-8, else such a copy; and a note if the encoding was a guess."""
     path = uncompressed(path, scratch)
+    with path.open("rb") as file:
+        if file.read(4) in _NOT_TEXT:
+            raise UnreadableFile("it is a workbook or an archive, not text; give its name the proper ending")
     chosen, has_mark = (encoding, True) if encoding else _detect(path)
     if chosen == "utf_8" and not has_mark:
         return path, []
@@ -64,7 +68,7 @@ def _detect(path: Path) -> tuple[str, bool]:
 
 
 def _first_bytes_beyond_ascii(path: Path) -> bytes:
-    with io.BufferedReader(io.FileIO(path)) as file:
+    with path.open("rb") as file:
         while chunk := file.read(CHUNK) + file.readline(CHUNK * 64):
             if not chunk.isascii():
                 # In UTF-16 and UTF-32, zero bytes complete the line end.

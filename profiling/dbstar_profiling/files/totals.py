@@ -58,25 +58,25 @@ def judge_totals(
         bare = bool(_BARE.fullmatch(text))
         scopes = [*spans, everything, *([stretches.get(position + 1, nothing)] if bare else [])]
         misplaced = label is not None and columns[label].is_typed and len(labels) == 1
+        filled = sum(bool(number and number.value) for number in numbers)
+        average = bool(re.match(_AVERAGE, text, re.IGNORECASE))
+        fits = max(_matches(numbers, scope, 2 if text else 3, average) for scope in scopes)
         if bare or text.lower().endswith("total"):
-            proven = any(_matches(numbers, scope, least_rows=2) for scope in scopes) or (
-                _matches(numbers, spans[-1], least_rows=1) == sum(map(bool, numbers)) > 0
-                and bool(totals or len(labels) == 1 and len(suspects) > 1)
-            )
+            # The total of a group of one row proves little, unless there are other such rows.
+            alike = bool(totals) or (len(labels) == 1 and len(suspects) > 1)
+            proven = fits > 0 or (alike and _matches(numbers, spans[-1], least_rows=1) == filled > 0)
         else:
-            needed = max(1, sum(map(bool, numbers)) / (2 if text else 1))
-            average = bool(re.match(_AVERAGE, text, re.IGNORECASE))
-            fits = max(_matches(numbers, scope, 2 if text else 3, average) for scope in scopes)
-            proven = fits >= needed and len(labels) <= 1
-        if proven or (any(numbers) and (misplaced or _CERTAIN.fullmatch(text))) or (bare and keep is False):
+            proven = len(labels) <= 1 and (fits * 2 > filled if text else fits == filled > 0)
+        if proven or (filled and (misplaced or _CERTAIN.fullmatch(text))) or (bare and keep is False):
             totals.append(row)
             spans = [*spans[-20:], nothing]
             continue
         own = _Sums([int(bool(n)) for n in numbers], [float(n.value) if n else 0.0 for n in numbers])
         spans, everything = [span + own for span in spans], everything + own
         tops = any(n and top is not None and n.value > top for n, top in zip(numbers, largest, strict=True))
-        if bare and (tops or (len(labels) == 1 and any(not row.cells[i] for i in columns))):
-            doubts.append(row)
+        sparse = len(labels) == 1 and any(not row.cells[index] for index in columns)
+        if measures and ((bare and (tops or sparse)) or (fits and len(labels) <= 1)):
+            (totals if keep is False else doubts).append(row)
     return totals, doubts
 
 
