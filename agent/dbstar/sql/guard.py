@@ -50,11 +50,11 @@ class Guard:
         dialect = self._dialect
         translating = written_in != dialect
         tree = self._read(sql, written_in, verbatim=not translating)
-        self._resolve(tree, written_in, findings)
+        resolver = self._resolve(tree, written_in, findings)
         if findings:
             return None
         if translating:
-            prepare_translation(tree, written_in)
+            prepare_translation(resolver)
         rendered = render(tree, dialect, pretty=True, strict=True)
 
         # The text that will run is read afresh, so nothing depends on the renderer being faithful.

@@ -6,6 +6,8 @@ columns a star, a row or a join reaches. An access check needs all of those.
 
 from __future__ import annotations
 
+from itertools import zip_longest
+
 from sqlglot import exp
 
 from dbstar.sql.binding import Binder
@@ -33,13 +35,15 @@ class Resolver:
         self.scopes: dict[int, Scope] = {}
         """By the id of the SELECT."""
         self._tables = tables
-        self._written_in = written_in
+        self.written_in = written_in
 
-    def resolve(self) -> None:
-        self._query(self.tree, Scope(None, {}))
+    def resolve(self, ctes: dict[str, Relation] | None = None) -> Relation:
+        """The statement's own columns. `ctes` are relations that will be defined ahead of it."""
+        result = self._query(self.tree, Scope(None, ctes or {}))
         for node in self.tree.find_all(exp.Table, exp.Select):
             if id(node) not in self.sources.seen and id(node) not in self.scopes:
-                raise _misplaced(node, self._written_in)
+                raise _misplaced(node, self.written_in)
+        return result
 
     def _query(self, node: exp.Expr, outer: Scope) -> Relation:
         outer = self._with(node, outer)
@@ -59,7 +63,7 @@ class Resolver:
             self._bind_conditions(scope)
             source = scope.relations[0] if len(scope.relations) == 1 else self.sources.joined(scope, node)
             return self.sources.pivot(node, source, outer)
-        raise _misplaced(node, self._written_in)
+        raise _misplaced(node, self.written_in)
 
     def _with(self, node: exp.Expr, outer: Scope) -> Scope:
         clause = node.args.get("with_")
@@ -80,7 +84,7 @@ class Resolver:
         return scope
 
     def _as_cte(self, cte: exp.CTE, result: Relation) -> Relation:
-        relation = Relation([Field(column.name) for column in result.fields], result.is_open)
+        relation = Relation([Field(item.name, origin=item) for item in result.fields], result.is_open)
         self.sources.rename(relation, cte.args["alias"])
         return relation
 
@@ -92,7 +96,7 @@ class Resolver:
         named = [table.this for table in body.expression.find_all(exp.Table) if table.this and not table.db]
         if not any(self.naming.key(table) == own for table in named):
             return False
-        if self._written_in == "snowflake" and not self._tables.has(self.naming.stored(name), self.naming):
+        if self.written_in == "snowflake" and not self._tables.has(self.naming.stored(name), self.naming):
             # Snowflake lets the keyword be left out. Writing it leaves the engine no other reading.
             clause.set("recursive", True)
         return bool(clause.args.get("recursive"))
@@ -120,7 +124,7 @@ class Resolver:
             message = f"The two sides of the {node.key.upper()} have {counts}; make them match."
             self.binder.report(Refused("syntax", message, node))
         is_open = left.is_open or (right.is_open and bool(node.args.get("by_name")))
-        result = Relation([Field(name) for name in names], is_open)
+        result = Relation([Field(name, origin=item) for name, item in zip_longest(names, left.fields)], is_open)
         self._bind_modifiers(
             node, Relation([Field(c.name) for c in result.fields + right.fields], is_open), outer
         )
@@ -182,7 +186,8 @@ class Resolver:
         names = [output.name for output in scope.outputs]
         if self.naming.dialect == "duckdb":
             names = distinct_names(names, self.naming)
-        return Relation([Field(name) for name in names], scope.is_open)
+        fields = [Field(name, origin=output) for name, output in zip(names, scope.outputs, strict=True)]
+        return Relation(fields, scope.is_open)
 
     def _bind_conditions(self, scope: Scope) -> None:
         for condition, visible in scope.conditions:
@@ -206,7 +211,7 @@ class Resolver:
     def _match_recognize(self, match: exp.Expr, scope: Scope) -> None:
         relation = self.sources.joined(scope, match)
         for query in match.find_all(exp.Query):
-            raise _misplaced(query, self._written_in)
+            raise _misplaced(query, self.written_in)
         if any(column.name.upper() == "NEXTVAL" for column in match.find_all(exp.Column)):
             raise Refused("guard", "NEXTVAL advances a sequence; use ROW_NUMBER() instead.", match)
         self.sources.rename(relation, match.args.get("alias"))
@@ -225,7 +230,7 @@ class Resolver:
         self.binder.bind(projection, scope)
         if parent is not None and index is not None:
             projection = parent.expressions[index]
-        if _multiplies(projection, self._written_in):
+        if _multiplies(projection, self.written_in):
             scope.is_open = True
         name = projection.args.get("alias") or _own_name(projection)
         output = Output(self.naming.stored(name) if name else "", projection)

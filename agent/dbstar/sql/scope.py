@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from dbstar.sql.render import identifier
-from dbstar_profiling.catalog import Table
+from dbstar_profiling.catalog import Column, Table
 
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -55,8 +55,13 @@ class Field:
     relation: Relation | None = None
     either: list[Field] = field(default_factory=list)
     """For a USING column of a full join, the columns that it is the first non-NULL of."""
-    is_flat: bool = False
-    """Known to have no members, so `name.x` is a mistake."""
+    origin: Column | Field | Output | None = None
+    """Where its values come from."""
+
+    @property
+    def is_flat(self) -> bool:
+        """Known to have no members, so `name.x` is a mistake."""
+        return isinstance(self.origin, Column) and self.origin.kind not in ("json", "other")
 
 
 @dataclass(eq=False)

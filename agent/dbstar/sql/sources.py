@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from dbstar.sql.binding import Binder
 from dbstar.sql.functions import called, functions
+from dbstar.sql.pivots import new_names, pivot_columns
 from dbstar.sql.query import TABLE_KEY
 from dbstar.sql.refusal import Refused
 from dbstar.sql.render import identifier
@@ -174,7 +175,7 @@ class Sources:
             Field(
                 column.name,
                 f"{table.name}.{column.name}" if self._tables.is_excluded(table, column.name) else "",
-                is_flat=column.type.upper() in ("VARCHAR", "INTEGER", "BIGINT", "DOUBLE", "DATE", "BOOLEAN"),
+                origin=column,
             )
             for column in table.columns
         ]
@@ -194,12 +195,11 @@ class Sources:
                 node.set(key, identifier(part, self._naming.dialect))
 
     def pivot(self, pivot: exp.Expr, source: Relation, scope: Scope) -> Relation:
-        """Only the engine can name a pivot's columns, so the result is open."""
         self._binder.forbid(source.fields, pivot, "the pivot")
         inner = Scope(scope, scope.ctes)
         self._enter(source, inner)
         self.relations.pop()
-        inner.words = frozenset(self._naming.key(name) for name in _new_names(pivot))
+        inner.words = frozenset(self._naming.key(name) for name in new_names(pivot))
         before = set(self._binder.columns)
         for child in list(pivot.iter_expressions()):
             if child.arg_key not in ("this", "alias", "columns", "with_", "into"):
@@ -207,7 +207,8 @@ class Sources:
         # Inside a pivot, columns can't be qualified.
         used = [self._binder.columns.pop(key)[1] for key in set(self._binder.columns) - before]
         kept = [] if pivot.args.get("group") else [column for column in source.fields if column not in used]
-        relation = _copy(kept, True, pivot)
+        made = pivot_columns(pivot, self._naming, self._written_in)
+        relation = _copy(kept + [Field(name) for name in made or []], source.is_open or made is None, pivot)
         self.rename(relation, pivot.args.get("alias"))
         if pivot.alias_column_names:
             relation.is_open = False
@@ -277,7 +278,7 @@ class Sources:
 
 
 def _copy(fields: Sequence[Field], is_open: bool, node: exp.Expr, name: str = "") -> Relation:
-    return Relation([Field(column.name) for column in fields], is_open, name, node)
+    return Relation([Field(column.name, origin=column) for column in fields], is_open, name, node)
 
 
 def _is_bracketed_join(node: exp.Expr) -> bool:
@@ -287,13 +288,3 @@ def _is_bracketed_join(node: exp.Expr) -> bool:
     if isinstance(inner, exp.Subquery):
         return bool(inner.alias or inner.args.get("joins")) or _is_bracketed_join(inner)
     return not isinstance(inner, exp.Query | exp.Pivot)
-
-
-def _new_names(pivot: exp.Expr) -> list[exp.Identifier]:
-    """What an UNPIVOT calls its name and value columns, and the bare words among a PIVOT's values."""
-    fields = [item for item in pivot.args.get("fields") or [] if isinstance(item, exp.In)]
-    if not pivot.args.get("unpivot"):
-        made = [value for item in fields for value in item.expressions]
-    else:
-        made = [] if pivot.this else [*pivot.expressions, *(item.this for item in fields)]
-    return [name for item in made for name in item.find_all(exp.Identifier)]

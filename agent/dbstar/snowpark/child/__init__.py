@@ -1,0 +1,1 @@
+"""What runs in the child process, as a top-level package. It imports nothing from dbstar."""
