@@ -55,9 +55,8 @@ def _show_plan(plan: Sequence[PlannedScan], tables: int) -> None:
     totals += [filesize.decimal(sum(sizes))] if sizes else []
     unsized = sum(scan.row_count is None for scan in plan)
     rest = f", besides {unsized} of unknown size" if unsized else ""
-    _line(
-        f"\nA profile would scan {len(plan):,} of {describe.plural(tables, 'table')}: {', '.join(totals)}{rest}."
-    )
+    share = f"{len(plan):,} of {describe.plural(tables, 'table')}"
+    _line(f"\nA profile would scan {share}: {', '.join(totals)}{rest}.")
     _line("Each is read two to five times, in part or whole. Nothing was scanned.", "dim")
 
 

@@ -111,4 +111,6 @@ def _path(join: Join, source: Box, target: Box) -> str:
     end_x, end_y = target.x + (0 if is_forward else target.width), target.level(" + ".join(join.ref_columns))
     bend = _GAP_ACROSS * 0.55
     approach = end_x - bend if is_forward else end_x + bend
-    return f"M{start_x:.0f} {start_y:.0f} C{start_x + bend:.0f} {start_y:.0f} {approach:.0f} {end_y:.0f} {end_x:.0f} {end_y:.0f}"
+    points = (start_x, start_y, start_x + bend, start_y, approach, end_y, end_x, end_y)
+    numbers = [f"{number:.0f}" for number in points]
+    return f"M{' '.join(numbers[:2])} C{' '.join(numbers[2:])}"
