@@ -111,7 +111,8 @@ class Server:
         return path
 
     def reply(self, pattern, answer, path=QUERY):
-        """Answer statements that match with a reply, or with a function of the Request (None passes it on)."""
+        """Answer what matches with a reply, an HTTP status, or a function of the Request that gives
+        either, or None to leave it to fakesnow. The latest matching rule comes first."""
         self._replies.insert(0, (path, re.compile(pattern, re.IGNORECASE | re.DOTALL), answer))
 
     def reset(self):

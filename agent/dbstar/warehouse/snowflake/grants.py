@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from dbstar.warehouse.snowflake.session import Record, Session
-from dbstar.warehouse.snowflake.show import SHOW_LIMIT, dotted
+from dbstar.warehouse.snowflake.show import SHOW_LIMIT, dotted, stored_name
 from dbstar_profiling.catalog import QueryError, quote
 
 # Any privilege that isn't listed counts as a way to write, so that new ones err on the safe side.
@@ -49,8 +49,8 @@ def write_access(session: Session, role: str | None = None, *, user: str | None 
     secondary roles on, as dbt's does.
     """
     access = WriteAccess()
-    first = _identifier(role) if role else quote(session.role)
-    pending = [f"ROLE {first}", 'ROLE "PUBLIC"', *([f"USER {_identifier(user)}"] if user else [])]
+    first = quote(stored_name(role) if role else session.role)
+    pending = [f"ROLE {first}", 'ROLE "PUBLIC"', *([f"USER {quote(stored_name(user))}"] if user else [])]
     seen = set()
     while pending:
         holder = pending.pop(0)
@@ -114,9 +114,3 @@ def _file(grant: Grant, access: WriteAccess) -> None:
 
 def _split(name: str) -> list[str]:
     return [quoted.replace('""', '"') or plain for quoted, plain in _PART.findall(name)]
-
-
-def _identifier(name: str) -> str:
-    if re.fullmatch(r"[A-Za-z_][\w$]*", name):
-        return quote(name.upper())
-    return name if re.fullmatch(r'"([^"]|"")+"', name) else quote(name)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dbstar.errors import DbstarError
 from dbstar.settings import Access
 from dbstar.warehouse.snowflake.session import Record, Session
-from dbstar.warehouse.snowflake.show import dotted, is_too_much, literal, show_all
+from dbstar.warehouse.snowflake.show import dotted, is_too_much, literal, show_all, stored_name
 from dbstar_profiling.catalog import Column, QueryError, Table, quote
 
 _FIELDS = {
@@ -58,7 +58,7 @@ class Listing:
                 + (f" named {' or '.join(dict.fromkeys(wanted))}" if wanted else "")
                 + "; check the connection's database, access.databases and the role's grants."
             )
-        return sorted(name for name in chosen if self._may_hold(name))
+        return sorted(name for name in chosen if may_hold(self._access, name))
 
     def tables(self, database: str) -> list[Table]:
         try:
@@ -66,7 +66,7 @@ class Listing:
             names: dict[str, list[str]] = defaultdict(list)
             for record in objects:
                 names[record["table_schema"]].append(record["table_name"])
-            unwanted = [schema for schema in names if not self._may_hold(database, schema)]
+            unwanted = [schema for schema in names if not may_hold(self._access, database, schema)]
             fields = self._read_database("COLUMNS", database, unwanted, lambda: names, names)
         except QueryError as error:
             self.problems.append(f"The database {database} can't be listed: {error}")
@@ -120,7 +120,7 @@ class Listing:
                 raise
         records = []
         for schema in schemas():
-            if schema != "INFORMATION_SCHEMA" and self._may_hold(database, schema):
+            if schema != "INFORMATION_SCHEMA" and may_hold(self._access, database, schema):
                 try:
                     records += self._read_schema(view, database, schema, names[schema] if names else None)
                 except QueryError as error:
@@ -165,27 +165,28 @@ class Listing:
         listed = show_all(self._session, f"SHOW SCHEMAS IN DATABASE {quote(database)}")
         return [record["name"] for record in listed]
 
-    def _may_hold(self, database: str, schema: str | None = None) -> bool:
-        """False only where the patterns rule out every table of the database or schema."""
 
-        def pieces(pattern: str) -> list[str]:
-            return ["*", "*", *pattern.split(".")][-3:]
+def may_hold(access: Access, database: str, schema: str | None = None) -> bool:
+    """False only where the patterns rule out every table of the database or schema."""
 
-        def reaches(pattern: str) -> bool:
-            in_database, in_schema, _ = pieces(pattern)
-            return bool(_matching(in_database, [database]) and (not schema or _matching(in_schema, [schema])))
+    def pieces(pattern: str) -> list[str]:
+        return ["*", "*", *pattern.split(".")][-3:]
 
-        def covers(pattern: str) -> bool:
-            _, in_schema, in_table = pieces(pattern)
-            return reaches(pattern) and in_table == "*" and bool(schema or in_schema == "*")
+    def reaches(pattern: str) -> bool:
+        in_database, in_schema, _ = pieces(pattern)
+        return bool(_matching(in_database, [database]) and (not schema or _matching(in_schema, [schema])))
 
-        include, exclude = self._access.include, self._access.exclude
-        return (not include or any(map(reaches, include))) and not any(map(covers, exclude))
+    def covers(pattern: str) -> bool:
+        _, in_schema, in_table = pieces(pattern)
+        return reaches(pattern) and in_table == "*" and bool(schema or in_schema == "*")
+
+    include, exclude = access.include, access.exclude
+    return (not include or any(map(reaches, include))) and not any(map(covers, exclude))
 
 
 def _spellings(name: str, names: Sequence[str]) -> list[str]:
     """Resolve a name as Snowflake would, then as written."""
-    return [found for found in (name.upper(), name.strip('"')) if found in names][:1]
+    return [found for found in (stored_name(name), name) if found in names][:1]
 
 
 def _matching(pattern: str, names: Iterable[str]) -> list[str]:

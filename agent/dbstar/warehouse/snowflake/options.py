@@ -17,6 +17,9 @@ class SnowflakeOptions:
     query_tag: str = "dbstar"
     week_start: int = 0
     """Snowflake's WEEK_START. 0 starts weeks on Monday and numbers Sunday 0, as DuckDB does."""
+    concurrent_queries: int | None = None
+    """Unset, 8: what a warehouse runs at once by default. Over plain HTTP it is 1, since only an
+    emulator is reached that way, and those mix up the results of one session's statements."""
     require_estimate: bool = False
     """Refuse a query whose size neither EXPLAIN nor the catalog can tell."""
 
@@ -25,6 +28,8 @@ def read_options(settings: Settings) -> SnowflakeOptions:
     options = settings.section("snowflake", SnowflakeOptions)
     if options.week_start > 7:
         raise DbstarError("The setting snowflake.week_start must be from 0 to 7 (7 is Sunday).")
+    if options.concurrent_queries == 0:
+        raise DbstarError("The setting snowflake.concurrent_queries must be 1 or more.")
     if len(options.query_tag) > 1000:
         raise DbstarError("The setting snowflake.query_tag must be at most 1,000 characters.")
     try:

@@ -58,6 +58,8 @@ class Session:
         self._lock = threading.Lock()
         self._connection: Any = borrowed if self.is_borrowed else self._connect()
         self._first_role = self._connection.role
+        is_emulator = getattr(self._connection, "_protocol", None) == "http"
+        self._slots = threading.Semaphore(options.concurrent_queries or (1 if is_emulator else 8))
         self.account = str(self._connection.account)
         self.address = f"{self._connection.host}:{self._connection.port}"
         self.user: str = self._setting("user") or self._current("USER")
@@ -102,7 +104,8 @@ class Session:
         connection = self._live_connection()
         for may_reconnect in (not self.is_borrowed, False):
             try:
-                return Statement(connection, sql, parameters, max_rows, seconds).run(meter.cancellation)
+                statement = Statement(connection, sql, parameters, max_rows, seconds)
+                return statement.run(meter.cancellation, self._slots)
             except (Cancelled, LimitExceeded):
                 raise
             except Exception as error:

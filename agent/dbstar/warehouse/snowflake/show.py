@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from dbstar.warehouse.snowflake.session import Record, Session
 from dbstar_profiling.catalog import QueryError, quote, text_literal
 
@@ -10,6 +12,13 @@ SHOW_LIMIT = 10_000
 
 def dotted(*parts: str) -> str:
     return ".".join(map(quote, parts))
+
+
+def stored_name(written: str) -> str:
+    """The name that Snowflake looks up for one written in a connection or a setting."""
+    if len(written) > 2 and written[0] == written[-1] == '"':
+        return written[1:-1].replace('""', '"')
+    return written.upper() if re.fullmatch(r"[A-Za-z_][\w$]*", written, re.ASCII) else written
 
 
 def literal(text: str) -> str:

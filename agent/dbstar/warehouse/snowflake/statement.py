@@ -44,18 +44,19 @@ class Statement:
         self._outcome: Result | Exception | None = None
         self._wake = threading.Event()
         self._abandoned = threading.Event()
-        self._worker = threading.Thread(target=self._work, name="dbstar-snowflake", daemon=True)
+        self._in_flight = False
 
-    def run(self, cancellation: Cancellation) -> Result:
-        """Raises Cancelled, LimitExceeded, or whatever the connector did."""
+    def run(self, cancellation: Cancellation, slots: threading.Semaphore) -> Result:
+        """Waits for one of `slots`. Raises Cancelled, LimitExceeded, or whatever the connector did."""
+        worker = threading.Thread(target=self._work, args=[slots], name="dbstar-snowflake", daemon=True)
         with cancellation.stopping(self._wake.set):
             try:
-                self._worker.start()
+                worker.start()
                 self._wake.wait(self._seconds)
             finally:
                 outcome = self._outcome
                 if outcome is None:
-                    self._abort()
+                    self._abort(worker)
         cancellation.check()
         if outcome is None:
             raise timed_out(self._seconds)
@@ -63,9 +64,13 @@ class Statement:
             raise outcome
         return outcome
 
-    def _work(self) -> None:
+    def _work(self, slots: threading.Semaphore) -> None:
         try:
-            with contextlib.closing(self._connection.cursor()) as cursor:
+            with slots, contextlib.closing(self._connection.cursor()) as cursor:
+                # Set before the check, so that a statement is either never sent or aborted.
+                self._in_flight = True
+                if self._abandoned.is_set():
+                    return
                 self._send(cursor)
                 rows = list(itertools.islice(self._rows(cursor), self._max_rows))
                 total = max(cursor.rowcount or 0, len(rows))
@@ -118,19 +123,19 @@ class Statement:
                     raise row
                 yield tuple(bytes(cell) if type(cell) is bytearray else cell for cell in row)
 
-    def _abort(self) -> None:
+    def _abort(self, worker: threading.Thread) -> None:
         def ask() -> None:
             # The first request can arrive before the statement does.
             for _ in range(2):
                 with contextlib.suppress(Exception):
                     # There is no query id until the reply comes, and no public way to abort without one.
                     self._connection._cancel_query(self._sql, self._request_id)
-                self._worker.join(0.5)
-                if not self._worker.is_alive():
+                worker.join(0.5)
+                if not worker.is_alive():
                     return
 
         self._abandoned.set()
-        if self._worker.is_alive():
+        if self._in_flight:
             asking = threading.Thread(target=ask, name="dbstar-snowflake-abort", daemon=True)
             asking.start()
             asking.join(_ABORT_SECONDS)

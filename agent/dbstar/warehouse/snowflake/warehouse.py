@@ -16,6 +16,7 @@ from dbstar.warehouse.snowflake.keys import KeyReader
 from dbstar.warehouse.snowflake.listing import Listing
 from dbstar.warehouse.snowflake.options import SnowflakeOptions
 from dbstar.warehouse.snowflake.session import Session
+from dbstar.warehouse.snowflake.show import stored_name
 from dbstar_profiling.catalog import Catalog, DeclaredKeys, Table
 
 
@@ -114,6 +115,6 @@ def _stored_defaults(session: Session, tables: Sequence[Table]) -> tuple[str | N
     def stored(name: str | None, position: int) -> str | None:
         if name is None or any(table.parts[position] == name for table in tables):
             return name
-        return name[1:-1] if name.startswith('"') else name.upper()
+        return stored_name(name)
 
     return stored(session.database, 0), stored(session.schema, 1)

@@ -1,0 +1,123 @@
+"""Checks a set-up part by part. One part's failure doesn't hide the state of the others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from dbstar.doctor.report import Report, some
+from dbstar.errors import DbstarError, LimitExceeded
+from dbstar.workspace import Workspace
+from dbstar_profiling.catalog import QueryError
+
+SHARED = {
+    "schema": "names, types and descriptions, and no value from the data",
+    "statistics": "the schema and statistics, and no rows",
+    "rows": "the schema, statistics and result rows, with personal columns masked",
+}
+
+
+def examine(workspace: Workspace) -> Report:
+    """Changes nothing and scans no table."""
+    report = Report()
+
+    def attempt(name: str, check: Callable[[Workspace, Report], None]) -> bool:
+        try:
+            check(workspace, report)
+        except (DbstarError, LimitExceeded, QueryError) as error:
+            report.add(name, "failed", str(error))
+            report.status = "unusable"
+            return False
+        return True
+
+    with workspace.active():
+        if attempt("connection", _check_connection):
+            attempt("tables", _check_tables)
+            if workspace.warehouse.dialect == "snowflake":
+                from dbstar.doctor import snowflake
+
+                attempt("role", snowflake.check_role)
+                attempt("features", snowflake.check_features)
+                attempt("grants", snowflake.suggest_grants)
+                attempt("scratch role", snowflake.check_scratch_role)
+            attempt("sharing", _check_sharing)
+        attempt("model", _check_models)
+        if workspace.settings.language == "snowpark":
+            attempt("snowpark", _check_snowpark)
+        attempt("dbt", _check_dbt)
+    return report
+
+
+def _check_connection(workspace: Workspace, report: Report) -> None:
+    if workspace.warehouse.dialect == "snowflake":
+        from dbstar.doctor.snowflake import check_login
+
+        check_login(workspace, report)
+    else:
+        [(version,)] = workspace.warehouse.fetch("SELECT version()")
+        report.add("connection", "passed", f"DuckDB {version}, read-only.")
+
+
+def _check_tables(workspace: Workspace, report: Report) -> None:
+    catalog, warehouse = workspace.catalog, workspace.warehouse
+    if not catalog.tables:
+        advice = "check the source, access.include and access.exclude"
+        raise DbstarError(" ".join([f"There is no table to read; {advice}.", *warehouse.problems()[:3]]))
+    views = sum(table.is_view for table in catalog)
+    # Listing a table doesn't prove the right to read it; one from each schema shows a missing grant.
+    samples = list({table.parts[:2]: table for table in catalog}.values())[:20]
+    unreadable = []
+    for table in samples:
+        try:
+            warehouse.query(f"SELECT * FROM {table.sql} LIMIT 0", 0)
+        except (QueryError, LimitExceeded) as error:
+            unreadable.append(f"{table.name} can't be read: {error}")
+    names = some([table.name for table in catalog])
+    report.add("tables", "passed", f"Tables: {len(catalog) - views:,}. Views: {views:,}. ({names})")
+    for problem in (*unreadable, *warehouse.problems()):
+        report.add("tables", "warning", problem)
+
+
+def _check_sharing(workspace: Workspace, report: Report) -> None:
+    from dbstar.privacy import Privacy
+
+    level = Privacy(workspace).level
+    default = "" if workspace.settings.share_with_model else " by default"
+    report.add("sharing", "passed", f"share_with_model is {level}{default}: a model sees {SHARED[level]}.")
+
+
+def _check_models(workspace: Workspace, report: Report) -> None:
+    model = workspace.model
+    if model is None:
+        report.add(
+            "model", "not_run", "None is set (--model, DBSTAR_MODEL), so the built-in planner answers."
+        )
+        return
+    critic = workspace.critic_model
+    for client in [model, *([critic] if critic and critic.name != model.name else [])]:
+        client.ping()
+        report.add("model", "passed", f"{client.name} answers.")
+
+
+def _check_snowpark(workspace: Workspace, report: Report) -> None:
+    from dbstar.snowpark import isolation
+
+    found = isolation()
+    contained = found.network and found.files and found.memory
+    report.add("snowpark", "passed" if contained else "warning", found.description)
+
+
+def _check_dbt(workspace: Workspace, report: Report) -> None:
+    project = workspace.project
+    if project is None:
+        report.add("dbt", "not_run", "No dbt project is set (--project-dir).")
+        return
+    manifest = project.manifest()
+    kinds = [node.get("resource_type") for node in manifest.get("nodes", {}).values()]
+    version = manifest.get("metadata", {}).get("dbt_version", "")
+    report.add(
+        "dbt",
+        "passed",
+        f"dbt {version} parses {project.directory} for the target "
+        f"{project.target_name}. Models: {kinds.count('model')}. Tests: {kinds.count('test')}. "
+        f"Metrics: {len(manifest.get('metrics', {}))}.",
+    )
