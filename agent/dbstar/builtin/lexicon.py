@@ -1,0 +1,288 @@
+"""What each run of a question's words could name: tables, columns, values, metrics and numbers."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from decimal import Decimal
+from typing import Any
+
+from dbstar.builtin.chart import Binding
+from dbstar.builtin.meaning import Entity, Field, Governed, Is, Rank
+from dbstar.builtin.schema import CURRENCIES, KEY_WORDS, SCALES, TIME_SUFFIXES, Schema, role_words, word_set
+from dbstar.builtin.tokens import Token, is_plural, name_keys, same_name, tokenize
+from dbstar_profiling.metadata import Metric
+from dbstar_profiling.words import split_name, stem
+
+Terminals = dict[tuple[str, int], list[Binding]]
+
+LOOSE = 2
+"""The cost of a name that is only part of the thing's own."""
+_BACKSTAGE = 5
+_GOVERNED = -3
+_LONGEST_NAME = 7
+_LONGEST_VALUE = 16
+_MAX_KNOWN = 1500
+_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
+_NUMBER_WORDS = {word: at for at, word in enumerate(_COUNTING.split())} | {"fifteen": 15, "twenty": 20}
+_MULTIPLES = {"k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+# Without one of these words, a column's name would name something else.
+_ESSENTIAL = word_set(
+    "is has no non not per number num count min max minimum maximum avg average old previous prior last "
+    "first target expected estimated planned budget forecast tax discount refund refunded other of in on"
+)
+_TRUTHS = [("true", "false"), ("t", "f"), ("y", "n"), ("yes", "no"), ("1", "0")]
+_ORIGINS = word_set("from origin source src departure sender")
+_DESTINATIONS = word_set("to destination dest dst arrival recipient")
+# By the last word of a column's name: adjectives for more of it, and for less.
+_ADJECTIVES = {
+    "age": ("older oldest", "younger youngest"),
+    "price": ("pricier priciest", "cheaper cheapest"),
+    "weight": ("heavier heaviest", "lighter lightest"),
+    "height": ("taller tallest", "shorter shortest"),
+    "length": ("longer longest", "shorter shortest"),
+    "duration": ("longer longest", "shorter shortest"),
+}
+
+
+class Lexicon:
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._names: dict[str, dict[tuple[str, Any], int]] = defaultdict(dict)
+        self._values: dict[str, dict[Field, list[object]]] = defaultdict(dict)
+        self._events: dict[str, list[Field]] = defaultdict(list)
+        self.known: dict[str, str] = {}
+        """Each name in words, with what it names."""
+        self.descriptions: dict[str, str] = {}
+        self.prominence: dict[str, int] = {}
+        for table in schema.tables:
+            self._add_table(table)
+            for field in schema.fields(table):
+                self._add_field(field)
+                for value, _ in schema.column(field).common_values:
+                    self.add_value(field, value)
+        for metric in schema.metrics.values():
+            self._add_metric(metric)
+
+    def _add(self, kind: str, value: Any, words: Sequence[str], cost: int = 0) -> None:
+        for key in name_keys(words) if words else ():
+            self._names[key][kind, value] = min(cost, self._names[key].get((kind, value), cost))
+
+    def _add_table(self, table: str) -> None:
+        schema, entity = self._schema, Entity(table)
+        words, cost = schema.table_words(table), _BACKSTAGE * schema.is_backstage(table)
+        for synonym in schema.about(table).synonyms:
+            self._add("table", entity, split_name(synonym), cost)
+        self._add("table", entity, words, cost)
+        self._add("table", entity, split_name(table))
+        if len(words) > 1 and words[-1] in ("data", "list", "info", "table"):
+            self._add("table", entity, words[:-1], cost + LOOSE)
+        elif len(words) == 2:
+            self._add("table", entity, words[1:], cost + LOOSE + 1)
+        if not cost:
+            self._note(words, "a table", schema.about(table).description, 1)
+
+    def _note(self, words: Sequence[str], what: str, description: str, prominence: int) -> None:
+        name = " ".join(words)
+        if prominence >= self.prominence.get(name, 0):
+            self.known[name], self.descriptions[name], self.prominence[name] = what, description, prominence
+
+    def _add_field(self, field: Field) -> None:
+        schema, column = self._schema, self._schema.column(field)
+        words, own = split_name(field.column), schema.own_words(field)
+        cost = _BACKSTAGE * schema.is_backstage(field.table)
+        about = schema.about(field.table).columns.get(field.column)
+        description = (about.description if about else "") or column.description
+        link = schema.reference(field)
+        if link and link.table != link.ref_table:
+            if not same_name(role_words(link), schema.table_words(link.ref_table)):
+                self._add("table", Entity(link.ref_table, link), role_words(link), cost + 1)
+            if role_words(link) == words:
+                # A reference that is named like its target stands for the target, not for a bare key.
+                return
+        for name in (words, own, *map(split_name, about.synonyms if about else ())):
+            # A column that shares its table's name gives way to the table.
+            self._add("field", field, name, cost + same_name(name, schema.table_words(field.table)))
+        if schema.is_quantity(field) and own and is_plural(own[-1]):
+            self._add("field", field, ["number", *own], cost + 1)
+        for name in _loose_names(own, description):
+            self._add("field", field, name, cost + LOOSE)
+        if schema.is_time(field) or schema.is_year(field):
+            event = [word for word in words if word not in TIME_SUFFIXES | {"year", "of"}]
+            if len(event) == 1:
+                self._events[stem("born" if event[0] in ("birth", "dob") else event[0])].append(field)
+        self._add_flag(field, own, cost)
+        if not cost:
+            self._note(words, f"a column of {field.table}", description, 2 * schema.is_flow(field))
+
+    def _add_flag(self, field: Field, words: list[str], cost: int) -> None:
+        column = self._schema.column(field)
+        values = [value for value, _ in column.common_values]
+        spellings = {str(value).lower() for value in values}
+        truth = next((pair for pair in _TRUTHS if spellings and spellings <= set(pair)), None)
+        if not words or (column.kind != "boolean" and not (truth and column.has_all_values)):
+            return
+        name = [word for word in words if word not in ("is", "has", "flag", "yn")]
+        if column.kind == "boolean":
+            true: tuple[object, ...] = (True,)
+        elif truth and (len(spellings) == 2 or name != words):
+            true = tuple(value for value in values if str(value).lower() == truth[0])
+        else:
+            return
+        for prefix in ("", "in", "un") if name and true else ():
+            flag = Is(field, true, negated=bool(prefix))
+            self._add("flag", flag, [prefix + name[0], *name[1:]], cost)
+
+    def add_value(self, field: Field, value: object) -> None:
+        if isinstance(value, str) and value.strip() and len(value) < 200:
+            group = next((group for group in self._schema.column(field).variants if value in group), [value])
+            spellings = self._values[_value_key(value)].setdefault(field, [])
+            if len(self.known) < _MAX_KNOWN and not self._schema.column(field).looks_personal:
+                self.known.setdefault(value.strip(), f"a value of {field.table}.{field.column}")
+            spellings += [spelling for spelling in group if spelling not in spellings]
+
+    def _add_metric(self, metric: Metric) -> None:
+        for name in metric_names(metric):
+            self._add("metric", Governed(metric.name), name, _GOVERNED)
+        self._note(split_name(metric.label or metric.name), "a metric", metric.description, 3)
+        for dimension in metric.dimensions:
+            if dimension.table in self._schema.tables and dimension.name != "metric_time":
+                name = dimension.name.split("__")[-1]
+                for synonym in (name, *dimension.synonyms):
+                    self._add("field", Field(dimension.table, dimension.column or name), split_name(synonym))
+
+    def terminals(self, tokens: Sequence[Token], grammar_words: Collection[str]) -> Terminals:
+        found: Terminals = defaultdict(list)
+        for start in range(len(tokens)):
+            for kind, binding in (
+                *self._named(tokens, start, grammar_words),
+                *self._valued(tokens, start, grammar_words),
+                *self._described(tokens[start], start),
+                *_literals(tokens, start),
+            ):
+                found[kind, start].append(binding)
+        return found
+
+    def _named(
+        self, tokens: Sequence[Token], start: int, grammar_words: Collection[str]
+    ) -> Iterator[tuple[str, Binding]]:
+        words: list[str] = []
+        for end, token in enumerate(tokens[start : start + _LONGEST_NAME], start + 1):
+            if token.kind not in ("word", "number") or token.word[0] in "-$":
+                return
+            words.append(token.word)
+            costs: dict[tuple[str, Any], int] = {}
+            # "Date of birth" and "birth date" are one name.
+            turned = [words[2], words[0]] if len(words) == 3 and words[1] == "of" else []
+            plain = [word for word in words if word != "of"] if words[0] == "number" != words[-1] else []
+            for key in sorted(name_keys(words) | name_keys(turned) | name_keys(plain * (words[-1] != "of"))):
+                for entry, cost in self._names.get(key, {}).items():
+                    costs[entry] = min(cost, costs.get(entry, cost))
+            for (kind, value), cost in costs.items():
+                if isinstance(value, Entity | Field):
+                    value = dataclasses.replace(value, plural=is_plural(token.word))
+                is_weak = cost > 0 and all(word in grammar_words for word in words) and words[0] in _ESSENTIAL
+                if not is_weak:
+                    yield kind, Binding(start, end, value, cost)
+
+    def _valued(
+        self, tokens: Sequence[Token], start: int, grammar_words: Collection[str]
+    ) -> Iterator[tuple[str, Binding]]:
+        before = tokens[start - 1].word if start else ""
+        opposite = {"from": _DESTINATIONS, "to": _ORIGINS}.get(before, frozenset())
+        for end in range(start + 1, min(len(tokens), start + _LONGEST_VALUE) + 1):
+            run = tokens[start:end]
+            is_quoted = run[0].kind == "quoted"
+            if len(run) > 1 and any(token.kind == "quoted" for token in run):
+                return
+            words = _value_key(run[0].text).split(" ") if is_quoted else [token.word for token in run]
+            is_grammar = not is_quoted and all(
+                token.word in grammar_words or token.word in _NUMBER_WORDS or token.kind != "word"
+                for token in run
+            )
+            exact = self._values.get(" ".join(words), {})
+            forms = [" ".join([*words[:-1], last]) for last in sorted(name_keys(words[-1:])) if not is_quoted]
+            matches = exact or {f: v for form in forms for f, v in self._values.get(form, {}).items()}
+            for field, values in matches.items():
+                if not opposite.isdisjoint(split_name(field.column)):
+                    continue
+                as_typed = " ".join(token.text for token in run) in values and not run[0].text.islower()
+                # A value that is also everyday English or a number counts only beside its column's name.
+                is_plain = not is_grammar or (
+                    as_typed and start > 0 and run[0].text.isalpha() and len(words[0]) > 1
+                )
+                cost = _BACKSTAGE * self._schema.is_backstage(field.table)
+                if is_plain or (exact and (as_typed or run[0].kind != "word" or len(values) < 3)):
+                    kind = "value" if is_plain else "weak_value"
+                    yield (
+                        kind,
+                        Binding(start, end, Is(field, tuple(sorted(values, key=str))), cost + (not is_plain)),
+                    )
+
+    def _described(self, token: Token, start: int) -> Iterator[tuple[str, Binding]]:
+        """Columns named by a participle (`hired`) or an adjective (`oldest`)."""
+        if token.kind != "word":
+            return
+        word = token.word
+        if word.endswith("ed") or word == "born":
+            for field in self._events.get(stem(word), ()):
+                yield (
+                    "event",
+                    Binding(start, start + 1, field, _BACKSTAGE * self._schema.is_backstage(field.table)),
+                )
+        word = {"expensive": "priciest", "aged": "older"}.get(word, word)
+        for noun, (more, less) in _ADJECTIVES.items():
+            if word in (more + " " + less).split():
+                kind = "superlative" if word.endswith("est") else "comparative"
+                kind = token.word if word != token.word else kind
+                for (entry, field), cost in self._names.get(noun, {}).items():
+                    if entry == "field" and self._schema.is_quantity(field):
+                        yield kind, Binding(start, start + 1, Rank(field, word in more.split()), cost)
+
+
+def metric_names(metric: Metric) -> list[list[str]]:
+    return [words for name in (metric.name, metric.label, *metric.synonyms) if (words := split_name(name))]
+
+
+def _loose_names(words: list[str], description: str) -> Iterator[list[str]]:
+    core = [word for word in words if word not in CURRENCIES | SCALES]
+    yield core
+    if core and core[-1] not in KEY_WORDS:
+        yield from (core[at:] for at in range(1, len(core)) if _ESSENTIAL.isdisjoint(core[:at]))
+    # A description that is a short noun phrase is another name.
+    phrase = split_name(re.split(r"[.,;:(]| in | of the | for the ", description, maxsplit=1)[0])
+    phrase = phrase[1:] if phrase[:1] in (["the"], ["a"], ["an"]) else phrase
+    if len(phrase) <= 3:
+        yield phrase
+
+
+def _value_key(text: str) -> str:
+    words = (t.word if t.kind != "quoted" else f"'{t.word}'" for t in tokenize(text))
+    return text.strip().lower() if text.isalpha() else " ".join(words)
+
+
+def _literals(tokens: Sequence[Token], start: int) -> Iterator[tuple[str, Binding]]:
+    token, end = tokens[start], start + 1
+    if token.kind in ("quoted", "date"):
+        yield token.kind, Binding(start, end, token.text)
+        return
+    if ordinal := re.fullmatch(r"([0-9]{1,2})(st|nd|rd|th)", token.word):
+        yield "day", Binding(start, end, int(ordinal[1]))
+    if thousands := re.fullmatch(r"([0-9]+)k", token.word):
+        yield "number", Binding(start, end, Decimal(thousands[1]) * 1000)
+    if token.kind != "number" and token.word not in _NUMBER_WORDS:
+        return
+    number = Decimal(_NUMBER_WORDS.get(token.word, re.sub("[$,]", "", token.word)))
+    multiple = _MULTIPLES.get(tokens[end].word) if end < len(tokens) else None
+    if multiple:
+        yield "number", Binding(start, end + 1, number * multiple)
+        return
+    yield "number", Binding(start, end, number)
+    if token.word.isalnum() and 0 < number < 10**9:
+        yield "count", Binding(start, end, int(number))
+        if number <= 31:
+            yield "day", Binding(start, end, int(number))
+        elif 1000 <= number < 2200:
+            yield "year", Binding(start, end, int(number))

@@ -1,0 +1,265 @@
+"""The FROM and WHERE of one SELECT. It joins only to-one, so no row of its table is ever repeated or lost."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date
+
+from dbstar.builtin.meaning import (
+    Compare,
+    Condition,
+    During,
+    Either,
+    Entity,
+    Field,
+    Grain,
+    Is,
+    Like,
+    Measure,
+    Missing,
+    Period,
+    Related,
+    is_additive,
+    passes_at_zero,
+)
+from dbstar.builtin.periods import bound_sql, year_sql
+from dbstar.builtin.refusal import Misfit, Unclear
+from dbstar.builtin.schema import Path, Schema, role_words
+from dbstar.sql import render
+from dbstar_profiling.catalog import Dialect, quote, text_literal
+
+_FUNCTIONS = {"sum": "SUM", "avg": "AVG", "median": "MEDIAN", "min": "MIN", "max": "MAX"}
+
+
+def identifier(name: str, dialect: Dialect) -> str:
+    return quote(name) if render.identifier(name, dialect).quoted else name
+
+
+def literal(value: object, dialect: Dialect) -> str:
+    return text_literal(value, dialect) if isinstance(value, str) else str(value).upper()
+
+
+def indented(sql: str) -> str:
+    return "(\n  " + sql.replace("\n", "\n  ") + "\n)"
+
+
+class Rows:
+    def __init__(
+        self, schema: Schema, table: str, dated: str | None = None, outer: Rows | None = None
+    ) -> None:
+        """`dated` is the table whose date a bare period goes by."""
+        self.schema = schema
+        self.table = table
+        self._dated = dated or table
+        self._dialect = schema.catalog.dialect
+        self._taken: set[str] = outer._taken if outer else set()
+        self._aliases: dict[Path, str] = {}
+        self._sources: list[str] = []
+        self._join(())
+
+    def _join(self, path: Path) -> str:
+        if path not in self._aliases:
+            parent = self._join(path[:-1]) if path else ""
+            table = self.schema.catalog[path[-1].ref_table if path else self.table]
+            if table.name in self.schema.sharded:
+                raise Unclear(
+                    f"{table.name} is one of a family of tables, and reading them all needs a model."
+                )
+            name = table.parts[-1]
+            if name.lower() in self._taken:
+                base = "_".join(
+                    role_words(path[-1]) if path else ["other", *self.schema.table_words(table.name)]
+                )
+                name = next(n for at in range(1, 99) if (n := base + f"_{at}" * (at > 1)) not in self._taken)
+            self._taken.add(name.lower())
+            alias = self._aliases[path] = self._name(name)
+            source = ".".join(map(self._name, table.reference or table.parts))
+            source += "" if source == alias else f" AS {alias}"
+            if path:
+                pairs = zip(path[-1].columns, path[-1].ref_columns, strict=True)
+                on = " AND ".join(
+                    f"{alias}.{self._name(ref)} = {parent}.{self._name(own)}" for own, ref in pairs
+                )
+                source = f"LEFT JOIN {source} ON {on}"
+            self._sources.append(source)
+        return self._aliases[path]
+
+    def _name(self, name: str) -> str:
+        return identifier(name, self._dialect)
+
+    def stored(self, field: Field) -> str:
+        if not self.schema.catalog[field.table].column(field.column):
+            raise Misfit(f"{field.column} is known only to the project's metrics.")
+        return f"{self._join(self.schema.path(self.table, field))}.{self._name(field.column)}"
+
+    def reference_to(self, entity: Entity) -> tuple[list[str], list[Field]]:
+        """The columns here that point at an entity, without joining it, and its columns that they match."""
+        path = self.schema.path(self.table, entity)
+        if not path:
+            key = self.schema.key(entity)
+            return [self.stored(field) for field in key], key
+        alias, link = self._join(path[:-1]), path[-1]
+        key = [Field(entity.table, column, entity.via) for column in link.ref_columns]
+        return [f"{alias}.{self._name(column)}" for column in link.columns], key
+
+    def typed(self, field: Field) -> str:
+        """The column as the number or time that it holds, however it is stored."""
+        sql, column = self.stored(field), self.schema.column(field)
+        on_duckdb = self._dialect == "duckdb"
+        if column.stored_as == "number_text":
+            is_whole = column.has_all_values and not any("." in str(v) for v, _ in column.common_values)
+            return f"TRY_CAST({sql} AS {'BIGINT' if is_whole else 'DOUBLE'})"
+        if column.stored_as == "date_text":
+            if column.date_format and on_duckdb:
+                return f"TRY_STRPTIME({sql}, {literal(column.date_format, 'duckdb')})"
+            samples = [value for value, _ in column.common_values[:3]] or [column.min]
+            if column.date_format or not any(re.match(r"\d{4}-\d\d-\d\d", str(v)) for v in samples):
+                raise Unclear(f"The dates in {field.table}.{field.column} are text of an uncertain format.")
+            return f"TRY_CAST({sql} AS TIMESTAMP)"
+        if column.stored_as == "epoch_seconds":
+            return f"TO_TIMESTAMP({sql})"
+        if column.stored_as == "epoch_milliseconds":
+            return f"EPOCH_MS({sql})" if on_duckdb else f"TO_TIMESTAMP({sql}, 3)"
+        return sql
+
+    def merged(self, field: Field) -> str:
+        """The column with every spelling of a code turned into its commonest."""
+        sql, column = self.stored(field), self.schema.column(field)
+        counts = dict(column.common_values) if column.variants else {}
+        cases = []
+        for spellings in column.variants:
+            usual, *others = sorted(spellings, key=lambda spelling: -counts.get(spelling, 0))
+            cases.append(f"WHEN {self._among(sql, others)} THEN {literal(usual, self._dialect)}")
+        return f"CASE {' '.join(cases)} ELSE {sql} END" if cases else sql
+
+    def period(self, grain: Grain) -> str:
+        field = grain.field or self.schema.time_of(self._dated)
+        if not self.schema.is_year(field):
+            start = f"DATE_TRUNC('{grain.unit}', {self.typed(field)})"
+            return f"YEAR({self.typed(field)})" if grain.unit == "year" else f"CAST({start} AS DATE)"
+        if grain.unit != "year":
+            raise Unclear(f"{field.table}.{field.column} holds only the year, not the {grain.unit}.")
+        return self.merged(field)
+
+    def aggregate(self, measure: Measure, also: Sequence[Condition] = ()) -> str:
+        target, function = measure.of, measure.function
+        if target.table != self.table and function in ("sum", "avg", "median"):
+            raise Unclear(
+                f"One row of {target.table} falls in several groups, so it would count more than once."
+            )
+        if isinstance(target, Field):
+            value = self.merged(target) if function == "distinct" else self.typed(target)
+        elif target.table == self.table and not target.via:
+            value = "*"
+        else:
+            key, _ = self.reference_to(target)
+            if len(key) != 1:
+                raise Unclear(f"The rows of {target.table} have no single key to count them by.")
+            value, function = key[0], "distinct"
+        if only := [*measure.only, *also]:
+            value = f"CASE WHEN {' AND '.join(map(self.test, only))} THEN {1 if value == '*' else value} END"
+        return (
+            f"COUNT(DISTINCT {value})"
+            if function == "distinct"
+            else f"{_FUNCTIONS.get(function, 'COUNT')}({value})"
+        )
+
+    def source(self, conditions: Iterable[Condition], also: Sequence[str] = ()) -> str:
+        """Call this last, since every expression may add a join."""
+        tests = [*also, *map(self.test, conditions)]
+        return "FROM " + "\n".join(self._sources) + ("\nWHERE " + "\n  AND ".join(tests) if tests else "")
+
+    def test(self, condition: Condition) -> str:
+        match condition:
+            case Is():
+                return self._is(condition)
+            case Compare(Field() as field, operator, None):
+                inner = Rows(self.schema, field.table, outer=self)
+                average = f"SELECT AVG({inner.typed(Field(field.table, field.column))}) {inner.source(())}"
+                return f"{self.typed(field)} {operator} ({average})"
+            case Compare(Field() as field, operator, number):
+                return f"{self.typed(field)} {operator} {number:f}"
+            case Like(field, place, text, negated):
+                pattern = re.sub("([%_!])", r"!\1", text)
+                escape = " ESCAPE '!'" if pattern != text else ""
+                pattern = "%" * (place != "starts with") + pattern + "%" * (place != "ends with")
+                sql = (
+                    f"{self.stored(field)} {'NOT ' * negated}ILIKE {literal(pattern, self._dialect)}{escape}"
+                )
+                return self._or_missing(sql, field) if negated else sql
+            case Missing(field, negated):
+                return f"{self.stored(field)} IS {'NOT ' * negated}NULL"
+            case During(periods, field):
+                field = field or self.schema.time_of(self._dated)
+                return _any_of([self._within(field, period) for period in periods])
+            case Either(options):
+                return _any_of([self.test(option) for option in options])
+            case Related():
+                return self._related(condition)
+        raise Misfit("That comparison needs groups to compare.")
+
+    def _among(self, sql: str, values: Sequence[object], negated: bool = False) -> str:
+        texts = list(dict.fromkeys(literal(value, self._dialect) for value in values))
+        if len(texts) == 1:
+            return f"{sql} {'<>' if negated else '='} {texts[0]}"
+        return f"{sql} {'NOT ' * negated}IN ({', '.join(texts)})"
+
+    def _is(self, condition: Is) -> str:
+        sql = self._among(self.stored(condition.field), condition.values, condition.negated)
+        return self._or_missing(sql, condition.field) if condition.negated else sql
+
+    def _or_missing(self, sql: str, field: Field) -> str:
+        """What has no value is not the value denied, though SQL would drop it."""
+        never_null = field.table == self.table and self.schema.column(field).null_count == 0
+        return sql if never_null else f"({sql} OR {self.stored(field)} IS NULL)"
+
+    def _within(self, field: Field, period: Period) -> str:
+        sql, start, end = self.typed(field), period.start, period.end
+        if not self.schema.is_year(field):
+            return " AND ".join(f"{sql} {op} {bound_sql(at)}" for op, at in ((">=", start), ("<", end)) if at)
+        if any(bound and year_sql(bound) is None for bound in (start, end)):
+            raise Unclear(f"{field.table}.{field.column} holds only the year, which is too coarse for that.")
+        if isinstance(start, date) and isinstance(end, date):
+            first, last = start.year, end.year - 1
+            return f"{sql} = {first}" if first == last else f"{sql} >= {first}\n  AND {sql} <= {last}"
+        return " AND ".join(f"{sql} {op} {year_sql(at)}" for op, at in ((">=", start), ("<", end)) if at)
+
+    def _related(self, related: Related) -> str:
+        """A semi-join, so that having several matches doesn't repeat a row."""
+        is_to_one = related.table == related.owner.table
+        inner = Rows(self.schema, related.entity.table if is_to_one else related.table, outer=self)
+        if is_to_one:
+            outside, key = self.reference_to(related.entity) if self.table == related.table else ([], [])
+            inside = [inner.stored(Field(field.table, field.column)) for field in key]
+        else:
+            inside, key = inner.reference_to(Entity(related.owner.table))
+            outside = [self.stored(Field(field.table, field.column, related.owner.via)) for field in key]
+        if not key or (related.tests and len(key) > 1):
+            raise Unclear(f"Relating {related.owner.table} to {related.entity.table} here needs a model.")
+        negated, having = related.negated, ""
+        if related.tests:
+            tests = [
+                f"{inner.aggregate(t.operand)} {t.operator} {t.number:f}"
+                for t in related.tests
+                if isinstance(t.operand, Measure)
+            ]
+            having = " AND ".join(tests)
+            # Those with no rows at all are in no group, so it is the others that are listed and left out.
+            negated = all(passes_at_zero(test) and is_additive(test.operand) for test in related.tests)
+            having = f"NOT ({having})" if negated else having
+            source = inner.source(related.conditions, [f"{inside[0]} IS NOT NULL"])
+            grouped = f"SELECT {inside[0]}\n{source}\nGROUP BY {inside[0]}\nHAVING {having}"
+            return f"{outside[0]} {'NOT ' * negated}IN {indented(grouped)}"
+        matches = [f"{one} = {other}" for one, other in zip(inside, outside, strict=True)]
+        if inner.table != related.entity.table:
+            matches.append(f"{inner.reference_to(related.entity)[0][0]} IS NOT NULL")
+        return f"{'NOT ' * negated}EXISTS {indented('SELECT 1' + chr(10) + inner.source(related.conditions, matches))}"
+
+
+def _any_of(tests: list[str]) -> str:
+    return (
+        tests[0]
+        if len(tests) == 1
+        else "(" + " OR ".join(f"({t})" if " AND " in t else t for t in tests) + ")"
+    )

@@ -1,0 +1,72 @@
+"""The tables and values that a question may be about, profiling as little as will do."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from dbstar.builtin.grammar import english
+from dbstar.builtin.lexicon import Lexicon, metric_names
+from dbstar.builtin.meaning import Field
+from dbstar.builtin.schema import Schema
+from dbstar.builtin.tokens import name_keys, tokenize
+from dbstar_profiling.metadata import Metric
+
+if TYPE_CHECKING:
+    from dbstar.workspace import Workspace
+
+# A source this small is read whole, since a table left out can hide a second meaning or a second join.
+_SMALL_TABLES = 30
+_SMALL_ROWS = 3_000_000
+_TOKEN_BUDGET = 12_000
+
+
+def schema_for(text: str, workspace: Workspace) -> Schema:
+    catalog, metadata = workspace.catalog, workspace.metadata
+    words = [token.word for token in tokenize(text)]
+    metrics = [metric for metric in metadata.metrics if _is_named(metric, words)]
+    needed = {name for metric in metrics for name in (*metric.tables, *(d.table for d in metric.dimensions))}
+    needed = {name for name in needed if name in catalog}
+    marts = [
+        catalog[name] for name, about in metadata.tables.items() if about.layer == "mart" and name in catalog
+    ]
+    front = marts or catalog.tables
+    is_small = len(front) <= _SMALL_TABLES and not any(table.is_view for table in front)
+    is_small = is_small and sum(table.row_count or 0 for table in front) <= _SMALL_ROWS
+    if is_small and marts:
+        # A table outside the marts is read only where the question gives its exact name.
+        needed |= {table.name for table in catalog if _is_spelt_out(table.parts[-1], text)}
+    if is_small:
+        profile = workspace.analyzer.profile(sorted(needed | {table.name for table in front}))
+        return Schema(profile, catalog, metadata)
+    selection = workspace.finder.select(text, token_budget=_TOKEN_BUDGET, also=sorted(needed))
+    return Schema(selection.profile, catalog, metadata, sharded=selection.families)
+
+
+def lexicon_for(question: str, schema: Schema, workspace: Workspace) -> Lexicon:
+    """Searches long text columns only if some words are neither grammar nor a name."""
+    lexicon, tokens, grammar = Lexicon(schema), tokenize(question), english()
+    named = {
+        at
+        for (kind, _), bindings in lexicon.terminals(tokens, grammar.words).items()
+        if kind not in ("value", "weak_value", "quoted")
+        for binding in bindings
+        for at in range(binding.start, binding.end)
+    }
+    if any(
+        t.kind == "quoted" or (at not in named and t.word not in grammar.words) for at, t in enumerate(tokens)
+    ):
+        for match in workspace.finder.values(question, list(schema.tables)):
+            lexicon.add_value(Field(match.table, match.column), match.value)
+    return lexicon
+
+
+def _is_named(metric: Metric, words: list[str]) -> bool:
+    return any(
+        not name_keys(name).isdisjoint(name_keys(words[start : start + len(name)]))
+        for name in metric_names(metric)
+        for start in range(len(words))
+    )
+
+
+def _is_spelt_out(name: str, text: str) -> bool:
+    return "_" in name and name.lower() in text.lower()

@@ -1,0 +1,159 @@
+"""Questions that the planner is known to answer on this source: to try first, and for a report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from itertools import zip_longest
+from typing import TYPE_CHECKING
+
+from dbstar.builtin.chart import Parser
+from dbstar.builtin.explain import explicit_words
+from dbstar.builtin.grammar import english
+from dbstar.builtin.lexicon import Lexicon
+from dbstar.builtin.meaning import Entity, Field, Governed, Measure, Quantity, measures_in
+from dbstar.builtin.planner import Planner
+from dbstar.builtin.refusal import MODEL_ADVICE, Refusal
+from dbstar.builtin.schema import Schema
+from dbstar.builtin.sources import lexicon_for, schema_for
+from dbstar.builtin.tokens import tokenize
+from dbstar.builtin.wording import plural, thing_words
+from dbstar_profiling.words import split_name
+
+if TYPE_CHECKING:
+    from dbstar.workspace import Workspace
+
+_MAX_GROUPS = 50
+_MAX_DIMENSIONS = 6
+_SUGGESTED_TABLES = 3
+
+
+@dataclass
+class TopicQuestions:
+    """The measure that a topic names, and the ways in which it can be cut."""
+
+    measure: str
+    """The measure with the topic's conditions, in words. As a question, it gives one figure."""
+    is_additive: bool
+    """Whether the groups of a dimension add up to the whole."""
+    has_time: bool
+    dimensions: list[str]
+    period: str = ""
+    """The period that ends the topic, if any, in the topic's own words."""
+
+    def question(self, by: str = "", period: str = "") -> str:
+        """`by` is one of `dimensions`, or day, week, month, quarter or year; `period` is such as `in Q3 2024`.
+
+        The result has the group's labels, then the measure, then a rate's numerator and denominator.
+        """
+        return " ".join(filter(None, [self.measure, by and f"by {by}", period]))
+
+
+def topic_questions(topic: str, workspace: Workspace, today: date) -> TopicQuestions | Refusal:
+    schema = schema_for(topic, workspace)
+    lexicon = lexicon_for(topic, schema, workspace)
+    planner = Planner(schema, lexicon)
+    words, period = _without_period(topic.strip(" ?.!"), lexicon)
+    for measure in (words, f"number of {words}", f"average {words}"):
+        request = planner.request(measure)
+        if request and not request.groups and len(request.shown) == 1 and request.quantities:
+            return _cuts(measure, request.quantities[0], planner, schema, period)
+    refusal = planner.plan(words)
+    if isinstance(refusal, Refusal):
+        return refusal
+    return Refusal("unanswerable", f"Give a topic that names one figure, such as a total. {MODEL_ADVICE}")
+
+
+def _without_period(topic: str, lexicon: Lexicon) -> tuple[str, str]:
+    for token in tokenize(topic)[1:]:
+        rest = tokenize(topic[token.start :])
+        if Parser(english(), rest, lexicon.terminals(rest, english().words)).parse("periods"):
+            return topic[: token.start].strip(), topic[token.start :]
+    return topic, ""
+
+
+def _cuts(
+    measure: str, quantity: Quantity, planner: Planner, schema: Schema, period: str = ""
+) -> TopicQuestions:
+    if isinstance(quantity, Governed):
+        is_additive = schema.metrics[quantity.name].is_additive
+    else:
+        is_additive = isinstance(quantity, Measure) and quantity.function in ("count", "sum")
+    cuts = TopicQuestions(measure, is_additive, planner.answers(f"{measure} by month"), [], period)
+    for field in sorted(_categories(quantity, schema), key=lambda f: (schema.is_label(f), f.column)):
+        thing = [" ".join(thing_words(field, schema))] if schema.is_label(field) else []
+        for phrase in (*thing, " ".join(split_name(field.column)), explicit_words(field, schema) or ""):
+            request = planner.request(cuts.question(phrase))
+            if request and request.groups[:1] in ([field], [Entity(field.table)]):
+                cuts.dimensions += [phrase] if phrase not in cuts.dimensions else []
+                break
+        if len(cuts.dimensions) == _MAX_DIMENSIONS:
+            break
+    return cuts
+
+
+def _categories(quantity: Quantity, schema: Schema) -> Iterator[Field]:
+    """Columns with few enough values to group by, of which each measured row has one."""
+    first = measures_in(quantity)[0]
+    if isinstance(first, Governed):
+        dimensions = [d for d in schema.metrics[first.name].dimensions if not d.is_time and d.column]
+        fields = [Field(d.table, d.column or "") for d in dimensions if d.table in schema.tables]
+    else:
+        tables = [table for table in schema.tables if schema.determines(first.of.table, Entity(table))]
+        fields = [field for table in tables for field in schema.fields(table)]
+    for field in dict.fromkeys(fields):
+        column, about = schema.column(field), schema.about(field.table).columns.get(field.column)
+        is_foreign_name = schema.is_label(field) and not (
+            isinstance(first, Measure) and first.of.table == field.table
+        )
+        rows = schema.tables[field.table].row_count or 0
+        is_category = column.role == "category" and (column.distinct_count or 0) < rows * 0.8
+        is_private = column.looks_personal or bool(about and about.personal)
+        is_few = 1 < (column.distinct_count or 0) <= _MAX_GROUPS and (column.null_count or 0) <= rows / 4
+        if (
+            (is_category or is_foreign_name)
+            and is_few
+            and not is_private
+            and column.kind in ("text", "boolean")
+        ):
+            yield field
+
+
+def suggest_questions(workspace: Workspace, count: int = 5) -> list[str]:
+    metadata = workspace.metadata
+    tables = [
+        table
+        for table in workspace.catalog
+        if getattr(metadata.tables.get(table.name), "layer", None) in (None, "mart")
+    ]
+    largest = sorted(tables, key=lambda table: -(table.row_count or 0))[:_SUGGESTED_TABLES]
+    metrics = [" ".join(split_name(metric.label or metric.name)) for metric in metadata.metrics[:count]]
+    schema = schema_for(" ".join([*metrics, *(table.parts[-1] for table in largest)]), workspace)
+    planner = Planner(schema, Lexicon(schema))
+    fields = [
+        field for table in schema.tables if not schema.is_backstage(table) for field in schema.fields(table)
+    ]
+    totals = [
+        " ".join(split_name(field.column)).removeprefix("total ") for field in fields if schema.is_flow(field)
+    ]
+    things = [" ".join(plural(schema.table_words(t.name))) for t in largest if t.name in schema.tables]
+    sums = [f"total {words}" if words != "total" else "sum of total" for words in totals]
+    mixed = [each for pair in zip_longest(sums, [f"number of {words}" for words in things]) for each in pair]
+    by_measure = []
+    for at, measure in enumerate([*metrics, *filter(None, mixed)][: count + 2]):
+        if (request := planner.request(measure)) and request.quantities:
+            questions = list(_questions(_cuts(measure, request.quantities[0], planner, schema), at))
+            by_measure.append([question for question in questions if planner.answers(question)])
+    suggestions = [question for row in zip_longest(*by_measure) for question in row if question]
+    return list(dict.fromkeys(suggestions))[:count]
+
+
+def _questions(cuts: TopicQuestions, turn: int) -> Iterator[str]:
+    """Starts from a different kind of question on each turn, so that a short list is varied."""
+    dimensions = cuts.dimensions[turn % max(len(cuts.dimensions), 1) :] + cuts.dimensions
+    kinds = [f"Show the {cuts.measure} by {dimension}." for dimension in dimensions[:1]]
+    kinds += [f"Show the {cuts.measure} by month."] * cuts.has_time
+    kinds += [f"Which {dimension} has the highest {cuts.measure}?" for dimension in dimensions[1:2]]
+    start = turn % max(len(kinds), 1)
+    yield from [*kinds[start:], *kinds[:start], f"Show the {cuts.measure}."]

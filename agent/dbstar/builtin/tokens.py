@@ -1,0 +1,79 @@
+"""A question cut into words, numbers, dates, quotations and signs. No character is dropped unseen."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, cast
+
+TokenKind = Literal["quoted", "date", "number", "word", "sign"]
+
+_TOKEN = re.compile(
+    r"""
+    (?P<quoted>"[^"]+"|“[^”]+”|‘[^’]+’|``.+?''|(?<!\w)'.+?'(?!\w))
+    |(?P<date>\d{4}-\d\d(?:-\d\d)?(?![\w-]))
+    |(?P<number>(?:(?<![\w-])-)?\$?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?(?![^\W_]))
+    |(?P<word>[^\W_]+?(?=n['’]t\b)|n['’]t\b|(?<=\w)['’]s\b|[^\W_]+)
+    |(?P<space>[\s_]+|(?<=[^\W\d])-(?=\w)|(?<=\w)-(?=[^\W\d])|(?<=s)['’](?=\s))
+    |(?P<sign>[<>!]=|<>|.)
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman"}
+_ABBREVIATIONS = {"qty": "quantity", "amt": "amount", "num": "number", "desc": "description"}
+
+
+@dataclass(frozen=True)
+class Token:
+    kind: TokenKind
+    text: str
+    """As typed, less any quotation marks."""
+    word: str
+    start: int
+    end: int
+
+
+def tokenize(text: str) -> list[Token]:
+    tokens = []
+    for match in _TOKEN.finditer(text):
+        kind, typed = match.lastgroup, match.group()
+        if kind == "space":
+            continue
+        if kind == "quoted":
+            typed = typed[2:-2].strip() if typed.startswith("``") else typed[1:-1]
+        word = typed.lower().replace("’", "'")
+        word = "not" if word == "n't" else word
+        tokens.append(Token(cast(TokenKind, kind), typed, word, match.start(), match.end()))
+    return tokens
+
+
+def singulars(word: str) -> set[str]:
+    """The word and whatever it could be the plural of.
+
+    A stemmer won't do here: it makes one word of `rate`, `rated` and `rating`.
+    """
+    forms = {word, _IRREGULAR.get(word, word), _ABBREVIATIONS.get(word, word)}
+    if is_plural(word) or (len(word) > 3 and word.endswith("us")):
+        forms.add(word.removesuffix("s"))
+    if word.endswith("ies"):
+        forms.add(word[:-3] + "y")
+    if word.endswith(("ses", "xes", "zes", "ches", "shes", "oes")):
+        forms.add(word[:-2])
+    return forms
+
+
+def is_plural(word: str) -> bool:
+    return word in _IRREGULAR or (len(word) > 2 and word[-1] == "s" and word[-2:] not in ("ss", "us", "is"))
+
+
+def name_keys(words: Sequence[str]) -> set[str]:
+    """Keys that two names share when they differ only in spacing and plurals."""
+    keys = {""}
+    for word in words[:6]:
+        keys = {key + form for key in keys for form in singulars(word)}
+    return {key + "".join(words[6:]) for key in keys}
+
+
+def same_name(one: Sequence[str], other: Sequence[str]) -> bool:
+    return not name_keys(one).isdisjoint(name_keys(other))
