@@ -94,7 +94,7 @@ def build_example(
     progress: Callable[[str], None] | None = None,
 ) -> None:
     """Generate the sources afresh, then build and test every model."""
-    if project.target()["type"] != "duckdb" or Path(project.target()["path"]).parent != project.directory:
+    if project.target().get("path") != str(project.directory / DATABASE):
         raise DbstarError(
             f"{project.profiles_dir / 'profiles.yml'} no longer points at the demo's own database; "
             "delete that file or name another folder."

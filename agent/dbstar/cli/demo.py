@@ -49,9 +49,7 @@ def demo(
     else:
         output.show_answer(answer)
     console = output.err if as_json else output.out
-    console.print(
-        "\nThe data is synthetic, and every institution and person in it is fictional. Try these next:"
-    )
+    console.print("\nThe data is synthetic, and its institutions are fictional. Try these next:")
     flags = ["--project-dir", str(directory), *(["--as-of", day.isoformat()] if as_of else [])]
     for question in FOLLOW_UPS:
         console.print(output.plain("  " + shlex.join(["dbstar", "ask", *flags, question])), soft_wrap=True)

@@ -11,11 +11,7 @@ from pathlib import Path
 from typing import Any
 
 # Raise it whenever the same project would give different metadata or SQL.
-FORMAT_VERSION = 1
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()[:20]
+FORMAT_VERSION = 2
 
 
 def read_cached(path: Path, key: str) -> Any:

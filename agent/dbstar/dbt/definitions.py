@@ -165,9 +165,8 @@ class _SemanticLayer:
             span = parameters | {
                 k: v for k, v in (parameters.get("cumulative_type_params") or {}).items() if v
             }
-            formula += (
-                f", accumulated over {_window(span.get('window')) or span.get('grain_to_date') or 'all time'}"
-            )
+            period = f"the {span['grain_to_date']} to date" if span.get("grain_to_date") else "all time"
+            formula += f", accumulated over {_window(span.get('window')) or period}"
         return formula + _condition(metric)
 
     def _dimensions(
@@ -176,9 +175,12 @@ class _SemanticLayer:
         """Where several paths reach one dimension only the shortest are listed; the others still compile."""
         shortest: dict[tuple[str | None, str], int] = {}
         found = []
+        # An entity's id is worth listing only where nothing else, such as a name, describes the entity.
+        described = {item.name.partition("__")[0] for item in items if not item.is_entity}
         for item in sorted(items, key=lambda item: item.is_entity):
             if item.is_entity:
-                if all(self._element(model, "entities", item.name) for model, _ in measures):
+                is_own = all(self._element(model, "entities", item.name) for model, _ in measures)
+                if is_own and item.name not in described:
                     found.append(self._dimension(item, measures[0][0], "entities", item.name))
             elif item.semantic_model is None:
                 model, measure = measures[0]

@@ -6,9 +6,10 @@ import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dbstar.dbt.cache import digest, read_cached, write_cached
+from dbstar.dbt.cache import read_cached, write_cached
 from dbstar.dbt.semantic_files import find_semantic_files
-from dbstar.settings import Settings
+from dbstar.settings import Settings, name_matches
+from dbstar_profiling.cache import digest
 from dbstar_profiling.catalog import Catalog, ForeignKey
 from dbstar_profiling.metadata import (
     ColumnMetadata,
@@ -27,8 +28,9 @@ def read_metadata(
     project: DbtProject | None, catalog: Catalog, settings: Settings, cache_dir: Path
 ) -> Metadata:
     files = find_semantic_files(settings)
+    excluded = settings.access.exclude_columns
     tables = [(table.parts, table.reference, list(map(tuple, table.columns))) for table in catalog]
-    version = digest(project and project.fingerprint(), files, catalog.dialect, tables)
+    version = digest(project and project.fingerprint(), files, catalog.dialect, tables, excluded)
     source = digest(project and project.cache_dir, [file.path for file in files])
     path = cache_dir / "dbt" / f"metadata-{source}.json"
     if stored := read_cached(path, version):
@@ -43,6 +45,12 @@ def read_metadata(
         metadata = describe_tables(project.manifest(), catalog)
         add_metrics(metadata, project.semantic_manifest(), catalog)
     add_semantic_models(metadata, files, catalog)
+    for metric in metadata.metrics:
+        metric.dimensions = [
+            item
+            for item in metric.dimensions
+            if not (item.column and name_matches((*catalog[item.table].parts, item.column), excluded))
+        ]
     metadata.version = version
     write_cached(path, version, dataclasses.asdict(metadata))
     return metadata

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import sqlglot
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from dbstar.dbt.flow import Flow
-from dbstar.dbt.metric_terms import DATE_GRAINS, condition, identifier, split_grain, unknown_name
+from dbstar.dbt.metric_terms import DATE_GRAINS, condition, split_grain, unknown_name
 from dbstar.dbt.metrics import MetricQuery
 from dbstar.dbt.tidy import tidy
 from dbstar.errors import StepError
-from dbstar.sql.render import render
+from dbstar.sql.parsing import parse_select
+from dbstar.sql.render import identifier, render
 from dbstar_profiling.catalog import Catalog
 
 if TYPE_CHECKING:
@@ -77,10 +76,7 @@ def _with_metricflow(query: MetricQuery, flow: Flow, catalog: Catalog) -> exp.Se
     group_by = ["__".join(filter(None, with_grain(name))) for name in query.group_by]
     if len(set(group_by)) < len(group_by):
         raise StepError("Two of the groups are the same dimension at the same grain; keep one.")
-    try:
-        select = sqlglot.parse_one(flow.sql(metrics, group_by, where), read=catalog.dialect, into=exp.Select)
-    except SqlglotError as error:
-        raise StepError(f"The metric's definition is not valid SQL: {str(error).splitlines()[0]}") from None
+    select = parse_select(flow.sql(metrics, group_by, where), catalog.dialect, verbatim=True)
     assert isinstance(select, exp.Select)
     for marker in [node for node in select.find_all(exp.Anonymous) if node.name.lower() == _MARKER]:
         subject, position = marker.expressions

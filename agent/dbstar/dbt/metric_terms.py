@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections.abc import Iterable, Mapping
 
 import sqlglot
@@ -12,6 +11,8 @@ from sqlglot.errors import SqlglotError
 
 from dbstar.dbt.metrics import OPERATORS, MetricFilter
 from dbstar.errors import StepError
+from dbstar.sql.parsing import parse_select
+from dbstar.sql.render import identifier
 from dbstar_profiling.catalog import Dialect, Table
 
 DATE_GRAINS = ("day", "week", "month", "quarter", "year")
@@ -70,13 +71,6 @@ def enclosed(node: exp.Expr) -> exp.Expr:
     return exp.Paren(this=node) if is_operation else node
 
 
-def identifier(name: str, dialect: Dialect) -> exp.Identifier:
-    """Keeps the spelling. Snowflake would fold a bare name to upper case, or take it for a keyword."""
-    return exp.to_identifier(
-        name, quoted=dialect == "snowflake" or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
-    )
-
-
 def table_node(table: Table, dialect: Dialect) -> exp.Table:
     parts = [identifier(part, dialect) for part in reversed(table.reference)]
     return exp.Table(**dict(zip(("this", "db", "catalog"), parts, strict=False)))
@@ -89,8 +83,10 @@ def _parse_value(part: MetricFilter, dialect: Dialect) -> exp.Expr:
     except (SqlglotError, RecursionError, ValueError):
         values = []
     value = values[0] if len(values) == 1 else None
-    if not isinstance(value, exp.Condition | exp.Tuple | exp.Interval):
+    if not isinstance(value, exp.Condition | exp.Tuple | exp.Interval) or value.find(exp.Struct):
         raise StepError(f"{advice}, not {part.value[:100]}")
     if value.find(exp.Column, exp.Query, exp.Star, exp.Table, exp.Placeholder, exp.Parameter, exp.AggFunc):
         raise StepError(f"{advice}, with no column or query in it; put text in single quotes.")
-    return value
+    # Parsed again with its calls as written, since sqlglot may respell a call that it knows.
+    verbatim: exp.Expr = parse_select(f"SELECT {part.value}", dialect, verbatim=True).selects[0]
+    return verbatim

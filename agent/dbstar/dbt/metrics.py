@@ -7,8 +7,9 @@ import json
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from dbstar.dbt.cache import digest, read_cached, write_cached
+from dbstar.dbt.cache import read_cached, write_cached
 from dbstar.errors import StepError
+from dbstar_profiling.cache import digest
 
 if TYPE_CHECKING:
     from dbstar.workspace import Workspace

@@ -39,12 +39,14 @@ def read_yaml(path: Path) -> Any:
 
 
 def find_profiles_dir(project_dir: Path, profile: str, given: Path | None) -> Path:
-    """A folder named by the flag or by dbt's variables is final; otherwise the first with this profile."""
-    named = given or os.environ.get("DBT_ENGINE_PROFILES_DIR") or os.environ.get("DBT_PROFILES_DIR")
-    folders = (
-        [Path(named).expanduser().absolute()] if named else [project_dir, Path.cwd(), Path.home() / ".dbt"]
-    )
-    folders = list(dict.fromkeys(folders))
+    """The first folder that has this profile: in dbt's order, with the project's own folder added."""
+    named = os.environ.get("DBT_ENGINE_PROFILES_DIR") or os.environ.get("DBT_PROFILES_DIR")
+    if given:
+        folders = [given]
+    elif named:
+        folders = [Path(named).expanduser().absolute(), project_dir]
+    else:
+        folders = list(dict.fromkeys([project_dir, Path.cwd(), Path.home() / ".dbt"]))
     present = [folder for folder in folders if (folder / "profiles.yml").is_file()]
     if not present:
         places = " or ".join(map(str, folders))

@@ -14,10 +14,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dbstar.dbt.cache import digest, read_cached, write_cached
+from dbstar.dbt.cache import read_cached, write_cached
 from dbstar.dbt.profiles import Target, find_profiles_dir, hide, read_target, read_yaml, render, secrets_in
 from dbstar.errors import DbstarError
 from dbstar.settings import Settings
+from dbstar_profiling.cache import digest
 
 if TYPE_CHECKING:
     from dbstar.dbt.results import DbtRun
@@ -137,7 +138,7 @@ class DbtProject:
         run = self.run(arguments, select=select, exclude=exclude)
         if not run.succeeded:
             raise DbstarError(f"dbt can't list the selected nodes: {run.error}")
-        return [json.loads(line)["unique_id"] for line in run.output.splitlines() if line.startswith('{"')]
+        return run.listed
 
     def run(
         self,

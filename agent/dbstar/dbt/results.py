@@ -13,6 +13,7 @@ from dbstar.dbt.profiles import hide
 
 _LOG_PREFIX = re.compile(r"\x1b\[[0-9;]*m|^(\x1b\[0m)?\d\d:\d\d:\d\d  ", re.MULTILINE)
 _ERROR_HEADING = re.compile(r"Encountered an error[^\n]*:")
+_LISTED = re.compile(r'\{"unique_id": ?"([^"]+)"\}')
 _LONGEST_ERROR = 700
 
 
@@ -39,6 +40,8 @@ class DbtRun:
     results: list[NodeResult] = field(default_factory=list)
     """A selector that matches nothing succeeds with none, so check what ran."""
     manifest: dict[str, Any] = field(default_factory=dict, repr=False)
+    listed: list[str] = field(default_factory=list)
+    """The unique ids that `ls` printed as JSON."""
 
     @property
     def succeeded(self) -> bool:
@@ -66,6 +69,7 @@ def read_run(exit_status: int, output: str, target_path: Path, secrets: Sequence
     results = []
     for entry in read_artifact(target_path / "run_results.json").get("results", []):
         node = nodes.get(entry["unique_id"], {})
+        # Not scrubbed: dbt keeps secrets out of models, and a password may equal a name in the SQL.
         code = entry.get("compiled_code") or node.get("compiled_code")
         results.append(
             NodeResult(
@@ -73,11 +77,13 @@ def read_run(exit_status: int, output: str, target_path: Path, secrets: Sequence
                 str(entry.get("status", "error")).lower(),
                 hide(_LOG_PREFIX.sub("", entry.get("message") or ""), secrets),
                 entry.get("failures"),
-                code and hide(code, secrets),
+                code,
                 node,
             )
         )
-    return DbtRun(exit_status, hide(_LOG_PREFIX.sub("", output), secrets), results, manifest)
+    return DbtRun(
+        exit_status, hide(_LOG_PREFIX.sub("", output), secrets), results, manifest, _LISTED.findall(output)
+    )
 
 
 def read_artifact(path: Path) -> dict[str, Any]:

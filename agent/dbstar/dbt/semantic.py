@@ -12,7 +12,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from dbstar.dbt.manifest import Node, texts
-from dbstar.dbt.metric_terms import identifier, table_node
+from dbstar.dbt.metric_terms import table_node
 from dbstar.dbt.semantic_files import SemanticFile
 from dbstar.dbt.semantic_model import (
     HOME,
@@ -26,7 +26,7 @@ from dbstar.dbt.semantic_model import (
     read_semantic_model,
 )
 from dbstar.errors import StepError
-from dbstar.sql.render import render
+from dbstar.sql.render import identifier, render
 from dbstar_profiling.catalog import Catalog, ForeignKey
 from dbstar_profiling.metadata import (
     ColumnMetadata,
@@ -205,4 +205,4 @@ def _logical_select(model: SemanticModel, logical: LogicalTable, used: dict[str,
     ]
     source = table_node(logical.table, dialect)
     source.set("alias", exp.TableAlias(this=identifier(logical.name, dialect)))
-    return exp.select(*columns or [exp.Star()]).from_(source)
+    return (exp.select(*columns) if columns else exp.select("*")).from_(source)

@@ -12,9 +12,10 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from dbstar.dbt.manifest import Node, find_column, find_table
-from dbstar.dbt.metric_terms import enclosed, identifier
+from dbstar.dbt.metric_terms import enclosed
 from dbstar.dbt.semantic_files import SemanticFile
 from dbstar.errors import DbstarError, StepError
+from dbstar.sql.render import identifier
 from dbstar_profiling.catalog import Catalog, Table
 
 HOME = "logical_table"

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
-from dbstar.dbt.metric_terms import condition, enclosed, identifier, split_grain, table_node
+from dbstar.dbt.metric_terms import condition, enclosed, split_grain, table_node
 from dbstar.dbt.metrics import MetricQuery
 from dbstar.dbt.semantic import SemanticMetric, dimensions_of, shared_dimensions
 from dbstar.dbt.semantic_model import HOME, SemanticModel, aggregates
 from dbstar.errors import StepError
+from dbstar.sql.render import identifier
 from dbstar_profiling.catalog import Dialect
 
 

@@ -17,6 +17,7 @@ _LONGEST_NAME = 50
 
 
 def tidy(select: exp.Select, catalog: Catalog) -> exp.Select:
+    """`select` must have been parsed verbatim."""
     _shorten_tables(select, catalog)
     for inner in _inside_out(select):
         _drop_day_truncation(inner)
@@ -65,10 +66,23 @@ def _has_only(select: exp.Expr, *clauses: str) -> bool:
     )
 
 
+def _called(node: exp.Expr) -> list[type[exp.Func] | None]:
+    """The functions that `node` calls; None for one that sqlglot doesn't know."""
+    return [
+        exp.FUNCTION_BY_NAME.get(call.name.upper()) if isinstance(call, exp.Anonymous) else type(call)
+        for call in node.find_all(exp.Func)
+    ]
+
+
+def _aggregates(node: exp.Expr) -> bool:
+    return any(function and issubclass(function, exp.AggFunc) for function in _called(node))
+
+
 def _is_row_by_row(select: exp.Select) -> bool:
-    # A function that sqlglot doesn't know may be an aggregate.
+    # An unknown function may be an aggregate, or give several rows.
     return not any(
-        item.find(exp.AggFunc, exp.Window, exp.Anonymous, exp.Explode) for item in select.expressions
+        _aggregates(item) or item.find(exp.Window) or {None, exp.Explode, exp.Unnest} & set(_called(item))
+        for item in select.expressions
     )
 
 
@@ -97,7 +111,7 @@ def _substitute(columns: list[exp.Column] | None, inner: exp.Select, qualifier: 
         if isinstance(column.parent, exp.Select):
             column.replace(exp.Alias(this=value, alias=column.this.copy()))
         else:
-            column.replace(value if isinstance(column.parent, exp.Alias | exp.AggFunc) else enclosed(value))
+            column.replace(value if isinstance(column.parent, exp.Alias | exp.Anonymous) else enclosed(value))
     return True
 
 
@@ -122,7 +136,10 @@ def _drop_day_truncation(select: exp.Select) -> None:
     for source in _sources(select):
         for column in _columns_of(select, source) or []:
             cut = column.parent
-            is_cut = isinstance(cut, exp.DateTrunc | exp.TimestampTrunc) and cut.text("unit").lower() == "day"
+            words = (
+                [cut.name, *(part.name for part in cut.expressions)] if isinstance(cut, exp.Anonymous) else []
+            )
+            is_cut = [word.lower() for word in words[:2]] == ["date_trunc", "day"]
             if cut and is_cut and column.name.lower() in source.meta.get("dates", []):
                 cut.replace(column.copy())
 
@@ -198,7 +215,7 @@ def _unused(name: str, taken: set[str]) -> str:
 
 def _step_name(query: exp.Expr) -> str:
     """Named for its aggregates, or else for the table that it reads."""
-    measures = [item.alias.strip("_") for item in query.expressions if item.find(exp.AggFunc)]
+    measures = [item.alias.strip("_") for item in query.expressions if _aggregates(item)]
     table = next((node.name for node in query.find_all(exp.Table) if _TABLE in node.meta), "combined")
     name = f"{measures[0]}_totals" if len(measures) == 1 else "totals" if measures else f"{table}_rows"
     return (
