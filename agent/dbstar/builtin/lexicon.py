@@ -148,8 +148,10 @@ class Lexicon:
             self._add("metric", Governed(metric.name), name, _GOVERNED)
         self._note(split_name(metric.label or metric.name), "a metric", metric.description, 3)
         for dimension in metric.dimensions:
-            if dimension.table in self._schema.tables and dimension.name != "metric_time":
-                name = dimension.name.split("__")[-1]
+            # A name with no `__` is the metric's time or a bare key, which the key's table already names.
+            if dimension.table in self._schema.tables and ("__" in dimension.name or not dimension.column):
+                if (name := dimension.name.split("__")[-1]) == "metric_time":
+                    continue
                 for synonym in (name, *dimension.synonyms):
                     self._add("field", Field(dimension.table, dimension.column or name), split_name(synonym))
 
