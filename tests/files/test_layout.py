@@ -38,6 +38,7 @@ ROWS = [("North", 10, D("1.5")), ("South", 20, D("2.25")), ("East", 40, 4)]
         ("sep=;\n" + PLAIN.replace(",", ";"), ""),
         ("Sales, all regions\n" + PLAIN.replace(",", ";").replace(".", ","), "all regions"),
         (PLAIN.replace("\n", "\r"), ""),
+        (PLAIN.replace("\n", "\r\r\n"), ""),
         ("\n\n," + PLAIN.replace("\n", ",\n,"), ""),
     ],
 )
@@ -147,7 +148,8 @@ def test_one_column(read, text, values):
 
 
 def test_stacked_tables(tables):
-    text = f"Report\n\n{PLAIN}\nStaff by team\nteam,people\nred,3\nblue,4\n\ncode,label\nA,open\nB,shut\n\nSource: HR\n"
+    staff = "Staff by team\nteam,people\nred,3\nblue,4\n"
+    text = f"Report\n\n{PLAIN}\n{staff}\ncode,label\nA,open\nB,shut\n\nSource: HR\n"
     found = tables({"r.csv": text})
     assert {name: table.rows for name, table in found.items()} == {
         "r": ROWS,
@@ -179,6 +181,20 @@ def test_ragged_rows_are_kept_and_stated(read):
     assert table.rows == [(1, "Ann", "Oslo", None), (2, "Lee", "Bob", "Rome"), (3, "Cy", None, None)]
     assert "row 3" in table.doubts[0]
     assert "fewer cells" in table.notes
+
+
+def test_a_header_shorter_than_every_row_is_in_doubt(read):
+    assert '"b"' in read("a,b\nr1,1,2\nr2,3,4\n").doubts[0]
+
+
+def test_sparse_rows_around_gaps_are_data(read):
+    table = read("name,note\nAnn,x\n\nBob,\nCy,late\n\nEd,\n")
+    assert table.column("name") == ["Ann", "Bob", "Cy", "Ed"]
+
+
+def test_splitting_can_be_turned_off(read):
+    table = read("k,n\na,5\n\nb,pending\nc,7\n", split_tables=False, null_values=["pending"])
+    assert table.rows == [("a", 5), ("b", None), ("c", 7)]
 
 
 def test_a_header_alone_is_an_empty_table(read):

@@ -53,7 +53,7 @@ def decide_types(
     options: ReadOptions,
     delimiter: str | None = None,
 ) -> None:
-    """Fill in how each column of the relation `rows` is converted."""
+    """Fill in how each column is converted. `rows` is SQL to put after FROM."""
     nulls = [value.strip() for value in options.null_values or []]
     surveys = survey_columns(connection, rows, height, [column.cell for column in columns], nulls)
     verbatim = {name.casefold() for name in options.text_columns or []}
@@ -137,7 +137,7 @@ def _remark_on_strays(column: Column, survey: Survey) -> None:
     total = sum(shape.count for shape in survey.shapes)
     for kind in ("number", "date"):
         count = sum(shape.count for shape in by_kind[kind])
-        strays = [shape.least for shape in survey.shapes if shape not in by_kind[kind]]
+        strays = [shape.least for other, shapes in by_kind.items() if other != kind for shape in shapes]
         whole = kind == "number" and all(shape.least.isdigit() for shape in by_kind[kind])
         padded = whole and any(re.match(r"0\d", shape.least) for shape in by_kind[kind])
         if (

@@ -24,7 +24,7 @@ _LARGEST_DOCUMENT = 10_000_000
 
 
 class Converter:
-    """Holds one DuckDB connection for all the files of a call, since opening one costs more than most files."""
+    """One DuckDB connection serves all files, since opening one costs more than reading most files."""
 
     def __init__(self, cache_dir: Path) -> None:
         cache_dir.mkdir(parents=True, exist_ok=True)
@@ -36,7 +36,7 @@ class Converter:
         self._spill.cleanup()
 
     def convert(self, source: Source, options: ReadOptions, scratch: Path) -> Contents:
-        """A fault of the file is returned, to be cached. Any other is raised as OSError, to be tried again."""
+        """The file's own fault is returned, to be cached. Any other is an OSError, to be tried again."""
         try:
             contents = self._read(source, options, scratch)
         except UnreadableFile as error:

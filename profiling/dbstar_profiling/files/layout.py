@@ -21,6 +21,7 @@ from dbstar_profiling.files.headers import (
     read_header,
     value_columns,
 )
+from dbstar_profiling.files.options import ReadOptions
 
 _FOOTNOTE = re.compile(
     r"(?:(?:data )?sources?|(?:foot)?notes?|quelle|n\.?b\.?)\s*:|[*†‡§©¹²³]|# |```|[(\[]\w[)\]] "
@@ -44,7 +45,9 @@ class Block:
     """Labelled figures beside a table, such as `Median loss, $497`."""
 
 
-def find_blocks(rows: Sequence[Row], header_rows: int | None, starts_at_header: bool) -> list[Block]:
+def find_blocks(rows: Sequence[Row], options: ReadOptions) -> list[Block]:
+    header_rows, starts_at_header = options.header_rows, options.skip_rows is not None
+    split = options.split_tables is not False
     runs = [list(run) for filled, run in itertools.groupby(rows, lambda row: bool(row.filled)) if filled]
     if not runs:
         return []
@@ -57,13 +60,15 @@ def find_blocks(rows: Sequence[Row], header_rows: int | None, starts_at_header: 
         current = blocks[-1] if blocks else None
         skip = 0 if starts_at_header and not blocks else count_preamble(run)
         titles, rest = run[:skip], run[skip:]
-        if (
-            (not rest and (blocks or starts_at_header or any(len(row.filled) > 1 for row in later)))
-            or (current and all(len(row.filled) == 1 or _is_footnote(row, current) for row in run))
-            or (not blocks and not starts_at_header and rest and _are_details(rest, later))
-        ):
+        if current:
+            is_loose = not rest or all(len(row.filled) == 1 or _is_footnote(row, current) for row in run)
+        elif rest:
+            is_loose = not starts_at_header and _are_details(rest, later)
+        else:
+            is_loose = any(len(row.filled) > 1 for row in later)
+        if is_loose:
             loose += run
-        elif current and _continues(current, rest, titled=bool(titles or loose), later=later):
+        elif current and (not split or _continues(current, rest, bool(titles or loose), later)):
             for row in loose + titles:
                 (current.footnotes if _is_footnote(row, current) else current.body).append(row)
             current.body += rest
@@ -79,16 +84,17 @@ def find_blocks(rows: Sequence[Row], header_rows: int | None, starts_at_header: 
             block.titles, loose = loose + (titles if rest else []), []
             blocks.append(block)
     last = blocks[-1]
-    while loose and loose[0].values and loose[0].values[0] in value_columns(last.body):
+    while loose and _is_sparse_data(loose[0], last):
         last.body.append(loose.pop(0))
     _trim_end(last)
     last.footnotes += loose
-    return [part for block in blocks for part in _side_by_side(block)]
+    return [part for block in blocks for part in _side_by_side(block)] if split else blocks
 
 
 def _single_column(runs: list[list[Row]], header_rows: int | None, starts_at_header: bool) -> Block:
     titles: list[Row] = []
-    if not starts_at_header and len(runs) > 1 and len(runs[0]) == 1 and heads(runs[1][0], runs[1][1:]):
+    apart = not starts_at_header and len(runs) > 1 and len(runs[0]) == 1 and len(runs[1]) > 1
+    if apart and (heads(runs[1][0], runs[1][1:]) or len(runs[0][0].first.split()) > 1):
         titles, *runs = runs
     rows = list(itertools.chain.from_iterable(runs))
     if header_rows is None:
@@ -172,6 +178,14 @@ def _is_footnote(row: Row, block: Block) -> bool:
     return _reads_as_note(row.first) and not any(
         len(other.filled) > 1 and _reads_as_note(other.cells[index]) for other in others
     )
+
+
+def _is_sparse_data(row: Row, block: Block) -> bool:
+    """A last row of one cell, after a gap, that the table has others like."""
+    if row.values:
+        return row.values[0] in value_columns(block.body)
+    alike = any(other.filled == row.filled for other in block.body)
+    return alike and len(row.first.split()) <= 3 and not _is_footnote(row, block)
 
 
 def _trim_end(block: Block) -> None:

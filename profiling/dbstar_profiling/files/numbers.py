@@ -85,13 +85,13 @@ def parse_number(text: str, mark: str) -> Number | None:
     padded = len(whole) > 1 and whole[0] == "0"
     telephone = signs == ["+"] and len(whole) > 7 and "," not in whole
     # 12E3 is more often a part number than twelve thousand.
-    code_like = not fraction and not unit and (padded or telephone or exponent[1:].isdigit())
+    code_like = not unit and (padded or (not fraction and (telephone or exponent[1:].isdigit())))
     return Number(text, value, unit, scale, bool(exponent), code_like)
 
 
 def are_quantities(numbers: Sequence[Number]) -> bool:
     """False for codes that only look like numbers: 00123, seat 12B, a 20-digit account."""
-    if any(number.code_like for number in numbers):
+    if any(number.code_like for number in numbers) or all(number.value.is_infinite() for number in numbers):
         return False
     if all(number.text.isdigit() for number in numbers):
         return all(number.value < 2**63 for number in numbers)

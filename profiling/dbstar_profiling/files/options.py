@@ -17,6 +17,7 @@ class ReadOptions:
     delimiter: str | None = None
     skip_rows: int | None = None
     header_rows: int | None = None
+    split_tables: bool | None = None
     keep_totals: bool | None = None
     text_columns: list[str] | None = None
     null_values: list[str] | None = None

@@ -49,7 +49,8 @@ def survey_columns(
     if not cells:
         return surveys
     names, listed = ", ".join(map(literal, cells)), ", ".join(cells)
-    sample = f"SELECT unnest([{names}]) AS name, unnest([{listed}]) AS raw, 1 AS n FROM (FROM {rows} LIMIT {_SAMPLE_ROWS})"
+    first = f"(FROM {rows} LIMIT {_SAMPLE_ROWS})"
+    sample = f"SELECT unnest([{names}]) AS name, unnest([{listed}]) AS raw, 1 AS n FROM {first}"
     _gather(connection, sample, nulls, surveys)
     if height <= _SAMPLE_ROWS:
         return surveys
@@ -60,7 +61,8 @@ def survey_columns(
             listed = ", ".join(map(literal, [*nulls, *DATABASE_NULLS]))
             tidy = tidy_sql(cell)
             survey.untidy, found = connection.execute(
-                f"SELECT bool_or({cell} IS DISTINCT FROM tidy), histogram(CASE WHEN tidy IN ({listed}) THEN tidy END) "
+                f"SELECT bool_or({cell} IS DISTINCT FROM tidy), "
+                f"histogram(CASE WHEN tidy IN ({listed}) THEN tidy END) "
                 f"FROM (SELECT {cell}, {tidy} AS tidy FROM {rows})"
             ).fetchall()[0]
             survey.shapes, survey.nulls, survey.complete = seen.shapes, found or {}, False
@@ -89,7 +91,8 @@ def _gather(
     shape = f"CASE WHEN tidy IN ({apart}) THEN ' ' || tidy ELSE translate(tidy, '012345678', '999999999') END"
     found = connection.execute(
         f"SELECT name, min(tidy), max(tidy), sum(n), bool_or(raw IS DISTINCT FROM tidy) "
-        f"FROM (SELECT *, {tidy_sql('raw')} AS tidy FROM ({source})) GROUP BY name, {shape} ORDER BY 4 DESC, 2 {limit}"
+        f"FROM (SELECT *, {tidy_sql('raw')} AS tidy FROM ({source})) "
+        f"GROUP BY name, {shape} ORDER BY 4 DESC, 2 {limit}"
     )
     for name, least, greatest, count, untidy in found.fetchall():
         survey = surveys[name]

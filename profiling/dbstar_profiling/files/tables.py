@@ -27,7 +27,7 @@ def write_tables(
     connection: DuckDBPyConnection, grid: Grid, options: ReadOptions, scratch: Path
 ) -> list[Part]:
     rows = telling_rows(connection, grid, options.skip_rows or 0)
-    blocks = find_blocks(rows, options.header_rows, starts_at_header=options.skip_rows is not None)
+    blocks = find_blocks(rows, options)
     if not blocks:
         return []
     # A file's first title and last footnotes speak for all of its tables.
@@ -65,103 +65,104 @@ def _quoted(what: str, rows: Sequence[Row]) -> list[str]:
     return [f"{what} set aside: {some(lines, 8, ' / ')}"] if lines else []
 
 
-def _numbers(rows: Iterable[Row]) -> str:
-    return f"(SELECT unnest([{', '.join(str(row.number - 1) for row in rows)}]::BIGINT[]))"
+def _among(numbers: Iterable[int]) -> str:
+    return f"rowid + 1 IN (SELECT unnest([{', '.join(map(str, numbers))}]::BIGINT[]))"
 
 
 class _Table:
+    """One block on its way to Parquet. The table `marks` holds its rows that aren't plain data, by kind."""
+
     def __init__(
         self, connection: DuckDBPyConnection, grid: Grid, block: Block, options: ReadOptions
     ) -> None:
         self._connection, self._grid, self._block, self._options = connection, grid, block, options
         self._notes = list(block.header.notes)
         first, last = (block.body[0].number, block.body[-1].number) if block.body else (1, 0)
-        self._span = f"rowid BETWEEN {first - 1} AND {last - 1}"
-        self._aside = [row for row in block.footnotes if first < row.number < last]
+        self._span = f"cells WHERE rowid BETWEEN {first - 1} AND {last - 1}"
+        self._rows = self._span
         self._height = last - first + 1
 
     def write(self, scratch: Path) -> Part:
-        suspects = self._sift()
-        columns = self._typed([*self._aside, *suspects])
+        suspects = self._mark()
+        columns = self._typed()
         if suspects:
-            others = self._rows([*self._aside, *suspects])
             totals, doubts = judge_totals(
-                self._connection, others, suspects, columns, self._options.keep_totals
+                self._connection, self._rows, suspects, columns, self._options.keep_totals
             )
-            self._aside += totals
-            if len(totals) < len(suspects):
-                columns = self._typed(self._aside)
+            if cleared := {row.number for row in suspects} - {row.number for row in totals}:
+                self._connection.execute(f"DELETE FROM marks WHERE place + 1 IN {tuple(sorted(cleared))}")
+                columns = self._typed()
             self._note_totals(totals, doubts, columns)
         names = self._block.header.names
         kept = {index: column for index, column in columns.items() if names[index] or not column.is_empty}
         self._note_shape(kept)
-        part = write_table(
-            self._connection, self._rows(self._aside), list((kept or columns).values()), scratch
-        )
+        part = write_table(self._connection, self._rows, list((kept or columns).values()), scratch)
         part.notes = self._notes + part.notes
         return part
 
-    def _sift(self) -> list[Row]:
-        """Set aside blank rows and repeats of the header, and return the rows that may be totals."""
+    def _mark(self) -> list[Row]:
+        """Mark the rows to leave out, and return those among them that only may be totals."""
         block = self._block
-        tests = {"blank": blank_sql(block.columns)}
+        inner = [row.number for row in block.footnotes if block.body and row.number < block.body[-1].number]
         repeats = [
-            " AND ".join(f"trim(c{i}) = {literal(row.cells[i])}" for i in row.filled if i in block.columns)
-            or "false"
+            " AND ".join(f"trim(c{i}) = {literal(row.cells[i])}" for i in filled)
             for row in block.header.rows
-            if len(row.filled) > 1
+            if len(filled := [index for index in row.filled if index in block.columns]) > 1
         ]
-        tests["repeat"] = " OR ".join(repeats) or "false"
-        labels = [index for index in block.columns if any(row.cells[index] for row in block.body)][
-            :LABEL_COLUMNS
-        ]
-        tests["suspect"] = " OR ".join(f"regexp_matches(c{i}, {literal(SUSPECT)})" for i in labels) or "false"
-        cases = " ".join(f"WHEN {test} THEN '{name}'" for name, test in tests.items())
-        found = dict(
-            self._connection.execute(
-                f"SELECT CASE {cases} END AS kind, list(rowid + 1 ORDER BY rowid) FROM cells "
-                f"WHERE {self._span} AND kind IS NOT NULL GROUP BY kind"
-            ).fetchall()
+        tests = {
+            "blank row": blank_sql(block.columns),
+            "repeated header row": " OR ".join(repeats),
+            "footnote": _among(inner) if inner else "",
+            "suspect": " OR ".join(self._signs_of_a_total()),
+        }
+        cases = " ".join(f"WHEN {test} THEN '{kind}'" for kind, test in tests.items() if test)
+        marked = self._connection.execute(
+            f"CREATE OR REPLACE TABLE marks AS SELECT rowid AS place, CASE {cases} END AS kind "
+            f"FROM {self._span} AND kind IS NOT NULL"
         )
-        for kind, noun in (("blank", "blank row"), ("repeat", "repeated header row")):
-            if numbers := found.get(kind):
-                self._aside += [Row(number, []) for number in numbers]
-                self._notes.append(f"{counted(len(numbers), noun)} set aside.")
+        if not marked.fetchall()[0][0]:
+            return []
+        self._rows += " AND rowid NOT IN (SELECT place FROM marks)"
+        counts = dict(self._connection.execute("SELECT kind, count(*) FROM marks GROUP BY kind").fetchall())
+        self._notes += [
+            f"{counted(n, kind)} set aside." for kind, n in sorted(counts.items()) if "row" in kind
+        ]
+        if counts.get("suspect", 0) > _MOST_SUSPECTS:
+            self._notes.append("Too many rows have labels such as 'Total' to check; only the last was.")
+            self._connection.execute(
+                f"DELETE FROM marks WHERE kind = 'suspect' AND place + 1 < {block.body[-1].number}"
+            )
+        return fetch_rows(
+            self._connection, self._grid, "rowid IN (SELECT place FROM marks WHERE kind = 'suspect')"
+        )
+
+    def _signs_of_a_total(self) -> list[str]:
+        block = self._block
         if self._options.keep_totals or block.is_summary or len(block.columns) < 2:
             return []
-        numbers = found.get("suspect", [])
-        if len(numbers) > _MOST_SUSPECTS:
-            self._notes.append("Too many rows have labels such as 'Total' to check; only the last was.")
-            numbers = numbers[-1:]
-        if self._ends_unlabelled():
-            numbers.append(block.body[-1].number)
-        wanted = [Row(number, []) for number in set(numbers) - {row.number for row in self._aside}]
-        return fetch_rows(self._connection, self._grid, f"rowid IN {_numbers(wanted)}") if wanted else []
+        used = [index for index in block.columns if any(row.cells[index] for row in block.body)]
+        signs = [f"regexp_matches(c{index}, {literal(SUSPECT)})" for index in used[:LABEL_COLUMNS]]
+        if len(block.body) > 3:
+            *others, last = block.body
+            unlabelled = not last.cells[used[0]] and all(row.cells[used[0]] for row in others)
+            if unlabelled and last.values == last.filled:
+                signs.append(f"rowid + 1 = {last.number}")
+        return signs
 
-    def _ends_unlabelled(self) -> bool:
-        """Whether the last row has only numbers, and lacks the label that every other row has."""
-        if len(self._block.body) < 4:
-            return False
-        *others, last = self._block.body
-        first = next((index for index in self._block.columns if others[0].cells[index]), 0)
-        return (
-            not last.cells[first] and last.values == last.filled and all(row.cells[first] for row in others)
-        )
-
-    def _rows(self, without: Sequence[Row]) -> str:
-        where = self._span + (f" AND rowid NOT IN {_numbers(without)}" if without else "")
-        return f"(SELECT rowid + 1 AS number, * FROM cells WHERE {where})"
-
-    def _typed(self, without: Sequence[Row]) -> dict[int, Column]:
+    def _typed(self) -> dict[int, Column]:
         indexes = self._block.columns
         names = column_names(self._block.header.names[index] for index in indexes)
         columns = {
             index: Column(name, f"c{index}", "number" if index in self._grid.native else "unknown")
             for index, name in zip(indexes, names, strict=True)
         }
-        rows = self._rows(without)
         decide_types(
-            self._connection, rows, self._height, list(columns.values()), self._options, self._grid.delimiter
+            self._connection,
+            self._rows,
+            self._height,
+            list(columns.values()),
+            self._options,
+            self._grid.delimiter,
         )
         return columns
 
@@ -191,26 +192,24 @@ class _Table:
         named = [index for index in columns if block.header.names[index]]
         if not (named and block.body and self._grid.delimiter):
             return
-        aside = {row.number for row in self._aside}
-        short = sorted(
-            number
-            for length, numbers in self._grid.lengths.items()
-            for number in numbers
-            if length <= named[-1]
-            and block.body[0].number <= number <= block.body[-1].number
-            and number not in aside
-        )
-        if short:
-            self._notes.append(
-                f"Rows with fewer cells than the header end in NULLs; the first is row {short[0]}."
-            )
+        lengths = self._grid.lengths
+        if short := [number for length in lengths if 0 < length <= named[-1] for number in lengths[length]]:
+            count, first = self._count(_among(short))
+            if count:
+                self._notes.append(f"Rows with fewer cells than the header end in NULLs, from row {first}.")
         if beyond := [index for index in columns if index > named[-1]]:
-            longer = (
-                f"SELECT count(*), min(number) FROM {self._rows(self._aside)} WHERE NOT {blank_sql(beyond)}"
-            )
-            count, first = self._connection.execute(longer).fetchall()[0]
-            if count < self._height - len(aside):
+            count, first = self._count(f"NOT {blank_sql(beyond)}")
+            header = block.header.rows[-1].number
+            header_ends = any(header in lengths[length] for length in lengths if length <= beyond[0])
+            # A column that is filled throughout, under an empty heading, merely has no name.
+            if header_ends or count < self._count("true")[0]:
                 self._notes.append(
                     f"{AMBIGUOUS} {counted(count, 'row')} (first, row {first}) with more cells than the "
                     f"header may have shifted values in {everything}; quote cells that hold the separator."
                 )
+
+    def _count(self, condition: str) -> tuple[int, int]:
+        """How many of the table's rows meet `condition`, and the number of the first."""
+        query = f"SELECT count(*), min(rowid) + 1 FROM {self._rows} AND {condition}"
+        count, first = self._connection.execute(query).fetchall()[0]
+        return count, first

@@ -46,7 +46,8 @@ def judge_totals(
     stretches, largest = _sum_stretches(connection, others, suspects, list(measures.values()))
     nothing = _Sums([0] * len(measures), [0.0] * len(measures))
     everything = sum(stretches.values(), nothing)
-    totals, doubts = [], []
+    totals: list[Row] = []
+    doubts: list[Row] = []
     # The rows since each of the last few totals, for totals of subtotals.
     spans = [nothing]
     for position, row in enumerate(suspects):
@@ -93,9 +94,9 @@ def _sum_stretches(
     )
     starts = f"[0, {', '.join(str(row.number) for row in suspects)}]"
     found = connection.execute(
-        f"SELECT stretch, {lists} FROM (SELECT number, {values} FROM {others}) ASOF JOIN "
-        f"(SELECT unnest({starts}) AS start, unnest(range({len(suspects) + 1})) AS stretch) ON number > start "
-        "GROUP BY stretch"
+        f"SELECT stretch, {lists} FROM (SELECT rowid + 1 AS number, {values} FROM {others}) ASOF JOIN "
+        f"(SELECT unnest({starts}) AS start, unnest(range({len(suspects) + 1})) AS stretch) "
+        "ON number > start GROUP BY stretch"
     ).fetchall()
     stretches = {at: _Sums(counts, [value or 0.0 for value in sums]) for at, counts, sums, _ in found}
     tops = [[row[3][n] for row in found if row[3][n] is not None] for n in range(len(measures))]
