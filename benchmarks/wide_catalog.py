@@ -101,9 +101,8 @@ def first_question_holds(database: Path, home: Path) -> bool:
         usage = os.wait4(child.pid, 0)[2]
     outcome = json.loads(output)
     megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    print(
-        f"First question: {time.perf_counter() - started:.1f} s, {outcome['queries']} queries, {outcome['status']}"
-    )
+    seconds = time.perf_counter() - started
+    print(f"First question: {seconds:.1f} s, {outcome['queries']} queries, {outcome['status']}")
     picked, read = set(outcome["picked"]), set(outcome["read"])
     return all(
         [

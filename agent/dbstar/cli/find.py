@@ -34,7 +34,7 @@ def find(
     else:
         has_shards = any(len(match.members) > 1 for match in found.tables)
         columns = ["table", "score", "shards"][: 3 if has_shards else 2]
-        rows = [[match.name, round(match.score, 1), _shards(match.members)] for match in found.tables]
+        rows = [[match.name, f"{match.score:.2f}", _shards(match.members)] for match in found.tables]
         output.show_table(columns, [row[: len(columns)] for row in rows])
 
 

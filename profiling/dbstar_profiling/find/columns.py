@@ -10,34 +10,43 @@ from dbstar_profiling.catalog import Table
 from dbstar_profiling.find.concepts import Vocabulary, read_concepts
 from dbstar_profiling.find.english import count_tokens, name_terms, rarity, terms_of
 from dbstar_profiling.find.values import ValueMatch
-from dbstar_profiling.metadata import Metadata
+from dbstar_profiling.metadata import Metadata, TableMetadata
 from dbstar_profiling.profile import ColumnProfile, Profile, TableProfile
 
 TABLE_TOKENS = 20
 COLUMN_TOKENS = 12
 JOIN_TOKENS = 15
 VALUES_SHOWN = 8
+DESCRIPTION_LENGTH = 240
 _ESSENTIAL = 100.0
 _LABEL_WORDS = frozenset(("name", "titl", "label"))
 
 
 def column_tokens(column: ColumnProfile) -> int:
-    shown = column.common_values[:VALUES_SHOWN] if column.kind == "text" or column.role == "category" else []
-    values = sum(count_tokens(str(value)[:60]) + 1 for value, _ in shown)
-    return COLUMN_TOKENS + count_tokens(column.description) + values
+    """What a prompt spends on a column: a short list of values is shown whole, and a long one in part."""
+    values = [value for value, _ in column.common_values] if column.kind in ("text", "other") else []
+    if not column.has_all_values or len(values) > 2 * VALUES_SHOWN:
+        values = values[: VALUES_SHOWN if column.role == "category" else 3]
+    listed = sum(count_tokens(str(value)[:60]) + 1 for value in (*values, *column.json_paths[:12]))
+    return COLUMN_TOKENS + count_tokens(column.description[:DESCRIPTION_LENGTH]) + listed
 
 
 def frame_tokens(profile: Profile) -> int:
     """What tables and joins cost before any column is listed."""
-    prose = (count_tokens(" ".join([table.description, *table.notes])) for table in profile.tables)
-    return sum(prose) + TABLE_TOKENS * len(profile.tables) + JOIN_TOKENS * len(profile.joins)
+    prose = (text for table in profile.tables for text in (table.description, *table.notes[:4]))
+    described = sum(count_tokens(text[:DESCRIPTION_LENGTH]) for text in prose)
+    return described + TABLE_TOKENS * len(profile.tables) + JOIN_TOKENS * len(profile.joins)
 
 
-def estimated_tokens(table: Table) -> int:
-    """What a whole table will cost, judged before it is profiled."""
+def estimated_tokens(table: Table, metadata: Metadata) -> int:
+    """What a whole table and one join will cost, judged before it is profiled."""
+    written = metadata.tables.get(table.name) or TableMetadata()
+    prose = {column.name: column.comment for column in table.columns}
+    prose.update((name, about.description) for name, about in written.columns.items() if about.description)
+    texts = written.description or table.comment, *prose.values()
     text_columns = sum(column.kind == "text" for column in table.columns)
-    comments = count_tokens(table.comment + "".join(column.comment for column in table.columns))
-    return TABLE_TOKENS + COLUMN_TOKENS * (len(table.columns) + text_columns) + comments
+    described = sum(count_tokens(text[:DESCRIPTION_LENGTH]) for text in texts)
+    return TABLE_TOKENS + JOIN_TOKENS + COLUMN_TOKENS * (len(table.columns) + text_columns) + described
 
 
 def choose_columns(

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from dbstar_profiling.cache import Cache, digest
 from dbstar_profiling.catalog import Catalog, Connection, ForeignKey, QueryError, Table
-from dbstar_profiling.find.columns import choose_columns, column_tokens, frame_tokens
+from dbstar_profiling.find.columns import choose_columns, column_tokens, estimated_tokens, frame_tokens
 from dbstar_profiling.find.english import count_tokens
 from dbstar_profiling.find.index import Index
 from dbstar_profiling.find.indexing import index_entries
@@ -20,7 +20,7 @@ from dbstar_profiling.find.metrics import choose_metrics
 from dbstar_profiling.find.passages import Library, Passage
 from dbstar_profiling.find.phrases import candidate_phrases
 from dbstar_profiling.find.ranking import Match, rank
-from dbstar_profiling.find.tables import choose_tables
+from dbstar_profiling.find.tables import TableChoice, choose_tables
 from dbstar_profiling.find.values import ValueMatch, ValueSearch, listed_matches
 from dbstar_profiling.metadata import Metadata, Metric
 from dbstar_profiling.profile import Profile
@@ -61,10 +61,12 @@ class Finder:
         self._connection = connection
         self._analyzer = analyzer
         self._metadata = metadata or Metadata()
-        self._cache_dir = Path(cache_dir)
+        self._cache = Cache(Path(cache_dir), connection.cache_key)
+        self._index_path = Path(cache_dir) / f"find-{digest(connection.cache_key)}.sqlite"
+        self._value_search = ValueSearch(connection, self._cache)
         self._lock = threading.Lock()
         self._index: Index | None = None
-        self._fingerprinted: tuple[Catalog, str] | None = None
+        self._fingerprinted: tuple[Catalog | str, str] | None = None
 
     def find(self, question: str, top: int = 10) -> list[Match]:
         """The best table families, best first; none that is unrelated to the question. Scans no table."""
@@ -83,15 +85,17 @@ class Finder:
         required = [table.name for table in _resolve(catalog, also)]
         table_budget = token_budget - min(self._library.tokens, int(token_budget * PASSAGE_SHARE)) // 2
 
-        def choose(required: list[str]) -> tuple[dict[str, list[str]], list[str]]:
-            choice = self._with_index(
-                lambda index: choose_tables(index, catalog, question, table_budget, required)
+        def cost(table: str) -> int:
+            return estimated_tokens(catalog[table], self._metadata)
+
+        def choose(required: list[str]) -> TableChoice:
+            return self._with_index(
+                lambda index: choose_tables(index, cost, question, table_budget, required)
             )
-            return choice.tables, choice.runners_up
 
         tables, runners_up = choose(required)
         order = list(tables)
-        if holders := self._known_to_hold_values(question, runners_up):
+        if holders := self._known_to_hold_values(question, order, runners_up):
             tables, runners_up = choose([*required, *holders])
         order += [name for name in tables if name not in order]
         profiled = self._analyzer.profile(list(tables), progress=progress)
@@ -129,22 +133,23 @@ class Finder:
     def _library(self) -> Library:
         return Library(self._metadata.documents)
 
-    @cached_property
-    def _value_search(self) -> ValueSearch:
-        return ValueSearch(self._connection, Cache(self._cache_dir, self._connection.cache_key))
-
-    def _known_to_hold_values(self, question: str, tables: Sequence[str]) -> list[str]:
-        """Tables that earlier profiles show to hold a value that the question names. Scans nothing."""
+    def _known_to_hold_values(self, question: str, chosen: Sequence[str], others: Sequence[str]) -> list[str]:
+        """Other tables whose cached profiles hold a named value that no better table's does."""
         phrases = {key: text for key, text in candidate_phrases(question).items() if len(key) > 3}
-        profiles = filter(None, map(self._analyzer.cached, tables))
-        return [p.name for p in profiles if listed_matches(p, phrases)][:MAX_TABLES_ADDED_BY_VALUE]
+        placed: set[str] = set()
+        holders = []
+        for profile in filter(None, map(self._analyzer.cached, [*chosen, *others] if others else [])):
+            held = {match.phrase for match in listed_matches(profile, phrases)}
+            if held - placed and profile.name not in chosen:
+                holders.append(profile.name)
+            placed |= held
+        return holders[:MAX_TABLES_ADDED_BY_VALUE]
 
     def _with_index(self, use: Callable[[Index], T]) -> T:
         with self._lock:
-            version = digest(self._catalog_version(), self._metadata.version)
-            path = self._cache_dir / f"find-{digest(self._connection.cache_key)}.sqlite"
+            version = digest(self._catalog_fingerprint(), self._metadata.version or self._metadata)
             if self._index is None or self._index.header["version"] != version:
-                self._keep(Index.open(path, version))
+                self._keep(Index.open(self._index_path, version))
             if self._index is not None:
                 try:
                     return use(self._index)
@@ -152,7 +157,7 @@ class Finder:
                     self._keep(None)  # Damaged, so it is built again.
             catalog = self._connection.catalog()
             entries = partial(index_entries, catalog, self._metadata, self._foreign_keys(catalog), version)
-            self._index = Index.create(path, version, entries)
+            self._index = Index.create(self._index_path, version, entries)
             return use(self._index)
 
     def _keep(self, index: Index | None) -> None:
@@ -160,12 +165,19 @@ class Finder:
             self._index.close()
         self._index = index
 
-    def _catalog_version(self) -> str:
-        if (version := self._connection.catalog_version()) is not None:
-            return version
-        catalog = self._connection.catalog()
-        if self._fingerprinted is None or self._fingerprinted[0] is not catalog:
-            self._fingerprinted = catalog, digest([digest(t.parts, t.comment, t.columns) for t in catalog])
+    def _catalog_fingerprint(self) -> str:
+        """Changes with names and comments, but not when rows are loaded, as the catalog's version may."""
+        version = self._connection.catalog_version()
+        token = self._connection.catalog() if version is None else version
+        if self._fingerprinted is None or self._fingerprinted[0] != token:
+            saved = self._cache.get("find:fingerprint")
+            if version is None or not isinstance(saved, dict) or version not in saved:
+                tables = [
+                    digest(t.parts, t.comment, *map("|".join, t.columns)) for t in self._connection.catalog()
+                ]
+                saved = {version: digest(tables)}
+                self._cache.put({"find:fingerprint": saved})
+            self._fingerprinted = token, saved[version]
         return self._fingerprinted[1]
 
     def _foreign_keys(self, catalog: Catalog) -> list[ForeignKey]:

@@ -53,7 +53,7 @@ def _sections(text: str) -> Iterator[tuple[str, list[str]]]:
 
     def section() -> tuple[str, list[str]]:
         # The parent heading says what "Exceptions" is about, unless it is only the document's title.
-        titles = [title for level, title in trail[-2:-1] if level > 1] + [title for _, title in trail[-1:]]
+        titles = [title for level, title in trail[:-1] if level > 1] + [title for _, title in trail[-1:]]
         return " > ".join(titles), ["\n".join(block) for block in blocks if block]
 
     for line in text.splitlines():
@@ -65,8 +65,8 @@ def _sections(text: str) -> Iterator[tuple[str, list[str]]]:
             heading = 1 if line[0] == "=" else 2, blocks[-1].pop().strip()
         if heading:
             level = heading[0]
-            if not any(blocks) and trail and trail[-1][0] >= level:
-                # A heading with nothing under it may itself be the rule.
+            if not any(blocks) and trail and (trail[-1][0] >= level or len(trail) == trail[0][0] == 1):
+                # A heading that no later passage repeats may itself be the rule.
                 blocks = [[trail.pop()[1]]]
             yield section()
             trail, blocks = [*(above for above in trail if above[0] < level), heading], [[]]

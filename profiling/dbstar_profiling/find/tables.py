@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from dbstar_profiling.catalog import Catalog
-from dbstar_profiling.find.columns import TABLE_TOKENS, estimated_tokens
+from dbstar_profiling.find.columns import TABLE_TOKENS
 from dbstar_profiling.find.families import best_member
 from dbstar_profiling.find.index import Index
 from dbstar_profiling.find.layers import LAYER_WEIGHTS
@@ -14,38 +13,37 @@ from dbstar_profiling.find.ranking import rank
 
 TOKENS_PER_TABLE = 350
 RUNNERS_UP = 20
-MIN_SCORE_SHARE = 0.1
+MIN_SCORE_SHARE = 0.07
 MAX_BRIDGES = 3
 
 
-@dataclass
-class TableChoice:
+class TableChoice(NamedTuple):
     tables: dict[str, list[str]]
     """The most relevant first, each with the members of its family."""
     runners_up: list[str]
 
 
 def choose_tables(
-    index: Index, catalog: Catalog, question: str, token_budget: int, required: Sequence[str]
+    index: Index, cost: Callable[[str], int], question: str, token_budget: int, required: Sequence[str]
 ) -> TableChoice:
+    """`cost` gives the tokens of a whole table, by its name."""
     room = max(token_budget // TOKENS_PER_TABLE, 2)
-    matches = rank(index, question, room + RUNNERS_UP)
-    ranked = [_number(index, match.name) for match in matches]
+    scores = {_number(index, match.name): match.score for match in rank(index, question, room + RUNNERS_UP)}
     count = index.header["families"]
     everything = range(count) if count * TABLE_TOKENS <= token_budget else ()
-    order = list(dict.fromkeys([*ranked, *index.header["central"], *everything]))
-    families = {number: index.family(number) for number in order}
-    whole_cost = sum(estimated_tokens(catalog[family.members[-1]]) for family in families.values())
-    if len(order) == count and whole_cost <= token_budget:
+    families = {number: index.family(number) for number in (*scores, *index.header["central"], *everything)}
+    order = list(families)
+    all_are_listed = len(order) == count
+    if all_are_listed and sum(cost(family.members[-1]) for family in families.values()) <= token_budget:
         chosen = order
     else:
-        strong = [
-            n for n, m in zip(ranked, matches, strict=True) if m.score >= MIN_SCORE_SHARE * matches[0].score
-        ]
-        if count <= room:
-            # With so few tables, one that shares no word with the question may still hold a value it names.
-            strong += [n for n in order if n not in strong and LAYER_WEIGHTS[families[n].layer] > 0.8]
-        chosen = (strong or order)[:room]
+        floor = MIN_SCORE_SHARE * max(scores.values(), default=0)
+        chosen = [number for number, score in scores.items() if score >= floor]
+        finished = [number for number in order if families[number].layer in ("mart", "")]
+        if all_are_listed and len(finished) <= room:
+            # With so few, one that shares no word with the question may still hold a value that it names.
+            chosen = list(dict.fromkeys([*chosen[:1], *finished, *chosen]))
+        chosen = (chosen or order)[:room]
     asked_for = [_number(index, name) for name in required]
     chosen = [*chosen, *_bridges(index, [*chosen[:1], *asked_for, *chosen[1:]])]
     tables = {name: index.family(number).members for name, number in zip(required, asked_for, strict=True)}
