@@ -77,7 +77,9 @@ class _Describer:
     def _columns(self, resolver: Resolver, result: Relation, is_table: bool) -> Message:
         types = ColumnTypes(resolver)
         table = next(iter(resolver.sources.read.values()), None) if is_table else None
-        fields = [item for item in result.fields if not (table and self._tables.is_excluded(table, item.name))]
+        fields = [
+            item for item in result.fields if not (table and self._tables.is_excluded(table, item.name))
+        ]
         if not all(item.name for item in fields):
             raise StepError("A computed column has no name; give it one with .alias(...).")
         columns = [(self._spell(item.name), _kind(types.of(item))) for item in fields]

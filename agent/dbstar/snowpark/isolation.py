@@ -32,7 +32,9 @@ class Isolation:
         if not missing:
             return f"Snowpark code runs with no credentials; the system restricts {held}."
         advice = " Install bubblewrap, with user namespaces on, to contain it." if self.memory else ""
-        return f"Snowpark code is given no credentials; the system restricts {held}, but not {missing}.{advice}"
+        return (
+            f"Snowpark code is given no credentials; the system restricts {held}, but not {missing}.{advice}"
+        )
 
 
 @cache
@@ -83,7 +85,9 @@ def _works(prefix: tuple[str, ...]) -> bool:
     # Containers and hardened kernels often have the program but forbid what it does.
     command = [*prefix, *python_command(), "-c", "import ssl"]
     try:
-        done = subprocess.run(command, env=environment(), stdin=subprocess.DEVNULL, capture_output=True, timeout=20)
+        done = subprocess.run(
+            command, env=environment(), stdin=subprocess.DEVNULL, capture_output=True, timeout=20
+        )
     except (OSError, subprocess.TimeoutExpired):
         return False
     return done.returncode == 0

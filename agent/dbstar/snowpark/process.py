@@ -36,7 +36,9 @@ class Compiler:
         self._lines: queue.Queue[bytes] = queue.Queue()
         atexit.register(self.close)
 
-    def run(self, request: Message, answer: Callable[[Message], Message], seconds: float = SECONDS) -> Message:
+    def run(
+        self, request: Message, answer: Callable[[Message], Message], seconds: float = SECONDS
+    ) -> Message:
         """Compile one step. `answer` replies to the child's questions about tables and columns."""
         with self._lock:
             try:
@@ -76,7 +78,9 @@ class Compiler:
         greeting = self._receive(time.monotonic() + _START_SECONDS)
         if not greeting or not greeting.get("ready"):
             reason = (greeting or {}).get("error", "it gave no reply")
-            raise DbstarError(f"Snowpark's compiler can't start ({reason}); reinstall dbstar, or use --language sql.")
+            raise DbstarError(
+                f"Snowpark's compiler can't start ({reason}); reinstall dbstar, or use --language sql."
+            )
 
     def _converse(self, request: Message, answer: Callable[[Message], Message], seconds: float) -> Message:
         deadline = time.monotonic() + seconds

@@ -29,7 +29,9 @@ _ALLOWED = (
 
 def check_syntax(code: str) -> None:
     if len(code) > MAX_CHARACTERS:
-        raise StepError(f"The code has {len(code):,} characters and the limit is {MAX_CHARACTERS:,}; shorten it.")
+        raise StepError(
+            f"The code has {len(code):,} characters and the limit is {MAX_CHARACTERS:,}; shorten it."
+        )
     try:
         tree = ast.parse(code)
     except SyntaxError as error:

@@ -16,7 +16,7 @@ from dbstar.sql.safety import position
 from dbstar.sql.scope import Field, Naming, Output, Relation, Scope
 
 MAX_FINDINGS = 10
-MAX_EXPANDED = 100_000
+MAX_EXPANDED = 50_000
 
 
 class Binder:
@@ -63,7 +63,7 @@ class Binder:
         elif position(node) is not None:
             self._positional(node, scope.star, scope)
         elif isinstance(node, exp.Identifier | exp.Var):
-            self._bare_word(node, scope)
+            self.bare_word(node, scope)
         elif not isinstance(node, exp.DataType):
             if isinstance(node, exp.Lambda | exp.Comprehension):
                 scope = self._with_parameters(node, scope)
@@ -126,10 +126,10 @@ class Binder:
         declared = [*node.expressions, node.args.get("expression"), node.args.get("position")]
         names = [name for item in declared if item for name in item.find_all(exp.Identifier)]
         for name in names:
-            self._bare_word(name, scope)
+            self.bare_word(name, scope)
         return dataclasses.replace(scope, words=scope.words | {self.naming.key(name) for name in names})
 
-    def _bare_word(self, node: exp.Expr, scope: Scope) -> None:
+    def bare_word(self, node: exp.Expr, scope: Scope) -> None:
         """The parser took it for a keyword, a key or a parameter; the engine may take it for a column."""
         key = node.name.lower()
         for level in scope.chain():
@@ -172,6 +172,11 @@ class Binder:
                 key = naming.key(parts[size])
                 found = [column for column in relation.fields if naming.fold(column.name) == key]
                 if found:
+                    if relation.table is None:
+                        namesakes = [
+                            item for other in self._relations(parts[:size], scope) for item in other.excluded
+                        ]
+                        self.forbid((item for item in namesakes if naming.fold(item.name) == key), node)
                     naming.respell(parts[size - 1], relation.name)
                     return self._found(node, found, parts[size:])
                 searched.append(relation)
@@ -182,6 +187,9 @@ class Binder:
                 return None
             if len(parts) == 1 and naming.dialect == "duckdb" and (row := self._relation(parts, scope)):
                 return self.forbid(row.fields, node, "the whole row")
+        if not searched:
+            for part in parts:
+                self.bare_word(part, scope)
         if searched or len(parts) == 1:
             searched = searched or [relation for level in scope.chain() for relation in level.relations]
             is_rowid = naming.dialect == "duckdb" and parts[-1].name.lower() == "rowid"
@@ -201,18 +209,22 @@ class Binder:
                 found = [column for column in found if not column.is_flat]
             if alias and (not found or (aliases_first and level is scope)):
                 # Engines differ on when an alias hides a column, so it never unlocks an excluded one.
-                self._bare_word(parts[0], scope)
+                if level is not scope or not is_sort_key(node):
+                    self.bare_word(parts[0], scope)
                 self.naming.respell(parts[0], alias.name)
                 if level is scope and len(parts) == 1 and (found or not _may_have_more(level)):
                     self.aliases[id(node)] = (node, alias)
                     self.grow(alias.size)
                 return True
             if found:
+                if not (found[0].relation and found[0].relation.table):
+                    # Should the engine name a derived column otherwise, it would look further for this one.
+                    self.bare_word(parts[0], scope)
                 self._found(node, found, parts)
                 return True
             if _may_have_more(level):
                 # The name may be this level's own, or else an outer one's.
-                self._bare_word(parts[0], scope)
+                self.bare_word(parts[0], scope)
                 return False
         return False
 
@@ -233,11 +245,14 @@ class Binder:
         *outer, name = [self.naming.key(part) for part in parts]
         found = []
         for level in scope.chain():
+            outside = len(found)
             for relation in level.relations:
                 path = [self.naming.fold(part) for part in relation.table.parts[:2]] if relation.table else []
                 fits = not outer or outer in (path, path[1:], path[:1])
                 if fits and self.naming.fold(relation.name) == name:
                     found.append(relation)
+            if len(found) > outside + 1:
+                self.report(called_alike(found[-1].name, parts[-1]))
         return found
 
     def _relation(self, parts: Sequence[exp.Expr], scope: Scope) -> Relation | None:
@@ -283,6 +298,18 @@ class Binder:
         self.report(
             Refused("unknown_column", f"The FROM clause has no table or alias {written}{advice}", node)
         )
+
+
+def called_alike(name: str, node: exp.Expr | None) -> Refused:
+    message = f"Two tables in one FROM clause are called {name}; give each its own alias."
+    return Refused("ambiguous_table", message, node)
+
+
+def is_sort_key(node: exp.Expr) -> bool:
+    """A whole term of a SELECT's ORDER BY: the one place where an alias always hides a column."""
+    term = node.parent
+    order = term.parent if isinstance(term, exp.Ordered) else None
+    return order is not None and isinstance(order.parent, exp.Select)
 
 
 def _counts_rows(star: exp.Expr) -> bool:

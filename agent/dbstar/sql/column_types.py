@@ -54,7 +54,9 @@ class ColumnTypes:
             elif alias := binder.aliases.get(id(original)):
                 found = self.of(alias[1])
             if found or _is_query(original):
-                stand_in = exp.Cast(this=exp.Null(), to=found.copy() if found else exp.DataType.build("UNKNOWN"))
+                stand_in = exp.Cast(
+                    this=exp.Null(), to=found.copy() if found else exp.DataType.build("UNKNOWN")
+                )
                 stand_ins[id(twin)] = twin.replace(stand_in)
         annotate_types(copy, dialect=self._resolver.written_in)
         for original, twin in pairs:

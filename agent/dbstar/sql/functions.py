@@ -19,7 +19,9 @@ TAKES_LAMBDA = frozenset(
 # Which argument of a Snowflake function is a bare date part.
 DATE_PART_POSITIONS = {
     **dict.fromkeys(("DATEADD", "TIMEADD", "TIMESTAMPADD", "DATEDIFF", "TIMEDIFF", "TIMESTAMPDIFF"), 0),
-    **{"DATE_PART": 0, "DATE_TRUNC": 0, "LAST_DAY": 1},
+    "DATE_PART": 0,
+    "DATE_TRUNC": 0,
+    "LAST_DAY": 1,
 }
 
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, TokenError
+from sqlglot.parser import binary_range_parser
 from sqlglot.tokens import Token, TokenType
 
 from dbstar.sql.functions import CALL_KEY, CLOCKS, DATE_PART_POSITIONS, TAKES_LAMBDA, called
@@ -28,8 +29,8 @@ _STARTS = {"SELECT", "WITH", "FROM", "VALUES", "PIVOT", "UNPIVOT", "("}
 _OWN_SYNTAX = {"CAST", "TRY_CAST", "EXTRACT", "COLUMNS", "IDENTIFIER", "TABLE", "ARRAY"}
 _SOMETIMES_OWN_SYNTAX = {"SUBSTRING", "SUBSTR", "POSITION", "TRIM", "OVERLAY", "DATE_PART", "LISTAGG"}
 _INNER_KEYWORDS = {"FROM", "FOR", "IN", "PLACING", "BOTH", "LEADING", "TRAILING", "OVERFLOW"}
-# sqlglot writes these back to DuckDB with another meaning, so they are never given a typed node.
-_MISREAD_IN_DUCKDB = {"DECODE"}
+# sqlglot takes these for other functions than DuckDB's, so they are never given a typed node.
+_MISREAD_IN_DUCKDB = {"DECODE", "REDUCE", "APPLY"}
 
 
 def parse_select(sql: str, dialect: str, *, verbatim: bool = False) -> exp.Query:
@@ -60,7 +61,7 @@ def parse_select(sql: str, dialect: str, *, verbatim: bool = False) -> exp.Query
         # sqlglot's builders fail in these ways on calls with the wrong arguments.
         raise Refused("syntax", "The SQL can't be parsed; check the arguments of its functions.") from error
     if isinstance(tree, exp.Pivot | exp.Values):
-        tree = exp.Select(expressions=[exp.Star()]).from_(_as_source(tree), copy=False)
+        tree = _select_all(tree)
     if not isinstance(tree, exp.Query):
         raise Refused("guard", "Only a SELECT may run, and this statement isn't one.")
     _check_depth(tree)
@@ -75,8 +76,9 @@ def too_deep() -> Refused:
     )
 
 
-def _as_source(node: exp.Expr) -> exp.Expr:
-    return exp.Subquery(this=node) if isinstance(node, exp.Pivot) else node
+def _select_all(node: exp.Expr) -> exp.Select:
+    source = exp.Subquery(this=node) if isinstance(node, exp.Pivot) else node
+    return exp.Select(expressions=[exp.Star()]).from_(source, copy=False)
 
 
 def _tokens(sql: str, dialect: str) -> list[Token]:
@@ -142,6 +144,12 @@ def _parser(dialect: str) -> Any:
             name: rule for name, rule in base.NO_PAREN_FUNCTION_PARSERS.items() if name != "IF"
         }
 
+        FUNC_TOKENS: ClassVar[set[TokenType]] = {*base.FUNC_TOKENS, TokenType.APPLY}
+        # From DuckDB 2.0, `~` looks for a match anywhere in the text.
+        RANGE_PARSERS: ClassVar[dict[TokenType, Any]] = base.RANGE_PARSERS | (
+            {TokenType.TILDE: binary_range_parser(exp.RegexpLike)} if dialect == "duckdb" else {}
+        )
+
         def __init__(self, name: str, verbatim: bool, size: int) -> None:
             super().__init__(dialect=name)
             self.verbatim = verbatim
@@ -201,6 +209,12 @@ def _parser(dialect: str) -> Any:
                 if depth == 1 and not quoted and token.text.upper() in _INNER_KEYWORDS:
                     return True
             return False
+
+        def _parse_simplified_pivot(self, *args: Any, **kwargs: Any) -> Any:
+            pivot = super()._parse_simplified_pivot(*args, **kwargs)
+            if self._match_set((TokenType.ORDER_BY, TokenType.LIMIT), advance=False):
+                return self._parse_query_modifiers(_select_all(pivot))
+            return pivot
 
         def _parse_lambda(self, alias: bool = False) -> Any:
             # In DuckDB `a -> b` reads JSON, except as a later argument of a function that takes a lambda.

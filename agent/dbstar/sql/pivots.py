@@ -20,7 +20,12 @@ def new_names(pivot: exp.Expr) -> list[exp.Identifier]:
 def pivot_columns(pivot: exp.Expr, naming: Naming, written_in: str) -> list[str] | None:
     """None where only the engine can name them. In a translation, values are aliased to keep their names."""
     lists = _lists(pivot)
-    if pivot.this or len(lists) != 1 or not lists[0].expressions or pivot.find(exp.Columns, exp.Star, exp.PivotAny):
+    if (
+        pivot.this
+        or len(lists) != 1
+        or not lists[0].expressions
+        or pivot.find(exp.Columns, exp.Star, exp.PivotAny)
+    ):
         return None
     if pivot.args.get("unpivot"):
         return [naming.stored(name) for name in new_names(pivot)]
@@ -34,7 +39,9 @@ def pivot_columns(pivot: exp.Expr, naming: Naming, written_in: str) -> list[str]
         elif isinstance(literal, exp.Literal) and (literal is value or naming.translating):
             names.append(literal.sql(written_in) if written_in == "snowflake" else literal.name)
             if naming.translating:
-                value.replace(exp.PivotAlias(this=literal.copy(), alias=exp.to_identifier(names[-1], quoted=True)))
+                value.replace(
+                    exp.PivotAlias(this=literal.copy(), alias=exp.to_identifier(names[-1], quoted=True))
+                )
         else:
             return None
     return names

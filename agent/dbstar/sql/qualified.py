@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sqlglot import exp
 
+from dbstar.sql.binding import is_sort_key
 from dbstar.sql.grouping import grouping_faults
 from dbstar.sql.refusal import Refused
 from dbstar.sql.resolver import Resolver, distinct_names
@@ -23,7 +24,7 @@ def qualify(resolver: Resolver) -> None:
         uses.setdefault(id(output.projection.parent_select), []).append((node, output))
     for select, scope in resolver.selects:
         for node, output in uses.get(id(select), []):
-            if not _is_sort_key(node, select):
+            if not is_sort_key(node):
                 _replace(node, _bracketed(_value(output), node), resolver)
         _expand_using(scope)
         _expand_ordinals(select, scope, resolver)
@@ -45,6 +46,10 @@ def _name_sources(resolver: Resolver) -> None:
         for number in range(len(taken) + len(resolver.sources.relations))
         if (name := f"_{number}") not in taken
     )
+    for _, scope in resolver.selects:
+        names = distinct_names([relation.name for relation in scope.relations], resolver.naming)
+        for relation, name in zip(scope.relations, names, strict=True):
+            relation.name = name
     for relation in resolver.sources.relations:
         node = relation.node
         if node is None or node.alias or (isinstance(node, exp.Lateral) and node.this.alias):
@@ -96,11 +101,6 @@ def _bracketed(value: exp.Expr, place: exp.Expr) -> exp.Expr:
     return exp.Paren(this=value) if is_operator and not stands_alone else value
 
 
-def _is_sort_key(node: exp.Expr, select: exp.Select) -> bool:
-    term = node.parent
-    return isinstance(term, exp.Ordered) and term.parent is select.args.get("order")
-
-
 def _expand_using(scope: Scope) -> None:
     for join, pairs in scope.using:
         if join.method != "ASOF":
@@ -128,9 +128,9 @@ def _expand_ordinals(select: exp.Select, scope: Scope, resolver: Resolver) -> No
         if not 1 <= number <= len(names):
             message = f"There is no column {number} to group or order by; the SELECT has {len(names)}."
             resolver.binder.report(Refused("unknown_column", message, key))
-        elif isinstance(key.parent, exp.Ordered):
-            key.replace(exp.Column(this=_quoted(names[number - 1])))
-        elif isinstance(value := _value(scope.outputs[number - 1]), exp.Literal):
+        elif isinstance(key.parent, exp.Ordered) or isinstance(
+            value := _value(scope.outputs[number - 1]), exp.Literal
+        ):
             key.replace(exp.Column(this=_quoted(names[number - 1])))
         else:
             key.replace(value)

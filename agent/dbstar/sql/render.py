@@ -61,11 +61,38 @@ def _generator(dialect: str) -> Any:
                 raise Refused("too_large", f"The SQL grows past {MAX_RENDERED:,} characters; simplify it.")
             return text
 
+        def not_sql(self, expression: exp.Not) -> Any:
+            # sqlglot moves the NOT of `x IS NOT NULL` to the front, where it binds more loosely.
+            test = expression.this
+            if not isinstance(test, exp.Is | exp.In | exp.Between) or test.args.get("negate"):
+                return super().not_sql(expression)
+            subject = self.sql(test, "this")
+            test.set("this", exp.Var(this=subject))
+            text = self.sql(test)
+            for word, negated in (("IS", "IS NOT"), ("IN", "NOT IN"), ("BETWEEN", "NOT BETWEEN")):
+                if text.startswith(start := f"{subject} {word} "):
+                    return f"{subject} {negated} {text.removeprefix(start)}"
+            return f"(NOT {text})"
+
     class DuckDBGenerator(Generator):
         def lambda_sql(self, expression: exp.Lambda, *args: Any, **kwargs: Any) -> Any:
             # DuckDB 2.0 rejects the arrow form.
             expression.set("colon", True)
             return super().lambda_sql(expression, *args, **kwargs)
+
+        def distinct_sql(self, expression: exp.Distinct) -> Any:
+            # In STRING_AGG(DISTINCT x, ',') the comma separates arguments; sqlglot would make a row of them.
+            call = expression.parent
+            while isinstance(call, exp.Order | exp.IgnoreNulls):
+                call = call.parent
+            if isinstance(call, exp.Anonymous):
+                return f"DISTINCT {self.expressions(expression, flat=True)}"
+            return super().distinct_sql(expression)
+
+        def withingroup_sql(self, expression: exp.WithinGroup) -> Any:
+            if isinstance(expression.this, exp.Anonymous):
+                return f"{self.sql(expression, 'this')} WITHIN GROUP ({self.sql(expression, 'expression').strip()})"
+            return super().withingroup_sql(expression)
 
         def ignorenulls_sql(self, expression: exp.IgnoreNulls) -> Any:
             return self._with_nulls(expression, "IGNORE") or super().ignorenulls_sql(expression)

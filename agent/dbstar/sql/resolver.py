@@ -6,6 +6,7 @@ columns a star, a row or a join reaches. An access check needs all of those.
 
 from __future__ import annotations
 
+import dataclasses
 from itertools import zip_longest
 
 from sqlglot import exp
@@ -124,7 +125,9 @@ class Resolver:
             message = f"The two sides of the {node.key.upper()} have {counts}; make them match."
             self.binder.report(Refused("syntax", message, node))
         is_open = left.is_open or (right.is_open and bool(node.args.get("by_name")))
-        result = Relation([Field(name, origin=item) for name, item in zip_longest(names, left.fields)], is_open)
+        result = Relation(
+            [Field(name, origin=item) for name, item in zip_longest(names, left.fields)], is_open
+        )
         self._bind_modifiers(
             node, Relation([Field(c.name) for c in result.fields + right.fields], is_open), outer
         )
@@ -192,21 +195,31 @@ class Resolver:
     def _bind_conditions(self, scope: Scope) -> None:
         for condition, visible in scope.conditions:
             self.binder.bind(condition, visible)
+            if any(relation.is_open for relation in visible.relations):
+                # Snowflake may find a name in a table that is joined later.
+                for column in condition.find_all(exp.Column):
+                    if not column.table:
+                        self.binder.bare_word(column, scope)
 
     def _bind_clause(self, clause: exp.Expr, scope: Scope) -> None:
+        # In HAVING and in a sort expression, a grouped column comes before an alias of the same name.
+        group = clause.parent.args.get("group") if clause.parent else None
+        keys = [key.this for key in group.expressions if isinstance(key, exp.Column)] if group else []
+        grouped = {self.naming.key(key) for key in keys} & scope.fields.keys()
+        aliases = {key: output for key, output in scope.aliases.items() if key not in grouped}
+        after_grouping = dataclasses.replace(scope, aliases=aliases)
         if isinstance(clause, exp.Order):
             # Only a bare name is sure to mean the alias; in an expression, DuckDB prefers the column.
             for term in clause.expressions:
                 key = term.this
                 if isinstance(key, exp.Column) and key.sql().upper() == "ALL":
                     key.replace(exp.var("ALL"))
+                elif isinstance(key, exp.Column):
+                    self.binder.bind(term, scope, aliases_first=True)
                 else:
-                    first = (
-                        isinstance(key, exp.Column) or self.naming.dialect == "snowflake" or _groups(clause)
-                    )
-                    self.binder.bind(term, scope, first)
+                    self.binder.bind(term, after_grouping, self.naming.dialect == "snowflake" or bool(group))
         else:
-            self.binder.bind(clause, scope, clause.arg_key in _SEES_ALIASES_FIRST)
+            self.binder.bind(clause, after_grouping, clause.arg_key in _SEES_ALIASES_FIRST)
 
     def _match_recognize(self, match: exp.Expr, scope: Scope) -> None:
         relation = self.sources.joined(scope, match)
@@ -225,6 +238,8 @@ class Resolver:
             for output in outputs:
                 if output.field and (output.replacement or output.name != output.field.name):
                     scope.aliases[self.naming.fold(output.name)] = output
+                elif output.name:
+                    scope.aliases.setdefault(self.naming.fold(output.name), output)
             return
         parent, index, before = projection.parent, projection.index, self.binder.expanded
         self.binder.bind(projection, scope)
@@ -255,10 +270,6 @@ def distinct_names(names: list[str], naming: Naming) -> list[str]:
         taken[naming.fold(unique)] = 0
         distinct.append(unique)
     return distinct
-
-
-def _groups(clause: exp.Expr) -> bool:
-    return clause.parent is not None and bool(clause.parent.args.get("group"))
 
 
 def _branches(node: exp.Expr) -> list[exp.Expr]:

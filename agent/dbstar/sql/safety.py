@@ -36,6 +36,7 @@ _REASONS = {
 }
 # Text that sqlglot writes out as it stands, with no quoting.
 _BARE_NAME = re.compile(r"[^\W\d][\w$]*")
+_ROW_PATTERN = re.compile(r"([\w\s+*?|(){},^$]|-(?!-))*")
 _BARE_WORDS = re.compile(r"[\w$ ]*")
 
 
@@ -57,7 +58,7 @@ def check_safety(tree: exp.Query, dialect: str, udfs: Sequence[str], *, typed: b
                     "guard", f"{shorten(node.name)} isn't a plain name; put it in double quotes.", node
                 )
         elif isinstance(node, exp.Var):
-            if not _BARE_WORDS.fullmatch(node.name):
+            if not (_ROW_PATTERN if node.arg_key == "pattern" else _BARE_WORDS).fullmatch(node.name):
                 raise Refused("guard", f"{shorten(node.name)} isn't allowed here.", node)
         elif isinstance(node, exp.Query) and node.find_ancestor(exp.Lambda, exp.Comprehension):
             raise Refused("guard", "A subquery inside a lambda isn't allowed; compute it outside.", node)

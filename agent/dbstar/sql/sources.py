@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from sqlglot import exp
 
-from dbstar.sql.binding import Binder
+from dbstar.sql.binding import Binder, called_alike
 from dbstar.sql.functions import called, functions
 from dbstar.sql.pivots import new_names, pivot_columns
 from dbstar.sql.query import TABLE_KEY
@@ -92,11 +92,15 @@ class Sources:
     def _enter(self, relation: Relation, scope: Scope) -> None:
         fold = self._naming.fold
         for other in scope.relations:
-            if relation.name and fold(other.name) == fold(relation.name):
-                message = (
-                    f"Two tables in one FROM clause are called {relation.name}; give each its own alias."
-                )
-                self._binder.report(Refused("ambiguous_table", message, relation.node))
+            # Namesakes from two schemas can still be told apart.
+            are_two_tables = relation.table and other.table and relation.table is not other.table
+            is_aliased = any(item.node and item.node.alias for item in (relation, other))
+            if (
+                relation.name
+                and fold(other.name) == fold(relation.name)
+                and (is_aliased or not are_two_tables)
+            ):
+                self._binder.report(called_alike(relation.name, relation.node))
         self.relations.append(relation)
         scope.relations.append(relation)
         scope.star += relation.fields

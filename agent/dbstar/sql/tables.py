@@ -21,7 +21,7 @@ _SYSTEM = re.compile(
     r"|(snowflake|system)\.",
     re.IGNORECASE,
 )
-_NEIGHBOURS = 40
+_NEIGHBOURS = 80
 
 
 class Tables:
@@ -30,6 +30,9 @@ class Tables:
         self._access = access
 
     def find(self, node: exp.Table, naming: Naming, ctes: list[str]) -> Table:
+        if node.catalog and not node.db:
+            # Snowflake's `database..table`.
+            node.set("db", exp.to_identifier("PUBLIC"))
         parts = [naming.stored(part) for part in node.parts]
         found = self._matching(parts, naming)
         if len(found) > 1:
@@ -42,7 +45,7 @@ class Tables:
         if found:
             choices = did_you_mean(naming.show(*table.parts) for table in found[:5])
             raise Refused("ambiguous_table", f"{len(found)} tables are named {written}{choices}", node)
-        if _FILE.match(parts[-1]):
+        if _FILE.match(".".join(parts)):
             raise Refused(
                 "guard", f"Reading the file {written} isn't allowed; read a table by its name.", node
             )
@@ -75,7 +78,9 @@ class Tables:
         ]
         shown = []
         for name in nearest(word, ctes + names):
-            tables = [table for table in self.catalog.matching([name]) if self._access.permits(table.parts)]
+            alike = dict.fromkeys(self.catalog.matching([name.upper()]) + self.catalog.matching([name]))
+            tables = [table for table in alike if self._access.permits(table.parts)]
+            tables.sort(key=lambda table: len(table.reference))
             shown += (
                 [naming.show(name)] if name in ctes else [naming.show(*table.reference) for table in tables]
             )
@@ -88,5 +93,5 @@ class Tables:
 
 
 def _around(names: list[str], word: str) -> list[str]:
-    index = bisect.bisect(names, word)
-    return names[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS]
+    start = max(0, min(bisect.bisect(names, word) - _NEIGHBOURS // 2, len(names) - _NEIGHBOURS))
+    return names[start : start + _NEIGHBOURS]

@@ -19,7 +19,9 @@ from snowflake.snowpark import functions, table_function, types, window
 from .session import ACTION_ADVICE, Mistake, read_table
 
 _BUILTINS = "abs all any bool dict enumerate float int len list max min range reversed round set sorted str sum tuple zip"
-_PYTHON_CODE = re.compile(r"(pandas_)?ud[ta]?f.*|sproc|vectorized|apply_?in_?pandas|map(_in_pandas)?", re.IGNORECASE)
+_PYTHON_CODE = re.compile(
+    r"(pandas_)?ud[ta]?f.*|sproc|vectorized|apply_?in_?pandas|map(_in_pandas)?", re.IGNORECASE
+)
 _OUTSIDE = re.compile(r"ai_.*|fl_.*|model|service|prompt|system_reference|to_file|build_stage_file_url")
 _ACTIONS = re.compile(
     r"(collect|show|count|first|take|head|describe|explain|write|cache|save|copy|create|to(pandas|arrow|local|polars)"
@@ -33,7 +35,9 @@ _COLUMN = """alias as_ asc asc_nulls_first asc_nulls_last astype between bitand 
 desc desc_nulls_first desc_nulls_last else_ endswith eq_null_safe equal_nan equal_null get_field get_item
 get_name in_ is_not_null is_null isin like name otherwise over regexp rlike startswith substr substring
 try_cast when within_group"""
-_WINDOW = "current_row order_by partition_by range_between rows_between unbounded_following unbounded_preceding"
+_WINDOW = (
+    "current_row order_by partition_by range_between rows_between unbounded_following unbounded_preceding"
+)
 _DATE = "date day days fromisoformat isoformat month replace strftime strptime weekday year"
 _ATTRIBUTES: dict[type, list[str]] = {
     kind: names.split()
@@ -74,7 +78,8 @@ def _is_type(name: str, value: Any) -> bool:
 
 _F = SimpleNamespace(**{name: value for name, value in vars(functions).items() if _is_function(name, value)})
 _T = SimpleNamespace(
-    **{name: value for name, value in vars(types).items() if _is_type(name, value)}, StructField=types.StructField
+    **{name: value for name, value in vars(types).items() if _is_type(name, value)},
+    StructField=types.StructField,
 )
 _SNOWPARK = SimpleNamespace(
     functions=_F,
@@ -118,7 +123,9 @@ def attribute(owner: Any, name: str) -> Any:
 
 def unknown(name: str, known: Iterable[str]) -> Mistake:
     if _PYTHON_CODE.fullmatch(name):
-        return Mistake(f"{name} would run Python in the warehouse; use the built-in functions of `F` instead of a UDF.")
+        return Mistake(
+            f"{name} would run Python in the warehouse; use the built-in functions of `F` instead of a UDF."
+        )
     if name == "print":
         return Mistake(f"nothing can be printed; {ACTION_ADVICE}.")
     near = difflib.get_close_matches(name, list(known), n=2, cutoff=0.7)

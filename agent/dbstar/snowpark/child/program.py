@@ -17,7 +17,9 @@ _FILE = "<step>"
 
 class _CheckAttributes(ast.NodeTransformer):
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        call = ast.Call(ast.Name("_attribute", ast.Load()), [self.visit(node.value), ast.Constant(node.attr)], [])
+        call = ast.Call(
+            ast.Name("_attribute", ast.Load()), [self.visit(node.value), ast.Constant(node.attr)], []
+        )
         # In a chain over several lines, an error belongs to the line of the method.
         ast.copy_location(call, node)
         call.lineno, call.col_offset = node.end_lineno or node.lineno, 0
@@ -38,7 +40,11 @@ def compile_step(code: str, offline: Any, ignore_case: bool) -> dict[str, str]:
         exec(compile(tree, _FILE, "exec", flags=__future__.annotations.compiler_flag), variables)
         return {"sql": _sql(variables.get("result"))}
     except Exception as error:
-        lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == _FILE]
+        lines = [
+            line
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if frame.f_code.co_filename == _FILE
+        ]
         message = _explain(error, variables)
         return {"error": f"Line {lines[-1]}: {message}" if lines else message}
 
