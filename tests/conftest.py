@@ -3,6 +3,11 @@ import os
 import socket
 
 import pytest
+from typer.testing import CliRunner
+
+from dbstar.cli import build_app, spread_data_paths
+from tests.scripted_model import ScriptedModel
+from tests.shop import build_shop
 
 os.environ["SNOWFLAKE_DISABLE_PLATFORM_DETECTION"] = "true"
 os.environ["DO_NOT_TRACK"] = "1"
@@ -29,3 +34,32 @@ def loopback_only(monkeypatch):
         return connect(self, address)
 
     monkeypatch.setattr(socket.socket, "connect", checked)
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """A scripted model server, configured as a user would configure a real one."""
+    server = ScriptedModel()
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret-test-key")
+    monkeypatch.setenv("DBSTAR_MODEL", "scripted")
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="session")
+def shop_path(tmp_path_factory):
+    """Shared by the session, so copy it before changing it."""
+    return build_shop(tmp_path_factory.mktemp("shop") / "shop.duckdb")
+
+
+@pytest.fixture
+def cli():
+    """Runs the command line in this process."""
+
+    def run(*arguments, input=None):
+        return CliRunner().invoke(
+            build_app(), spread_data_paths(list(map(str, arguments))), input=input, catch_exceptions=False
+        )
+
+    return run

@@ -13,15 +13,19 @@ from dbstar.warehouse.meter import current_meter
 Value = TypeVar("Value")
 
 
-def in_parallel(calls: Sequence[Callable[[], Value]]) -> list[Value]:
-    """Run the calls at once, under the caller's meter, and return their results in order.
+def in_background(call: Callable[[], Value]) -> Future[Value]:
+    """Start a call under the caller's meter.
 
-    The threads are daemons, unlike an executor's, so a hung request can't keep the process alive.
+    The thread is a daemon, unlike an executor's, so a hung request can't keep the process alive.
     """
-    futures: list[Future[Value]] = [Future() for _ in calls]
-    for call, future in zip(calls, futures, strict=True):
-        context = contextvars.copy_context()
-        threading.Thread(target=context.run, args=(_settle, call, future), daemon=True).start()
+    future: Future[Value] = Future()
+    threading.Thread(target=contextvars.copy_context().run, args=(_settle, call, future), daemon=True).start()
+    return future
+
+
+def in_parallel(calls: Sequence[Callable[[], Value]]) -> list[Value]:
+    """Run the calls at once, and return their results in order."""
+    futures = [in_background(call) for call in calls]
     cancellation = current_meter().cancellation
     while wait(futures, timeout=0.1).not_done:
         cancellation.check()

@@ -47,12 +47,7 @@ def _readable(number: Decimal, separators: bool, digits: int) -> str:
         return rounded(number, 0, separators)
     places = max(2, digits - 1 - number.adjusted())
     text = rounded(number, places, separators)
-    return text[: max(len(text.rstrip("0")), text.index(".") + 3)] if abs(number) >= 100 else _trim(text)
-
-
-def _trim(text: str) -> str:
-    trimmed = text.rstrip("0")
-    return trimmed + "0" if trimmed.endswith(".") else trimmed
+    return text[: max(len(text.rstrip("0")), text.index(".") + 3)]
 
 
 def _other(value: Any) -> str:

@@ -92,7 +92,7 @@ class _Tracer:
         name = node.parent.alias.lower() if node.parent else ""
         return any(table.name.lower() == name and not table_name(table) for table in node.find_all(exp.Table))
 
-    def _origin(self, projection: exp.Expression, scope: Scope) -> Origin:
+    def _origin(self, projection: exp.Expr, scope: Scope) -> Origin:
         origin = Origin()
         for node in projection.walk(
             prune=lambda node: isinstance(node, (*_COUNTS, exp.Select, exp.SetOperation))

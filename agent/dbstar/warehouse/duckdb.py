@@ -5,14 +5,18 @@ from __future__ import annotations
 import glob
 import hashlib
 import re
+import sys
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import wait
 from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
 
+from dbstar.background import in_background
 from dbstar.errors import DbstarError, LimitExceeded
 from dbstar.settings import Access
 from dbstar.warehouse.base import Result, Warehouse
@@ -34,7 +38,7 @@ _FILES_DATABASE = "memory"
 _OWN_OBJECTS = "NOT internal AND database_name NOT IN ('system', 'temp')"
 # The first argument of a reader function, or a quoted path in place of a table.
 _FILES_IN_VIEW = re.compile(
-    r"""(?:\bread_\w+|\bparquet_scan)\((?:main\.list_value\(|ARRAY\[|\[)?((?:'(?:[^']|'')+'(?:, )?)+)"""
+    r"""(?:\bread_\w+|\bparquet_scan)\((?:(?:main\.)?list_value\(|ARRAY\[|\[)?((?:'(?:[^']|'')+'(?:, )?)+)"""
     r"""|\b(?:FROM|JOIN) ("[^"]+\.\w+"|'[^']+\.\w+')""",
     re.IGNORECASE,
 )
@@ -82,34 +86,21 @@ class DuckDBWarehouse(Warehouse):
         meter = current_meter()
         seconds = meter.charge()
         with self._cursor() as cursor:
-            timer = threading.Timer(seconds, cursor.interrupt)
-            timer.daemon = True
-            timer.start()
+            # DuckDB doesn't always notice Ctrl-C, so the query runs aside while this thread watches it.
+            running = in_background(lambda: _run(cursor, sql, max_rows))
+            deadline = time.monotonic() + seconds
             try:
-                with meter.cancellation.stopping(cursor.interrupt):
-                    cursor.execute(sql)
-                    columns = [column[0] for column in cursor.description]
-                    rows = cursor.fetchall() if max_rows >= 2**31 else cursor.fetchmany(max_rows + 1)
-            except duckdb.Error as error:
-                meter.cancellation.check()
-                if isinstance(error, duckdb.InterruptException) or "INTERRUPT" in str(error)[:200]:
-                    raise LimitExceeded(
-                        f"The query was stopped after {seconds:.3g} seconds (limits.query_seconds)."
-                    ) from None
-                raise QueryError(str(error).split("\n\nLINE ")[0].strip()) from None
-            except RuntimeError as error:
-                # This is how DuckDB reports Ctrl-C.
-                if "interrupted" in str(error):
-                    cursor.interrupt()
-                    raise KeyboardInterrupt from None
-                raise
-            except (OverflowError, ValueError) as error:
-                raise QueryError(
-                    f"A value in the result has no Python form; cast it to text ({error})."
-                ) from None
+                while wait([running], timeout=0.05).not_done:
+                    meter.cancellation.check()
+                    if time.monotonic() > deadline:
+                        raise LimitExceeded(
+                            f"The query was stopped after {seconds:.3g} seconds (limits.query_seconds)."
+                        )
             finally:
-                timer.cancel()
-        return Result(columns, rows[:max_rows], truncated=len(rows) > max_rows)
+                while not running.done():
+                    cursor.interrupt()
+                    wait([running], timeout=0.05)
+        return running.result()
 
     def catalog(self) -> Catalog:
         with self._lock:
@@ -250,14 +241,14 @@ class DuckDBWarehouse(Warehouse):
         files = {table.name: table for table in self._sources().files.tables}
         columns: dict[tuple[str, str, str], list[Column]] = defaultdict(list)
         with self._cursor() as cursor:
+            # Columns come in their order already, and a sort would hold them all in memory at once.
             cursor.execute(
                 "SELECT database_name, schema_name, table_name, column_name, data_type, coalesce(comment, '')"
                 f" FROM duckdb_columns() WHERE {_OWN_OBJECTS} AND column_name IS NOT NULL"
-                " ORDER BY table_oid, column_index"
             )
-            while batch := cursor.fetchmany(20_000):
+            while batch := cursor.fetchmany(2048):
                 for row in batch:
-                    columns[row[:3]].append(Column._make(row[3:]))
+                    columns[row[:3]].append(Column(row[3], sys.intern(row[4]), row[5]))
             listed = cursor.execute(
                 "SELECT database_name, schema_name, table_name, false, estimated_size, comment"
                 f" FROM duckdb_tables() WHERE {_OWN_OBJECTS} UNION ALL"
@@ -276,6 +267,18 @@ class DuckDBWarehouse(Warehouse):
                     table.row_count = cursor.execute(count).fetchall()[0][0]
                 tables.append(table)
         return tables
+
+
+def _run(cursor: duckdb.DuckDBPyConnection, sql: str, max_rows: int) -> Result:
+    try:
+        cursor.execute(sql)
+        columns = [column[0] for column in cursor.description]
+        rows = cursor.fetchall() if max_rows >= 2**31 else cursor.fetchmany(max_rows + 1)
+    except duckdb.Error as error:
+        raise QueryError(str(error).split("\n\nLINE ")[0].strip()) from None
+    except (OverflowError, ValueError) as error:
+        raise QueryError(f"A value in the result has no Python form; cast it to text ({error}).") from None
+    return Result(columns, rows[:max_rows], truncated=len(rows) > max_rows)
 
 
 def _attach(connection: duckdb.DuckDBPyConnection, name: str, path: Path) -> None:
