@@ -33,6 +33,7 @@ for (table,) in connection.execute("SHOW TABLES").fetchall():
 
 class Run(NamedTuple):
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
     output: str
 
@@ -48,9 +49,8 @@ def run(command: list[str], home: str) -> Run:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"This failed: {command}")
-    return Run(
-        time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), output
-    )
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Run(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak, output)
 
 
 def measure(small: Path, large: Path) -> dict[str, Run]:
@@ -75,7 +75,8 @@ def main() -> None:
     rounds = [measure(small, large) for _ in range(arguments.repeats)]
     seconds = {name: statistics.median(runs[name].seconds for runs in rounds) for name in rounds[0]}
     for name, figure in seconds.items():
-        print(f"{name}: {figure:.2f} s")
+        cpu = statistics.median(runs[name].cpu_seconds for runs in rounds)
+        print(f"{name}: {figure:.2f} s ({cpu:.2f} s of CPU)")
     cold, warm = (json.loads(rounds[0][name].output) for name in ("cold, scale 1", "warm, scale 1"))
     keyed = sum(bool(table["keys"]) for table in cold["tables"])
     print(f"{keyed} of {len(cold['tables'])} tables have a key; {len(cold['joins'])} joins")

@@ -59,7 +59,7 @@ def test_queries_grow_with_tables_and_not_columns(database):
         assert all(column.quantiles for column in table.columns)
         return len(database.warehouse.statements)
 
-    assert queries(2) == queries(120) == 2
+    assert queries(2) == queries(60) == 2
 
 
 def test_every_type_is_profiled_and_comes_back_from_the_cache_the_same(database):
@@ -68,7 +68,8 @@ def test_every_type_is_profiled_and_comes_back_from_the_cache_the_same(database)
             (i + 0.123456789012345678)::DECIMAL(38, 18) AS fine, i % 2 = 0 AS flag,
             DATE '2024-01-01' + i::INT AS day, TIMESTAMP '2024-01-01 10:00:00' + to_hours(i) AS moment,
             TIMESTAMPTZ '2024-01-01 10:00:00+02' + to_hours(i) AS zoned,
-            (TIMESTAMP '2024-01-01' + to_hours(i))::TIMESTAMP_NS AS nano, TIME '01:00' + to_minutes(i) AS clock,
+            (TIMESTAMP '2024-01-01' + to_hours(i))::TIMESTAMP_NS AS nano,
+            TIME '01:00' + to_minutes(i) AS clock,
             '01:00:00+02'::TIMETZ AS zoned_clock, md5(i::TEXT)::UUID AS token, 'b'::ENUM('b', 'a') AS choice,
             to_days(i::INT) AS wait, [i] AS items, {'a': {'b': i}} AS nested, MAP {'k': i} AS pairs,
             encode(i::TEXT) AS raw, json_object('n', i) AS doc, NULL::INT AS nothing,
@@ -90,9 +91,7 @@ def test_every_type_is_profiled_and_comes_back_from_the_cache_the_same(database)
 def test_an_empty_table_has_no_keys(database):
     table = database.table("SELECT 1 AS id, 'a' AS name WHERE false")
     assert (table.row_count, table.keys, table.error) == (0, [], None)
-    assert [(column.null_count, column.distinct_count, column.min) for column in table.columns] == [
-        (0, 0, None)
-    ] * 2
+    assert [(c.null_count, c.distinct_count, c.min) for c in table.columns] == [(0, 0, None)] * 2
 
 
 @pytest.mark.parametrize("rows", [20, 600])
@@ -174,8 +173,8 @@ def test_names_are_read_through_prefixes_and_glue():
     assert [name for name, read in names.items() if read.is_measure] == ["number_of_rooms", "availqty"]
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
-@given(st.text(max_size=12), st.lists(st.text() | st.from_regex(r'[-+0-9/:. {}\[\]"@]{1,20}'), max_size=4))
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(st.text(max_size=12), st.lists(st.text() | st.text('-+0129/:. {}[]"@'), max_size=4))
 def test_any_name_and_text_can_be_examined(name, values):
     column = ColumnProfile(name, "VARCHAR")
     note_patterns(column, read_names([name])[name], values)

@@ -80,8 +80,8 @@ def test_a_limit_keeps_what_is_done_and_a_rerun_goes_on(run):
 
 
 def test_the_page_is_self_contained_and_keeps_data_as_text(shop, run):
-    shop.execute("""CREATE TABLE "<b>t</b>" AS SELECT '<script>alert(1)</script>' AS "<i>c", 'Ann' AS nickname,
-        1 AS customer_id FROM range(2)""")
+    shop.execute("""CREATE TABLE "<b>t</b>" AS SELECT '<script>alert(1)</script>' AS "<i>c", 'Ann'
+        AS nickname, 1 AS customer_id FROM range(2)""")
     Path("dbstar.toml").write_text('[access]\npersonal = ["nickname"]\n')
     assert run("--html", "profile.html").exit_code == 0
     page = Path("profile.html").read_text()

@@ -106,7 +106,8 @@ def test_declared_and_tested_joins_need_no_evidence_and_are_measured(database):
     metadata = Metadata(relationships=[(ForeignKey("b", ("z",), "a", ("k",)), "dbt")])
     joins = database.joins(
         """CREATE TABLE a (k INT PRIMARY KEY); INSERT INTO a VALUES (1), (2);
-        CREATE TABLE b (y INT REFERENCES a (k), z INT); INSERT INTO b VALUES (1, 1), (1, 7), (2, 8), (2, 9);""",
+        CREATE TABLE b (y INT REFERENCES a (k), z INT);
+        INSERT INTO b VALUES (1, 1), (1, 7), (2, 8), (2, 9);""",
         metadata,
     )
     assert {name: (join.source, join.orphan_rate) for name, join in joins.items()} == {

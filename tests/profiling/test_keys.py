@@ -9,8 +9,8 @@ SIZES = pytest.mark.parametrize(
 
 @SIZES
 def test_a_composite_grain_is_preferred_to_an_amount_that_never_repeats(database, options):
-    select = """SELECT i * 1.01 AS amount, i * 7 AS total_cents, i // 4 AS order_id, i * 13 % 97 AS product_id,
-        i % 4 + 1 AS line FROM range(4000) r(i) WHERE i <> 8 UNION ALL SELECT -1, -1, 2, 9 * 13 % 97, 1"""
+    select = """SELECT i * 1.01 AS amount, i * 7 AS total_cents, i // 4 AS order_id,
+        CASE WHEN i = 8 THEN 9 ELSE i END % 97 AS product_id, i % 4 + 1 AS line FROM range(4000) r(i)"""
     assert database.table(select, **options).keys == [["order_id", "line"]]
 
 

@@ -13,14 +13,17 @@ from typing import Any
 
 from dbstar_profiling.naming import TIME_WORDS, Name
 from dbstar_profiling.profile import ColumnProfile
+from dbstar_profiling.scan.roles import is_prose
 from dbstar_profiling.scan.source import NUMBERS, TIMES, is_nested
 
 _MOST = 0.9
 _MAX_PATHS = 100
 _MISSING_TEXT = frozenset(
-    {"", "-", "--", "?", "n/a", "n.a.", "#n/a", "null", "(null)", "\\n", "nan", "none", "nil", "unknown"}
-    | {"undefined", "missing", "(blank)", "tbd", "0000-00-00", "0000-00-00 00:00:00", "9999-12-31", "-999"}
+    {"", "-", "--", "?", "n/a", "n.a.", "#n/a", "null", "(null)", "\\n", "nan"}
+    | {"undefined", "(blank)", "0000-00-00", "0000-00-00 00:00:00", "9999-12-31", "-999"}
 )
+# Among names and codes these may be true values, but not among numbers or dates.
+_MISSING_WORDS = frozenset({"none", "nil", "unknown", "missing", "na", "tbd"})
 _NINES = re.compile(r"-9+|9{3,}|-?2147483647|-2147483648")
 _PLACEHOLDER_DAYS = {dt.date(1753, 1, 1), dt.date(1899, 12, 30), dt.date(1899, 12, 31), dt.date(1900, 1, 1)}
 _NUMBER = re.compile(r"[-+]?[$€£]?(0|[1-9]\d{0,2}(,\d{3})+|[1-9]\d{0,14})?(\.\d+)?(?<=\d)%?")
@@ -60,10 +63,11 @@ def _note_text(column: ColumnProfile, name: Name, examples: Sequence[str]) -> No
     column.sentinels = [value for value in examples if value.strip().lower() in _MISSING_TEXT]
     spellings = defaultdict(list)
     for value in examples:
-        if value.strip() and len(value) <= 80:
+        if value.strip() and len(value) <= 80 and not is_prose(column, name):
             spellings[re.sub(r"(?<=\w)[\s_-]+(?=[^\W\d])", " ", value.strip().casefold())].append(value)
     column.variants = [group for group in spellings.values() if len(group) > 1]
-    values = [value.strip() for value in examples if value not in column.sentinels]
+    words = [value for value in examples if value.strip().lower() in _MISSING_WORDS]
+    values = [value.strip() for value in examples if value not in column.sentinels + words]
     if _mostly(values, lambda value: value[0] in "{["):
         _note_json(column, values)
     elif _mostly(values, lambda value: parse_iso(value) is not None):
@@ -75,6 +79,8 @@ def _note_text(column: ColumnProfile, name: Name, examples: Sequence[str]) -> No
         column.looks_personal = True
     elif _mostly(values, _NUMBER.fullmatch) and not any(re.fullmatch(r"0\d+", value) for value in values):
         column.stored_as = "number_text"
+    if column.stored_as:
+        column.sentinels += words
 
 
 def parse_iso(text: str) -> dt.date | None:
