@@ -130,7 +130,7 @@ def test_tidying_never_changes_the_rows(workspace, monkeypatch):
         for metrics, groups, filters in itertools.product(
             [
                 ["fraud_losses"],
-                ["fraud_loss_rate"],
+                ["fraud_loss_rate", "fraud_losses", "transaction_volume"],
                 ["recovery_rate", "transaction_volume", "confirmed_case_count"],
             ],
             [[], ["institution__name"], ["metric_time__month", "transaction__channel", "institution__type"]],

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 # Raise it whenever the same project would give different metadata or SQL.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def read_cached(path: Path, key: str) -> Any:

@@ -90,7 +90,7 @@ def _is_renaming(select: exp.Expr) -> bool:
     return (
         _has_only(select)
         and isinstance(select, exp.Select)
-        and [_TABLE in source.meta for source in _sources(select)] == [True]
+        and [type(source) for source in _sources(select)] == [exp.Table]
         and _columns_of(select, _sources(select)[0]) is not None
         and all(isinstance(item.unalias(), exp.Column) for item in select.expressions)
     )
