@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from dbstar.jsonable import dumps
-from dbstar.present.numbers import format_cell, is_number
+from dbstar.present.numbers import format_rows, is_number
 
 if TYPE_CHECKING:
     from dbstar.answer import Answer
@@ -62,9 +62,8 @@ def show_table(
     for index, name in enumerate(columns):
         numeric = any(is_number(row[index]) for row in rows)
         table.add_column(plain(name), justify="right" if numeric else "left", overflow="fold")
-    for row in rows:
-        cells = zip(columns, row, strict=True)
-        table.add_row(*(plain(format_cell(value, name, name in percentages)) for name, value in cells))
+    for cells in format_rows(columns, rows, percentages):
+        table.add_row(*map(plain, cells))
     width = None if out.is_terminal else 10_000
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
@@ -93,12 +92,16 @@ def show_checks(checks: Sequence[Check]) -> None:
             out.print(Text.assemble(("Not checked: ", "bold yellow"), plain(f"{check.name}. {check.detail}")))
 
 
-def show_answer(answer: Answer) -> None:
+def _headline(answer: Answer) -> None:
     status = plain(answer.status.replace("_", " ").upper(), _STATUS_STYLES.get(answer.status, "bold magenta"))
     out.print(
         Text.assemble("\n", status, plain(f" ({answer.basis})" if answer.basis else "")), soft_wrap=True
     )
     out.print(plain(answer.text, "bold"), soft_wrap=True)
+
+
+def show_answer(answer: Answer) -> None:
+    _headline(answer)
     for number, choice in enumerate(answer.choices, 1):
         out.print(plain(f"  {number}. {choice}"), soft_wrap=True)
     if answer.columns and answer.rows:
@@ -121,6 +124,9 @@ def show_answer(answer: Answer) -> None:
     if answer.sql:
         out.print(Text("\nSQL", style="bold"))
         out.print(plain(answer.sql), soft_wrap=True)
+        if out.is_terminal and answer.sql.count("\n") > out.height // 2:
+            # The SQL has pushed it off the screen.
+            _headline(answer)
     usage = answer.usage
     cost = f"{usage.warehouse_queries} queries, {usage.model_calls} model calls"
     tokens = f", {usage.input_tokens + usage.output_tokens:,} tokens" if usage.model_calls else ""

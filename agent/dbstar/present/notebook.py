@@ -5,7 +5,7 @@ from __future__ import annotations
 from html import escape
 
 from dbstar.answer import Answer
-from dbstar.present.numbers import format_cell
+from dbstar.present.numbers import format_rows
 
 _SHOWN_ROWS = 20
 
@@ -37,11 +37,7 @@ def _table(answer: Answer) -> str:
     if not answer.columns:
         return ""
     lines = ["".join(f"<th>{escape(name)}</th>" for name in answer.columns)]
-    for row in answer.rows[:_SHOWN_ROWS]:
-        cells = (
-            format_cell(v, name, name in answer.percentages)
-            for name, v in zip(answer.columns, row, strict=True)
-        )
+    for cells in format_rows(answer.columns, answer.rows[:_SHOWN_ROWS], answer.percentages):
         lines.append("".join(f"<td>{escape(cell)}</td>" for cell in cells))
     more = f"<p>The first {len(lines) - 1} of {answer.row_count:,} rows.</p>" * (
         answer.row_count >= len(lines)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import datetime as dt
 import re
+from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
 from dbstar.jsonable import dumps
 
 _WIDE = Context(prec=400, rounding=ROUND_HALF_UP)
+_MOST_SHARED_PLACES = 6
 # Years and identifiers read wrongly with thousands separators.
 _LABEL_COLUMN = re.compile(
     r"(?i:(^|[\W_])(id|key|code|year|yr|zip|no|number|mcc)$)|[a-z](Id|ID|Key|Code|Year)$"
@@ -31,7 +33,7 @@ def rounded(value: Decimal, places: int, separators: bool) -> str:
 
 
 def format_cell(value: Any, column: str = "", percentage: bool = False) -> str:
-    """At least two decimal places or four significant digits, so that no small figure reads as zero."""
+    """Two decimal places; below 1, significant digits instead, so that no small figure reads as zero."""
     if not is_number(value):
         return _other(value)
     number = exact(value)
@@ -42,10 +44,27 @@ def format_cell(value: Any, column: str = "", percentage: bool = False) -> str:
     return _readable(number, not _LABEL_COLUMN.search(column), digits=4)
 
 
+def format_rows(
+    columns: Sequence[str], rows: Sequence[Sequence[Any]], percentages: Sequence[str] = ()
+) -> list[list[str]]:
+    """Cells for a table, where the numbers of a column share their decimal places so that they line up."""
+    formatted = []
+    for position, name in enumerate(columns):
+        values, is_percentage = [row[position] for row in rows], name in percentages
+        texts = [format_cell(value, name, is_percentage) for value in values]
+        numbers = [i for i, value in enumerate(values) if is_number(value) and exact(value).is_finite()]
+        places = max((len(texts[i].rstrip("%").partition(".")[2]) for i in numbers), default=0)
+        for i in numbers if 0 < places <= _MOST_SHARED_PLACES else []:
+            number = exact(values[i]).scaleb(2 if is_percentage else 0, context=_WIDE)
+            texts[i] = rounded(number, places, not _LABEL_COLUMN.search(name)) + "%" * is_percentage
+        formatted.append(texts)
+    return [list(row) for row in zip(*formatted, strict=True)]
+
+
 def _readable(number: Decimal, separators: bool, digits: int) -> str:
     if number == number.to_integral_value():
         return rounded(number, 0, separators)
-    places = max(2, digits - 1 - number.adjusted())
+    places = 2 if abs(number) >= 1 else digits - 1 - number.adjusted()
     text = rounded(number, places, separators)
     return text[: max(len(text.rstrip("0")), text.index(".") + 3)]
 
