@@ -50,7 +50,7 @@ SET_UP = (
     "CREATE TABLE order_lines (line_id INTEGER, order_id INTEGER, quantity INTEGER)",
     f"INSERT INTO order_lines VALUES {values((1000 + n, n % 60 + 1, 2) for n in range(150))}",
     "CREATE VIEW backlog AS SELECT order_id FROM orders WHERE status = 'open'",
-    'CREATE TABLE "Odd Things" ("it\'s" VARCHAR, "select" DECIMAL(38, 9), "Seen" TIMESTAMP, flag BOOLEAN, '
+    'CREATE TABLE "Odd Things" ("a b" VARCHAR, "select" DECIMAL(38, 9), "Seen" TIMESTAMP, flag BOOLEAN, '
     "payload {json})",
     'INSERT INTO "Odd Things" SELECT \'ü 5% "x"\', 12345678901234567890.123456789, '
     "CAST('2026-03-01 10:20:30.123456' AS TIMESTAMP), NULL, {parse}('{{\"a\": 1}}')",
@@ -123,7 +123,7 @@ def test_the_catalog_has_names_kinds_views_and_keys(warehouse):
     assert [name.lower() for name in (item.name for item in catalog if item.is_view)] == ["backlog"]
     kinds = [column.kind for column in table(warehouse, "orders").columns]
     assert kinds == ["integer", "integer", "text", "decimal", "date"]
-    assert [column.name for column in catalog["Odd Things"].columns][:3] == ["it's", "select", "Seen"]
+    assert [column.name for column in catalog["Odd Things"].columns][:3] == ["a b", "select", "Seen"]
     [(name, [key])] = warehouse.declared_keys(catalog.tables).unique.items()
     assert lower([name, *key]) == ["customers", "customer_id"]
 

@@ -38,6 +38,12 @@ def test_without_explain_each_mention_of_a_table_costs_its_whole_size(server, co
     assert len([sql for sql in server.statements if sql.startswith("EXPLAIN")]) == 2
 
 
+def test_a_table_with_rows_but_no_reported_size_is_not_free(server, connect):
+    with metered(Meter(Limits(bytes=71))), pytest.raises(LimitExceeded, match="72 bytes"):
+        connect().fetch(ORDERS)
+    assert ORDERS not in server.statements
+
+
 def test_a_view_that_cannot_be_estimated_is_reported_or_refused(server, connect):
     with pytest.raises(LimitExceeded, match="BIG_ORDERS can't be estimated"):
         connect(features={"snowflake": {"require_estimate": True}}).fetch(VIEW)

@@ -20,12 +20,7 @@ FEATURES = (
         "APPROX_COUNT_DISTINCT", f"SELECT APPROX_COUNT_DISTINCT(n) FROM {_NUMBERS}", "2", "column statistics"
     ),
     Feature("HASH", f"SELECT COUNT(DISTINCT HASH(n, 'a')) FROM {_NUMBERS}", "2", "finding keys and joins"),
-    Feature(
-        "GROUPING SETS",
-        f"SELECT COUNT(*) FROM (SELECT GROUPING(n) AS g FROM {_NUMBERS} GROUP BY GROUPING SETS ((n), ()))",
-        "3",
-        "frequent values",
-    ),
+    Feature("MEDIAN", f"SELECT MEDIAN(n)::INTEGER FROM {_NUMBERS}", "2", "checking denominators"),
     Feature(
         "QUALIFY",
         f"SELECT n FROM {_NUMBERS} QUALIFY ROW_NUMBER() OVER (ORDER BY n) = 1",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime as dt
-import json
 from collections.abc import Callable
 from typing import cast
 
@@ -52,14 +51,12 @@ def check_role(workspace: Workspace, report: Report) -> None:
         report.add("role", "not_run", f"Where {session.role} can write isn't fully known. {access.unread[0]}")
     elif not access.databases and not access.account:
         report.add("role", "passed", f"{session.role} and the roles it inherits can only read.")
-    try:
-        active = json.loads(session.value("SELECT CURRENT_SECONDARY_ROLES()"))["roles"]
-    except (QueryError, ValueError, KeyError, TypeError):
+    active = session.secondary_roles()
+    if active is None:
         report.add(
             "secondary roles", "not_run", "They were turned off at login, but that can't be confirmed."
         )
-        return
-    if active:
+    elif active:
         report.add(
             "secondary roles", "warning", f"{active} are active, and add their privileges to the role's."
         )

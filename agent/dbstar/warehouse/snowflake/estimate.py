@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from dbstar.warehouse.snowflake.session import Session
 from dbstar_profiling.catalog import Catalog, QueryError
 
+_CELL_BYTES = 8
+
 
 @dataclass
 class Estimate:
@@ -67,7 +69,8 @@ class Estimator:
             if not mention.name or (len(parts) == 1 and mention.name.lower() in steps):
                 continue
             for table in self._catalog().matching(parts):
-                estimate.bytes += table.bytes or 0
-                if table.bytes is None:
+                # Some tables report their rows but no bytes.
+                estimate.bytes += table.bytes or (table.row_count or 0) * len(table.columns) * _CELL_BYTES
+                if table.bytes is None and table.row_count is None:
                     estimate.unsized.append(table.name)
         return estimate

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import re
 import sys
@@ -61,7 +62,7 @@ class Session:
         is_emulator = getattr(self._connection, "_protocol", None) == "http"
         self._slots = threading.Semaphore(options.concurrent_queries or (1 if is_emulator else 8))
         self.account = str(self._connection.account)
-        self.address = f"{self._connection.host}:{self._connection.port}"
+        self.address = f"{self._setting('host')}:{self._setting('port')}"
         self.user: str = self._setting("user") or self._current("USER")
         self.role: str = self._setting("role") or self._current("ROLE")
 
@@ -130,13 +131,21 @@ class Session:
     def value(self, sql: str) -> Any:
         return next((cell for record in self.records(sql) for cell in record.values()), None)
 
+    def secondary_roles(self) -> str | None:
+        """Those that are active, with commas between; None if the server doesn't say."""
+        try:
+            return str(json.loads(self.value("SELECT CURRENT_SECONDARY_ROLES()"))["roles"])
+        except (QueryError, ValueError, KeyError, TypeError):
+            return None
+
     def close(self) -> None:
         if not self.is_borrowed:
             with self._lock:
                 _close_quietly(self._connection)
 
-    def _setting(self, name: str) -> Any:
-        return getattr(self._connection, name, None) or self._credentials.values.get(name) or None
+    def _setting(self, name: str) -> str | None:
+        found = getattr(self._connection, name, None) or self._credentials.values.get(name)
+        return str(found) if found else None
 
     def _current(self, what: str) -> str:
         try:

@@ -36,9 +36,9 @@ class SnowflakeWarehouse(Warehouse):
     ) -> None:
         self.session = session
         # A caller's session may have secondary roles, and so see more than a login with the same role.
-        whose = "caller" if session.is_borrowed else "own"
+        secondary = str(session.secondary_roles()) if session.is_borrowed else ""
         self.cache_key = "|".join(
-            ["snowflake", session.account, session.address, session.user, session.role, whose]
+            ["snowflake", session.account, session.address, session.user, session.role, secondary]
         )
         self._access = access
         self._options = options
