@@ -1,5 +1,7 @@
 import pytest
 
+from dbstar.errors import StepError
+from dbstar_profiling.catalog import Column
 from tests.guard.shop import cases, run
 
 
@@ -11,7 +13,7 @@ def flat(verdict):
 @pytest.mark.parametrize(("heading", "line"), cases("translated.txt"))
 def test_snowflake_sql_keeps_its_meaning_on_duckdb(heading, line, guards, database):
     sql, expected = line.split(" ==> ")
-    translated = flat(guards["duckdb"].check(sql, "snowflake"))
+    translated = guards["duckdb"].check(sql, "snowflake").query.sql
     assert run(database[0], translated)[1] == run(database[0], expected)[1], translated
 
 
@@ -44,3 +46,17 @@ def test_refusals_hold_across_dialects(target, sql, check, guards):
     verdict = guards[target].check(sql, "duckdb" if target == "snowflake" else "snowflake")
     assert verdict.query is None
     assert verdict.findings[0].check == check, verdict.findings
+
+
+def test_a_step_is_translated_with_the_types_of_earlier_steps(guards, database):
+    steps = {"step_1": [Column("day", "DATE")]}
+    sql = guards["duckdb"].translate("""SELECT TO_CHAR("DAY", 'YYYY') FROM step_1""", "snowflake", steps)
+    assert database[0].execute(f"WITH step_1 AS (SELECT DATE '2024-05-06' AS day) {sql}").fetchall() == [
+        ("2024",)
+    ]
+    with pytest.raises(StepError, match="did you mean"):
+        guards["duckdb"].translate("SELECT dayy FROM step_1", "snowflake", steps)
+
+
+def test_snowflake_escapes_keep_their_meaning(guards):
+    assert flat(guards["snowflake"].check(r"SELECT '\x07\0\\a\u00e9\''")) == r"SELECT '\x07\x00\\aé\''"

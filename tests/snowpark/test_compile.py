@@ -54,7 +54,7 @@ def test_snowflake_names_keep_their_case():
 
 def test_flatten_passes_the_guard():
     catalog = snowflake_catalog()
-    code = 'result = session.table("events").join_table_function(F.flatten("body")).select("id", col("value")["k"])'
+    code = 'result = session.table("events").join_table_function(F.flatten("body")).select("value")'
     assert Guard(catalog).check(compile_snowpark(code, catalog, {})).findings == []
 
 

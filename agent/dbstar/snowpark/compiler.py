@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from dbstar.errors import StepError
 from dbstar.settings import Access
@@ -16,9 +15,10 @@ from dbstar.snowpark.process import Compiler, Message
 from dbstar.snowpark.syntax import check_syntax
 from dbstar.sql.column_types import ColumnTypes
 from dbstar.sql.parsing import parse_select
+from dbstar.sql.refusal import MALFORMED
 from dbstar.sql.render import render
 from dbstar.sql.resolver import Resolver
-from dbstar.sql.scope import Field, Relation
+from dbstar.sql.scope import Relation
 from dbstar.sql.tables import Tables
 from dbstar_profiling.catalog import Catalog, Column, kind_of, quote
 
@@ -57,17 +57,12 @@ class _Describer:
             return self._columns(resolver, result, bool(message.get("is_table")))
         except StepError as error:
             return {"error": str(error)}
-        except (SqlglotError, AttributeError, LookupError, TypeError, ValueError):
+        except (*MALFORMED, RecursionError):
             return {"error": "The columns of this DataFrame can't be worked out; build it more simply."}
 
     def _resolve(self, sql: str) -> tuple[Resolver, Relation]:
-        resolver = Resolver(parse_select(sql, "snowflake"), self._unrestricted, "snowflake")
-        steps = {}
-        for name, columns in self._steps.items():
-            stored = resolver.naming.stored(exp.to_identifier(name))
-            fields = [Field(column.name, origin=column) for column in columns]
-            steps[resolver.naming.fold(stored)] = Relation(fields, name=stored)
-        result = resolver.resolve(steps)
+        resolver = Resolver(parse_select(sql, "snowflake"), self._unrestricted, "snowflake", [])
+        result = resolver.resolve(self._steps)
         if resolver.binder.findings:
             raise StepError(" ".join(finding.message for finding in resolver.binder.findings[:3]))
         if result.is_open:

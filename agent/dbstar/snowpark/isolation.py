@@ -54,7 +54,7 @@ def python_command() -> list[str]:
 
 
 def environment() -> dict[str, str]:
-    """Nothing of the parent's, where credentials live. The fixed hash seed keeps the SQL the same each time."""
+    """Not the parent's, where credentials live. The fixed hash seed keeps the SQL the same each time."""
     needed = {name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ}
     return needed | {
         "PYTHONPATH": os.pathsep.join([str(CHILD.parent), *_libraries()]),

@@ -22,9 +22,11 @@ MAX_EXPANDED = 50_000
 class Binder:
     """Collects faults rather than stopping at the first, so that one repair can mend them all."""
 
-    def __init__(self, naming: Naming, subquery: Callable[[exp.Expr, Scope], object]) -> None:
+    def __init__(
+        self, naming: Naming, subquery: Callable[[exp.Expr, Scope], object], findings: list[Finding]
+    ) -> None:
         self.naming = naming
-        self.findings: list[Finding] = []
+        self.findings = findings
         self.columns: dict[int, tuple[exp.Expr, Field, list[exp.Expr]]] = {}
         """By node id: the node, its field, and the struct members that follow the field's name."""
         self.aliases: dict[int, tuple[exp.Expr, Output]] = {}
@@ -105,7 +107,8 @@ class Binder:
         return outputs, is_open or bool(star.args.get("ilike"))
 
     def _starred(self, item: exp.Expr, outputs: list[Output], is_open: bool, scope: Scope) -> list[Output]:
-        *qualifiers, name = item.parts if isinstance(item, exp.Column) else [item]
+        parts: list[exp.Expr] = [*item.parts] if isinstance(item, exp.Column) else [item]
+        *qualifiers, name = parts
         if not isinstance(name, exp.Identifier):
             raise Refused("syntax", "EXCLUDE, REPLACE and RENAME take column names.", item)
         relation = self._relation(qualifiers, scope) if qualifiers else None
@@ -181,7 +184,7 @@ class Binder:
                     return self._found(node, found, parts[size:])
                 searched.append(relation)
         if naming.dialect == "snowflake" and len(parts) > 1 and parts[-1].name.upper() == "NEXTVAL":
-            raise Refused("guard", "NEXTVAL advances a sequence; use ROW_NUMBER() instead.", node)
+            raise advances_sequence(node)
         if len(parts) == 1 or naming.dialect == "duckdb":
             if self._unqualified(node, parts, scope, aliases_first):
                 return None
@@ -243,7 +246,7 @@ class Binder:
 
     def _relations(self, parts: Sequence[exp.Expr], scope: Scope) -> list[Relation]:
         *outer, name = [self.naming.key(part) for part in parts]
-        found = []
+        found: list[Relation] = []
         for level in scope.chain():
             outside = len(found)
             for relation in level.relations:
@@ -298,6 +301,10 @@ class Binder:
         self.report(
             Refused("unknown_column", f"The FROM clause has no table or alias {written}{advice}", node)
         )
+
+
+def advances_sequence(node: exp.Expr) -> Refused:
+    return Refused("guard", "NEXTVAL advances a sequence; use ROW_NUMBER() instead.", node)
 
 
 def called_alike(name: str, node: exp.Expr | None) -> Refused:

@@ -17,7 +17,7 @@ class ColumnTypes:
         self._known: dict[int, exp.DataType | None] = {}
 
     def annotate(self) -> None:
-        """Type every expression. sqlglot translates by type: in Snowflake a truncated DATE is still a DATE."""
+        """Type every expression, since what a translation should be often depends on it."""
         for select, _ in self._resolver.selects:
             for clause in select.iter_expressions():
                 if clause.arg_key not in ("with_", "from_"):

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from sqlglot import exp
-from sqlglot.errors import SqlglotError
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
+from sqlglot import exp
+
+from dbstar.errors import StepError
 from dbstar.findings import Finding
 from dbstar.settings import Access
 from dbstar.sql.parsing import parse_select, too_deep
 from dbstar.sql.qualified import qualify
 from dbstar.sql.query import Query, Verdict
-from dbstar.sql.refusal import ENGINES, Refused
+from dbstar.sql.refusal import ENGINES, MALFORMED, Refused
 from dbstar.sql.render import render
 from dbstar.sql.resolver import Resolver
 from dbstar.sql.safety import check_safety, unchain_calls
 from dbstar.sql.tables import Tables
 from dbstar.sql.translation import prepare_translation
-from dbstar_profiling.catalog import Catalog
+from dbstar_profiling.catalog import Catalog, Column
 
 __all__ = ["Guard", "parse_select"]
 
@@ -32,42 +35,52 @@ class Guard:
     def check(self, sql: str, dialect: str | None = None) -> Verdict:
         """`dialect` is what the SQL is written in; the query that comes back is in the catalog's."""
         findings: list[Finding] = []
-        try:
+        with _collected(findings):
             query = self._check(sql, dialect or self._dialect, findings)
-        except Refused as refusal:
-            return Verdict(None, [*findings, refusal.finding])
-        except RecursionError:
-            return Verdict(None, [too_deep().finding])
-        except (SqlglotError, AttributeError, LookupError, TypeError, ValueError):
-            # sqlglot accepts some malformed SQL as a tree with parts missing.
-            message = (
-                f"The SQL can't be checked as {ENGINES[self._dialect]}; check its syntax, or simplify it."
-            )
-            return Verdict(None, [Finding("syntax", "error", message)])
         return Verdict(None if findings else query, findings)
+
+    def translate(self, sql: str, dialect: str, steps: Mapping[str, Sequence[Column]]) -> str:
+        """One step, which may read earlier `steps` as tables, in the catalog's dialect; or raise StepError.
+
+        What comes back has yet to pass `check`, once the steps that it reads are put ahead of it.
+        """
+        findings: list[Finding] = []
+        with _collected(findings):
+            rendered = self._rewrite(sql, dialect, findings, steps)
+        if findings:
+            raise StepError(" ".join(finding.message for finding in findings))
+        return rendered
+
+    def _rewrite(
+        self, sql: str, written_in: str, findings: list[Finding], steps: Mapping[str, Sequence[Column]]
+    ) -> str:
+        translating = written_in != self._dialect
+        resolver = Resolver(
+            self._read(sql, written_in, verbatim=not translating), self._tables, written_in, findings
+        )
+        resolver.resolve(steps)
+        if translating and not findings:
+            prepare_translation(resolver)
+        return "" if findings else render(resolver.tree, self._dialect, pretty=True, strict=True)
 
     def _check(self, sql: str, written_in: str, findings: list[Finding]) -> Query | None:
         dialect = self._dialect
-        translating = written_in != dialect
-        tree = self._read(sql, written_in, verbatim=not translating)
-        resolver = self._resolve(tree, written_in, findings)
+        rendered = self._rewrite(sql, written_in, findings, {})
         if findings:
             return None
-        if translating:
-            prepare_translation(resolver)
-        rendered = render(tree, dialect, pretty=True, strict=True)
 
         # The text that will run is read afresh, so nothing depends on the renderer being faithful.
-        if rendered != sql:
+        if rendered != sql or written_in != dialect:
             try:
                 self._read(rendered, dialect, verbatim=True)
             except Refused as refusal:
-                if not translating or refusal.finding.check not in ("syntax", "unknown_function"):
+                if written_in == dialect or refusal.finding.check not in ("syntax", "unknown_function"):
                     raise
                 raise Refused(
                     "dialect", f"The SQL doesn't translate to {ENGINES[dialect]}. {refusal}"
                 ) from None
-        resolver = self._resolve(parse_select(rendered, dialect), dialect, findings)
+        resolver = Resolver(parse_select(rendered, dialect), self._tables, dialect, findings)
+        resolver.resolve()
         if not findings:
             qualify(resolver)
         return Query(rendered, dialect, resolver.tree, list(resolver.sources.read.values()))
@@ -79,8 +92,17 @@ class Guard:
         check_safety(tree, dialect, self._access.functions, typed=not verbatim)
         return tree
 
-    def _resolve(self, tree: exp.Query, written_in: str, findings: list[Finding]) -> Resolver:
-        resolver = Resolver(tree, self._tables, written_in)
-        resolver.binder.findings = findings
-        resolver.resolve()
-        return resolver
+
+@contextmanager
+def _collected(findings: list[Finding]) -> Iterator[None]:
+    """Whatever stops a check becomes a finding, so that it counts as a refusal."""
+    try:
+        yield
+    except Refused as refusal:
+        findings.append(refusal.finding)
+    except RecursionError:
+        findings.append(too_deep().finding)
+    except MALFORMED:
+        findings.append(
+            Finding("syntax", "error", "The SQL can't be checked; check its syntax, or simplify it.")
+        )

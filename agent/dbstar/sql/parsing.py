@@ -14,7 +14,8 @@ from sqlglot.parser import binary_range_parser
 from sqlglot.tokens import Token, TokenType
 
 from dbstar.sql.functions import CALL_KEY, CLOCKS, DATE_PART_POSITIONS, TAKES_LAMBDA, called
-from dbstar.sql.refusal import ENGINES, Refused, shorten
+from dbstar.sql.refusal import ENGINES, MALFORMED, Refused, shorten
+from dbstar.sql.render import VERBATIM_KEY
 
 MAX_CHARACTERS = 200_000
 MAX_BRACKETS = 64
@@ -22,6 +23,8 @@ MAX_DEPTH = 500
 # sqlglot spends about 25 frames on each bracket, so Python's default would stop it short of the limits.
 _FRAMES = 6000
 
+_ESCAPE = re.compile(r"''|\\(?:([0-7]{3})|(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4})|(.))", re.DOTALL)
+_ESCAPED = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "0": "\0"}
 _OPENING = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE}
 _CLOSING = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE}
 _STARTS = {"SELECT", "WITH", "FROM", "VALUES", "PIVOT", "UNPIVOT", "("}
@@ -54,11 +57,12 @@ def parse_select(sql: str, dialect: str, *, verbatim: bool = False) -> exp.Query
     try:
         tree = _parser(dialect)(dialect, verbatim, len(tokens)).parse(tokens, sql)[0]
     except ParseError as error:
+        if isinstance(error.__cause__, RecursionError):
+            raise too_deep() from None
         raise Refused("syntax", _describe(error, dialect)) from error
     except RecursionError as error:
         raise too_deep() from error
-    except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
-        # sqlglot's builders fail in these ways on calls with the wrong arguments.
+    except MALFORMED as error:
         raise Refused("syntax", "The SQL can't be parsed; check the arguments of its functions.") from error
     if isinstance(tree, exp.Pivot | exp.Values):
         tree = _select_all(tree)
@@ -108,7 +112,17 @@ def _tokens(sql: str, dialect: str) -> list[Token]:
             raise Refused("guard", "Only one statement may run; remove what follows the semicolon.")
         if kind == TokenType.DARROW and dialect == "snowflake":
             raise Refused("guard", "In Snowflake ->> chains statements; read JSON with column:path instead.")
+        if kind == TokenType.STRING and dialect == "snowflake" and sql[token.start] == "'":
+            token.text = _ESCAPE.sub(_unescape, sql[token.start + 1 : token.end])
     return tokens
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    """By Snowflake's rules; sqlglot would keep the backslash of an escape that it doesn't know."""
+    octal, hexadecimal, other = escape.groups()
+    if octal or hexadecimal:
+        return chr(int(octal, 8) if octal else int(hexadecimal[1:], 16))
+    return "'" if other is None else _ESCAPED.get(other, other)
 
 
 def _is_command(word: str) -> bool:
@@ -209,6 +223,16 @@ def _parser(dialect: str) -> Any:
                 if depth == 1 and not quoted and token.text.upper() in _INNER_KEYWORDS:
                     return True
             return False
+
+        def _parse_extract(self) -> Any:
+            if not self.verbatim:
+                return super()._parse_extract()
+            part = self._parse_var_or_string()
+            if not self._match_set((TokenType.FROM, TokenType.COMMA)):
+                self.raise_error("Expected FROM after the date part")
+            extract = self.expression(exp.Extract(this=part, expression=self._parse_assignment()))
+            extract.meta[VERBATIM_KEY] = True
+            return extract
 
         def _parse_simplified_pivot(self, *args: Any, **kwargs: Any) -> Any:
             pivot = super()._parse_simplified_pivot(*args, **kwargs)

@@ -7,11 +7,22 @@ import re
 from collections.abc import Iterable
 
 from sqlglot import exp
+from sqlglot.errors import SqlglotError
 
 from dbstar.errors import StepError
 from dbstar.findings import Finding
 
 ENGINES = {"duckdb": "DuckDB", "snowflake": "Snowflake"}
+# sqlglot fails in these ways on calls with the wrong arguments, and leaves some trees with parts missing.
+MALFORMED = (
+    SqlglotError,
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    LookupError,
+    TypeError,
+    ValueError,
+)
 
 
 class Refused(StepError):

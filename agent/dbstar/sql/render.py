@@ -15,6 +15,9 @@ from dbstar.sql.refusal import ENGINES, Refused
 
 # Snowflake's own limit on a statement. Translations that repeat an argument double with each nesting.
 MAX_RENDERED = 1_000_000
+VERBATIM_KEY = "dbstar_verbatim"
+# sqlglot writes C's escapes, two of which Snowflake reads as plain letters.
+_SNOWFLAKE_ESCAPES = {"\\a": "\\x07", "\\v": "\\x0b", "\0": "\\x00"}
 _PLAIN = {"duckdb": re.compile(r"[A-Za-z_][A-Za-z0-9_]*"), "snowflake": re.compile(r"[A-Z_][A-Z0-9_]*")}
 # Reserved by either engine, though sqlglot reads them as names.
 _RESERVED_TEXT = """ACCOUNT ANALYSE AT BOTH BY CAST CHECK COLLATION CONNECT CONNECTION CURRENT DEFERRABLE DO
@@ -80,6 +83,11 @@ def _generator(dialect: str) -> Any:
             expression.set("colon", True)
             return super().lambda_sql(expression, *args, **kwargs)
 
+        def extract_sql(self, expression: exp.Extract) -> Any:
+            if expression.meta.get(VERBATIM_KEY):
+                return f"EXTRACT({self.sql(expression, 'this')} FROM {self.sql(expression, 'expression')})"
+            return super().extract_sql(expression)
+
         def distinct_sql(self, expression: exp.Distinct) -> Any:
             # In STRING_AGG(DISTINCT x, ',') the comma separates arguments; sqlglot would make a row of them.
             call = expression.parent
@@ -91,7 +99,8 @@ def _generator(dialect: str) -> Any:
 
         def withingroup_sql(self, expression: exp.WithinGroup) -> Any:
             if isinstance(expression.this, exp.Anonymous):
-                return f"{self.sql(expression, 'this')} WITHIN GROUP ({self.sql(expression, 'expression').strip()})"
+                order = self.sql(expression, "expression").strip()
+                return f"{self.sql(expression, 'this')} WITHIN GROUP ({order})"
             return super().withingroup_sql(expression)
 
         def ignorenulls_sql(self, expression: exp.IgnoreNulls) -> Any:
@@ -108,4 +117,9 @@ def _generator(dialect: str) -> Any:
                 return f"{self.sql(expression, 'this')[:-1]} {word} NULLS)"
             return None
 
-    return DuckDBGenerator if dialect == "duckdb" else Generator
+    class SnowflakeGenerator(Generator):
+        def escape_str(self, *args: Any, **kwargs: Any) -> str:
+            text = super().escape_str(*args, **kwargs)
+            return re.sub(r"\\.|\x00", lambda found: _SNOWFLAKE_ESCAPES.get(found[0], found[0]), text)
+
+    return DuckDBGenerator if dialect == "duckdb" else SnowflakeGenerator

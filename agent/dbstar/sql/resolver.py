@@ -7,15 +7,18 @@ columns a star, a row or a join reaches. An access check needs all of those.
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
 from sqlglot import exp
 
+from dbstar.findings import Finding
 from dbstar.sql.binding import Binder
 from dbstar.sql.refusal import Refused, shorten
 from dbstar.sql.scope import Field, Naming, Output, Relation, Scope
 from dbstar.sql.sources import Sources
 from dbstar.sql.tables import Tables
+from dbstar_profiling.catalog import Column
 
 _READ_FIRST = {"with_", "from_", "joins", "laterals", "expressions", "match", "pivots"}
 _SEES_ALIASES_FIRST = {"having", "order", "distinct"}
@@ -24,11 +27,11 @@ _SEES_ALIASES_FIRST = {"having", "order", "distinct"}
 class Resolver:
     """Checks names, completes table names in place, and keeps what each name was bound to."""
 
-    def __init__(self, tree: exp.Query, tables: Tables, written_in: str) -> None:
+    def __init__(self, tree: exp.Query, tables: Tables, written_in: str, findings: list[Finding]) -> None:
         dialect = tables.catalog.dialect
         self.tree = tree
         self.naming = Naming(dialect, translating=written_in != dialect)
-        self.binder = Binder(self.naming, self._query)
+        self.binder = Binder(self.naming, self._query, findings)
         ctes = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
         self.sources = Sources(tables, self.binder, written_in, ctes, self._query)
         self.selects: list[tuple[exp.Select, Scope]] = []
@@ -38,9 +41,14 @@ class Resolver:
         self._tables = tables
         self.written_in = written_in
 
-    def resolve(self, ctes: dict[str, Relation] | None = None) -> Relation:
-        """The statement's own columns. `ctes` are relations that will be defined ahead of it."""
-        result = self._query(self.tree, Scope(None, ctes or {}))
+    def resolve(self, steps: Mapping[str, Sequence[Column]] | None = None) -> Relation:
+        """The statement's own columns. `steps` are CTEs that will be put ahead of it."""
+        ctes = {}
+        for name, columns in (steps or {}).items():
+            stored = self.naming.stored(exp.to_identifier(name))
+            fields = [Field(column.name, origin=column) for column in columns]
+            ctes[self.naming.fold(stored)] = Relation(fields, name=stored)
+        result = self._query(self.tree, Scope(None, ctes))
         for node in self.tree.find_all(exp.Table, exp.Select):
             if id(node) not in self.sources.seen and id(node) not in self.scopes:
                 raise _misplaced(node, self.written_in)
@@ -175,7 +183,7 @@ class Resolver:
             pivoted = self.sources.pivot(pivot, self.sources.joined(scope, pivot), scope.snapshot())
             self.sources.replace_all(pivoted, scope)
         if match := select.args.get("match"):
-            self._match_recognize(match, scope)
+            self.sources.replace_all(self.sources.row_pattern(match, scope), scope)
         if select.args.get("connect"):
             scope.words = frozenset(map(self.naming.fold, ("LEVEL", "CONNECT_BY_ISLEAF")))
         for projection in list(select.expressions):
@@ -220,15 +228,6 @@ class Resolver:
                     self.binder.bind(term, after_grouping, self.naming.dialect == "snowflake" or bool(group))
         else:
             self.binder.bind(clause, after_grouping, clause.arg_key in _SEES_ALIASES_FIRST)
-
-    def _match_recognize(self, match: exp.Expr, scope: Scope) -> None:
-        relation = self.sources.joined(scope, match)
-        for query in match.find_all(exp.Query):
-            raise _misplaced(query, self.written_in)
-        if any(column.name.upper() == "NEXTVAL" for column in match.find_all(exp.Column)):
-            raise Refused("guard", "NEXTVAL advances a sequence; use ROW_NUMBER() instead.", match)
-        self.sources.rename(relation, match.args.get("alias"))
-        self.sources.replace_all(relation, scope)
 
     def _project(self, projection: exp.Expr, scope: Scope) -> None:
         if isinstance(projection, exp.Star) or (isinstance(projection, exp.Column) and projection.is_star):

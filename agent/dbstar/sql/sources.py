@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from sqlglot import exp
 
-from dbstar.sql.binding import Binder, called_alike
+from dbstar.sql.binding import Binder, advances_sequence, called_alike
 from dbstar.sql.functions import called, functions
 from dbstar.sql.pivots import new_names, pivot_columns
 from dbstar.sql.query import TABLE_KEY
@@ -60,7 +60,7 @@ class Sources:
                 relation = self.pivot(pivot, relation, scope)
             self._enter(relation, scope)
         for child in list(node.iter_expressions()):
-            if child.arg_key not in _READ_HERE:
+            if child.arg_key not in _READ_HERE and not isinstance(node, exp.MatchRecognize):
                 self._binder.bind(child, scope)
         self.join_all(node, scope)
 
@@ -118,6 +118,11 @@ class Sources:
             scope.conditions += inner.conditions
             self._binder.forbid(inner.star, node, "a bracketed join with an alias")
             return _copy(inner.star, any(relation.is_open for relation in inner.relations), node)
+        if isinstance(node, exp.MatchRecognize):
+            inner = Scope(scope, scope.ctes)
+            self.add(node.this, inner)
+            scope.conditions += inner.conditions
+            return self.row_pattern(node, inner)
         if isinstance(node, exp.Values):
             return self.values(node, scope)
         source = node.this if isinstance(node, exp.Table | exp.Lateral | exp.TableFromRows) else node
@@ -246,6 +251,16 @@ class Sources:
             scope.relations, scope.fields, scope.star = left.relations, left.fields, left.star
         for pivot in join.args.get("pivots") or []:
             self.replace_all(self.pivot(pivot, self.joined(scope, pivot), scope.snapshot()), scope)
+
+    def row_pattern(self, match: exp.Expr, scope: Scope) -> Relation:
+        """MATCH_RECOGNIZE has names of its own, so its input may hold no excluded column."""
+        if any(column.name.upper() == "NEXTVAL" for column in match.find_all(exp.Column)):
+            raise advances_sequence(match)
+        for level in scope.chain():
+            self._binder.forbid(level.star, match, "MATCH_RECOGNIZE")
+        relation = _copy([], True, match)
+        self.rename(relation, match.args.get("alias"))
+        return relation
 
     def joined(self, scope: Scope, node: exp.Expr) -> Relation:
         self._binder.forbid(scope.star, node, "this clause")

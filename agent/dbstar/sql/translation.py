@@ -50,6 +50,10 @@ def _format_dates(tree: exp.Query) -> None:
             call.replace(
                 exp.TimeToStr(this=call.this, format=Dialect.get_or_raise("snowflake").format_time(pattern))
             )
+    for call_with_format in tree.find_all(exp.TimeToStr, exp.StrToTime, exp.StrToDate, exp.TsOrDsToDate):
+        # Snowflake reads format elements in any case; sqlglot misses the usual spelling of this one.
+        if (written := call_with_format.args.get("format")) and written.is_string:
+            written.set("this", written.name.replace("Mon", "%b"))
 
 
 def _unquote_json_text(tree: exp.Query) -> None:

@@ -18,7 +18,8 @@ from snowflake.snowpark import functions, table_function, types, window
 
 from .session import ACTION_ADVICE, Mistake, read_table
 
-_BUILTINS = "abs all any bool dict enumerate float int len list max min range reversed round set sorted str sum tuple zip"
+_BUILTINS = """abs all any bool dict enumerate float int len list max min range reversed round set sorted str
+sum tuple zip"""
 _PYTHON_CODE = re.compile(
     r"(pandas_)?ud[ta]?f.*|sproc|vectorized|apply_?in_?pandas|map(_in_pandas)?", re.IGNORECASE
 )
@@ -27,14 +28,14 @@ _ACTIONS = re.compile(
     r"(collect|show|count|first|take|head|describe|explain|write|cache|save|copy|create|to(pandas|arrow|local|polars)"
     r"|print|update|delete|merge|droptable|corr|cov|crosstab|approxquantile|randomsplit).*"
 )
-_DATAFRAME = """agg alias col columns cross_join cube distinct drop drop_duplicates dropna except_ fillna filter
-flatten group_by group_by_grouping_sets intersect join join_table_function limit minus na natural_join
-order_by pivot rename replace rollup sample select select_expr sort subtract to_df union union_all
-union_all_by_name union_by_name unpivot where with_column with_column_renamed with_columns"""
-_COLUMN = """alias as_ asc asc_nulls_first asc_nulls_last astype between bitand bitor bitxor cast collate contains
-desc desc_nulls_first desc_nulls_last else_ endswith eq_null_safe equal_nan equal_null get_field get_item
-get_name in_ is_not_null is_null isin like name otherwise over regexp rlike startswith substr substring
-try_cast when within_group"""
+_DATAFRAME = """agg alias col columns cross_join cube distinct drop drop_duplicates dropna except_ fillna
+filter flatten group_by group_by_grouping_sets intersect join join_table_function limit minus na
+natural_join order_by pivot rename replace rollup sample select select_expr sort subtract to_df union
+union_all union_all_by_name union_by_name unpivot where with_column with_column_renamed with_columns"""
+_COLUMN = """alias as_ asc asc_nulls_first asc_nulls_last astype between bitand bitor bitxor cast collate
+contains desc desc_nulls_first desc_nulls_last else_ endswith eq_null_safe equal_nan equal_null get_field
+get_item get_name in_ is_not_null is_null isin like name otherwise over regexp rlike startswith substr
+substring try_cast when within_group"""
 _WINDOW = (
     "current_row order_by partition_by range_between rows_between unbounded_following unbounded_preceding"
 )
