@@ -37,14 +37,13 @@ class TooManyReadings(Exception):
 class _Symbol(NamedTuple):
     name: str | None
     phrases: tuple[tuple[str, ...], ...]
-    optional: bool
-    repeats: bool
+    suffix: str
 
 
 class Grammar:
     """Patterns are symbols with spaces between: `<name>`, or wordings as in `over|more_than`.
 
-    A final `?` makes a symbol optional and `*` repeats it. An action gets the value of each `<name>`
+    A final `?` makes a symbol optional, `*` repeats it, and `!` forbids it here. An action gets the value of each `<name>`
     (None if absent, a tuple if repeated), and returns None to reject the match.
     """
 
@@ -68,13 +67,13 @@ class Grammar:
             self.add(name, pattern, lambda *_, value=value: value)
 
     def _symbol(self, text: str) -> _Symbol:
-        suffix = text[-1] if len(text) > 1 and text[-1] in "?*" else ""
+        suffix = text[-1] if len(text) > 1 and text[-1] in "?*!" else ""
         text = text.removesuffix(suffix)
         if text[0] == "<" and text[-1] == ">" and text[1:-1].isidentifier():
-            return _Symbol(text[1:-1], (), bool(suffix), suffix == "*")
+            return _Symbol(text[1:-1], (), suffix)
         phrases = tuple(tuple(phrase.split("_")) for phrase in text.split("|"))
         self.words.update(word for phrase in phrases for word in phrase)
-        return _Symbol(None, phrases, bool(suffix), False)
+        return _Symbol(None, phrases, suffix)
 
 
 class Parser:
@@ -116,8 +115,9 @@ class Parser:
     def _sequence(self, symbols: Sequence[_Symbol], position: int) -> list[Match]:
         partials = [Match(position, (), ())]
         for symbol in symbols:
+            is_kept = symbol.name and symbol.suffix != "!"
             partials = [
-                Match(step.end, (*values, step.value) if symbol.name else values, bindings + step.bindings)
+                Match(step.end, (*values, step.value) if is_kept else values, bindings + step.bindings)
                 for end, values, bindings in partials
                 for step in self._step(symbol, end)
             ]
@@ -129,12 +129,14 @@ class Parser:
     def _step(self, symbol: _Symbol, position: int) -> list[Match]:
         if symbol.name is None:
             found = [Match(end, None, ()) for end in self._phrase_ends(symbol, position)]
-        elif symbol.repeats:
+        elif symbol.suffix == "!":
+            return [] if self._named(symbol.name, position) else [Match(position, None, ())]
+        elif symbol.suffix == "*":
             return self._repeated(symbol.name, position)
         else:
             found = self._named(symbol.name, position)
         self.furthest = max([self.furthest, *(match.end for match in found)])
-        return [*found, Match(position, None, ())] if symbol.optional else found
+        return [*found, Match(position, None, ())] if symbol.suffix else found
 
     def _phrase_ends(self, symbol: _Symbol, position: int) -> Iterator[int]:
         for start in self._starts(position):

@@ -12,7 +12,7 @@ from typing import Any
 from dbstar.builtin.chart import Binding
 from dbstar.builtin.meaning import Entity, Field, Governed, Is, Rank
 from dbstar.builtin.schema import CURRENCIES, KEY_WORDS, SCALES, TIME_SUFFIXES, Schema, role_words, word_set
-from dbstar.builtin.tokens import Token, is_plural, name_keys, same_name, tokenize
+from dbstar.builtin.tokens import Token, is_plural, name_keys, same_name, singulars, tokenize
 from dbstar_profiling.metadata import Metric
 from dbstar_profiling.words import split_name, stem
 
@@ -34,6 +34,7 @@ _ESSENTIAL = word_set(
     "first target expected estimated planned budget forecast tax discount refund refunded other of in on"
 )
 _TRUTHS = [("true", "false"), ("t", "f"), ("y", "n"), ("yes", "no"), ("1", "0")]
+_PARTICIPLES = word_set("born paid sent sold built")
 _ORIGINS = word_set("from origin source src departure sender")
 _DESTINATIONS = word_set("to destination dest dst arrival recipient")
 # By the last word of a column's name: adjectives for more of it, and for less.
@@ -111,8 +112,9 @@ class Lexicon:
             self._add("field", field, name, cost + LOOSE)
         if schema.is_time(field) or schema.is_year(field):
             event = [word for word in words if word not in TIME_SUFFIXES | {"year", "of"}]
-            if len(event) == 1:
-                self._events[stem("born" if event[0] in ("birth", "dob") else event[0])].append(field)
+            self._add("event_noun", field, event, cost)
+            verb = "born" if event in (["birth"], ["dob"]) else "".join(map(stem, event))
+            self._events[verb].append(field)
         self._add_flag(field, own, cost)
         if not cost:
             self._note(words, f"a column of {field.table}", description, 2 * schema.is_flow(field))
@@ -126,14 +128,14 @@ class Lexicon:
             return
         name = [word for word in words if word not in ("is", "has", "flag", "yn")]
         if column.kind == "boolean":
-            true: tuple[object, ...] = (True,)
+            sides: list[tuple[object, ...]] = [(True,), (False,)]
         elif truth and (len(spellings) == 2 or name != words):
-            true = tuple(value for value in values if str(value).lower() == truth[0])
+            sides = [tuple(value for value in values if str(value).lower() == side) for side in truth]
         else:
             return
-        for prefix in ("", "in", "un") if name and true else ():
-            flag = Is(field, true, negated=bool(prefix))
-            self._add("flag", flag, [prefix + name[0], *name[1:]], cost)
+        for prefix, side in (("", sides[0]), ("in", sides[1]), ("un", sides[1])):
+            if name and side:
+                self._add("flag", Is(field, side), [prefix + name[0], *name[1:]], cost)
 
     def add_value(self, field: Field, value: object) -> None:
         if isinstance(value, str) and value.strip() and len(value) < 200:
@@ -161,6 +163,7 @@ class Lexicon:
             for kind, binding in (
                 *self._named(tokens, start, grammar_words),
                 *self._valued(tokens, start, grammar_words),
+                *self._events_at(tokens, start),
                 *self._described(tokens[start], start),
                 *_literals(tokens, start),
             ):
@@ -188,52 +191,57 @@ class Lexicon:
                 is_weak = cost > 0 and all(word in grammar_words for word in words) and words[0] in _ESSENTIAL
                 if not is_weak:
                     yield kind, Binding(start, end, value, cost)
+                    if kind == "field" and (self._schema.is_time(value) or self._schema.is_year(value)):
+                        yield "time_field", Binding(start, end, value, cost)
 
     def _valued(
         self, tokens: Sequence[Token], start: int, grammar_words: Collection[str]
     ) -> Iterator[tuple[str, Binding]]:
+        schema = self._schema
         before = tokens[start - 1].word if start else ""
         opposite = {"from": _DESTINATIONS, "to": _ORIGINS}.get(before, frozenset())
         for end in range(start + 1, min(len(tokens), start + _LONGEST_VALUE) + 1):
             run = tokens[start:end]
-            is_quoted = run[0].kind == "quoted"
             if len(run) > 1 and any(token.kind == "quoted" for token in run):
                 return
-            words = _value_key(run[0].text).split(" ") if is_quoted else [token.word for token in run]
-            is_grammar = not is_quoted and all(
-                token.word in grammar_words or token.word in _NUMBER_WORDS or token.kind != "word"
-                for token in run
-            )
-            exact = self._values.get(" ".join(words), {})
-            forms = [" ".join([*words[:-1], last]) for last in sorted(name_keys(words[-1:])) if not is_quoted]
-            matches = exact or {f: v for form in forms for f, v in self._values.get(form, {}).items()}
+            matches = self._values_of(run)
+            is_everyday = bool(matches) and _is_everyday(run, grammar_words)
+            named = {field.table for field in matches if schema.is_label(field)}
             for field, values in matches.items():
                 if not opposite.isdisjoint(split_name(field.column)):
                     continue
-                as_typed = " ".join(token.text for token in run) in values and not run[0].text.islower()
-                # A value that is also everyday English or a number counts only beside its column's name.
-                is_plain = not is_grammar or (
-                    as_typed and start > 0 and run[0].text.isalpha() and len(words[0]) > 1
+                # A value that is also everyday English counts only beside its column's name, or as a code.
+                is_code = (
+                    start > 0 and run[0].text in values and run[0].text.isupper() and len(run[0].text) > 1
                 )
-                cost = _BACKSTAGE * self._schema.is_backstage(field.table)
-                if is_plain or (exact and (as_typed or run[0].kind != "word" or len(values) < 3)):
-                    kind = "value" if is_plain else "weak_value"
+                is_weak = is_everyday and not is_code
+                cost = _BACKSTAGE * schema.is_backstage(field.table) + is_weak
+                cost += field.table in named and not schema.is_label(field)
+                value = Is(field, tuple(sorted(values, key=str)))
+                yield "weak_value" if is_weak else "value", Binding(start, end, value, cost)
+
+    def _values_of(self, run: Sequence[Token]) -> dict[Field, list[object]]:
+        if run[0].kind == "quoted":
+            return self._values.get(_value_key(run[0].text), {})
+        *words, last = [_undoubled(token.word) for token in run]
+        keys = [" ".join([*words, form]) for form in (last, *sorted(singulars(last)))]
+        return next((self._values[key] for key in keys if key in self._values), {})
+
+    def _events_at(self, tokens: Sequence[Token], start: int) -> Iterator[tuple[str, Binding]]:
+        """Dates named by a participle: `hired` for `hire_date`, `signed up` for `signup_date`."""
+        word = tokens[start].word
+        if tokens[start].kind == "word" and (word.endswith("ed") or word in _PARTICIPLES):
+            for end in range(start + 1, min(start + 2, len(tokens)) + 1):
+                verb = "".join(stem(token.word) for token in tokens[start:end])
+                for field in self._events.get(verb, ()):
                     yield (
-                        kind,
-                        Binding(start, end, Is(field, tuple(sorted(values, key=str))), cost + (not is_plain)),
+                        "event",
+                        Binding(start, end, field, _BACKSTAGE * self._schema.is_backstage(field.table)),
                     )
 
     def _described(self, token: Token, start: int) -> Iterator[tuple[str, Binding]]:
-        """Columns named by a participle (`hired`) or an adjective (`oldest`)."""
-        if token.kind != "word":
-            return
-        word = token.word
-        if word.endswith("ed") or word == "born":
-            for field in self._events.get(stem(word), ()):
-                yield (
-                    "event",
-                    Binding(start, start + 1, field, _BACKSTAGE * self._schema.is_backstage(field.table)),
-                )
+        """Columns named by an adjective, such as `oldest`."""
+        word = token.word if token.kind == "word" else ""
         word = {"expensive": "priciest", "aged": "older"}.get(word, word)
         for noun, (more, less) in _ADJECTIVES.items():
             if word in (more + " " + less).split():
@@ -251,6 +259,9 @@ def metric_names(metric: Metric) -> list[list[str]]:
 def _loose_names(words: list[str], description: str) -> Iterator[list[str]]:
     core = [word for word in words if word not in CURRENCIES | SCALES]
     yield core
+    if len(core) > 1 and core[-1] in KEY_WORDS | {"name"}:
+        # Where things have no table of their own, their key or name stands for them.
+        yield core[:-1]
     if core and core[-1] not in KEY_WORDS:
         yield from (core[at:] for at in range(1, len(core)) if _ESSENTIAL.isdisjoint(core[:at]))
     # A description that is a short noun phrase is another name.
@@ -261,8 +272,22 @@ def _loose_names(words: list[str], description: str) -> Iterator[list[str]]:
 
 
 def _value_key(text: str) -> str:
-    words = (t.word if t.kind != "quoted" else f"'{t.word}'" for t in tokenize(text))
-    return text.strip().lower() if text.isalpha() else " ".join(words)
+    words = [text.lower()] if text.isalpha() else [token.word for token in tokenize(text)]
+    return " ".join(map(_undoubled, words))
+
+
+def _undoubled(word: str) -> str:
+    """British and American spellings of a participle are one code."""
+    return word[:-3] + "ed" if len(word) > 7 and word.endswith("elled") else word
+
+
+def _is_everyday(run: Sequence[Token], grammar_words: Collection[str]) -> bool:
+    return all(
+        token.word in grammar_words or token.word in _NUMBER_WORDS
+        if token.kind == "word"
+        else token.kind != "quoted"
+        for token in run
+    )
 
 
 def _literals(tokens: Sequence[Token], start: int) -> Iterator[tuple[str, Binding]]:

@@ -16,26 +16,15 @@ from dbstar.builtin.meaning import (
     Is,
     Measure,
     Part,
-    Rank,
     Related,
     Show,
-    Sort,
+    item_of,
     measures_in,
 )
 from dbstar.builtin.schema import Schema
 
 _OTHER_MENTIONED = 1
 _UNMENTIONED = 2
-
-
-def item_of(part: Part) -> object:
-    if isinstance(part, Show | By):
-        return part.item
-    if isinstance(part, Rank | Sort):
-        return part.key
-    if isinstance(part, About):
-        return part.entity
-    return part.operand if isinstance(part, Compare) else None
 
 
 def _entity_of(part: Part) -> Entity | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
@@ -9,6 +10,10 @@ from typing import Literal
 
 Unit = Literal["day", "week", "month", "quarter", "year"]
 Function = Literal["count", "distinct", "sum", "avg", "median", "min", "max"]
+
+# The grammar sees no schema, so it writes these for a table's key column and for its date column.
+KEY = "<key>"
+TIME = "<time>"
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,7 @@ class Field:
 class Grain:
     unit: Unit
     field: Field | None = None
+    plural: bool = dataclasses.field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -128,6 +134,8 @@ class Measure:
     function: Function
     of: Field | Entity
     only: tuple[Condition, ...] = ()
+    implied: bool = field(default=False, compare=False)
+    """Whether no word of the question says to count or to add."""
 
 
 @dataclass(frozen=True)
@@ -202,7 +210,7 @@ class Overall:
     function: Function
 
 
-Marker = Literal["distinct", "verb", "and", "list", "instead"]
+Marker = Literal["distinct", "verb", "and", "also", "list", "instead"]
 Part = Show | About | By | Rank | Sort | Top | Overall | Condition | Marker
 """The grammar gives a question as a sequence of these, in the order spoken."""
 
@@ -237,6 +245,16 @@ class Request:
     def quantities(self) -> list[Quantity]:
         items = [*self.shown, *(key for key, _ in self.order), *(test.operand for test in self.tests)]
         return list(dict.fromkeys(item for item in items if isinstance(item, Quantity)))
+
+
+def item_of(part: Part) -> Item | None:
+    if isinstance(part, Show | By):
+        return part.item
+    if isinstance(part, Rank | Sort):
+        return part.key
+    if isinstance(part, About):
+        return part.entity
+    return part.operand if isinstance(part, Compare) else None
 
 
 def measures_in(item: object) -> list[Measure | Governed]:

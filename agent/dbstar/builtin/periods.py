@@ -9,14 +9,14 @@ from dbstar.builtin.meaning import Moment, Period, Unit
 
 _MONTH_NAMES = "January February March April May June July August September October November December"
 _MONTHS = _MONTH_NAMES.split()
-_UNITS: tuple[Unit, ...] = ("day", "week", "month", "quarter", "year")
+UNITS: tuple[Unit, ...] = ("day", "week", "month", "quarter", "year")
 _TOMORROW = Moment("day", 1)
 
 
 def add_period_rules(grammar: Grammar) -> None:
     """Define `<span>`, a stretch of time; `<periods>`, spans with their prepositions; and `<unit>`."""
     add = grammar.add
-    grammar.constants("unit", {f"calendar? {unit}|{unit}s": unit for unit in _UNITS})
+    grammar.constants("unit", {f"calendar? {unit}|{unit}s": unit for unit in UNITS})
     grammar.constants("month", {f"{name}|{name[:3]}".lower(): at for at, name in enumerate(_MONTHS, 1)})
     ordinals = ("first|1st", "second|2nd", "third|3rd", "fourth|4th")
     grammar.constants("quarter", {f"{word} quarter": at for at, word in enumerate(ordinals, 1)})
@@ -44,7 +44,7 @@ def add_period_rules(grammar: Grammar) -> None:
     add("span", "past|trailing <count>? <unit>", _past)
     add("span", "this? <unit> to_date|so_far", _to_date)
     add("span", "so_far this <unit>", _to_date)
-    grammar.constants("span", {f"{unit[0]}td": _to_date(unit) for unit in _UNITS[2:]})
+    grammar.constants("span", {f"{unit[0]}td": _to_date(unit) for unit in UNITS[2:]})
 
     add("other_span", ",|or|,_or in? <span>", lambda span: (span,))
     add("periods", "in|during|for|of|on|over|within? <span> <other_span>*", lambda one, more: (one, *more))

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _MAX_TOKENS = 60
 _MAX_READINGS = 400
+_MAX_STRAY = 3
 _MAX_CHOICES = 6
 
 
@@ -78,7 +79,9 @@ class Planner:
         except Misfit as misfit:
             return _unanswerable(str(misfit))
         if not readings:
-            rest = question[tokens[min(parser.furthest, len(tokens) - 1)].start :].strip()
+            words = [token for token in tokens if token.kind != "sign"] or tokens
+            stuck = tokens[parser.furthest] if parser.furthest < len(tokens) else words[-1]
+            rest = question[min(stuck.start, words[-1].start) :].strip(" ?.")
             return _unanswerable(f"The built-in planner can't follow the question from '{rest}' on.")
         if len(readings) == 1 and isinstance(readings[0].outcome, Plan):
             return readings[0].outcome
@@ -97,8 +100,10 @@ class Planner:
         ]
         found: dict[object, _Reading] = {}
         best, misfits = None, []
+        cheapest = min((cost for cost, _ in costed), default=0)
         for tried, (cost, match) in enumerate(sorted(costed, key=lambda pair: pair[0])):
-            if best is not None and cost > best:
+            # A reading far less likely than one that made no sense is a coincidence, not what was meant.
+            if cost > (best if best is not None else cheapest + _MAX_STRAY):
                 break
             if tried > _MAX_READINGS:
                 raise TooManyReadings
@@ -124,7 +129,7 @@ class Planner:
             return MetricPlanner(request, self._schema).plan()
         statement = write_sql(request, self._schema)
         reading = Reader(request, self._schema).sentence()
-        return Plan(reading, [PlannedStep(reading, statement.sql)], statement.percentages)
+        return Plan(reading, [PlannedStep(reading, statement.sql)], statement.percentages, statement.notes)
 
     def _doubt(
         self, question: str, tokens: Sequence[Token], readings: list[_Reading]

@@ -189,7 +189,10 @@ class Rows:
                 )
                 return self._or_missing(sql, field) if negated else sql
             case Missing(field, negated):
-                return f"{self.stored(field)} IS {'NOT ' * negated}NULL"
+                values = [value for value, _ in self.schema.column(field).common_values]
+                has_blanks = any(isinstance(value, str) and not value.strip() for value in values)
+                sql = f"NULLIF(TRIM({self.stored(field)}), '')" if has_blanks else self.stored(field)
+                return f"{sql} IS {'NOT ' * negated}NULL"
             case During(periods, field):
                 field = field or self.schema.time_of(self._dated)
                 return _any_of([self._within(field, period) for period in periods])

@@ -26,10 +26,13 @@ SCALES = word_set("cents thousands millions billions")
 TIME_SUFFIXES = word_set("at on date time timestamp ts datetime dt utc")
 _TABLE_PREFIXES = word_set("dim fct fact stg int rpt ref tbl raw mart")
 # Quantities that English adds up without being told to: "sales by month" means their total.
-_FLOWS = word_set("amount revenue sales quantity qty amt total subtotal profit spend volume units turnover")
+_FLOWS = word_set(
+    "amount revenue sales sold quantity qty amt total subtotal profit spend volume units turnover"
+)
 _NOT_FLOWS = word_set("avg average mean per rate ratio pct percent percentage share margin min max running")
 # Dates that say something about a row without being when it happened.
 _SIDE_DATES = word_set("birth dob born updated modified update end expiry due deleted loaded left closed")
+_CALENDARS = word_set("date dates calendar day days")
 _MAX_HOPS = 5
 
 
@@ -48,6 +51,7 @@ class Schema:
             for column in table.columns
             if catalog[table.name].column(column.name)
         }
+        self._labels: dict[str, list[str]] = {}
         self.links = list(dict.fromkeys(self._to_one_links(profile)))
         self._paths: dict[str, dict[str, list[Path]]] = {}
 
@@ -63,7 +67,8 @@ class Schema:
         return self.metadata.tables.get(table) or TableMetadata()
 
     def fields(self, table: str) -> list[Field]:
-        return [field for field in self._columns if field.table == table]
+        fields = (Field(table, column.name) for column in self.tables[table].columns)
+        return [field for field in fields if field in self._columns]
 
     def column(self, field: Field) -> ColumnProfile:
         """A metric's dimension that is an expression has no profile, and counts as text."""
@@ -135,36 +140,24 @@ class Schema:
 
     def label(self, entity: Entity) -> list[Field]:
         """The columns by which people know a row; none if it has no name."""
-        table = self.table_words(entity.table)
+        if entity.table not in self._labels:
+            self._labels[entity.table] = self._label_columns(entity.table)
+        return [Field(entity.table, column, entity.via) for column in self._labels[entity.table]]
+
+    def _label_columns(self, table: str) -> list[str]:
+        fields, words = self.fields(table), self.table_words(table)
         texts = {
-            "".join(self.own_words(field)): Field(field.table, field.column, entity.via)
-            for field in self.fields(entity.table)
+            "".join(self.own_words(field)): field.column
+            for field in fields
             if self.column(field).kind == "text" and not self.reference(field)
         }
-        own_name = next(
-            (name for name in texts if same_name([name], table) or same_name([name], table[-1:])), ""
-        )
-        names = [name for name in texts if name.endswith("name")]
-        unique_name = next((name for name in names if self.is_unique(texts[name])), "")
-        for wanted in (
-            ["name"],
-            ["firstname", "lastname"],
-            [own_name],
-            ["fullname"],
-            ["title"],
-            [unique_name if len(names) == 1 or unique_name == next(iter(texts), None) else ""],
-            [
-                name
-                for name in texts
-                if name in ("description", "label") and len(self.fields(entity.table)) < 4
-            ],
-            names[:1]
-            if names and self.fields(entity.table)[1:2] == [Field(entity.table, texts[names[0]].column)]
-            else [],
-        ):
-            if wanted and all(name and name in texts for name in wanted):
-                return [texts[name] for name in wanted]
-        return []
+        options = [["name"], ["firstname", "lastname"]]
+        options += [[name] for name in texts if same_name([name], words) or same_name([name], words[-1:])]
+        options += [["fullname"], ["title"], *([["description"], ["label"]] if len(fields) < 4 else [])]
+        # Any other name counts only in the place where a table's own name goes, straight after its key.
+        leading = [field.column for field in fields[:2]]
+        options += [[name] for name, column in texts.items() if name.endswith("name") and column in leading]
+        return next(([texts[name] for name in names] for names in options if texts.keys() >= set(names)), [])
 
     def is_label(self, field: Field) -> bool:
         return field in self.label(Entity(field.table, field.via))
@@ -191,14 +184,17 @@ class Schema:
         return bool(self._times(table) or self.dates(table))
 
     def _times(self, table: str) -> list[Field]:
-        """The lines of a dated document take its date."""
+        """With no date of its own, a row takes that of the document it is a line of, or of a calendar."""
         return self.event_dates(table) or [
             field
             for link in self.links
-            if link.table == table
-            and same_name(self.table_words(table)[:1], self.table_words(link.ref_table))
+            if link.table == table and self._lends_its_date(link)
             for field in self.event_dates(link.ref_table)
         ]
+
+    def _lends_its_date(self, link: Link) -> bool:
+        words = self.table_words(link.ref_table)
+        return words[0] in _CALENDARS or same_name(self.table_words(link.table)[:1], words)
 
     def time_of(self, table: str) -> Field:
         found = self._times(table)

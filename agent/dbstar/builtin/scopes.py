@@ -57,6 +57,8 @@ class Scopes:
             self._mention(part.entity, part.negated)
         elif isinstance(part, Compare) and isinstance(part.operand, Measure):
             self._test(part, part.operand)
+        elif isinstance(part, Compare) and not isinstance(part.operand, Field):
+            raise Misfit("That comparison needs groups to compare.")
         elif isinstance(part, Condition):
             self._place(part)
 
@@ -78,7 +80,7 @@ class Scopes:
             else c
             for c in scope.contents
         ]
-        _refuse_contradictions(conditions)
+        refuse_contradictions(conditions)
         return conditions
 
     def _home(self, target: Field | Entity) -> _Scope | None:
@@ -162,9 +164,7 @@ class Scopes:
             if is_denial or isinstance(condition, Missing) or getattr(condition, "operator", "") == "<>":
                 raise Unclear(f"There are several {column.table} for each, so 'not' could mean none or some.")
             if isinstance(condition, Compare) and schema.is_flow(column):
-                message = f"'{column.column}' could be that of one row of {column.table}, or their total."
-                table = " ".join(schema.table_words(column.table))
-                raise Unclear(message, column, ("a sum of {}", f"{table} with {{}}"))
+                raise row_or_total(column, schema)
         elif isinstance(condition, Is) and not condition.named:
             self._check_bare_value(column, home)
 
@@ -186,9 +186,18 @@ class Scopes:
                         )
 
 
-def _refuse_contradictions(conditions: Sequence[Condition]) -> None:
+def row_or_total(field: Field, schema: Schema) -> Unclear:
+    message = f"'{field.column}' could be that of one row of {field.table}, or their total."
+    return Unclear(message, field, ("a sum of {}", " ".join([*schema.table_words(field.table), "with {}"])))
+
+
+def refuse_contradictions(conditions: Sequence[Condition]) -> None:
     chosen = [c.field for c in conditions if isinstance(c, Is) and not c.negated]
-    chosen += [c.operand for c in conditions if isinstance(c, Compare) and c.operator == "="]  # type: ignore[misc]
+    chosen += [
+        c.operand
+        for c in conditions
+        if isinstance(c, Compare) and c.operator == "=" and isinstance(c.operand, Field)
+    ]
     denied = [c.field for c in conditions if isinstance(c, Is) and c.negated]
     for column in chosen:
         if chosen.count(column) > 1 or column in denied:

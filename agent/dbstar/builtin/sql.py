@@ -37,11 +37,12 @@ Figure = tuple[Measure, tuple[Condition, ...]]
 class Statement:
     sql: str
     percentages: list[str]
+    notes: list[str]
 
 
 def write_sql(request: Request, schema: Schema) -> Statement:
     if request.root:
-        return Statement(_list_sql(request, request.root, schema), [])
+        return Statement(_list_sql(request, request.root, schema), [], [])
     return _Totals(request, schema).statement()
 
 
@@ -100,6 +101,7 @@ class _Totals:
         self.namer = Namer(schema)
         self.groups = list(dict.fromkeys(c for group in request.groups for c in self._identity(group)))
         self.targets = [group for group in request.groups if not isinstance(group, Grain)]
+        self.notes: list[str] = []
         self.by_table: dict[str, list[Figure]] = {}
         for figure in dict.fromkeys(f for quantity in request.quantities for f in _figures(quantity)):
             self.by_table.setdefault(figure[0].of.table, []).append(figure)
@@ -150,7 +152,7 @@ class _Totals:
             )
         body += f"\nHAVING {' AND '.join(tests)}" if tests else ""
         if request.overall:
-            return Statement(prefix + self._overall(body), [])
+            return Statement(prefix + self._overall(body), [], self.notes)
         order = request.order or self._usual_order()
         keys = [
             (value(key), self._name(key) if key in shown else value(key), descending)
@@ -160,7 +162,7 @@ class _Totals:
         labels = [self._name(item) for item in shown if isinstance(item, Column)]
         hidden = [sql for column, sql in groups.items() if column not in shown and request.limit]
         shares = [self.namer.alias(item) for item in shown if isinstance(item, Share)]
-        return Statement(prefix + body + closing(request, keys, [*labels, *hidden]), shares)
+        return Statement(prefix + body + closing(request, keys, [*labels, *hidden]), shares, self.notes)
 
     def _name(self, item: Item | Figure) -> str:
         if isinstance(item, tuple):
@@ -193,11 +195,13 @@ class _Totals:
             return []
         first = [self._identity(group)[0] for group in request.groups]
         columns = [c if isinstance(c, Field) else c.field for c in first]
-        return [
-            f"{rows.stored(column)} IS NOT NULL"
-            for column in columns
-            if column and self._can_be_null(rows.table, column)
+        nullable = [column for column in columns if column and self._can_be_null(rows.table, column)]
+        notes = [
+            f"Rows with no {column.table}.{column.column} belong to no group and are left out."
+            for column in nullable
         ]
+        self.notes = list(dict.fromkeys([*self.notes, *notes]))
+        return [f"{rows.stored(column)} IS NOT NULL" for column in nullable]
 
     def _can_be_null(self, table: str, field: Field) -> bool:
         references = [Field(link.table, link.columns[0]) for link in self.schema.path(table, field)]

@@ -81,7 +81,10 @@ def _cuts(
     else:
         is_additive = isinstance(quantity, Measure) and quantity.function in ("count", "sum")
     cuts = TopicQuestions(measure, is_additive, planner.answers(f"{measure} by month"), [], period)
-    for field in sorted(_categories(quantity, schema), key=lambda f: (schema.is_label(f), f.column)):
+    for field in sorted(
+        _categories(quantity, schema),
+        key=lambda f: (schema.column(f).kind != "text", _hops(f, quantity, schema), f.column),
+    ):
         thing = [" ".join(thing_words(field, schema))] if schema.is_label(field) else []
         for phrase in (*thing, " ".join(split_name(field.column)), explicit_words(field, schema) or ""):
             request = planner.request(cuts.question(phrase))
@@ -91,6 +94,15 @@ def _cuts(
         if len(cuts.dimensions) == _MAX_DIMENSIONS:
             break
     return cuts
+
+
+def _hops(field: Field, quantity: Quantity, schema: Schema) -> int:
+    """How many tables lie between the measured rows and the field."""
+    first = measures_in(quantity)[0]
+    if isinstance(first, Governed):
+        return 0
+    between = [table for table in schema.tables if schema.determines(first.of.table, Entity(table))]
+    return sum(schema.determines(table, field) for table in between)
 
 
 def _categories(quantity: Quantity, schema: Schema) -> Iterator[Field]:

@@ -5,18 +5,18 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from dbstar.builtin.grammar import KEY, TIME
 from dbstar.builtin.meaning import (
+    KEY,
+    TIME,
     By,
     Compare,
-    During,
     Either,
     Entity,
     Field,
     Governed,
-    Grain,
     Like,
     Measure,
+    Missing,
     Rank,
     Ratio,
     Share,
@@ -24,10 +24,17 @@ from dbstar.builtin.meaning import (
     Sort,
 )
 from dbstar.builtin.refusal import Misfit, Unclear
-from dbstar.builtin.schema import SCALES, Schema
+from dbstar.builtin.schema import SCALES, Schema, word_set
+from dbstar.builtin.tokens import singulars
 from dbstar_profiling.words import split_name
 
 Node = TypeVar("Node")
+
+# Nouns whose plural can mean how much as well as how many.
+_SUMS_OF_MONEY = word_set(
+    "sale payment purchase refund expense cost fee charge donation deposit withdrawal transfer earning revenue "
+    "invoice bill transaction claim loan booking"
+)
 
 
 def checked(node: Node, schema: Schema) -> Node:
@@ -47,14 +54,16 @@ def _check(node: Any, schema: Schema) -> Any:
             return _field(node, schema)
         case Compare():
             return _compare(replace(node, operand=_check(node.operand, schema)), schema)
-        case During(_, Field() as field) | Grain(_, Field() as field):
-            _require(schema.is_time(field) or schema.is_year(field), field, "dates")
+        case Missing(field) if schema.is_quantity(field) and field.plural:
+            raise Unclear(f"No {field.column} could mean none recorded, or zero.")
         case Like(field):
             _require(schema.column(field).kind == "text", field, "text")
         case Measure():
             return _measure(node, schema)
         case Share(whole):
-            whole = _measure(whole, schema)
+            # "What share of payments failed" counts them, but a share of sales is one of money.
+            counts = isinstance(whole.of, Entity) and schema.table_words(whole.of.table)[-1] != "sales"
+            whole = _measure(replace(whole, implied=whole.implied and not counts), schema)
             if whole.function not in ("count", "sum"):
                 raise Misfit("Only a count or a total has shares.")
             return Share(whole)
@@ -91,10 +100,33 @@ def _compare(test: Compare, schema: Schema) -> Compare:
     return test
 
 
+def implied_total(field: Field, schema: Schema) -> Measure:
+    """The measure that a bare column stands for where there are several values of it."""
+    if schema.is_flow(field):
+        return Measure("sum", field)
+    if not schema.is_quantity(field):
+        raise Misfit(f"There are several values of {field.column} for each row of the answer.")
+    message = f"There are several values of {field.column} to combine, and no word says how."
+    raise Unclear(message, field, ("total {}", "average {}", "maximum {}", "minimum {}"))
+
+
+def _check_implied_count(entity: Entity, schema: Schema) -> None:
+    if not _SUMS_OF_MONEY.isdisjoint(singulars(schema.table_words(entity.table)[-1])):
+        amounts = [field for field in schema.fields(entity.table) if schema.is_flow(field)]
+        wordings = ["number of {}", *(" ".join([*split_name(field.column), "of {}"]) for field in amounts)]
+        raise Unclear(f"That could be the number of {entity.table} or their value.", entity, tuple(wordings))
+
+
 def _measure(measure: Measure, schema: Schema) -> Measure:
     field = measure.of
-    if isinstance(field, Entity) or measure.function == "distinct":
+    if isinstance(field, Entity):
+        if measure.implied:
+            _check_implied_count(field, schema)
+        return replace(measure, function="count")
+    if measure.function == "distinct":
         return measure
+    if measure.implied:
+        return replace(implied_total(field, schema), only=measure.only)
     if measure.function == "count":
         # "How many units" wants their total, and "how many countries" the number of different ones.
         if schema.is_flow(field) and field.plural:

@@ -144,9 +144,11 @@ class Reader:
                 list(map(self.item, request.shown))
             )
         else:
+            things = {group.table for group in request.groups if isinstance(group, Entity)}
+            groups = [g for g in request.groups if not isinstance(g, Field) or g.table not in things]
             quantities = [item for item in request.shown if not isinstance(item, Label)] or request.quantities
             text = listing(list(map(self.item, quantities)))
-            text += f" for each {listing(list(map(self._group, request.groups)))}" if request.groups else ""
+            text += f" for each {listing(list(map(self._group, groups)))}" if request.groups else ""
         if request.conditions:
             text += ", where " + " and ".join(map(self.condition, request.conditions))
         if request.tests:
@@ -161,7 +163,8 @@ class Reader:
         request = self._request
         if not request.order:
             return ""
-        key, descending = self.item(request.order[0][0]), request.order[0][1]
+        item, descending = request.order[0]
+        key = "that figure" if request.quantities == [item] else self.item(item)
         end = "highest" if descending else "lowest"
         if request.keeps_ties:
             return f"; only the {end} by {key}, with any that tie"
@@ -171,21 +174,27 @@ class Reader:
 
     def _group(self, group: Label) -> str:
         if isinstance(group, Entity):
-            return f"{' '.join(thing_words(group, self._schema))} in {group.table}"
+            words = " ".join(thing_words(group, self._schema))
+            return words + ("" if group.table.lower().startswith(words) else f" ({group.table})")
         return self.item(group)
 
     def _date(self, field: Field | None) -> str:
         if field or not self._tables[0]:
             return self.item(field) if field else "the metric's own date"
         dated = [table for table in dict.fromkeys(self._tables) if self._schema.is_dated(table)]
-        return listing([self.item(self._schema.time_of(table)) for table in dated]) or "the date"
+        return (
+            listing(list(dict.fromkeys(self.item(self._schema.time_of(table)) for table in dated)))
+            or "the date"
+        )
 
     def item(self, item: Item) -> str:
         match item:
             case Field(table, column, via):
                 return f"{table}.{column}" + (f" (through {via.columns[0]})" if via else "")
             case Entity(table, via):
-                return f"the rows of {table}" + (f" (through {via.columns[0]})" if via else "")
+                words = " ".join(plural(thing_words(item, self._schema)))
+                source = f"{table}, through {via.columns[0]}" if via else table
+                return f"the {words}" + ("" if words.startswith(source.lower()) else f" ({source})")
             case Grain(unit, field):
                 return f"{unit} of {self._date(field)}"
             case Measure(function, target, only):
@@ -204,7 +213,7 @@ class Reader:
         match condition:
             case Is(field, values, negated):
                 texts = [f"'{value}'" if isinstance(value, str) else str(value).lower() for value in values]
-                denial = f"is missing or not {listing(texts, 'nor')}"
+                denial = f"is missing or anything but {listing(texts, 'or')}"
                 return f"{self.item(field)} {denial if negated else 'is ' + listing(texts, 'or')}"
             case Compare(operand, operator, number):
                 bound = "its average over all rows" if number is None else f"{number:f}"
@@ -221,5 +230,5 @@ class Reader:
                 where = f" (where {' and '.join(map(self.condition, conditions))})" if conditions else ""
                 thing = " ".join(thing_words(owner, self._schema))
                 if tests:
-                    return f"for the {thing}, {' and '.join(map(self.condition, tests))}{where}"
+                    return f"{' and '.join(map(self.condition, tests))} for the {thing}{where}"
                 return f"the {thing} has {'no' if negated else 'a'} row in {entity.table}{where}"
