@@ -8,6 +8,7 @@ import json
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from dbstar.dbt.project import DbtProject
 from dbstar.errors import DbstarError
@@ -49,7 +50,7 @@ def example_directory() -> Path:
     )
 
 
-def demo_flags(directory: Path) -> dict[str, object]:
+def demo_flags(directory: Path) -> dict[str, Any]:
     """Named in full, so that the user's own dbt variables can't point the demo at a real warehouse."""
     return {"project_dir": directory, "profiles_dir": directory, "target": _TARGET}
 

@@ -152,6 +152,7 @@ def test_selected_results_are_joined_to_the_manifest(directory):
     assert (run.exit_status, failure.node["original_file_path"]) == (1, "models/bad.sql")
     assert '"shop"."main"."orders"' in failure.compiled_code
     assert "missing" in run.error
+    assert run.output.startswith("Running with dbt")
     assert sorted(project.select(["orders+"])) == ["model.shop.bad", "model.shop.orders"]
     with pytest.raises(DbstarError, match="not a dbt selector"):
         project.select(["--full-refresh"])

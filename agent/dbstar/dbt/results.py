@@ -11,7 +11,7 @@ from typing import Any
 
 from dbstar.dbt.profiles import hide
 
-_LOG_PREFIX = re.compile(r"\x1b\[[0-9;]*m|^(\x1b\[0m)?\d\d:\d\d:\d\d  ", re.MULTILINE)
+_LOG_PREFIX = re.compile(r"^(\x1b\[0m)?\d\d:\d\d:\d\d  |\x1b\[[0-9;]*m", re.MULTILINE)
 _ERROR_HEADING = re.compile(r"Encountered an error[^\n]*:")
 _LISTED = re.compile(r'\{"unique_id": ?"([^"]+)"\}')
 _LONGEST_ERROR = 700
