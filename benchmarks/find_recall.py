@@ -86,9 +86,12 @@ def create_database(path: Path, schema: Schema, *, comments: bool) -> None:
             for name in unique
             if comments and columns[name]
         ]
-    with duckdb.connect(path) as connection:
+    # In memory first, since a file would be synced after each of the many statements.
+    with duckdb.connect() as connection:
         for statement in statements:
             connection.execute(statement)
+        connection.execute(f"ATTACH {text_literal(str(path), 'duckdb')} AS saved")
+        connection.execute("COPY FROM DATABASE memory TO saved (SCHEMA)")
 
 
 def outcomes(case: Case, *, comments: bool, show_misses: bool) -> list[bool]:
