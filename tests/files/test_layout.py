@@ -226,3 +226,19 @@ def test_one_bad_line_in_a_large_file_loses_nothing(read, middle):
 def test_a_table_after_a_large_one_is_found(tables):
     found = tables({"t.csv": long_file() + "\nk,n\n" + "a,1\n" * 500})
     assert [len(table.rows) for table in found.values()] == [COUNT, 500]
+
+
+def test_a_long_double_spaced_file_loses_no_row(read):
+    table = read("id,k,n\n\n" + "".join(f"{n},x,{n + 1}\n\n" for n in range(3000)))
+    assert table.column("id") == list(range(3000))
+
+
+def test_a_long_sparse_ending_loses_no_row(read):
+    table = read("k,n\n" + "a,1\n" * 1000 + "b,\n" * 1000)
+    assert len(table.rows) == 2000
+
+
+def test_a_header_out_of_sight_is_asked_for(load, read):
+    text = "# comment\n" * 300 + "k,n\n" + "a,1\n" * 1000
+    assert "files.skip_rows" in load({"t.csv": text}, delimiter=",").problems[0]
+    assert read(text, skip_rows=300).rows == [("a", 1)] * 1000

@@ -70,7 +70,7 @@ class Converter:
         elif source.kind == "page":
             parts = self._read_page(path, options, scratch)
         else:
-            grid = read_delimited(self._connection, path, options.delimiter, scratch)
+            grid = read_delimited(self._connection, path, options, scratch)
             parts = write_tables(self._connection, grid, options, scratch)
         for part in parts:
             part.notes += notes

@@ -15,6 +15,7 @@ from dbstar_profiling.files.cells import Row
 from dbstar_profiling.files.engine import UnreadableFile
 from dbstar_profiling.files.grid import LONGEST_ROW, Grid, load_delimited, load_rows
 from dbstar_profiling.files.notes import some
+from dbstar_profiling.files.options import ReadOptions
 from dbstar_profiling.files.text import CHUNK
 
 # On a tie the earlier wins: commas turn up inside cells far more often than the others do.
@@ -26,9 +27,10 @@ _LARGE = 1 << 20
 
 
 def read_delimited(
-    connection: duckdb.DuckDBPyConnection, path: Path, delimiter: str | None, scratch: Path
+    connection: duckdb.DuckDBPyConnection, path: Path, options: ReadOptions, scratch: Path
 ) -> Grid:
     """`path` is UTF-8."""
+    delimiter = options.delimiter
     if delimiter is not None and len(delimiter) != 1:
         raise UnreadableFile(f'files.delimiter is {delimiter!r}; make it one character, such as ";" or "\\t"')
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
@@ -38,7 +40,8 @@ def read_delimited(
             "it holds binary data or UTF-16 without a mark; set files.encoding if it is text"
         )
     declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
-    delimiter = delimiter or (declared[1] if declared else _find_delimiter(lines))
+    delimiter = delimiter or (declared[1] if declared else None)
+    delimiter = delimiter or _find_delimiter(_first_lines(path, options.skip_rows or 0))
     grid = None if declared else _read_directly(connection, path, delimiter, lines)
     if grid is None:
         mended: list[str] = []
@@ -67,9 +70,9 @@ def looks_like_table(path: Path) -> bool:
     return names and (delimiter == "\t" or width > 2 or any(row.values for row in body))
 
 
-def _first_lines(path: Path) -> list[str]:
+def _first_lines(path: Path, skip: int = 0) -> list[str]:
     with path.open(encoding="utf-8", newline="") as file:
-        return list(itertools.islice(file, _SAMPLE_LINES))
+        return list(itertools.islice(file, skip, skip + _SAMPLE_LINES))
 
 
 def _usual_width(rows: Iterable[Sequence[str]]) -> tuple[int, int]:

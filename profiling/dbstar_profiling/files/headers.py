@@ -60,7 +60,7 @@ def _year_labels(row: Row, body: Sequence[Row]) -> list[int]:
 
 
 def _are_close(years: Sequence[int]) -> bool:
-    return all(abs(after - before) <= 10 for before, after in itertools.pairwise(years))
+    return all(0 < abs(after - before) <= 10 for before, after in itertools.pairwise(years))
 
 
 def could_be_header(row: Row, body: Sequence[Row]) -> bool:

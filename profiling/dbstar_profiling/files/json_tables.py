@@ -124,8 +124,14 @@ def _write_records(
         f"read_json_objects({path_literal(path)}, format = '{layout}', compression = 'uncompressed', "
         "hive_partitioning = false)"
     )
+    # Merging holds every record that it is given, so it gets only the first of each structure.
+    examples = (
+        "SELECT arg_min(json, place) AS json, min(place) AS place "
+        f"FROM (SELECT json, row_number() OVER () AS place FROM {records}) GROUP BY hash(json_structure(json))"
+    )
     try:
-        structure = connection.execute(f"SELECT json_group_structure(json) FROM {records}").fetchall()[0][0]
+        merged = f"SELECT json_structure(to_json(list(json ORDER BY place))) -> 0 FROM ({examples})"
+        structure = connection.execute(merged).fetchall()[0][0]
     except duckdb.InvalidInputException as error:
         if layout == "array" and path.stat().st_size < _SMALL:
             # Python's parser names the line.

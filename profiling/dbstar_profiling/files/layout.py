@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dbstar_profiling.files.cells import Row
+from dbstar_profiling.files.engine import UnreadableFile
 from dbstar_profiling.files.headers import (
     LOOKAHEAD,
     Header,
@@ -41,13 +42,41 @@ class Block:
     columns: list[int]
     titles: list[Row] = field(default_factory=list)
     footnotes: list[Row] = field(default_factory=list)
+    unseen: list[range] = field(default_factory=list)
+    """The numbers of its rows that weren't looked at."""
     is_summary: bool = False
     """Labelled figures beside a table, such as `Median loss, $497`."""
 
+    @property
+    def span(self) -> range:
+        """The numbers of the rows that its body covers."""
+        numbers = [row.number for row in self.body[:1] + self.body[-1:]]
+        numbers += [number for stretch in self.unseen for number in (stretch[0], stretch[-1])]
+        return range(min(numbers), max(numbers) + 1) if numbers else range(0)
+
 
 def find_blocks(rows: Sequence[Row], options: ReadOptions) -> list[Block]:
+    return _claim_unseen(_find_among(rows, options), rows)
+
+
+def _claim_unseen(blocks: list[Block], rows: Sequence[Row]) -> list[Block]:
+    """Give each stretch that wasn't looked at to the table that starts before it, so that none is lost."""
+    starts = [(block.header.rows or block.body)[0].number for block in blocks]
+    for before, after in itertools.pairwise(rows):
+        if blocks and (unseen := range(before.number + 1, after.number)):
+            nearest = max((start for start in starts if start < unseen.start), default=None)
+            if nearest is None:
+                raise UnreadableFile(f"no header was found by row {before.number}; set files.skip_rows")
+            for block, start in zip(blocks, starts, strict=True):
+                if start == nearest:
+                    block.unseen.append(unseen)
+    return blocks
+
+
+def _find_among(rows: Sequence[Row], options: ReadOptions) -> list[Block]:
     header_rows, starts_at_header = options.header_rows, options.skip_rows is not None
     split = options.split_tables is not False
+    seen = {row.number for row in rows}
     runs = [list(run) for filled, run in itertools.groupby(rows, lambda row: bool(row.filled)) if filled]
     if not runs:
         return []
@@ -60,6 +89,7 @@ def find_blocks(rows: Sequence[Row], options: ReadOptions) -> list[Block]:
         current = blocks[-1] if blocks else None
         skip = 0 if starts_at_header and not blocks else count_preamble(run)
         titles, rest = run[:skip], run[skip:]
+        in_view = {run[0].number - 1, run[0].number + 1} <= seen or run[0] is rows[-1]
         if current:
             is_loose = not rest or all(len(row.filled) == 1 or _is_footnote(row, current) for row in run)
         elif rest:
@@ -68,7 +98,9 @@ def find_blocks(rows: Sequence[Row], options: ReadOptions) -> list[Block]:
             is_loose = any(len(row.filled) > 1 for row in later)
         if is_loose:
             loose += run
-        elif current and (not split or _continues(current, rest, bool(titles or loose), later)):
+        elif current and (
+            not split or not in_view or _continues(current, rest, bool(titles or loose), later)
+        ):
             for row in loose + titles:
                 (current.footnotes if _is_footnote(row, current) else current.body).append(row)
             current.body += rest
@@ -212,4 +244,7 @@ def _side_by_side(block: Block) -> list[Block]:
     ends = {body[-1].number if body else 0 for body in bodies}
     if len(ends) == 1 and len(set(names)) == len(names):
         return [block]
-    return [dataclasses.replace(block, columns=g, body=body) for g, body in zip(groups, bodies, strict=True)]
+    return [
+        dataclasses.replace(block, columns=g, body=body, unseen=[])
+        for g, body in zip(groups, bodies, strict=True)
+    ]

@@ -77,10 +77,9 @@ class _Table:
     ) -> None:
         self._connection, self._grid, self._block, self._options = connection, grid, block, options
         self._notes = list(block.header.notes)
-        first, last = (block.body[0].number, block.body[-1].number) if block.body else (1, 0)
-        self._span = f"cells WHERE rowid BETWEEN {first - 1} AND {last - 1}"
+        self._span = f"cells WHERE rowid >= {block.span.start - 1} AND rowid < {block.span.stop - 1}"
         self._rows = self._span
-        self._height = last - first + 1
+        self._height = len(block.span)
 
     def write(self, scratch: Path) -> Part:
         suspects = self._mark()
@@ -103,7 +102,7 @@ class _Table:
     def _mark(self) -> list[Row]:
         """Mark the rows to leave out, and return those among them that only may be totals."""
         block = self._block
-        inner = [row.number for row in block.footnotes if block.body and row.number < block.body[-1].number]
+        inner = [row.number for row in block.footnotes if row.number in block.span]
         repeats = [
             " AND ".join(f"trim(c{i}) = {literal(row.cells[i])}" for i in filled)
             for row in block.header.rows
