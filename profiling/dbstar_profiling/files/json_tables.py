@@ -127,7 +127,8 @@ def _write_records(
     # Merging holds every record that it is given, so it gets only the first of each structure.
     examples = (
         "SELECT arg_min(json, place) AS json, min(place) AS place "
-        f"FROM (SELECT json, row_number() OVER () AS place FROM {records}) GROUP BY hash(json_structure(json))"
+        f"FROM (SELECT json, row_number() OVER () AS place FROM {records}) "
+        "GROUP BY hash(json_structure(json))"
     )
     try:
         merged = f"SELECT json_structure(to_json(list(json ORDER BY place))) -> 0 FROM ({examples})"
