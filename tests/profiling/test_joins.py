@@ -55,9 +55,12 @@ def test_values_alone_join_codes_and_sparse_numbers(database):
 def test_small_integers_that_merely_overlap_are_no_join(database):
     assert not database.joins("""
         CREATE TABLE regions AS SELECT i AS id FROM range(1, 6) r(i);
+        CREATE TABLE cars AS SELECT i AS id FROM range(1, 9) r(i);
+        CREATE TABLE store_visits AS SELECT i AS id FROM range(1, 90) r(i);
         CREATE TABLE rooms AS SELECT i AS id FROM range(1, 6) r(i);
         CREATE TABLE products AS SELECT i AS product_id FROM range(1, 51) r(i);
         CREATE TABLE reviews AS SELECT i AS id, i % 5 + 1 AS stars, i % 5 + 1 AS store_id, i % 4 + 1 AS rooms,
+            i % 3 + 1 AS product_type_id, i % 4 + 1 AS card_id,
             i % 50 + 1 AS quantity, i % 9 + 1 AS product_count FROM range(1, 201) r(i);
     """)
 

@@ -20,8 +20,8 @@ from dbstar_profiling.joins.values import chance_of_fitting, may_match, spans_ke
 from dbstar_profiling.profile import TableProfile
 
 _PER_COLUMN = 3
-# Among more keys than this, values alone would fit some key by luck, and comparing them all is slow.
-_MAX_KEYS_BY_VALUE = 300
+# Among more keys than this, loose names or values alone would fit one by luck, and comparing is slow.
+_MAX_RIVALS = 300
 _CLEAR_NAME = 0.75
 
 
@@ -41,24 +41,45 @@ class _Reason(NamedTuple):
     evidence: str
 
 
+class _KeyIndex:
+    """Finds the keys that a column's name could point at, without comparing it with them all."""
+
+    def __init__(self, keys: Sequence[Side]) -> None:
+        self._by_table: dict[str, list[Side]] = defaultdict(list)
+        self._by_words: dict[tuple[str, ...], list[Side]] = defaultdict(list)
+        self._by_term: dict[str, list[Side]] = defaultdict(list)
+        for key in keys:
+            self._by_table[key.table.name].append(key)
+            for words in {key.subject, key.name.words}:
+                self._by_words[words].append(key)
+            for term in index_terms(key.subject) | index_terms(key.name.words):
+                self._by_term[term].append(key)
+
+    def near(self, side: Side) -> list[Side]:
+        words = side.name.words
+        exact = [self._by_words[words[start:]] for start in range(len(words))]
+        loose = [self._by_term[term] for term in sorted(index_terms(words))]
+        groups = [
+            self._by_table[side.table.name],
+            *exact,
+            *(keys for keys in loose if len(keys) <= _MAX_RIVALS),
+        ]
+        return list(dict.fromkeys(key for keys in groups for key in keys))
+
+
 def propose(
     tables: Sequence[tuple[Table, TableProfile]], layers: Mapping[str, str | None]
 ) -> list[Candidate]:
     sides = [side for table, profile in tables for side in sides_of(table, profile, layers.get(table.name))]
     keys = [side for side in sides if side.identity]
-    by_term: dict[object, list[Side]] = defaultdict(list)
-    for key in keys:
-        for term in index_terms(key.subject) | index_terms(key.name.words):
-            by_term[term].append(key)
-        by_term[key.table.name, "own"].append(key)
+    index = _KeyIndex(keys)
     primaries = [key for key in keys if key.is_primary or (key.is_unique and key.identity == 1)]
     candidates = []
     for side in sides:
-        terms = [*sorted(index_terms(side.name.words)), (side.table.name, "own")]
-        near = dict.fromkeys(key for term in terms for key in by_term.get(term, []))
+        near = index.near(side)
         reasons = {key: why for key in near if _can_refer(side, key) and (why := _by_name(side, key))}
         is_named = any(why.strength >= _CLEAR_NAME and key.identity >= 0.7 for key, why in reasons.items())
-        if len(primaries) <= _MAX_KEYS_BY_VALUE and not is_named:
+        if len(primaries) <= _MAX_RIVALS and not is_named:
             for key, why in _by_value(side, [key for key in primaries if _can_refer(side, key)]):
                 reasons[key] = max(why, reasons.get(key, why))
         found = [
@@ -104,9 +125,11 @@ def _by_name(side: Side, key: Side) -> _Reason | None:
     if is_plain_number and (name.is_measure or _is_plural(side)) and strength < 1:
         return None
     if strength >= _CLEAR_NAME:
-        is_sure = bool(name.marker) and key.identity >= 0.7 and strength >= 0.8
+        is_sure = bool(name.marker) and key.identity >= 0.7 and strength >= 0.85
         return _Reason(strength, 0.5 if is_sure else 0.9, "the names agree, and the values are found")
-    if strength >= (0.6 if is_plain_number else 0.4) and (key.is_primary or side.domain == "text"):
+    # Small numbers fit any key, so `customer_type_id` must do more than fit to be taken for a customer.
+    is_borne_out = side.domain == "text" or (name.marker and spans_key(side.column, key.column, 0.1))
+    if strength >= (0.4 if is_borne_out else 0.6) and (key.is_primary or side.domain == "text"):
         return _Reason(strength, 1.0, "the names are alike, and every value is found")
     is_person = points_at_people(name, key.subject) or points_at_people(name, key.name.words)
     if is_person and key.is_primary and not side.is_primary:
@@ -173,7 +196,7 @@ def _composites(sides: Sequence[Side]) -> Iterator[Candidate]:
             if not _names_a_thing(parts):
                 continue
             for table in dict.fromkeys(side.table.name for side in by_word[_referring_words(parts[0])[-1:]]):
-                matched = [side for part in parts if (side := _counterpart(part, by_table[table]))]
+                matched = [found for part in parts if (found := _counterpart(part, by_table[table]))]
                 if len(set(matched)) == len(parts) and matched[0].subject != parts[0].subject:
                     columns = tuple(side.column.name for side in matched)
                     link = ForeignKey(table, columns, parts[0].table.name, tuple(key))

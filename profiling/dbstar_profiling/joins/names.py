@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from functools import lru_cache
 
 from dbstar_profiling.naming import Name, stems
 from dbstar_profiling.words import split_name, stem
 
-Words = Sequence[str]
+Words = tuple[str, ...]
 
 _TABLE_NOISE = stems("dim fct fact stg staging int raw src base ref tbl tb lkp lookup lu vw mart dbo the of")
 _TABLE_SUFFIXES = stems("list master info information data table index catalog directory")
@@ -40,6 +40,9 @@ _SYNONYMS = [_CUSTOMERS] + [
     )
 ]
 _PREPOSITIONS = stems("to from by of via for")
+_TRAILING_ROLES = _PREPOSITIONS | stems(
+    "home away source src target origin destination dest old new start end first second a b one two"
+)
 _LABELS = stems("name title label abbreviation abbrev abbr symbol")
 
 
@@ -54,7 +57,7 @@ def table_words(name: str) -> tuple[str, ...]:
 
 def _abbreviates(short: str, long: str) -> bool:
     """Such as `cust` for `customer`, or `dept` and `acct`, which skip letters."""
-    if not 3 <= len(short) < len(long) or short[0] != long[0]:
+    if not 3 <= len(short) <= len(long) - 2 or short[0] != long[0]:
         return False
     letters = iter(long)
     is_clipped = len(short) <= 4 and not set(short[1:-1]) & set("aiou") and all(c in letters for c in short)
@@ -68,7 +71,7 @@ def _alike(first: str, second: str) -> bool:
 def _same(first: Words, second: Words) -> bool:
     """Equal however the words are divided: `invoiceline` and `invoice line`."""
     if len(first) == len(second):
-        return bool(first) and tuple(first) == tuple(second)
+        return bool(first) and first == second
     if len(first) > len(second):
         first, second = second, first
     return (
@@ -79,6 +82,7 @@ def _same(first: Words, second: Words) -> bool:
     )
 
 
+@lru_cache(maxsize=1 << 16)
 def likeness(words: Words, target: Words) -> float:
     """From 1, where `words` are `target`, through a role before it or an abbreviation of it, to 0."""
     if not words or not target:
@@ -96,7 +100,11 @@ def likeness(words: Words, target: Words) -> float:
     is_compound = min(len(last), len(wanted)) >= 4 and (wanted.endswith(last) or last.endswith(wanted))
     if is_compound or (size > 1 and last == "".join(word[0] for word in target)):
         return 0.65
-    if _alike(last, wanted) or any(last in group and wanted in group for group in _SYNONYMS):
+    if len(words) > 1 and last in _TRAILING_ROLES:
+        return 0.8 * likeness(words[:-1], target)
+    if size == 1 and any(last in group and wanted in group for group in _SYNONYMS):
+        return 0.65
+    if _alike(last, wanted):
         return 0.55
     if any(_same(words[start : start + size], target) for start in range(len(words) - size)):
         return 0.5
@@ -107,8 +115,8 @@ def ownership(key: Name, table: Words, is_first: bool) -> float:
     """How surely a unique column names its own table's rows, and isn't a reference that never repeats."""
     if not key.words or set(key.words) <= _LABELS:
         return 1.0 if key.marker else 0.6
-    words = [word for word in key.words if word not in _LABELS]
-    if len(words) == 1 and len(words[0]) <= 2 and table and table[0].startswith(words[0]):
+    words = _unlabelled(key)
+    if len(words) == 1 and len(words[0]) <= 2 and len(table) == 1 and table[0].startswith(words[0]):
         return 0.9
     fit = likeness(words, table)
     if fit >= 0.8:
@@ -116,9 +124,14 @@ def ownership(key: Name, table: Words, is_first: bool) -> float:
     if is_first:
         return max(fit, 0.4) + 0.1
     # Such as `player_api_id`: a second identifier of the same rows.
-    return 0.6 if key.marker and tuple(words[: len(table)]) == tuple(table) else fit / 2
+    return 0.6 if key.marker and words[: len(table)] == table else fit / 2
 
 
+def _unlabelled(key: Name) -> Words:
+    return tuple(word for word in key.words if word not in _LABELS)
+
+
+@lru_cache(maxsize=1 << 16)
 def reference_strength(column: Name, key: Name, table: Words) -> float:
     """How much the column's name points at this key of this table."""
     by_key = likeness(column.words, key.words)
@@ -127,9 +140,7 @@ def reference_strength(column: Name, key: Name, table: Words) -> float:
         has_label = column.words[-len(key.words) :] == key.words
         return 0.85 * likeness(column.words[: -len(key.words)] if has_label else column.words, table)
     by_table = likeness(column.words, table)
-    if column.words and column.words[-1] in _PREPOSITIONS:
-        by_table = max(by_table, 0.8 * likeness(column.words[:-1], table))
-    if key.words and not key.marker and not likeness([w for w in key.words if w not in _LABELS], table):
+    if key.words and not key.marker and not likeness(_unlabelled(key), table):
         by_table *= 0.7
     strength = max(by_key, by_table)
     return strength if column.marker == key.marker else strength * 0.95

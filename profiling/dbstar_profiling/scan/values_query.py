@@ -22,8 +22,8 @@ BINS = 20
 QUARTILES = (0.25, 0.5, 0.75)
 _EXAMPLES = 60
 _FETCHED_CHARACTERS = 10_000
-# DuckDB holds a whole stack in this machine's memory.
-_LOCAL_STACK_CELLS = 1_000_000
+# Stacking saves planning time but sorts every value, so on DuckDB it pays only for short columns.
+_LOCAL_STACK_CELLS = 90_000
 
 
 @dataclass
@@ -74,11 +74,14 @@ def _statement(source: Source, readings: Sequence[Reading], rows: int) -> str:
         limit = _EXAMPLES + 4 * source.options.max_values * first.has_few_values
         values = _stacked(row_set, {index: f"c{index}" for index in group})
         # Hashing breaks ties the same way every time, and spreads the examples over the column.
+        order = "ORDER BY n DESC, HASH(v)"
+        # A lone column needs no sort of all its values.
+        each = "PARTITION BY i" if len(group) > 1 else ""
+        top = f"QUALIFY ROW_NUMBER() OVER ({each} {order}) <= {limit}" if each else f"{order} LIMIT {limit}"
         branches.append(
             f"SELECT i, 'value', n, d, t, {no_quartiles}, {placed} FROM ("
-            "SELECT i, v, n, COUNT(*) OVER (PARTITION BY i) AS d, SUM(n) OVER (PARTITION BY i) AS t "
-            f"FROM (SELECT i, v, COUNT(*) AS n {values} GROUP BY i, v) AS counted "
-            f"QUALIFY ROW_NUMBER() OVER (PARTITION BY i ORDER BY n DESC, HASH(v)) <= {limit}) AS commonest"
+            f"SELECT i, v, n, COUNT(*) OVER ({each}) AS d, SUM(n) OVER ({each}) AS t "
+            f"FROM (SELECT i, v, COUNT(*) AS n {values} GROUP BY i, v) AS counted {top}) AS commonest"
         )
         if first.has_few_values or first.column.kind not in NUMBERS + TIMES:
             continue
@@ -145,6 +148,8 @@ def _row_sets(source: Source, readings: Sequence[Reading], rows: int) -> str:
     if any(reading.from_sample for reading in readings):
         # Choosing rows by their own hash gives the same sample whatever their order, and works on views.
         hashed = [reading for reading in readings if is_comparable(reading.column)] or readings
+        if any((reading.column.distinct_count or 0) > 0.7 * rows for reading in hashed):
+            hashed = [reading for reading in hashed if not reading.has_few_values] or hashed
         row = ", ".join(source.value(reading.column) for reading in hashed)
         one_in = max(round(rows * source.share / max(source.options.sample_rows, 1)), 1)
         sets.append(f"dbstar_sample AS ({select(True)} WHERE MOD(HASH({row}), {one_in}) = 0)")
