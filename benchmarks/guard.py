@@ -44,16 +44,19 @@ def spider2(folder):
     for *parts, columns in rows:
         tables[parts[0]].append(Table(tuple(parts), [Column(*column) for column in columns]))
     guards = {name: Guard(Catalog(found, "snowflake", name)) for name, found in tables.items()}
-    passed, times = 0, []
+    passed, times, processor = 0, [], []
     for item in asked:
+        start = time.process_time()
         verdict, milliseconds = timed(guards[item["db_id"]], item["gold_sql"])
         times.append(milliseconds)
+        processor.append((time.process_time() - start) * 1000)
         passed += verdict.query is not None
         if verdict.query is None:
             print(f"  refused {item['id']}: {verdict.findings[0].message}")
     report("Spider 2.0-Snow queries passed", f"{passed}/{len(asked)}", "95%", passed >= 0.95 * len(asked))
     median = statistics.median(times)
     report("Median check", f"{median:.1f} ms, slowest {max(times):.0f} ms", "under 50 ms", median < 50)
+    print(f"Median processor time: {statistics.median(processor):.1f} ms")
 
 
 def load(folder):

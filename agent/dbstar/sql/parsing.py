@@ -25,6 +25,7 @@ _FRAMES = 6000
 
 _ESCAPE = re.compile(r"''|\\(?:([0-7]{3})|(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4})|(.))", re.DOTALL)
 _ESCAPED = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "0": "\0"}
+_ONE_AMOUNT = re.compile(r"-?[0-9]+ *(second|minute|hour|day|week|month|quarter|year)s?", re.IGNORECASE)
 _OPENING = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE}
 _CLOSING = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE}
 _STARTS = {"SELECT", "WITH", "FROM", "VALUES", "PIVOT", "UNPIVOT", "("}
@@ -208,6 +209,9 @@ def _parser(dialect: str) -> Any:
         def _stays_as_written(self, name: str) -> bool:
             if not self.verbatim:
                 return dialect == "duckdb" and name in _MISREAD_IN_DUCKDB
+            if dialect == "snowflake" and name == "NTH_VALUE":
+                # Its FROM FIRST or FROM LAST comes after the bracket.
+                return False
             if name in _SOMETIMES_OWN_SYNTAX:
                 return not self._has_inner_keyword()
             return name not in _OWN_SYNTAX and name not in CLOCKS
@@ -223,6 +227,23 @@ def _parser(dialect: str) -> Any:
                 if depth == 1 and not quoted and token.text.upper() in _INNER_KEYWORDS:
                     return True
             return False
+
+        def _parse_interval(self, *args: Any, **kwargs: Any) -> Any:
+            # sqlglot splits the text into one amount and unit, losing part of '1 day 02:00' or '1.5 days'.
+            token = self._next if self._curr and self._curr.token_type == TokenType.INTERVAL else None
+            text = token.text if token and token.token_type == TokenType.STRING else ""
+            may_split = not self.verbatim and _ONE_AMOUNT.fullmatch(text)
+            if not token or may_split or not re.search("[a-zA-Z]", text):
+                return super()._parse_interval(*args, **kwargs)
+            token.text = "1 day"
+            try:
+                parsed = super()._parse_interval(*args, **kwargs)
+            finally:
+                token.text = text
+            if parsed and (interval := parsed.find(exp.Interval, bfs=False)):
+                interval.set("this", exp.Literal.string(text))
+                interval.set("unit", None)
+            return parsed
 
         def _parse_extract(self) -> Any:
             if not self.verbatim:

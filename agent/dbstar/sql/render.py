@@ -68,7 +68,8 @@ def _generator(dialect: str) -> Any:
             # sqlglot moves the NOT of `x IS NOT NULL` to the front, where it binds more loosely.
             test = expression.this
             if not isinstance(test, exp.Is | exp.In | exp.Between) or test.args.get("negate"):
-                return super().not_sql(expression)
+                is_operand = isinstance(expression.parent, exp.Predicate) and expression.arg_key == "this"
+                return f"({super().not_sql(expression)})" if is_operand else super().not_sql(expression)
             subject = self.sql(test, "this")
             test.set("this", exp.Var(this=subject))
             text = self.sql(test)

@@ -14,8 +14,7 @@ from dbstar.sql.render import render
 _CLAUSES = """Select Subquery Union Except Intersect With CTE From Join Lateral Table TableAlias TableFromRows
 TableSample Unnest Values Where Group Cube Rollup GroupingSets Having Qualify Order Ordered Limit LimitOptions
 Offset Fetch Distinct Window WindowSpec WithinGroup Filter IgnoreNulls RespectNulls Pivot PivotAlias PivotAny
-UnpivotColumns Connect Prior ConnectByRoot MatchRecognize MatchRecognizeMeasure HistoricalData
-OverflowTruncateBehavior"""
+UnpivotColumns Connect Prior ConnectByRoot MatchRecognize MatchRecognizeMeasure HistoricalData"""
 _VALUES = """Column PositionalColumn Pseudocolumn Identifier Star Columns Alias Var Literal Null Boolean
 HexString BitString ByteString RawString National Interval IntervalSpan DataType DataTypeParam ColumnDef Tuple
 Array Struct Map ToMap StarMap VarMap PropertyEQ Kwarg Lambda Comprehension Bracket Slice Dot Paren JSONPath
@@ -25,7 +24,7 @@ Escape Any All Exists Add Sub Mul Div IntDiv Mod Pow Neg Abs DPipe BitwiseAnd Bi
 BitwiseLeftShift BitwiseRightShift Distance AtTimeZone Collate Case If Cast TryCast Extract JSONExtract
 JSONExtractScalar RegexpLike RegexpILike RegexpFullMatch ArrayOverlaps ArrayContainsAll ArrayContainedBy
 StartsWith Factorial Concat ParseJSON Substring StrPosition Trim Overlay GroupConcat GetExtract CurrentDate
-CurrentTime CurrentTimestamp Localtime Localtimestamp"""
+NthValue CurrentTime CurrentTimestamp Localtime Localtimestamp"""
 _ALLOWED = frozenset(f"{_CLAUSES} {_VALUES} {_OPERATORS}".split())
 _REASONS = {
     "Into": "SELECT ... INTO creates a table; remove the INTO.",

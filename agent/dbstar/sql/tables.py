@@ -21,7 +21,7 @@ _SYSTEM = re.compile(
     r"|(snowflake|system)\.",
     re.IGNORECASE,
 )
-_NEIGHBOURS = 80
+_NEIGHBOURS = 30
 
 
 class Tables:
