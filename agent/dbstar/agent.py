@@ -20,6 +20,7 @@ from dbstar.workspace import Workspace
 
 if TYPE_CHECKING:
     from dbstar.checking import CheckResult
+    from dbstar.evaluation.results import Evaluation
     from dbstar.profile_report import ProfileReport
     from dbstar.runlog import RunSummary
     from dbstar_profiling.find import Match
@@ -170,6 +171,35 @@ class Agent:
             raise DbstarError(f"top must be 1 or more, not {top}.")
         with self._workspace.active():
             return FindResult(self._workspace.finder.find(question, top=top))
+
+    def eval(
+        self,
+        file: PathLike,
+        *,
+        baseline: bool = False,
+        compare: PathLike | None = None,
+        limit: int | None = None,
+        restart: bool = False,
+        as_of: DateLike = None,
+        progress: Callable[[str], None] = lambda _: None,
+    ) -> Evaluation:
+        """Score a question set, resuming an unfinished run of it. `compare` is an earlier results file."""
+        from dbstar.evaluation.results import read_results
+        from dbstar.evaluation.runner import evaluate
+
+        other = read_results(Path(compare)) if compare else None
+        evaluation = evaluate(
+            self._workspace,
+            Path(file),
+            baseline=baseline,
+            as_of=read_date(as_of),
+            limit=limit,
+            restart=restart,
+            progress=progress,
+        )
+        if other:
+            evaluation.compare(other)
+        return evaluation
 
     def history(self, *, limit: int = 20, saved_name: str | None = None) -> list[RunSummary]:
         """The latest runs, newest first."""

@@ -67,7 +67,7 @@ def check_code(
     outcome = CheckResult(True, verdict.query.sql, list(verdict.findings), [Check("guard", "passed")])
     if not static:
         try:
-            _probe(run, _as_of_today(run, verdict.query), outcome, rows)
+            _probe(run, as_of_today(run, verdict.query), outcome, rows)
         except (StepError, QueryError, LimitExceeded) as error:
             outcome.findings += failure_findings(error, None)
             outcome.checks.append(Check("probes", "not_run", "The query itself didn't run."))
@@ -75,7 +75,7 @@ def check_code(
     return outcome
 
 
-def _as_of_today(run: Run, query: Query) -> Query:
+def as_of_today(run: Run, query: Query) -> Query:
     if not reads_clock(query.tree):
         return query
     return compile_step(run, PlannedStep("", query.sql), [], {}).query

@@ -24,7 +24,8 @@ CASES = {
     ),
     "nulls": (
         "SELECT COUNT(*) AS x FROM orders WHERE order_id NOT IN (SELECT order_id FROM refunds)",
-        "SELECT COUNT(*) AS x FROM orders o WHERE NOT EXISTS (SELECT 1 FROM refunds r WHERE r.order_id = o.order_id)",
+        "SELECT COUNT(*) AS x FROM orders o"
+        " WHERE NOT EXISTS (SELECT 1 FROM refunds r WHERE r.order_id = o.order_id)",
         [sum(order.order_id not in REFUNDED for order in ORDERS)],
     ),
     "arithmetic": (

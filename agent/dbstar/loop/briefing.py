@@ -41,9 +41,7 @@ class Briefing:
         workspace, before = self._run.workspace, self.data()
         for term in terms[:8]:
             table = workspace.catalog.get(term)
-            found = (
-                [table.name] if table else [match.members[-1] for match in workspace.finder.find(term, top=2)]
-            )
+            found = [table.name] if table else [match.name for match in workspace.finder.find(term, top=2)]
             self._tables_wanted += [name for name in found if name not in self._tables_wanted]
         self.search_text += " " + " ".join(terms[:8])
         self._budget = min(self._budget * 3 // 2, 4 * self._run.limits.context_tokens)

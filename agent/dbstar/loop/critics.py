@@ -145,7 +145,9 @@ class _Evidence:
             for table in self._profile.tables
         ]
         notes = [finding for finding in self._attempt.findings if finding.severity == "note"]
-        found = [f"Note: {privacy.finding(note)}" for note in notes if note.check != "file_reading"]
+        found = [
+            f"Note: {privacy.finding(note)}" for note in notes if note.check not in ("file_reading", "source")
+        ]
         found += [f"Warning {i}: {privacy.finding(warning)}" for i, warning in enumerate(self._warnings, 1)]
         return sections(
             untrusted(

@@ -15,8 +15,6 @@ from dbstar.wording.audit import audit
 from dbstar.wording.guidelines import read_guidelines
 from dbstar.wording.template import TemplateError, fill
 
-_TRIES = 2
-
 
 class Wording(Reply):
     template: str
@@ -33,7 +31,8 @@ def word(run: Run, briefing: Briefing, attempt: Attempt) -> str | None:
         briefing.result(attempt),
         f"These columns are fractions: {', '.join(cells.percentages)}." if cells.percentages else None,
     )
-    for _ in range(_TRIES):
+    # A second call is worth it only where the neutral wording might miss the guidelines.
+    for _ in range(2 if request.guidelines else 1):
         try:
             template = run.consult("Finalizer", instructions("finalizer"), prompt, Wording).template.strip()
         except (UnreadableReply, LimitExceeded):

@@ -113,7 +113,7 @@ def file_caveats(query: Query, unread: list[str]) -> list[Finding]:
                     quotes=[(table.name, column.name) for column in table.columns],
                 )
             )
-    return findings + [Finding("file_reading", "note", f"Not read: {problem}") for problem in unread[:5]]
+    return findings + [Finding("source", "note", problem) for problem in unread[:5]]
 
 
 def _truncation(attempt: Attempt) -> list[Finding]:

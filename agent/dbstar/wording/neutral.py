@@ -5,6 +5,7 @@ from __future__ import annotations
 from sqlglot import exp
 
 from dbstar.present.numbers import is_number
+from dbstar.sql.ordering import sorted_column
 from dbstar.wording.audit import unsourced_numbers
 from dbstar.wording.guidelines import Style
 from dbstar.wording.template import Cells, literal
@@ -26,8 +27,8 @@ def neutral_template(cells: Cells, tree: exp.Query, question: str, style: Style)
         return _sentence("; ".join(f"{names[i] or 'result'}: {{0.#{i}}}" for i in columns))
     measures = [i for i in columns if _holds_numbers(cells, i) and i > 0]
     labels = [i for i in columns if i not in measures][:3]
-    ranking = _ranking(cells, tree)
-    if ranking and ranking[0] in measures:
+    ranking = None if tree.args.get("offset") else sorted_column(tree)
+    if ranking and ranking[0] in measures and cells.rows[0][ranking[0]] is not None:
         measure, descending = ranking
         lead = f"{'highest' if descending else 'lowest'} {names[measure] or 'value'}"
         count = min(_RANKED_ROWS, len(cells.rows))
@@ -62,20 +63,6 @@ def _label(column: str, question: str) -> str:
 
 def _item(row: int, labels: list[int], measures: list[int]) -> str:
     return ", ".join(f"{{{row}.#{i}}}" for i in labels) + "".join(f" ({{{row}.#{i}}})" for i in measures)
-
-
-def _ranking(cells: Cells, tree: exp.Query) -> tuple[int, bool] | None:
-    """The result column that the rows are sorted on first, and whether it descends."""
-    order = tree.args.get("order")
-    if not order or tree.args.get("offset") or len(tree.selects) != len(cells.columns):
-        return None
-    first = order.expressions[0]
-    for position, projection in enumerate(tree.selects):
-        by_alias = isinstance(first.this, exp.Column) and not first.this.table
-        named = by_alias and first.this.name.lower() == projection.alias_or_name.lower()
-        if (named or first.this == projection.unalias()) and cells.rows[0][position] is not None:
-            return position, bool(first.args.get("desc"))
-    return None
 
 
 def _sentence(text: str) -> str:

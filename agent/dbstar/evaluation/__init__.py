@@ -1,0 +1,1 @@
+"""Scoring a set of questions against their references."""
