@@ -10,10 +10,21 @@ from typing import TYPE_CHECKING, Any
 
 from dbstar.errors import Cancelled, DbstarError, LimitExceeded
 from dbstar.findings import Check, Finding
-from dbstar.probes.filters import absent_value
-from dbstar.probes.joins import fan_out
+from dbstar.probes.arithmetic import (
+    average_of_ratios,
+    division_by_zero,
+    mixed_units,
+    sum_of_balances,
+    sum_of_rates,
+    tiny_denominator,
+)
+from dbstar.probes.dates import lag_gaps, last_day, outside_data, stale_source, unfinished_period
+from dbstar.probes.filters import absent_value, contradiction, loose_or, missed_variant
+from dbstar.probes.joins import fan_out, join_columns, join_condition, lost_rows, outer_join_undone
+from dbstar.probes.nulls import dropped_nulls, not_in_nulls, null_comparison, nulls_first
 from dbstar.probes.probe import CannotTell, Context, Probe
 from dbstar.probes.reading.blocks import Statement
+from dbstar.probes.result import duplicate_rows, empty_result, runs, ties_at_cut, unordered_limit
 from dbstar.sql.query import Query
 from dbstar.warehouse.base import Result, Warehouse
 from dbstar_profiling.catalog import QueryError
@@ -24,8 +35,35 @@ if TYPE_CHECKING:
 
 # Causes come before their symptoms, since the Router acts on the first finding.
 PROBES: list[Probe[Any]] = [
+    runs.PROBE,
+    join_columns.PROBE,
+    join_condition.PROBE,
     fan_out.PROBE,
+    outer_join_undone.PROBE,
+    lost_rows.PROBE,
     absent_value.PROBE,
+    missed_variant.PROBE,
+    contradiction.PROBE,
+    loose_or.PROBE,
+    null_comparison.PROBE,
+    not_in_nulls.PROBE,
+    dropped_nulls.PROBE,
+    nulls_first.PROBE,
+    division_by_zero.PROBE,
+    mixed_units.PROBE,
+    average_of_ratios.PROBE,
+    sum_of_rates.PROBE,
+    sum_of_balances.PROBE,
+    tiny_denominator.PROBE,
+    outside_data.PROBE,
+    last_day.PROBE,
+    unfinished_period.PROBE,
+    stale_source.PROBE,
+    lag_gaps.PROBE,
+    unordered_limit.PROBE,
+    ties_at_cut.PROBE,
+    duplicate_rows.PROBE,
+    empty_result.PROBE,
 ]
 
 _SEVERITIES = ("error", "warning", "note")

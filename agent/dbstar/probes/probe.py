@@ -107,6 +107,16 @@ class Context:
             return None
         return column if all(getattr(column, name) is not None for name in fields) else None
 
+    def readable(self, table: Table) -> list[BaseColumn]:
+        """The columns that a probe may read unasked. The catalog also lists excluded ones; a profile doesn't."""
+
+        def outline() -> TableProfile:
+            analyzer = self.analyzer
+            return analyzer.cached(table.name) or analyzer.profile([table.name], metadata_only=True).tables[0]
+
+        names = {column.name for column in self.once(("outline", table.name), outline).columns}
+        return [BaseColumn(table, column) for column in table.columns if column.name in names]
+
     def never_null(self, base: BaseColumn | None) -> bool:
         column = self.proven_column(base, "null_count") if base else None
         return column is not None and column.null_count == 0

@@ -52,7 +52,7 @@ def examine(context: Context, comparison: Comparison) -> Iterator[Finding]:
         low, high = context.row(f"SELECT MIN({column}), MAX({column}) FROM {domain.from_sql}")
         span = f"; its values run from {shown(low)} to {shown(high)}" if low is not None else ""
         in_condition = comparison.node.find_ancestor(exp.If, exp.Filter, exp.AggFunc) is not None
-        yield report("note" if is_cautious or in_condition else "warning", span, "", domain.base)
+        yield report("note" if is_cautious or in_condition else "warning", span, "", *domain.drawn_from)
         return
     wanted = text.strip("%") if comparison.is_pattern else text
     nearest = _nearest(context, domain, wanted)
@@ -62,7 +62,9 @@ def examine(context: Context, comparison: Comparison) -> Iterator[Finding]:
         return
     if slips:
         held = listed(map(shown, slips))
-        yield report("error", f", but it holds {held}", ", but it holds another spelling of it", domain.base)
+        yield report(
+            "error", f", but it holds {held}", ", but it holds another spelling of it", *domain.drawn_from
+        )
     elif holder := _holder(context, comparison):
         base, count = holder
         other = Domain.of(base)
@@ -74,7 +76,7 @@ def examine(context: Context, comparison: Comparison) -> Iterator[Finding]:
     else:
         resembles = any(_likeness(wanted, value) >= _RESEMBLANCE for value in nearest if value not in named)
         detail = f"; the nearest values are {listed(map(shown, nearest))}" if nearest else ""
-        yield report("note" if is_cautious and not resembles else "warning", detail, "", domain.base)
+        yield report("note" if is_cautious and not resembles else "warning", detail, "", *domain.drawn_from)
 
 
 def _is_held(context: Context, comparison: Comparison) -> bool:
@@ -133,7 +135,7 @@ def _holder(context: Context, comparison: Comparison) -> tuple[BaseColumn, int] 
     if not comparison.text:
         return None
     for table in sorted(context.query.tables, key=lambda table: own is None or table is not own.table):
-        columns = [c for c in table.columns if c.kind == "text" and BaseColumn(table, c) != own]
+        columns = [b.column for b in context.readable(table) if b.column.kind == "text" and b != own]
         tests = [comparison.test_sql(context, f"CAST({quote(column.name)} AS VARCHAR)") for column in columns]
         if tests:
             sums = ", ".join(f"SUM(CASE WHEN {test} THEN 1 ELSE 0 END)" for test in tests)

@@ -12,7 +12,7 @@ from sqlglot import exp
 from dbstar.probes.probe import Context
 from dbstar.probes.reading.blocks import Block
 from dbstar.probes.reading.expressions import is_constant, is_negated, outcomes, unwrap
-from dbstar.probes.reading.lineage import BaseColumn, trace
+from dbstar.probes.reading.lineage import BaseColumn, base_columns, trace
 from dbstar.probes.reading.rows import Rows
 from dbstar_profiling.catalog import quote, text_literal
 
@@ -29,10 +29,12 @@ class Domain:
     from_sql: str
     column_sql: str
     base: BaseColumn | None
+    drawn_from: tuple[BaseColumn, ...]
+    """The table columns whose values it may hold."""
 
     @classmethod
     def of(cls, base: BaseColumn) -> Domain:
-        return cls(str(base), base.table.sql, quote(base.column.name), base)
+        return cls(str(base), base.table.sql, quote(base.column.name), base, (base,))
 
     def counts_sql(self, where: str = "") -> str:
         condition = where or f"{self.column_sql} IS NOT NULL"
@@ -123,7 +125,13 @@ def domain_of(context: Context, block: Block, column: exp.Column, *, is_text: bo
         if source.is_lateral or any(branch.outer_columns for branch in source.branches):
             return None
         name = origin.expression.name
-        return Domain(f"{source.name}.{name}", context.sql(source.node), quote(name), None)
+        return Domain(
+            f"{source.name}.{name}",
+            context.sql(source.node),
+            quote(name),
+            None,
+            tuple(base_columns(block, column)),
+        )
     if not origin.path or origin.block.outer_columns:
         return None
     labels = outcomes(origin.expression)
@@ -133,7 +141,11 @@ def domain_of(context: Context, block: Block, column: exp.Column, *, is_text: bo
     else:
         rows = Rows(origin.block).returned({"computed": origin.expression})
     return Domain(
-        f"{origin.path[0].source.name}.{column.name}", f"({rows}) AS computed_rows", "computed", None
+        f"{origin.path[0].source.name}.{column.name}",
+        f"({rows}) AS computed_rows",
+        "computed",
+        None,
+        tuple(base_columns(block, column)),
     )
 
 

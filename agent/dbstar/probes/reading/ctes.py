@@ -30,6 +30,10 @@ class Ctes:
         self._taken = {table.name.lower() for table in root.find_all(exp.Table) if table_name(table)}
         self._take(root, {})
 
+    @property
+    def bodies(self) -> list[exp.Expr]:
+        return [cte.node.this for cte in self._by_name.values()]
+
     def read_by(self, table: exp.Table) -> Cte | None:
         return None if table_name(table) else self._by_name.get(table.name)
 

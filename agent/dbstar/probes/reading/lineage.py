@@ -95,3 +95,23 @@ def trace(block: Block, node: exp.Expr, *, quantity: bool = False) -> Origin:
 
 def base_column(block: Block, node: exp.Expr) -> BaseColumn | None:
     return trace(block, node).base
+
+
+def base_columns(block: Block, node: exp.Expr) -> list[BaseColumn]:
+    """Every table column that goes into a value, through unions and computations too."""
+    found: list[BaseColumn] = []
+    for column in dict.fromkeys(node.find_all(exp.Column)):
+        origin = trace(block, column)
+        source = origin.source
+        if origin.base:
+            found.append(origin.base)
+        elif source:
+            queries = (source.body or source.node).find_all(exp.Select)
+            inner = source.branches or [b for query in queries if (b := block.statement.block_of(query))]
+            for branch in inner:
+                value = definition(source, branch, origin.expression.name) if source.branches else None
+                for item in [value] if value else branch.select.selects:
+                    found += base_columns(branch, item)
+        elif origin.path:
+            found += base_columns(origin.block, origin.expression)
+    return list(dict.fromkeys(found))

@@ -26,8 +26,10 @@ class Rows:
         self._join_outer_values()
 
     @property
-    def group_keys(self) -> list[exp.Expr]:
-        return [*self.outer_keys, *self.block.group_keys]
+    def joins(self) -> list[exp.Join]:
+        """The copy's joins, one for each of the block's sources after the first."""
+        joins: list[exp.Join] = self.select.args.get("joins") or []
+        return joins[len(joins) - len(self.block.sources) + 1 :]
 
     def without(self, conditions: Iterable[exp.Expr]) -> Rows:
         """Take these conjuncts out of WHERE and ON."""

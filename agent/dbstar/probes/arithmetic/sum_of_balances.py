@@ -1,0 +1,167 @@
+"""A sum over time of a balance or a running total, which counts the same money on every date."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from dbstar.findings import Finding
+from dbstar.probes.arithmetic.quantities import quantity
+from dbstar.probes.joins.relations import name_of
+from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
+from dbstar.probes.reading.aggregates import Aggregate, aggregates, group_by
+from dbstar.probes.reading.lineage import BaseColumn, Origin
+from dbstar.probes.reading.rows import Rows
+from dbstar.probes.wording import label, words
+from dbstar_profiling.words import split_name
+
+Subject = tuple[Aggregate, Origin, exp.Expr, list[exp.Expr]]
+"""A sum, the level that it adds, the value that dates that, and the columns that say whose it is."""
+
+_RUNNING = {"running", "cumulative", "cum", "ytd", "mtd", "qtd", "closing", "ending", "opening", "eod", "eom"}
+_LEVELS = {
+    "balance",
+    "bal",
+    "inventory",
+    "stock",
+    "hand",
+    "headcount",
+    "outstanding",
+    "mrr",
+    "arr",
+    "aum",
+    "subscriber",
+}
+_FLOWS = {
+    "change",
+    "delta",
+    "diff",
+    "movement",
+    "new",
+    "added",
+    "sold",
+    "received",
+    "transfer",
+    "fee",
+    "cost",
+    "in",
+    "out",
+}
+_SERIES = {
+    "snapshot",
+    "daily",
+    "weekly",
+    "monthly",
+    "history",
+    "ledger",
+    "balance",
+    "statement",
+    "transaction",
+    "level",
+}
+_READINGS = {
+    "date",
+    "day",
+    "dt",
+    "week",
+    "month",
+    "quarter",
+    "year",
+    "period",
+    "snapshot",
+    "as",
+    "of",
+    "asof",
+    "balance",
+    "report",
+    "reporting",
+    "statement",
+    "business",
+    "end",
+    "at",
+    "ts",
+    "time",
+    "timestamp",
+    "key",
+}
+_PERIODS = {"date", "day", "week", "month", "quarter", "year", "period"}
+
+
+def subjects(context: Context) -> Iterator[Subject]:
+    for aggregate in aggregates(context.blocks, exp.Sum):
+        origin = quantity(aggregate.block, aggregate.argument)
+        value, source, base = origin.expression, origin.source, origin.base
+        if isinstance(value, exp.Window) and isinstance(value.this, exp.Sum | exp.Count) and origin.path:
+            if order := value.args.get("order"):
+                yield aggregate, origin, order.expressions[0].this, list(value.args.get("partition_by") or [])
+        elif source and base and origin.keeps_rows and (clock := _clock(context, base)):
+            owners = [source.column(owner.column.name) for owner in _owner(context, base, clock)]
+            yield aggregate, origin, source.column(clock.column.name), owners
+
+
+def _owner(context: Context, base: BaseColumn, clock: BaseColumn) -> list[BaseColumn]:
+    """The columns that say whose level it is. With them, one reading each from different dates is sound."""
+    others = [other for other in context.readable(base.table) if other not in (base, clock)]
+    ids = [other for other in others if name_of(other).marker]
+    labels = [other for other in others if other.column.kind == "text"]
+    if not _is_series(base):
+        return ids[:1] or labels[:1]
+    entries = _SERIES | {"txn", "tx", "entry", "row", "line"}
+    owners = [o for o in ids if name_of(o).words and not words(o.column.name) & entries]
+    return owners[:2] or labels[:1]
+
+
+def _is_series(base: BaseColumn) -> bool:
+    return bool(words(base.column.name) & (_RUNNING | {"after"}) or words(base.table.parts[-1]) & _SERIES)
+
+
+def _clock(context: Context, base: BaseColumn) -> BaseColumn | None:
+    """The column that says when a level was read; None if the column is no level, or is read only once."""
+    said, table = words(base.column.name), words(base.table.parts[-1])
+    is_level = said & (_RUNNING | _LEVELS) or (
+        table & {"snapshot", "inventory"} and said & {"quantity", "qty", "unit"}
+    )
+    if not is_level or said & _FLOWS:
+        return None
+    times = [
+        other
+        for other in context.readable(base.table)
+        if other.column.kind in ("date", "timestamp") or set(split_name(other.column.name)[-1:]) & _PERIODS
+    ]
+    times.sort(key=lambda other: other.column.kind not in ("date", "timestamp"))
+    readings = [other for other in times if set(split_name(other.column.name)) <= _READINGS]
+    return next(iter(readings or (times if _is_series(base) else [])), None)
+
+
+def examine(context: Context, subject: Subject) -> Iterator[Finding]:
+    aggregate, origin, clock, owners = subject
+    rows = Rows(aggregate.block)
+    columns = {f"owner_{n}": rows.carry(origin.path, owner) for n, owner in enumerate(owners, 1)}
+    levels, keys = aggregate.grouped(
+        rows, amount=aggregate.argument, read_at=rows.carry(origin.path, clock), **columns
+    )
+    names = [*keys, *columns]
+    readings = (
+        f"SELECT {''.join(f'{name}, ' for name in names)}COUNT(DISTINCT read_at) AS dates_added "
+        f"FROM ({levels}) AS levels WHERE amount <> 0{group_by(*names)}"
+    )
+    most, series, dates = context.row(
+        f"SELECT MAX(dates_added), COUNT(*), SUM(dates_added) FROM ({readings}) AS readings"
+    )
+    if most and most > 1:
+        name = label(aggregate.call)
+        advice = "A balance or running total already includes what came before: take the latest one, or an average."
+        # Divided by a count, the sum is an average balance.
+        is_averaged = isinstance(aggregate.call.parent, exp.Div) and aggregate.call.arg_key == "this"
+        yield context.finding(
+            "note" if is_averaged else "warning",
+            aggregate.block,
+            f"{name} adds readings from up to {most:,} different values of {label(clock)}. {advice}",
+            schema_message=f"{name} adds readings from different values of {label(clock)}. {advice}",
+            evidence=f"{readings} ORDER BY dates_added DESC LIMIT {EVIDENCE_ROWS}",
+            effect=1 - int(series) / int(dates),
+        )
+
+
+PROBE = Probe("sum_of_balances", "No balance or running total is summed over time.", subjects, examine)

@@ -1,0 +1,62 @@
+"""A timestamp bounded by a date, which keeps only the first instant of that day."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from dbstar.findings import Finding
+from dbstar.probes.dates.calendar_units import DAY, floor
+from dbstar.probes.dates.periods import date_constraints, moment_of
+from dbstar.probes.probe import Context, Probe
+from dbstar.probes.reading.blocks import Block
+from dbstar.probes.reading.constraints import Constraint
+from dbstar.probes.reading.rows import Rows
+from dbstar.probes.wording import counted, label
+
+Subject = tuple[Block, Constraint]
+
+
+def subjects(context: Context) -> Iterator[Subject]:
+    for block in context.blocks:
+        for site, _ in date_constraints(block):
+            for value, constraint in site:
+                if value.unit is None and constraint.operator in ("<=", "in"):
+                    yield block, constraint
+
+
+def examine(context: Context, subject: Subject) -> Iterator[Finding]:
+    block, constraint = subject
+    for operand in constraint.operands:
+        day = moment_of(context, operand)
+        if not day or day != floor(day, "day") or day.year > 9000:
+            continue
+        value, after = constraint.value, (day + DAY).date()
+        missed = exp.and_(
+            exp.GT(this=value.copy(), expression=operand.copy()),
+            exp.LT(this=value.copy(), expression=exp.Literal.string(after.isoformat())),
+        )
+        marks = {
+            "is_missed": exp.case().when(missed, "1"),
+            "is_kept": exp.case().when(constraint.condition, "1"),
+        }
+        rows = Rows(block).without([constraint.condition]).read(marks)
+        evidence = (
+            f"SELECT COUNT(is_missed) AS missed_rows, COUNT(is_kept) AS kept_rows FROM ({rows}) AS candidates"
+        )
+        lost, kept = map(int, context.row(evidence))
+        if lost:
+            start = f"{label(value)} has a time of day, so {label(constraint.condition)} stops at the start of {day.date()}"
+            advice = f"Compare CAST({label(value)} AS DATE), or end before the next day with <."
+            yield context.finding(
+                "warning",
+                block,
+                f"{start} and misses {counted(lost, 'row')} later that day, beside the {kept:,} it keeps. {advice}",
+                schema_message=f"{start} and misses the rest of that day. {advice}",
+                evidence=evidence,
+                effect=lost / (lost + kept),
+            )
+
+
+PROBE = Probe("last_day", "No date cuts off the rest of a timestamp's day.", subjects, examine)

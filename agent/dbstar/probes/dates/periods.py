@@ -1,0 +1,197 @@
+"""The periods that a query selects or groups by, and the dates that its tables cover."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from dbstar.probes.dates.calendar_units import DAY, MONTHS, UNITS, as_moment, ceiling, following
+from dbstar.probes.probe import Context
+from dbstar.probes.reading.blocks import Block
+from dbstar.probes.reading.constraints import Constraint, constraints
+from dbstar.probes.reading.expressions import conjuncts, number
+from dbstar.probes.reading.lineage import BaseColumn, Origin, trace
+from dbstar_profiling.catalog import quote
+
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_CONVERSIONS = (exp.Cast, exp.TsOrDsToDate, exp.TsOrDsToTimestamp, exp.Date)
+_PARTS: dict[type[exp.Expr], str] = {exp.Year: "year", exp.Quarter: "quarter", exp.Month: "month"}
+_FORMATS = {"%Y": "year", "%Y-%M": "month", "%Y%M": "month", "%Y-%M-%D": "day"}
+
+
+@dataclass(frozen=True)
+class Dated:
+    """A value that is a table's date or timestamp, or the period that it falls in."""
+
+    origin: Origin
+    base: BaseColumn
+    unit: str | None
+    """None for a moment as it is stored."""
+    is_cyclic: bool = False
+    """Whether it is a month's or a quarter's number, which recurs each year."""
+
+
+@dataclass(frozen=True)
+class Period:
+    block: Block
+    base: BaseColumn
+    start: dt.datetime | None
+    end: dt.datetime | None
+    """The first moment after it."""
+    is_filter: bool
+    """False where it only picks the rows of one aggregate or branch."""
+
+    def __str__(self) -> str:
+        last = (self.end - dt.timedelta(microseconds=1)).date() if self.end else None
+        if self.start and last:
+            return f"{self.start.date()} to {last}" if self.start.date() != last else str(last)
+        return f"from {self.start.date()}" if self.start else f"up to {last}"
+
+
+class Span(NamedTuple):
+    first: dt.datetime
+    last: dt.datetime
+
+
+def dated(block: Block, node: exp.Expr) -> Dated | None:
+    origin, unit, is_cyclic = trace(block, node), None, False
+    while step := _date_step(origin.expression):
+        inner, step_unit, is_part = step
+        if unit is None:
+            unit, is_cyclic = step_unit, is_part and step_unit != "year"
+        origin = origin.follow(inner)
+    base = origin.base
+    if not base or base.column.kind not in ("date", "timestamp", "text"):
+        return None
+    return Dated(origin, base, unit or ("day" if base.column.kind == "date" else None), is_cyclic)
+
+
+def _date_step(node: exp.Expr) -> tuple[exp.Expr, str | None, bool] | None:
+    """A date function's argument, the unit that it cuts to, and whether it gives only that unit's number."""
+    if isinstance(node, exp.DateTrunc | exp.TimestampTrunc):
+        unit = node.text("unit").lower()
+        return (node.this, unit, False) if unit in UNITS else None
+    if isinstance(node, exp.Extract):
+        return (node.expression, node.name.lower(), True) if node.name.lower() in MONTHS else None
+    if type(node) in _PARTS:
+        return node.this, _PARTS[type(node)], True
+    if isinstance(node, exp.TimeToStr | exp.ToChar):
+        written = node.text("format").upper().replace("YYYY", "%Y").replace("MM", "%M").replace("DD", "%D")
+        return (node.this, _FORMATS[written], False) if written in _FORMATS else None
+    if isinstance(node, exp.Cast) and not node.to.is_type(*exp.DataType.TEMPORAL_TYPES):
+        return (node.this, None, False) if _date_step(node.this) else None
+    if isinstance(node, _CONVERSIONS) and not node.args.get("format"):
+        to_date = (
+            node.to.is_type("date")
+            if isinstance(node, exp.Cast)
+            else not isinstance(node, exp.TsOrDsToTimestamp)
+        )
+        return node.this, "day" if to_date else None, False
+    return None
+
+
+def moment_of(context: Context, node: exp.Expr) -> dt.datetime | None:
+    """The value of a constant. Anything beyond a literal is left to the engine's own arithmetic."""
+    literal = node.this if isinstance(node, exp.Cast) and node.to.is_type("date") else node
+    if isinstance(literal, exp.Literal):
+        return as_moment(literal.name)
+    return as_moment(context.row(f"SELECT {context.sql(node)} AS moment")[0])
+
+
+def date_constraints(block: Block) -> Iterator[tuple[list[tuple[Dated, Constraint]], bool]]:
+    """The constraints on dates in each set of conditions that hold together, and whether it filters rows."""
+    branches = [node.this for node in block.find(exp.If, exp.CountIf)]
+    branches += [node.expression.this for node in block.find(exp.Filter)]
+    branches += [side for node in block.find(exp.Or) for side in (node.left, node.right)]
+    sites = [(block.all_conditions, True), *((conjuncts(branch), False) for branch in branches)]
+    for conditions, is_filter in sites:
+        found = [(dated(block, constraint.value), constraint) for constraint in constraints(conditions)]
+        usable = [(value, c) for value, c in found if value and c.operands and _compares_dates(value, c)]
+        if usable:
+            yield usable, is_filter
+
+
+def _compares_dates(value: Dated, constraint: Constraint) -> bool:
+    if value.base.column.kind != "text" or value.unit or isinstance(constraint.value, exp.Cast):
+        return constraint.operator != "not in"
+    return constraint.operator != "not in" and all(_ISO_DATE.match(node.name) for node in constraint.operands)
+
+
+def periods(context: Context) -> list[Period]:
+    def read() -> Iterator[Period]:
+        for block in context.blocks:
+            for site, is_filter in date_constraints(block):
+                for column in dict.fromkeys(value.origin.expression for value, _ in site):
+                    own = [pair for pair in site if pair[0].origin.expression == column]
+                    for start, end in _bounds(context, own):
+                        yield Period(block, own[0][0].base, start, end, is_filter)
+
+    return context.once("periods", lambda: list(dict.fromkeys(read())))
+
+
+Bounds = tuple[dt.datetime | None, dt.datetime | None]
+
+
+def _bounds(context: Context, own: list[tuple[Dated, Constraint]]) -> list[Bounds]:
+    found: list[Bounds] = [(None, None)]
+    for value, constraint in own:
+        moments = [] if value.is_cyclic else [moment_of(context, node) for node in constraint.operands]
+        options = [_interval(moment, constraint.operator, value.unit) for moment in moments if moment]
+        found = [_overlap(bounds, option) for bounds in found for option in options] or found
+    for value, constraint in own:
+        count = number(constraint.operands[0]) if value.is_cyclic and len(constraint.operands) == 1 else None
+        if count and value.unit and constraint.operator == "in" and 0 < count * MONTHS[value.unit] <= 12:
+            month = (int(count) - 1) * MONTHS[value.unit] + 1
+            years = [start for start, end in found if start and end == following(start, "year")]
+            found = [
+                _interval(start.replace(month=month, day=1), "in", value.unit) for start in years
+            ] or found
+    return [(start, end) for start, end in found if (start or end) and not (start and end and start >= end)]
+
+
+def _interval(moment: dt.datetime, operator: str, unit: str | None) -> Bounds:
+    at = ceiling(moment, unit) if unit else moment
+    after = following(moment, unit) if unit else moment + dt.timedelta(microseconds=1)
+    choices: dict[str, Bounds] = {">=": (at, None), ">": (after, None), "<": (None, at), "<=": (None, after)}
+    return choices.get(operator, (moment, after))
+
+
+def _overlap(first: Bounds, second: Bounds) -> Bounds:
+    starts, ends = (list(filter(None, pair)) for pair in zip(first, second, strict=True))
+    return max(starts, default=None), min(ends, default=None)
+
+
+def _as_timestamp(base: BaseColumn) -> str:
+    name = quote(base.column.name)
+    return f"TRY_CAST({name} AS TIMESTAMP)" if base.column.kind == "text" else name
+
+
+def span_sql(base: BaseColumn) -> str:
+    value = _as_timestamp(base)
+    return f"SELECT MIN({value}) AS earliest, MAX({value}) AS latest FROM {base.table.sql}"
+
+
+def span_of(context: Context, base: BaseColumn) -> Span | None:
+    profile = context.proven_column(base, "min", "max") if base.column.kind != "text" else None
+    first, last = map(as_moment, (profile.min, profile.max) if profile else context.row(span_sql(base)))
+    return Span(first, last) if first and last else None
+
+
+def is_unusual_silence(context: Context, base: BaseColumn, silence: dt.timedelta) -> bool:
+    """Whether so long a stretch without rows is well beyond the column's usual spacing."""
+    span = span_of(context, base)
+    if not span or silence <= 4 * DAY:
+        return False
+    profile = context.proven_column(base, "distinct_count") if base.column.kind == "date" else None
+    sql = f"SELECT COUNT(DISTINCT CAST({_as_timestamp(base)} AS DATE)) FROM {base.table.sql}"
+    days = int((profile.distinct_count if profile else context.row(sql)[0]) or 0)
+    return days > 1 and silence > 3 * (span.last - span.first) / (days - 1)
+
+
+def today_of(context: Context) -> dt.datetime:
+    return dt.datetime.combine(context.today, dt.time())

@@ -1,0 +1,109 @@
+"""A code that the data spells in several ways, of which a filter or a grouping minds only one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from dbstar.findings import Finding
+from dbstar.probes.filters.values import (
+    Comparison,
+    Domain,
+    all_values,
+    comparisons,
+    is_misspelling,
+    spellings,
+    tidy,
+)
+from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
+from dbstar.probes.reading.blocks import Block
+from dbstar.probes.reading.lineage import BaseColumn, base_column
+from dbstar.probes.wording import counted, listed, shown
+from dbstar_profiling.catalog import text_literal
+
+_FEW_CODES = 50
+"""Among more values than this, two that differ by a letter are likely two things."""
+
+Grouping = tuple[Block, BaseColumn]
+
+
+def subjects(context: Context) -> Iterator[Comparison | Grouping]:
+    for comparison in comparisons(context):
+        base = comparison.domain.base
+        if comparison.text and (not base or base.column.kind == "text") and "%" not in comparison.text:
+            yield comparison
+    for block in context.blocks:
+        counted_values = [
+            e
+            for call in block.find(exp.Count)
+            if isinstance(call.this, exp.Distinct)
+            for e in call.this.expressions
+        ]
+        for key in (*block.group_keys, *counted_values):
+            base = base_column(block, key)
+            cached = context.analyzer.cached(base.table.name) if base and base.column.kind == "text" else None
+            guide = cached.column(base.column.name) if cached and base else None
+            if base and guide and guide.variants:
+                yield block, base
+
+
+def examine(context: Context, subject: Comparison | Grouping) -> Iterator[Finding]:
+    if isinstance(subject, Comparison):
+        return _examine_filter(context, subject)
+    return _examine_grouping(context, *subject)
+
+
+def _examine_filter(context: Context, comparison: Comparison) -> Iterator[Finding]:
+    domain, text = comparison.domain, comparison.text or ""
+    variants = spellings(context, domain, text)
+    values = all_values(context, domain) or {}
+    if len(values) <= _FEW_CODES:
+        variants |= {
+            v: n for v, n in values.items() if isinstance(v, str) and len(v) >= 7 and is_misspelling(text, v)
+        }
+    if len(variants) < 2:
+        return
+    dialect = context.query.dialect
+    in_variants = f"{domain.column_sql} IN ({', '.join(text_literal(value, dialect) for value in variants)})"
+    tests = [
+        other.test_sql(context)
+        for other in comparisons(context)
+        if other.domain == domain and other.block is comparison.block
+    ]
+    missed = context.fetch(domain.counts_sql(f"{in_variants} AND NOT ({' OR '.join(tests)})")).rows
+    if not missed or len(missed) == len(variants):
+        return
+    count, total = sum(int(row[1]) for row in missed), sum(variants.values())
+    start = f"The filter on {domain.name} names {context.sql(comparison.literal)} but misses"
+    advice = "Compare LOWER(TRIM(…)), or list every spelling."
+    yield context.finding(
+        "warning",
+        comparison.block,
+        f"{start} {listed(shown(row[0]) for row in missed[:5])}: {count:,} of {counted(total, 'row')}. {advice}",
+        schema_message=f"{start} other spellings of it. {advice}",
+        evidence=domain.counts_sql(in_variants),
+        effect=count / total,
+        quotes=domain.drawn_from,
+    )
+
+
+def _examine_grouping(context: Context, block: Block, base: BaseColumn) -> Iterator[Finding]:
+    domain = Domain.of(base)
+    by_code: dict[str, list[str]] = {}
+    for value in all_values(context, domain) or {}:
+        by_code.setdefault(tidy(str(value)), []).append(str(value))
+    if split := [group for group in by_code.values() if len(group) > 1]:
+        start = f"{base} spells one value in several ways, which count as different values"
+        yield context.finding(
+            "note" if len(by_code) > _FEW_CODES else "warning",
+            block,
+            f"{start}: {listed(map(shown, split[0][:5]))} ({counted(len(split), 'such value')}). Use LOWER(TRIM(…)).",
+            schema_message=f"{start}. Use LOWER(TRIM(…)).",
+            evidence=f"{domain.counts_sql()} LIMIT {max(EVIDENCE_ROWS, _FEW_CODES)}",
+            effect=len(split) / len(by_code),
+            quotes=[base],
+        )
+
+
+PROBE = Probe("missed_variant", "No other spelling of a code is missed.", subjects, examine)

@@ -1,0 +1,173 @@
+"""An inner join that silently drops the rows that find no match."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from dbstar.findings import Finding, Severity
+from dbstar.probes.joins.links import Link, connected, links
+from dbstar.probes.joins.relations import column_pairs, is_own_id, known_joins
+from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
+from dbstar.probes.reading.aggregates import aggregates
+from dbstar.probes.reading.blocks import Block, Source
+from dbstar.probes.reading.expressions import core, value_columns
+from dbstar.probes.reading.ranking import sort_keys
+from dbstar.probes.reading.rows import rows_of
+from dbstar.probes.reading.uniqueness import is_key
+from dbstar.probes.wording import label, percent
+from dbstar_profiling.profile import Join
+
+_SLIGHT = 0.001
+"""A loss below this share is a note."""
+
+
+def subjects(context: Context) -> Iterator[Link]:
+    """Inner joins, each turned so that the rows that may be lost are those of its first source."""
+    for block in context.blocks:
+        for link in links(block):
+            if link.is_semi or any(source.side or source.is_lateral for source in link.sources):
+                continue
+            if any(source.side in ("RIGHT", "FULL") for source in block.sources) or block.outer_columns:
+                continue
+            lookups = [way for way in (link, link.reversed()) if _looks_up(context, way)]
+            lookups.sort(key=lambda way: _known(context, way) is None)
+            if lookups and not _is_filter(lookups[0]):
+                yield lookups[0]
+            if len(lookups) == 1 and _seeks_fewest(lookups[0].reversed()):
+                yield lookups[0].reversed()
+
+
+def _known(context: Context, link: Link) -> Join | None:
+    used = {(a.key, b.key) for a, b in link.bases}
+    return next((join for join in known_joins(context) if set(column_pairs(join)) == used), None)
+
+
+def _looks_up(context: Context, link: Link) -> bool:
+    targets = [end for _, end in link.pairs]
+    if _known(context, link) or is_key(
+        targets[0].source, [end.expression.name for end in targets], context.keys
+    ):
+        return True
+    return all(end.source.table and end.origin.base and is_own_id(end.origin.base) for end in targets)
+
+
+def _sides(link: Link) -> tuple[list[Source], list[Source]]:
+    """The sources on each side of the join."""
+    first, second = link.sources
+    others = [c for c in link.block.all_conditions if not {first, second} <= link.block.sources_in(c)]
+    groups = connected(link.block, others)
+    return next(g for g in groups if first in g), next(g for g in groups if second in g)
+
+
+def _is_filter(link: Link) -> bool:
+    """Whether the join is there to select rows, so that those without a match aren't wanted."""
+    near, far = _sides(link)
+    block = link.block
+    between = [c for c in block.conditions if set(link.sources) <= block.sources_in(c)]
+    return (
+        near == far or len(between) > len(link.pairs) or any(block.filters_on(s) or _selects(s) for s in far)
+    )
+
+
+def _selects(source: Source) -> bool:
+    return any(
+        any(branch.select.args.get(key) for key in ("where", "having", "qualify", "limit"))
+        or any(map(_selects, branch.sources))
+        for branch in source.branches
+    )
+
+
+def _seeks_fewest(link: Link) -> bool:
+    """Whether the block counts each row's matches and looks for the low counts, which leaves out zero."""
+    block = link.block
+    low = [key.expression for key in sort_keys(block)[:1] if not key.descending and block.limit]
+    low += [test.left for test in block.clause("having") if isinstance(test, exp.LT | exp.LTE)]
+    by_first = bool(block.group_keys) and all(
+        block.sources_in(key) == {link.sources[0]} for key in block.group_keys
+    )
+    by_row = is_own_id(link.bases[0][0]) if link.bases else False
+    return by_first and by_row and any(isinstance(core(value), exp.Count) for value in low)
+
+
+def examine(context: Context, link: Link) -> Iterator[Finding]:
+    if _is_proven_whole(context, link):
+        return
+    block, (source, target) = link.block, link.sources
+    near = [
+        other
+        for other in _sides(link)[0]
+        if not other.side and not other.only_filters and other is not target
+    ]
+    near = (
+        near
+        if len(connected(block, block.filters_on(*near))) <= len(block.sources) - len(near) + 1
+        else [source]
+    )
+    total = _total_over(block, source)
+    keys = [f"key_{n}" for n in range(1, len(link.pairs) + 1)]
+    own, other = (
+        [end.expression.as_(key) for end, key in zip(side, keys, strict=True)]
+        for side in zip(*link.pairs, strict=True)
+    )
+    amount = (total.this if total else exp.Literal.number(1)).as_("amount")
+    joined = (
+        f"FROM ({context.sql(rows_of(near, block.filters_on(*near), *own, amount))}) AS own "
+        f"LEFT JOIN ({context.sql(rows_of([target], [], *other).distinct())}) AS other "
+        f"ON {' AND '.join(f'own.{key} = other.{key}' for key in keys)}"
+    )
+    rows, matched, keyed, whole, lost_amount = context.row(
+        "SELECT COUNT(*), COUNT(other.key_1), COUNT(own.key_1), SUM(CAST(amount AS DOUBLE)), "
+        f"SUM(CASE WHEN other.key_1 IS NULL THEN CAST(amount AS DOUBLE) END) {joined}"
+    )
+    if not (lost := rows - matched):
+        return
+    share, is_lookup = lost / rows, _looks_up(context, link)
+    why = f"{rows - keyed:,} with a NULL {link.pairs[0][0]}, {keyed - matched:,} with no match"
+    effect = f" ({why})" if rows > keyed else ", which have no match"
+    if total and whole and lost_amount:
+        effect += f", and with them {percent(lost_amount / whole)} of {label(total)}"
+        share = max(share, abs(lost_amount / whole))
+    # A summary has rows only where there was something to sum, and an optional reference is often NULL.
+    is_broken = link.pairs[0][1].origin.keeps_rows and (keyed > matched or total is not None)
+    is_added_up = block.is_grouped or block is not context.statement.top
+    severity: Severity = (
+        "warning" if not is_lookup or (is_broken and is_added_up and share >= _SLIGHT) else "note"
+    )
+    advice = (
+        "Use a LEFT JOIN if they should count."
+        if is_lookup
+        else "Their count of 0 is the lowest: use a LEFT JOIN."
+    )
+    own_keys = ", ".join(f"own.{key}" for key in keys)
+    yield context.finding(
+        severity,
+        block,
+        f"The inner join to {target.name} drops {lost:,} of {rows:,} rows of {source.name}{effect}. {advice}",
+        schema_message=f"The inner join to {target.name} drops rows of {source.name} that have no match. {advice}",
+        evidence=f"SELECT {own_keys}, COUNT(*) AS lost_rows {joined} WHERE other.key_1 IS NULL "
+        f"GROUP BY {own_keys} ORDER BY lost_rows DESC LIMIT {EVIDENCE_ROWS}",
+        effect=share,
+    )
+
+
+def _is_proven_whole(context: Context, link: Link) -> bool:
+    join = _known(context, link)
+    if not join or join.orphan_rate != 0 or join.estimated or not link.sources[1].table:
+        return False
+    is_plain = all(isinstance(end.expression, exp.Column) for pair in link.pairs for end in pair)
+    is_plain = is_plain and not any(s.side for hop in link.pairs[0][0].origin.path for s in hop.block.sources)
+    return is_plain and all(
+        context.never_null(own) and context.proven(other.table) for own, other in link.bases
+    )
+
+
+def _total_over(block: Block, source: Source) -> exp.Expr | None:
+    for total in aggregates([block], exp.Sum):
+        if value_columns(total.argument) and block.sources_in(total.argument) == {source}:
+            return total.call
+    return None
+
+
+PROBE = Probe("lost_rows", "No inner join drops rows for want of a match.", subjects, examine)

@@ -1,0 +1,97 @@
+"""A result with no rows or no values, and the condition that emptied it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from dbstar.findings import Finding, Severity
+from dbstar.probes.probe import Context, Probe
+from dbstar.probes.reading.blocks import Block
+from dbstar.probes.reading.expressions import is_constant
+from dbstar.probes.reading.rows import Rows
+from dbstar.probes.wording import counted, label, listed
+from dbstar.sql.query import Query
+
+_CONDITIONS_TRIED = 6
+_ONE = {"one": exp.Literal.number(1)}
+
+
+def subjects(context: Context) -> list[Query]:
+    return [context.query]
+
+
+def examine(context: Context, query: Query) -> Iterator[Finding]:
+    result, top = context.result, context.statement.top
+    values = [value for row in result.rows for value in row]
+    if not result.rows:
+        yield _explained(context, "warning", "The query returns no rows")
+    elif all(value is None for value in values) and not result.truncated:
+        yield _explained(context, "warning", "Every value of the result is NULL")
+    elif len(result.rows) == 1 and not any(values) and _emptied(context):
+        # A count of none is an answer, once the other probes have found the filters sound.
+        severity: Severity = "warning" if None in values else "note"
+        yield _explained(context, severity, "The result is computed from no rows")
+    elif not result.truncated:
+        items = top.select.selects if top and len(top.select.selects) == len(result.columns) else None
+        empty = [
+            n
+            for n in range(len(result.columns))
+            if all(row[n] is None for row in result.rows) and not (items and is_constant(items[n]))
+        ]
+        if empty:
+            is_computed = items is not None and any(items[n].find(exp.AggFunc, exp.Div) for n in empty)
+            names = listed(result.columns[n] for n in empty)
+            message = f"{names} {'is' if len(empty) == 1 else 'are'} NULL in every row of the result"
+            yield context.finding(
+                "warning" if is_computed else "note",
+                None,
+                f"{message} ({counted(len(result.rows), 'row')}).",
+                schema_message=f"{message}.",
+                evidence=context.sql(context.statement.root),
+            )
+
+
+def _emptied(context: Context) -> Block | None:
+    """The first block, on the way to the result, that reads no rows."""
+    top = context.statement.top
+    candidates = _feeding(top) if top else [block for block in context.blocks if not block.parent]
+    return next(
+        (block for block in candidates if block.sources and not context.count(Rows(block).read(_ONE), 1)),
+        None,
+    )
+
+
+def _feeding(block: Block) -> list[Block]:
+    inner = [branch for source in block.sources if not source.side for branch in source.branches]
+    return list(dict.fromkeys([*(found for branch in inner for found in _feeding(branch)), block]))
+
+
+def _explained(context: Context, severity: Severity, symptom: str) -> Finding:
+    block = _emptied(context)
+    if block is None:
+        return context.finding(severity, None, f"{symptom}.", evidence=context.sql(context.statement.root))
+    filters = [c for c in block.conditions if len(block.sources_in(c)) == 1 or c.find(exp.Query)]
+    for condition in filters[::-1][:_CONDITIONS_TRIED]:
+        others = Rows(block).without([condition]).read(_ONE)
+        if count := context.count(others):
+            cause = f"{symptom}: {label(condition)} removes"
+            return context.finding(
+                severity,
+                block,
+                f"{cause} the last {counted(count, 'row')}.",
+                schema_message=f"{cause} the last rows.",
+                evidence=f"SELECT COUNT(*) AS rows_without_it FROM ({others}) AS others",
+            )
+    unfiltered = Rows(block).without(filters).read(_ONE)
+    names = listed(dict.fromkeys(source.name for source in block.sources))
+    if context.count(unfiltered, 1):
+        cause = f"no row of {names} meets the filters"
+    else:
+        cause = f"the join of {names} matches nothing" if len(block.sources) > 1 else f"{names} is empty"
+    evidence = f"SELECT COUNT(*) AS rows_before_filters FROM ({unfiltered}) AS unfiltered"
+    return context.finding(severity, block, f"{symptom}: {cause}.", evidence=evidence)
+
+
+PROBE = Probe("empty_result", "The result has rows, and values in them.", subjects, examine)

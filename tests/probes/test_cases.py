@@ -1,0 +1,19 @@
+import pytest
+
+from dbstar.probes.panel import PROBES
+from tests.probes.cases import CAUGHT, DUCKDB_CAUGHT, DUCKDB_QUIET, QUIET
+from tests.probes.probing import assert_caught, assert_quiet
+
+
+@pytest.mark.parametrize("case", CAUGHT + DUCKDB_CAUGHT, ids=lambda case: case.check)
+def test_fault_is_caught(profiled, case):
+    assert_caught(profiled, case)
+
+
+@pytest.mark.parametrize("sql", QUIET + DUCKDB_QUIET, ids=lambda sql: "sql")
+def test_correct_query_is_left_alone(profiled, sql):
+    assert_quiet(profiled, sql)
+
+
+def test_every_probe_has_a_case():
+    assert {probe.name for probe in PROBES} - {case.check for case in CAUGHT} == {"runs"}
