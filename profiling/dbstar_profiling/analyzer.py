@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import itertools
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -40,10 +39,7 @@ class Analyzer:
         cache_dir: Path,
         metadata: Metadata | None = None,
         options: ProfileOptions | None = None,
-        is_excluded: Callable[[Table, str], bool] | None = None,
     ) -> None:
-        """Columns for which `is_excluded` holds are never read, and appear in no profile."""
-        self._is_excluded = is_excluded
         self._connection = connection
         self._metadata = metadata or Metadata()
         self.options = options or ProfileOptions()
@@ -78,7 +74,7 @@ class Analyzer:
 
     def proven(self, table: str) -> TableProfile | None:
         """The cached profile, only if it is of a base table known to be unchanged right now."""
-        found = self._table(table)
+        found = self._connection.catalog().get(table)
         if found is None or found.is_view or (scan := self._stored([found]).get(found.name)) is None:
             return None
         if scan.version is None or scan.recipe != self._recipe(found):
@@ -91,7 +87,7 @@ class Analyzer:
 
     def cached(self, table: str) -> TableProfile | None:
         """Whatever is in the cache, however old, but never a column that has since been withdrawn."""
-        found = self._table(table)
+        found = self._connection.catalog().get(table)
         if found is None or (scan := self._stored([found]).get(found.name)) is None:
             return None
         profile, permitted = scan.profile, {column.name for column in found.columns}
@@ -110,18 +106,8 @@ class Analyzer:
     def _tables(self, names: Iterable[str] | None) -> list[Table]:
         catalog = self._connection.catalog()
         if names is None:
-            return list(map(self._permitted, catalog))
-        return list(map(self._permitted, dict.fromkeys(catalog.get(name) or catalog[name] for name in names)))
-
-    def _table(self, name: str) -> Table | None:
-        found = self._connection.catalog().get(name)
-        return self._permitted(found) if found else None
-
-    def _permitted(self, table: Table) -> Table:
-        if self._is_excluded is None:
-            return table
-        columns = [column for column in table.columns if not self._is_excluded(table, column.name)]
-        return dataclasses.replace(table, columns=columns)
+            return list(catalog)
+        return list(dict.fromkeys(catalog.get(name) or catalog[name] for name in names))
 
     def _versions(self, tables: Sequence[Table]) -> dict[str, str | None]:
         found = self._connection.versions(tables) if tables else {}

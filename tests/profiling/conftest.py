@@ -1,5 +1,3 @@
-import threading
-
 import duckdb
 import pytest
 
@@ -13,12 +11,10 @@ class Recording(DuckDBWarehouse):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self.statements = []
-        self.threads = set()
         self.before = lambda sql: None
 
     def fetch(self, sql):
         self.statements.append(sql)
-        self.threads.add(threading.get_ident())
         self.before(sql)
         return super().fetch(sql)
 
@@ -34,8 +30,8 @@ class Database:
         with duckdb.connect(self.path) as connection:
             connection.execute(sql)
 
-    def analyzer(self, metadata=None, is_excluded=None, **options):
-        return Analyzer(self.warehouse, self.cache, metadata, ProfileOptions(**options), is_excluded)
+    def analyzer(self, metadata=None, **options):
+        return Analyzer(self.warehouse, self.cache, metadata, ProfileOptions(**options))
 
     def table(self, select, **options):
         self.execute(f"CREATE OR REPLACE TABLE t AS {select}")

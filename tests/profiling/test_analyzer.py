@@ -69,12 +69,10 @@ def test_what_people_wrote_is_merged_without_a_new_scan(shop):
     assert shop.warehouse.statements == []
 
 
-def test_an_excluded_column_is_never_read_or_shown(shop):
+def test_a_withdrawn_column_is_not_shown_from_the_cache(shop):
     shop.analyzer().profile()
-    shop.warehouse.statements.clear()
-    analyzer = shop.analyzer(is_excluded=lambda table, column: column == "email")
-    assert "email" not in repr(analyzer.cached("customers"))
-    assert "email" not in repr(analyzer.profile()) + repr(shop.warehouse.statements)
+    shop.execute("ALTER TABLE customers DROP email")
+    assert "email" not in repr(shop.analyzer().cached("customers"))
 
 
 def test_a_failing_column_or_table_is_named_and_the_rest_profiled(shop):

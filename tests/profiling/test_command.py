@@ -101,3 +101,10 @@ def test_terminal_escapes_in_data_are_shown_and_not_obeyed(shop, run):
     shop.execute("CREATE TABLE notes AS SELECT chr(27) || '[2J[bold]' AS kind")
     text = run("--table", "notes").stdout
     assert "\\x1b[2J[bold]" in text and "\x1b" not in text
+
+
+def test_an_excluded_column_is_left_out_even_after_it_was_cached(run):
+    assert "email" in run("--json").stdout
+    Path("dbstar.toml").write_text('[access]\nexclude_columns = ["email"]\n')
+    result = run("--json")
+    assert result.exit_code == 0 and "email" not in result.stdout and "@example" not in result.stdout
