@@ -15,7 +15,7 @@ from dbstar.events import Event, Listener
 from dbstar.jsonable import to_jsonable
 from dbstar.loop.run import Request, Run, read_date
 from dbstar.settings import load_settings
-from dbstar.warehouse.meter import Cancellation
+from dbstar.warehouse.meter import Cancellation, Meter
 from dbstar.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -133,6 +133,7 @@ class Agent:
         static: bool = False,
         as_of: DateLike = None,
         rows: int = 0,
+        cancellation: Cancellation | None = None,
     ) -> CheckResult:
         """Run the guard and probes on SQL, or a `.sql` or Snowpark `.py` file. Keeps `rows` rows."""
         from dbstar.checking import check_code
@@ -141,7 +142,7 @@ class Agent:
         is_file = isinstance(sql, Path) or names_file(sql)
         code = read_code(Path(sql)) if is_file else str(sql)
         is_snowpark = is_file and Path(sql).suffix.lower() == ".py"
-        run = Run(self._workspace, Request("", read_date(as_of)))
+        run = Run(self._workspace, Request("", read_date(as_of)), cancellation=cancellation)
         with self._workspace.active(run.meter):
             return check_code(run, code, dialect=dialect, is_snowpark=is_snowpark, static=static, rows=rows)
 
@@ -153,10 +154,12 @@ class Agent:
         metadata_only: bool = False,
         dry_run: bool = False,
         progress: Callable[[str], None] | None = None,
+        cancellation: Cancellation | None = None,
     ) -> ProfileReport:
         from dbstar.profile_report import profile_report
 
-        with self._workspace.active():
+        meter = Meter(self._workspace.settings.limits, cancellation=cancellation or Cancellation())
+        with self._workspace.active(meter):
             return profile_report(
                 self._workspace,
                 tables=tables,

@@ -55,7 +55,8 @@ def check_code(
         if is_snowpark:
             from dbstar.snowpark import compile_snowpark
 
-            code, written_in = compile_snowpark(code, workspace.catalog, {}), "snowflake"
+            code = compile_snowpark(code, workspace.warehouse.catalog(), {}, workspace.settings.access)
+            written_in = "snowflake"
         verdict = workspace.guard.check(code, written_in)
         if verdict.query is None:
             raise Refused(verdict.findings)

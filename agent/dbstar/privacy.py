@@ -73,41 +73,46 @@ class Privacy:
     def may_quote(self, sources: Iterable[Source]) -> bool:
         return self.level == "rows" and not any(self.is_personal(*source) for source in sources)
 
-    def cell(self, value: Any) -> Any:
+    def may_read(self, query: Query) -> bool:
+        """Whether everything that the query touches may be quoted."""
+        return self.may_quote(columns_used(query))
+
+    def cell(self, value: Any, longest: int = _LONGEST_CELL) -> Any:
         """A value that may be shared, shortened and with anything personal-looking inside it masked."""
         plain = to_jsonable(value)
         if isinstance(plain, list | dict):
             plain = dumps(plain)
         if not isinstance(plain, str):
             return plain
-        masked = (
-            _PERSONAL_VALUE.sub(MASK, plain[: _LONGEST_CELL * 4])
-            if isinstance(value, str | list | dict)
-            else plain
-        )
-        return masked if len(masked) <= _LONGEST_CELL else masked[:_LONGEST_CELL] + "…"
+        masked = self.text(plain[: longest + 300]) if isinstance(value, str | list | dict) else plain
+        return masked if len(masked) <= longest else masked[:longest] + "…"
 
     def text(self, text: str) -> str:
         return _PERSONAL_VALUE.sub(MASK, text)
 
-    def rows(self, query: Query, rows: Iterable[Iterable[Any]], width: int) -> list[list[Any]]:
+    def rows(
+        self, query: Query, rows: Iterable[Iterable[Any]], width: int, longest: int = _LONGEST_CELL
+    ) -> list[list[Any]]:
         shown = [self.may_quote(origin.values) for origin in result_origins(query, width)]
         return [
-            [self.cell(cell) if ok else MASK for cell, ok in zip(row, shown, strict=True)] for row in rows
+            [self.cell(cell, longest) if ok else MASK for cell, ok in zip(row, shown, strict=True)]
+            for row in rows
         ]
 
     def column_names(self, query: Query, names: list[str]) -> list[str]:
         """A pivot turns values into column names."""
-        if "PIVOT" not in query.sql.upper() or self.may_quote(columns_used(query)):
+        if "PIVOT" not in query.sql.upper() or self.may_read(query):
             return names
         known = query.sql.lower()
         return [
             name if name.lower().strip("'") in known else f"column_{i}" for i, name in enumerate(names, 1)
         ]
 
+    def may_detail(self, finding: Finding) -> bool:
+        return self.may_quote(finding.quotes) or (self.level == "statistics" and not finding.quotes)
+
     def finding(self, finding: Finding) -> str:
-        is_shareable = self.may_quote(finding.quotes) or (self.level == "statistics" and not finding.quotes)
-        if is_shareable:
+        if self.may_detail(finding):
             return self.text(finding.message)
         return finding.schema_message or "The check failed; its details hold data that can't be shared."
 
@@ -115,7 +120,7 @@ class Privacy:
         """A failure while running may quote any value that the query read, in any form."""
         if _BEFORE_EXECUTION.match(message):
             return message[:600]
-        if self.may_quote(columns_used(query)):
+        if self.may_read(query):
             return self.text(message[:600])
         unquoted = re.sub(r"(['\"]).*\1", " ? ", message.split("\n")[0][:600])
         words = [word if word.lower().strip(":,.") in _ERROR_WORDS else "…" for word in unquoted.split()]

@@ -26,6 +26,8 @@ from dbstar.sql.compose import steps_needed
 from dbstar.sql.lineage import columns_used
 from dbstar_profiling.profile import Profile
 
+_ABOUT_FILES = ("file_reading", "source")
+
 
 class Waiver(Reply):
     warning: int
@@ -145,9 +147,7 @@ class _Evidence:
             for table in self._profile.tables
         ]
         notes = [finding for finding in self._attempt.findings if finding.severity == "note"]
-        found = [
-            f"Note: {privacy.finding(note)}" for note in notes if note.check not in ("file_reading", "source")
-        ]
+        found = [f"Note: {privacy.finding(note)}" for note in notes if note.check not in _ABOUT_FILES]
         found += [f"Warning {i}: {privacy.finding(warning)}" for i, warning in enumerate(self._warnings, 1)]
         return sections(
             untrusted(

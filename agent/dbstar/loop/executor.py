@@ -48,16 +48,17 @@ def compile_step(
         from dbstar.snowpark import compile_snowpark
 
         columns = {f"step_{k}": _columns(step, results.get(k)) for k, step in enumerate(earlier, 1)}
-        tree = parse_select(compile_snowpark(planned.code, workspace.catalog, columns), "snowflake")
+        sql = compile_snowpark(
+            planned.code, workspace.warehouse.catalog(), columns, workspace.settings.access
+        )
+        sql = workspace.guard.translate(sql, "snowflake", columns)
     elif planned.language == "metric":
         from dbstar.dbt.metrics import MetricQuery, compile_metric_query
 
-        tree = parse_select(
-            compile_metric_query(MetricQuery.from_json(planned.code), workspace), dialect, verbatim=True
-        )
+        sql = compile_metric_query(MetricQuery.from_json(planned.code), workspace)
     else:
-        tree = parse_select(planned.code, dialect, verbatim=True)
-    tree = pin_dates(tree, run.now)
+        sql = planned.code
+    tree = pin_dates(parse_select(sql, dialect, verbatim=True), run.now)
     return CompiledStep(planned, tree, guarded(run, compose([*(step.tree for step in earlier), tree])))
 
 

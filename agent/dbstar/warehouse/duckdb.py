@@ -9,8 +9,9 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,7 +73,8 @@ class DuckDBWarehouse(Warehouse):
         self._timezone = timezone
         self._base_dir = base_dir or Path.cwd()
         self.cache_key = "duckdb:" + _digest(*sorted(map(str, self._paths)), timezone)
-        self._lock = threading.RLock()
+        self._lock = threading.Condition()
+        self._open_cursors = 0
         self._known_sources: _Sources | None = None
         self._connection: duckdb.DuckDBPyConnection | None = None
         self._connected_version: str | None = None
@@ -165,6 +167,8 @@ class DuckDBWarehouse(Warehouse):
             self._known_sources = None
 
     def _disconnect(self) -> None:
+        # After Ctrl-C, other threads may still be leaving their queries.
+        self._lock.wait_for(lambda: self._open_cursors == 0)
         if self._connection is not None:
             self._connection.close()
             self._connection = None
@@ -183,7 +187,8 @@ class DuckDBWarehouse(Warehouse):
     def _default_database(self) -> str:
         return next(iter(self._sources().databases), _FILES_DATABASE)
 
-    def _cursor(self) -> duckdb.DuckDBPyConnection:
+    @contextmanager
+    def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
         with self._lock:
             sources = self._sources()
             if self._connection is None or self._connected_version != sources.version:
@@ -191,7 +196,14 @@ class DuckDBWarehouse(Warehouse):
                 self._connection, self._connected_version = self._connect(sources), sources.version
             cursor = self._connection.cursor()
             cursor.execute(f"USE {quote(self._default_database())}.main")
-            return cursor
+            self._open_cursors += 1
+        try:
+            with cursor:
+                yield cursor
+        finally:
+            with self._lock:
+                self._open_cursors -= 1
+                self._lock.notify_all()
 
     def _connect(self, sources: _Sources) -> duckdb.DuckDBPyConnection:
         connection = duckdb.connect(
