@@ -39,3 +39,12 @@ def test_a_claimed_key_is_kept_only_if_it_holds(database):
     table = database.analyzer(metadata).profile().tables[0]
     assert table.keys == [["b"]]
     assert table.notes == ["The declared key (a) has repeated values or NULLs."]
+
+
+@SIZES
+@pytest.mark.parametrize("start", [-100, 2**40, 2**64])
+@pytest.mark.parametrize("repeats", [0, 1])
+def test_integer_keys_are_proved_whatever_their_range(database, options, start, repeats):
+    select = f"""SELECT {start}::HUGEINT + i // 200 AS batch_id, (i % 200 - 100)::TINYINT AS slot_id
+        FROM (FROM range(1000) r(i) UNION ALL FROM range({repeats}))"""
+    assert database.table(select, **options).keys == ([] if repeats else [["batch_id", "slot_id"]])

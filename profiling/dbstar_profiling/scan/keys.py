@@ -153,7 +153,7 @@ def _proved(source: Source, profile: TableProfile, keys: Sequence[Key]) -> list[
     }
 
     def run(batch: Sequence[Key]) -> None:
-        listed = ", ".join(source.count_distinct(list(map(source.value, key))) for key in batch)
+        listed = ", ".join(source.count_distinct(key) for key in batch)
         for key, count in zip(batch, source.fetch(f"SELECT {listed} FROM {source.sql}")[0], strict=True):
             counts[_names(key)] = int(count)
             if len(key) == 1:

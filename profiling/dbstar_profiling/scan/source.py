@@ -12,6 +12,8 @@ from dbstar_profiling.profile import ColumnProfile
 
 NUMBERS = ("integer", "decimal", "float")
 TIMES = ("date", "timestamp")
+_MAX_BITS = 2**28
+_BITS_PER_ROW = 200
 
 
 @dataclass
@@ -54,9 +56,25 @@ class Source:
             return f"CAST({value} AS DOUBLE)"
         return f"EPOCH({value})" if self.dialect == "duckdb" else f"DATE_PART(EPOCH_SECOND, {value})"
 
-    def count_distinct(self, values: Sequence[str]) -> str:
-        listed = ", ".join(values)
-        return f"COUNT(DISTINCT ({listed}))" if self.dialect == "duckdb" else f"COUNT(DISTINCT {listed})"
+    def count_distinct(self, columns: Sequence[ColumnProfile]) -> str:
+        """The exact number of combinations of columns that hold no NULL."""
+        listed = ", ".join(map(self.value, columns))
+        if self.dialect == "snowflake":
+            return f"COUNT(DISTINCT {listed})"
+        return self._count_by_bitmap(columns) or f"COUNT(DISTINCT ({listed}))"
+
+    def _count_by_bitmap(self, columns: Sequence[ColumnProfile]) -> str | None:
+        """One bit for each possible combination of integers: much faster than a hash table, and as exact."""
+        if self.table.is_view or any(column.kind != "integer" for column in columns):
+            return None
+        terms, size = [], 1
+        for column in columns:
+            terms.append(f"(CAST({self.value(column)} AS BIGINT) - ({column.min})) * {size}")
+            size *= column.max - column.min + 1
+        fits = all(max(-column.min, column.max) < 2**62 for column in columns)
+        if not fits or size > min(_MAX_BITS, _BITS_PER_ROW * (self.table.row_count or 0)):
+            return None
+        return f"BIT_COUNT(BITSTRING_AGG({' + '.join(terms)}, 0, {size - 1}))"
 
 
 def is_nested(column: ColumnProfile) -> bool:
