@@ -39,6 +39,7 @@ def ask(
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write .csv, .parquet or .xlsx.")
     ] = None,
+    chart: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw .svg, .png or .html.")] = None,
     max_rows: Annotated[int | None, typer.Option(min=1, metavar="N", help="The most rows to fetch.")] = None,
     max_rounds: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="The most rounds to try.")
@@ -63,6 +64,10 @@ def ask(
         return
     if output:
         check_output_path(output)
+    if chart:
+        from dbstar import charts
+
+        charts.check_chart_path(chart)
     waivers = _read_waivers(waive or [])
     while True:
         answer = agent.ask(
@@ -91,6 +96,9 @@ def ask(
         answer.write(output)
         cut = f" of {answer.row_count:,}; raise --max-rows for the rest" if answer.truncated else ""
         terminal.show_progress(f"Wrote {output} ({answer.status}): {len(answer.rows):,} rows{cut}.")
+    if chart:
+        unsuited = f"No chart suits this result, so {chart} wasn't written; a chart needs figures by group."
+        terminal.show_progress(f"Wrote {chart}." if charts.write_chart(answer, chart) else unsuited)
     raise typer.Exit(0 if answer.status == "verified" else 1)
 
 

@@ -1,0 +1,126 @@
+"""A report: what it says, the answers behind it, and what it couldn't establish."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dbstar.answer import Answer, AnsweredBy, Citation, Status, Usage
+from dbstar.jsonable import to_jsonable
+from dbstar.present.files import check_path, write_file
+
+SUFFIXES = (".html", ".md")
+
+
+@dataclass
+class Statement:
+    """Prose about one section's result. Code filled in each of its figures from a cell."""
+
+    section: int
+    text: str
+    citations: list[Citation] = field(default_factory=list)
+
+    def pieces(self) -> Iterator[tuple[str, Citation | None]]:
+        end = 0
+        for citation in self.citations:
+            yield self.text[end : citation.start], None
+            yield citation.text, citation
+            end = citation.start + len(citation.text)
+        yield self.text[end:], None
+
+
+@dataclass
+class KeyFigure:
+    label: str
+    figure: Statement
+
+
+@dataclass
+class Section:
+    number: int
+    title: str
+    answer: Answer
+    statement: Statement | None = None
+    """None where the answer isn't verified, or only supports other sections."""
+    charted: str | None = None
+    """The column to draw, where the result's shape doesn't tell."""
+    is_follow_up: bool = False
+
+    @property
+    def is_verified(self) -> bool:
+        return self.answer.status == "verified"
+
+
+@dataclass
+class Gap:
+    question: str
+    reason: str
+
+
+@dataclass
+class ReportSummary:
+    report_id: str
+    created_at: str
+    topic: str
+    status: Status
+    basis: str
+
+
+@dataclass
+class Report:
+    report_id: str
+    """Also the id of its run, for `show` and `save`."""
+    created_at: str
+    topic: str
+    as_of: str
+    answered_by: AnsweredBy
+    status: Status = "unverified"
+    basis: str = ""
+    reading: str = ""
+    """How the topic was read."""
+    key_figures: list[KeyFigure] = field(default_factory=list)
+    summary: list[Statement] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+    not_established: list[Gap] = field(default_factory=list)
+    choices: list[str] = field(default_factory=list)
+    """Other topics that can be given as they stand."""
+    usage: Usage = field(default_factory=Usage)
+    markdown: str = field(default="", repr=False)
+    html: str = field(default="", repr=False)
+
+    @property
+    def text(self) -> str:
+        """The summary as plain text or, with none, why there is none."""
+        said = [statement.text for statement in self.summary]
+        return " ".join(said or ["Nothing was established.", *(g.reason for g in self.not_established[:1])])
+
+    @property
+    def citations(self) -> list[dict[str, Any]]:
+        """Every cited cell, with the number of the section whose result holds it."""
+        statements = [
+            *(key.figure for key in self.key_figures),
+            *self.summary,
+            *(section.statement for section in self.sections if section.statement),
+        ]
+        return [{"section": s.section, **vars(citation)} for s in statements for citation in s.citations]
+
+    def section(self, number: int) -> Section:
+        return next(section for section in self.sections if section.number == number)
+
+    def to_dict(self) -> dict[str, Any]:
+        extra = {"run_id": self.report_id, "text": self.text, "citations": to_jsonable(self.citations)}
+        return {**to_jsonable(self), **extra}
+
+    def write(self, path: str | Path) -> None:
+        """Write the page or the Markdown, by the file's extension."""
+        path = Path(path)
+        check_path(path, SUFFIXES)
+        write_file(
+            path, (self.markdown if path.suffix.lower() == ".md" else self.html).encode(errors="replace")
+        )
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown
