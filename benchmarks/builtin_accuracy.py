@@ -16,18 +16,21 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
+import sqlglot
 from datasets import Database, databases, questions
 
 from dbstar.answer import Plan
 from dbstar.builtin import plan_question
 from dbstar.settings import load_settings
 from dbstar.workspace import Workspace
+from dbstar_profiling.catalog import quote
+from dbstar_profiling.words import split_name
 
 TARGETS = {"spider1_dev": (0.15, 0.95)}
 TODAY = dt.date(2024, 6, 14)
@@ -62,7 +65,15 @@ def is_right(plan: Plan, question: dict[str, Any], workspace: Workspace) -> bool
     verdict = workspace.guard.check(plan.steps[-1].code)
     if verdict.query is None:
         return False
-    found, reference = run(plan.steps[-1].code), question["duckdb_sql"]
+    found = run(plan.steps[-1].code)
+    # Some sets list other acceptable queries, such as one that shows a name in place of a key.
+    others = [
+        sqlglot.transpile(sql, question["dialect"], "duckdb")[0] for sql in question.get("alt_sql") or ()
+    ]
+    return any(agrees(found, reference, run) for reference in (question["duckdb_sql"], *others))
+
+
+def agrees(found: Rows, reference: str, run: Callable[[str], Rows]) -> bool:
     wanted = run(reference)
     if "ORDER BY" not in reference.upper():
         return same_rows(found, wanted, in_order=False)
@@ -73,6 +84,26 @@ def is_right(plan: Plan, question: dict[str, Any], workspace: Workspace) -> bool
     )
 
 
+def questions_from_keys(sql_qa: Path) -> Iterator[tuple[Database, dict[str, Any]]]:
+    """For databases with no questions: templates over declared references, which the planner never sees."""
+    for database in databases(sql_qa, ["keys_only"]):
+        for key in database.declared_keys()["foreign_keys"]:
+            table, parent = quote(key["table"]), quote(key["ref_table"])
+            things, parents = (" ".join(split_name(key[side])) for side in ("table", "ref_table"))
+            pairs = zip(key["columns"], key["ref_columns"], strict=True)
+            on = " AND ".join(f"t.{quote(own)} = p.{quote(ref)}" for own, ref in pairs)
+            counts = f"SELECT (SELECT COUNT(*) FROM {table} t WHERE {on}) AS n FROM {parent} p"
+            for text, sql in (
+                (f"How many {parents} have no {things}?", f"SELECT COUNT(*) FROM ({counts}) WHERE n = 0"),
+                (
+                    f"How many {parents} have more than 1 {things}?",
+                    f"SELECT COUNT(*) FROM ({counts}) WHERE n > 1",
+                ),
+                (f"What is the average number of {things} per {parents}?", f"SELECT AVG(n) FROM ({counts})"),
+            ):
+                yield database, {"question": text, "duckdb_sql": sql}
+
+
 def open_workspace(database: Database, home: Path) -> Workspace:
     return Workspace(load_settings(data=database.files, home=home / database.collection / database.name))
 
@@ -80,7 +111,8 @@ def open_workspace(database: Database, home: Path) -> Workspace:
 def score(sql_qa: Path, collection: str, home: Path, show: str) -> bool:
     counts: Counter[str] = Counter()
     seconds = []
-    labelled = sorted(questions(sql_qa, [collection]), key=lambda pair: pair[0].name)
+    asked = questions_from_keys(sql_qa) if collection == "keys_only" else questions(sql_qa, [collection])
+    labelled = sorted(asked, key=lambda pair: pair[0].name)
     for database, pairs in groupby(labelled, key=lambda pair: pair[0]):
         workspace = open_workspace(database, home)
         with workspace.active():
@@ -106,7 +138,8 @@ def score(sql_qa: Path, collection: str, home: Path, show: str) -> bool:
         workspace.close()
     answered = counts["right"] + counts["wrong"]
     share, precision = answered / len(labelled), counts["right"] / max(answered, 1)
-    line = f"{collection}: answered {answered} of {len(labelled)} ({share:.1%}), right {counts['right']} ({precision:.1%})"
+    line = f"{collection}: answered {answered} of {len(labelled)} ({share:.1%})"
+    line += f", right {counts['right']} ({precision:.1%})"
     line += f", median {statistics.median(seconds) * 1000:.0f} ms a question"
     least_share, least_precision = TARGETS.get(collection, (0, 0))
     held = share >= least_share and precision >= least_precision
@@ -138,7 +171,7 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("sql_qa", type=Path)
-    parser.add_argument("--sets", nargs="+", default=["spider1_dev", "defog", "bird"])
+    parser.add_argument("--sets", nargs="+", default=["spider1_dev", "defog", "bird", "keys_only"])
     parser.add_argument("--show", choices=["none", "wrong", "refused", "all"], default="none")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

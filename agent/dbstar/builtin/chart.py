@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from dbstar.builtin.tokens import Token
@@ -36,15 +36,16 @@ class TooManyReadings(Exception):
 
 class _Symbol(NamedTuple):
     name: str | None
-    phrases: tuple[tuple[str, ...], ...]
+    phrases: Mapping[str | None, list[list[str]]]
+    """By first word."""
     suffix: str
 
 
 class Grammar:
     """Patterns are symbols with spaces between: `<name>`, or wordings as in `over|more_than`.
 
-    A final `?` makes a symbol optional, `*` repeats it, and `!` forbids it here. An action gets the value of each `<name>`
-    (None if absent, a tuple if repeated), and returns None to reject the match.
+    A final `?` makes a symbol optional, `*` repeats it, and `!` forbids it at that place. An action gets
+    the value of each `<name>` (None if absent, joined if repeated), and returns None to reject the match.
     """
 
     def __init__(self) -> None:
@@ -70,9 +71,11 @@ class Grammar:
         suffix = text[-1] if len(text) > 1 and text[-1] in "?*!" else ""
         text = text.removesuffix(suffix)
         if text[0] == "<" and text[-1] == ">" and text[1:-1].isidentifier():
-            return _Symbol(text[1:-1], (), suffix)
-        phrases = tuple(tuple(phrase.split("_")) for phrase in text.split("|"))
-        self.words.update(word for phrase in phrases for word in phrase)
+            return _Symbol(text[1:-1], {}, suffix)
+        phrases: dict[str | None, list[list[str]]] = {}
+        for words in (phrase.split("_") for phrase in text.split("|")):
+            phrases.setdefault(words[0], []).append(words)
+            self.words.update(words)
         return _Symbol(None, phrases, suffix)
 
 
@@ -83,6 +86,7 @@ class Parser:
         """`terminals` has, by symbol name and position, what the words there can be bound to."""
         self._grammar = grammar
         self._words = [None if token.kind == "quoted" else token.word for token in tokens]
+        self._starts = [self._past_articles(position) for position in range(len(tokens) + 1)]
         self._terminals = terminals
         self._memo: dict[tuple[str, int], list[Match]] = {}
         self._steps = 0
@@ -92,17 +96,18 @@ class Parser:
     def parse(self, name: str) -> list[Match]:
         return [match for match in self._named(name, 0) if match.end == len(self._words)]
 
-    def _starts(self, position: int) -> Iterator[int]:
-        yield position
-        while position < len(self._words) and self._words[position] in ARTICLES:
-            position += 1
-            yield position
+    def _past_articles(self, position: int) -> list[int]:
+        """The tokens at which a symbol may start, since an article may be part of a name or mean nothing."""
+        end = position
+        while end < len(self._words) and self._words[end] in ARTICLES:
+            end += 1
+        return list(range(position, min(end + 1, len(self._words))))
 
     def _named(self, name: str, position: int) -> list[Match]:
         if (name, position) not in self._memo:
             found = [
                 Match(binding.end, binding.value, (binding,))
-                for start in self._starts(position)
+                for start in self._starts[position]
                 for binding in self._terminals.get((name, start), ())
             ]
             for symbols, action in self._grammar.rules.get(name, ()):
@@ -128,22 +133,21 @@ class Parser:
 
     def _step(self, symbol: _Symbol, position: int) -> list[Match]:
         if symbol.name is None:
-            found = [Match(end, None, ()) for end in self._phrase_ends(symbol, position)]
+            found = [
+                Match(start + len(phrase), None, ())
+                for start in self._starts[position]
+                for phrase in symbol.phrases.get(self._words[start], ())
+                if self._words[start : start + len(phrase)] == phrase
+            ]
         elif symbol.suffix == "!":
             return [] if self._named(symbol.name, position) else [Match(position, None, ())]
         elif symbol.suffix == "*":
             return self._repeated(symbol.name, position)
         else:
             found = self._named(symbol.name, position)
-        self.furthest = max([self.furthest, *(match.end for match in found)])
+        for match in found:
+            self.furthest = max(self.furthest, match.end)
         return [*found, Match(position, None, ())] if symbol.suffix else found
-
-    def _phrase_ends(self, symbol: _Symbol, position: int) -> Iterator[int]:
-        for start in self._starts(position):
-            first = self._words[start] if start < len(self._words) else None
-            for phrase in symbol.phrases:
-                if phrase[0] == first and tuple(self._words[start : start + len(phrase)]) == phrase:
-                    yield start + len(phrase)
 
     def _repeated(self, name: str, position: int) -> list[Match]:
         """Runs of a symbol whose values are tuples, joined end to end."""

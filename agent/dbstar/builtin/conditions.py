@@ -115,7 +115,7 @@ def _values(g: Grammar) -> None:
     g.add("named_value", "<column> <is>? named|called|in? <listed_values>", _named)
     g.add("named_value", "<values> <column>", lambda value, field: _named(field, False, value))
     g.add("named_value", "<values> <table>", lambda value, entity: _of_entity(entity, value))
-    g.add("named_value", "<table> named|called? <values>", _of_entity)
+    g.add("named_value", "<table> <values>", _of_entity)
     for name in ("values", "named_value", "flag"):
         g.add("fact", f"<{name}>")
     g.add("fact", "named|called|titled <values>", lambda value: replace(value, named=True))

@@ -126,7 +126,7 @@ class Frame:
         for at, part in enumerate(self.parts):
             if not isinstance(part, By):
                 continue
-            key = part.item if isinstance(part.item, Quantity) else None
+            key: Item | None = part.item if isinstance(part.item, Quantity) else None
             if key is None and part.word == "by" and not ranks:
                 key = self._as_rank_key(part.item, bool(tops))
             if key is None:

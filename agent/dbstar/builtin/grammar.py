@@ -67,7 +67,7 @@ def _quantities(g: Grammar) -> None:
     g.add("counted", f"{_DISTINCT} <things>", lambda things: Measure("distinct", *things))
     g.add("counted", "<column>", lambda field: Measure("count", field))
     g.add("counted", f"{_DISTINCT} <column>", lambda field: Measure("distinct", field))
-    g.add("plural", "<things>", lambda t: Measure("count", *t, implied=True) if t[0].plural else None)
+    g.add("plural", "<things>", lambda t: Measure("count", t[0], t[1], implied=True) if t[0].plural else None)
     g.add("measure", f"{_NUMBER_OF} <counted>")
     g.add("measure", "total? <things> count|counts", lambda things: Measure("count", *things))
     g.add("measure", f"{_DISTINCT} <things> count", lambda things: Measure("distinct", *things))

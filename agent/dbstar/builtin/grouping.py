@@ -13,6 +13,7 @@ from dbstar.builtin.meaning import (
     During,
     Entity,
     Field,
+    Governed,
     Grain,
     Is,
     Label,
@@ -56,7 +57,7 @@ def grouped_request(frame: Frame) -> Request:
     if frame.rank and (not request.groups or not isinstance(frame.rank.key, Quantity)):
         raise Misfit("Ranking one kind of thing to measure another needs a model.")
     if not own:
-        request.conditions = _metric_conditions(request, frame.parts)
+        request.conditions = _metric_conditions(request, frame, measures)
         return request
     for group in request.groups:
         if isinstance(group, Entity) and all(frame.schema.determines(group.table, m.of) for m in own):
@@ -173,8 +174,12 @@ def _needs_empty_groups(request: Request, frame: Frame) -> bool:
     return frame.rank is not None and not frame.rank.descending and is_count(frame.rank.key) and not by_period
 
 
-def _metric_conditions(request: Request, parts: Sequence[Part]) -> list[Condition]:
+def _metric_conditions(request: Request, frame: Frame, measures: Sequence[object]) -> list[Condition]:
+    parts, schema = frame.parts, frame.schema
     described = {part.field.table for part in parts if isinstance(part, Is)}
+    described |= {
+        table for m in measures if isinstance(m, Governed) for table in schema.metrics[m.name].tables
+    }
     described |= {group.table for group in request.groups if not isinstance(group, Grain)}
     for part in parts:
         if isinstance(part, About) and (part.negated or part.entity.table not in described):
@@ -186,7 +191,7 @@ def _metric_conditions(request: Request, parts: Sequence[Part]) -> list[Conditio
 
 def _split_share(parts: list[Part], share: Share, is_grouped: bool) -> tuple[list[Part], list[Part]]:
     """The conditions that make the whole, and those that make the part: `share of WHOLE that are PART`."""
-    spoken = [part for part in parts if isinstance(part, Condition | About) or part == "verb"]
+    spoken: list[Part] = [part for part in parts if isinstance(part, Condition | About) or part == "verb"]
     while spoken[-1:] == ["verb"]:
         spoken.pop()
     spoken = [*share.whole.only, *spoken]

@@ -76,7 +76,7 @@ def _rank(request: Request, frame: Frame) -> None:
 
 def _sort(request: Request, frame: Frame) -> None:
     for sort in frame.sorts:
-        if sort.key is None and len(request.shown) > 1:
+        if sort.key is None and len(request.shown) + len(frame.sorts) > 2:
             raise Misfit("Say what to sort by.")
         key = sort.key or request.shown[0]
         if isinstance(key, Field) and key not in request.shown:

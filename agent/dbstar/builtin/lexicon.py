@@ -34,6 +34,11 @@ _ESSENTIAL = word_set(
     "first target expected estimated planned budget forecast tax discount refund refunded other of in on"
 )
 _TRUTHS = [("true", "false"), ("t", "f"), ("y", "n"), ("yes", "no"), ("1", "0")]
+# Words of the grammar that are also common as codes. Where the data has one, both readings compete.
+_LIKELY_CODES = word_set(
+    "placed made listed recorded located live reversed ordered sorted combined high low complete full "
+    "current missing common frequent unique daily weekly monthly quarterly yearly annual prior previous past"
+)
 _PARTICIPLES = word_set("born paid sent sold built")
 _ORIGINS = word_set("from origin source src departure sender")
 _DESTINATIONS = word_set("to destination dest dst arrival recipient")
@@ -58,6 +63,7 @@ class Lexicon:
         """Each name in words, with what it names."""
         self.descriptions: dict[str, str] = {}
         self.prominence: dict[str, int] = {}
+        self._table_keys = {key for table in schema.tables for key in name_keys(schema.table_words(table))}
         for table in schema.tables:
             self._add_table(table)
             for field in schema.fields(table):
@@ -104,8 +110,12 @@ class Lexicon:
                 # A reference that is named like its target stands for the target, not for a bare key.
                 return
         for name in (words, own, *map(split_name, about.synonyms if about else ())):
-            # A column that shares its table's name gives way to the table.
-            self._add("field", field, name, cost + same_name(name, schema.table_words(field.table)))
+            # A column that shares a table's name gives way to the table.
+            self._add("field", field, name, cost + (not self._table_keys.isdisjoint(name_keys(name))))
+        stands_for_things = len(own) > 1 and (own[-1] in KEY_WORDS or own[-1] == "name") and not link
+        if stands_for_things and self._table_keys.isdisjoint(name_keys(own[:-1])):
+            # Things with no table of their own are known by their key or name.
+            self._add("field", field, own[:-1], cost + LOOSE)
         if schema.is_quantity(field) and own and is_plural(own[-1]):
             self._add("field", field, ["number", *own], cost + 1)
         for name in _loose_names(own, description):
@@ -152,10 +162,10 @@ class Lexicon:
         for dimension in metric.dimensions:
             # A name with no `__` is the metric's time or a bare key, which the key's table already names.
             if dimension.table in self._schema.tables and ("__" in dimension.name or not dimension.column):
-                if (name := dimension.name.split("__")[-1]) == "metric_time":
+                if (short := dimension.name.split("__")[-1]) == "metric_time":
                     continue
-                for synonym in (name, *dimension.synonyms):
-                    self._add("field", Field(dimension.table, dimension.column or name), split_name(synonym))
+                for synonym in (short, *dimension.synonyms):
+                    self._add("field", Field(dimension.table, dimension.column or short), split_name(synonym))
 
     def terminals(self, tokens: Sequence[Token], grammar_words: Collection[str]) -> Terminals:
         found: Terminals = defaultdict(list)
@@ -217,6 +227,8 @@ class Lexicon:
                 is_weak = is_everyday and not is_code
                 cost = _BACKSTAGE * schema.is_backstage(field.table) + is_weak
                 cost += field.table in named and not schema.is_label(field)
+                # A value held in a reference needs no join to the table that it refers to.
+                cost += any(k and k.ref_table == field.table for k in map(schema.reference, matches))
                 value = Is(field, tuple(sorted(values, key=str)))
                 yield "weak_value" if is_weak else "value", Binding(start, end, value, cost)
 
@@ -259,9 +271,6 @@ def metric_names(metric: Metric) -> list[list[str]]:
 def _loose_names(words: list[str], description: str) -> Iterator[list[str]]:
     core = [word for word in words if word not in CURRENCIES | SCALES]
     yield core
-    if len(core) > 1 and core[-1] in KEY_WORDS | {"name"}:
-        # Where things have no table of their own, their key or name stands for them.
-        yield core[:-1]
     if core and core[-1] not in KEY_WORDS:
         yield from (core[at:] for at in range(1, len(core)) if _ESSENTIAL.isdisjoint(core[:at]))
     # A description that is a short noun phrase is another name.
@@ -272,7 +281,9 @@ def _loose_names(words: list[str], description: str) -> Iterator[list[str]]:
 
 
 def _value_key(text: str) -> str:
-    words = [text.lower()] if text.isalpha() else [token.word for token in tokenize(text)]
+    words = (
+        text.lower().split() if text.replace(" ", "").isalnum() else [token.word for token in tokenize(text)]
+    )
     return " ".join(map(_undoubled, words))
 
 
@@ -282,7 +293,7 @@ def _undoubled(word: str) -> str:
 
 
 def _is_everyday(run: Sequence[Token], grammar_words: Collection[str]) -> bool:
-    return all(
+    return not any(token.word in _LIKELY_CODES for token in run) and all(
         token.word in grammar_words or token.word in _NUMBER_WORDS
         if token.kind == "word"
         else token.kind != "quoted"

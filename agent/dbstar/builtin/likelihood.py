@@ -1,4 +1,4 @@
-"""How far a reading strays from the plainest one: a column is taken to belong to the things named beside it."""
+"""How far a reading strays from the plainest, in which a column belongs to the things named beside it."""
 
 from __future__ import annotations
 
@@ -77,6 +77,8 @@ def attachment_cost(parts: Sequence[Part], schema: Schema) -> int:
         owner = [{e.table} for e in map(_entity_of, later) if e and not measures_in(item_of(later[0]))]
         if isinstance(part, Condition):
             total += sum(cost(field, latest, by_value) for field, by_value in _tested(part))
+        elif isinstance(item, Entity) and isinstance(part, By):
+            total += not any(schema.determines(table, item) for table in anchor & schema.tables.keys())
         elif isinstance(item, Grain) and item.field:
             total += cost(item.field, anchor)
         elif isinstance(item, Field) and isinstance(part, Show):

@@ -18,8 +18,9 @@ from dbstar.builtin.meaning import During, Entity, Field, Grain, Part, Request
 from dbstar.builtin.refusal import MODEL_ADVICE, Misfit, Refusal, Unclear
 from dbstar.builtin.schema import Schema
 from dbstar.builtin.sources import lexicon_for, schema_for
-from dbstar.builtin.sql import write_sql
+from dbstar.builtin.sql import list_sql
 from dbstar.builtin.tokens import Token, tokenize
+from dbstar.builtin.totals import Totals
 from dbstar.builtin.wording import Reader, listing
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ _MAX_TOKENS = 60
 _MAX_READINGS = 400
 _MAX_STRAY = 3
 _MAX_CHOICES = 6
+_IDLE_VERBS = ("placed", "made", "listed", "recorded", "located", "based")
 
 
 def plan_question(question: str, workspace: Workspace, today: date) -> Plan | Refusal:
@@ -127,9 +129,13 @@ class Planner:
             from dbstar.builtin.governed import MetricPlanner
 
             return MetricPlanner(request, self._schema).plan()
-        statement = write_sql(request, self._schema)
+        totals = None if request.root else Totals(request, self._schema)
+        sql = totals.sql() if totals else list_sql(request, request.root or "", self._schema)
         reading = Reader(request, self._schema).sentence()
-        return Plan(reading, [PlannedStep(reading, statement.sql)], statement.percentages, statement.notes)
+        plan = Plan(reading, [PlannedStep(reading, sql)])
+        if totals:
+            plan.percentages, plan.notes = totals.percentages, totals.notes
+        return plan
 
     def _doubt(
         self, question: str, tokens: Sequence[Token], readings: list[_Reading]
@@ -144,11 +150,17 @@ class Planner:
         for reading in readings:
             own = [binding for binding in reading.bindings if binding not in shared]
             words = [(b, text) for b in own if (text := explicit_words(b.value, self._schema))]
-            rewordings.append(_reworded(question, [(*_span(tokens, b), text) for b, text in words]))
+            edits = [(*_span(tokens, binding), text) for binding, text in words]
+            # Where this reading takes a word as a mere link and another as a value, it can do without it.
+            idle = [] if own else [t for t in tokens if t.word in _IDLE_VERBS]
+            edits += [(max(token.start - 1, 0), token.end, "") for token in idle]
+            rewordings.append(_reworded(question, edits))
             meanings += [text for _, text in words[:1]]
             phrases += [question[slice(*_span(tokens, b))] for b, _ in words[:1]]
         meanings = list(dict.fromkeys(meanings))
-        if len(meanings) < 2:
+        if len(meanings) == 1:
+            return f"'{phrases[0]}' may or may not mean {meanings[0]}.", rewordings
+        if not meanings:
             return "The question can be read in more than one way.", rewordings
         return f"'{phrases[0]}' could mean {listing(meanings[:_MAX_CHOICES], 'or')}.", rewordings
 

@@ -1,4 +1,4 @@
-"""The FROM and WHERE of one SELECT. It joins only to-one, so no row of its table is ever repeated or lost."""
+"""The FROM and WHERE of one SELECT. It joins only to-one, so no row of its table is ever repeated."""
 
 from __future__ import annotations
 
@@ -22,14 +22,17 @@ from dbstar.builtin.meaning import (
     Related,
     is_additive,
     passes_at_zero,
+    subject_of,
 )
 from dbstar.builtin.periods import bound_sql, year_sql
 from dbstar.builtin.refusal import Misfit, Unclear
 from dbstar.builtin.schema import Path, Schema, role_words
 from dbstar.sql import render
 from dbstar_profiling.catalog import Dialect, quote, text_literal
+from dbstar_profiling.profile import ColumnProfile
 
 _FUNCTIONS = {"sum": "SUM", "avg": "AVG", "median": "MEDIAN", "min": "MIN", "max": "MAX"}
+_CURRENCY_SIGNS = "$€£"
 
 
 def identifier(name: str, dialect: Dialect) -> str:
@@ -55,7 +58,8 @@ class Rows:
         self._dialect = schema.catalog.dialect
         self._taken: set[str] = outer._taken if outer else set()
         self._aliases: dict[Path, str] = {}
-        self._sources: list[str] = []
+        self._sources: dict[Path, str] = {}
+        self._required: set[Path] = set()
         self._join(())
 
     def _join(self, path: Path) -> str:
@@ -81,8 +85,8 @@ class Rows:
                 on = " AND ".join(
                     f"{alias}.{self._name(ref)} = {parent}.{self._name(own)}" for own, ref in pairs
                 )
-                source = f"LEFT JOIN {source} ON {on}"
-            self._sources.append(source)
+                source = f"JOIN {source} ON {on}"
+            self._sources[path] = source
         return self._aliases[path]
 
     def _name(self, name: str) -> str:
@@ -108,8 +112,7 @@ class Rows:
         sql, column = self.stored(field), self.schema.column(field)
         on_duckdb = self._dialect == "duckdb"
         if column.stored_as == "number_text":
-            is_whole = column.has_all_values and not any("." in str(v) for v, _ in column.common_values)
-            return f"TRY_CAST({sql} AS {'BIGINT' if is_whole else 'DOUBLE'})"
+            return _number_in(sql, column)
         if column.stored_as == "date_text":
             if column.date_format and on_duckdb:
                 return f"TRY_STRPTIME({sql}, {literal(column.date_format, 'duckdb')})"
@@ -129,12 +132,15 @@ class Rows:
         counts = dict(column.common_values) if column.variants else {}
         cases = []
         for spellings in column.variants:
-            usual, *others = sorted(spellings, key=lambda spelling: -counts.get(spelling, 0))
-            cases.append(f"WHEN {self._among(sql, others)} THEN {literal(usual, self._dialect)}")
+            usual = max(spellings, key=lambda spelling: counts.get(spelling, 0))
+            cases.append(f"WHEN {self._among(sql, spellings)} THEN {literal(usual, self._dialect)}")
         return f"CASE {' '.join(cases)} ELSE {sql} END" if cases else sql
 
+    def time(self) -> Field:
+        return self.schema.time_of(self._dated)
+
     def period(self, grain: Grain) -> str:
-        field = grain.field or self.schema.time_of(self._dated)
+        field = grain.field or self.time()
         if not self.schema.is_year(field):
             start = f"DATE_TRUNC('{grain.unit}', {self.typed(field)})"
             return f"YEAR({self.typed(field)})" if grain.unit == "year" else f"CAST({start} AS DATE)"
@@ -167,8 +173,26 @@ class Rows:
 
     def source(self, conditions: Iterable[Condition], also: Sequence[str] = ()) -> str:
         """Call this last, since every expression may add a join."""
-        tests = [*also, *map(self.test, conditions)]
-        return "FROM " + "\n".join(self._sources) + ("\nWHERE " + "\n  AND ".join(tests) if tests else "")
+        tests = list(also)
+        for condition in conditions:
+            tests.append(self.test(condition))
+            self._required |= self._needed_by(condition)
+        # A row with nothing to join to is kept, unless a condition would drop it anyway.
+        joins = [
+            sql if not path or path in self._required else f"LEFT {sql}"
+            for path, sql in self._sources.items()
+        ]
+        return "FROM " + "\n".join(joins) + ("\nWHERE " + "\n  AND ".join(tests) if tests else "")
+
+    def _needed_by(self, condition: Condition) -> set[Path]:
+        """The joins without whose match the condition can't hold."""
+        if isinstance(condition, Either):
+            return set.intersection(*map(self._needed_by, condition.options))
+        if isinstance(condition, Related):
+            return set() if condition.negated else _steps(self.schema.path(self.table, condition.owner))
+        if getattr(condition, "negated", False) != isinstance(condition, Missing):
+            return set()
+        return _steps(self.schema.path(self.table, subject_of(condition) or self.time()))
 
     def test(self, condition: Condition) -> str:
         match condition:
@@ -194,7 +218,7 @@ class Rows:
                 sql = f"NULLIF(TRIM({self.stored(field)}), '')" if has_blanks else self.stored(field)
                 return f"{sql} IS {'NOT ' * negated}NULL"
             case During(periods, field):
-                field = field or self.schema.time_of(self._dated)
+                field = field or self.time()
                 return _any_of([self._within(field, period) for period in periods])
             case Either(options):
                 return _any_of([self.test(option) for option in options])
@@ -230,39 +254,55 @@ class Rows:
 
     def _related(self, related: Related) -> str:
         """A semi-join, so that having several matches doesn't repeat a row."""
-        is_to_one = related.table == related.owner.table
+        owner, is_to_one = related.owner, related.table == related.owner.table
         inner = Rows(self.schema, related.entity.table if is_to_one else related.table, outer=self)
         if is_to_one:
             outside, key = self.reference_to(related.entity) if self.table == related.table else ([], [])
             inside = [inner.stored(Field(field.table, field.column)) for field in key]
         else:
-            inside, key = inner.reference_to(Entity(related.owner.table))
-            outside = [self.stored(Field(field.table, field.column, related.owner.via)) for field in key]
+            inside, key = inner.reference_to(Entity(owner.table))
+            inner._required |= _steps(self.schema.path(inner.table, Entity(owner.table))[:-1])
+            outside = [self.stored(Field(field.table, field.column, owner.via)) for field in key]
         if not key or (related.tests and len(key) > 1):
-            raise Unclear(f"Relating {related.owner.table} to {related.entity.table} here needs a model.")
-        negated, having = related.negated, ""
+            raise Unclear(f"Relating {owner.table} to {related.entity.table} here needs a model.")
         if related.tests:
-            tests = [
-                f"{inner.aggregate(t.operand)} {t.operator} {t.number:f}"
-                for t in related.tests
-                if isinstance(t.operand, Measure)
-            ]
-            having = " AND ".join(tests)
-            # Those with no rows at all are in no group, so it is the others that are listed and left out.
-            negated = all(passes_at_zero(test) and is_additive(test.operand) for test in related.tests)
-            having = f"NOT ({having})" if negated else having
-            source = inner.source(related.conditions, [f"{inside[0]} IS NOT NULL"])
-            grouped = f"SELECT {inside[0]}\n{source}\nGROUP BY {inside[0]}\nHAVING {having}"
-            return f"{outside[0]} {'NOT ' * negated}IN {indented(grouped)}"
+            return f"{outside[0]} {inner._passing(inside[0], related)}"
         matches = [f"{one} = {other}" for one, other in zip(inside, outside, strict=True)]
+        conditions = list(related.conditions)
         if inner.table != related.entity.table:
-            matches.append(f"{inner.reference_to(related.entity)[0][0]} IS NOT NULL")
-        return f"{'NOT ' * negated}EXISTS {indented('SELECT 1' + chr(10) + inner.source(related.conditions, matches))}"
+            link = self.schema.path(inner.table, related.entity)[-1]
+            reference = Field(link.table, link.columns[0])
+            if self.schema.column(reference).null_count != 0 or link.table != inner.table:
+                conditions.append(Missing(reference, negated=True))
+        subquery = "SELECT 1\n" + inner.source(conditions, matches)
+        return f"{'NOT ' * related.negated}EXISTS {indented(subquery)}"
+
+    def _passing(self, key: str, related: Related) -> str:
+        """`IN` the keys whose rows pass the tests."""
+        measures = [(test.operand, test) for test in related.tests if isinstance(test.operand, Measure)]
+        having = " AND ".join(f"{self.aggregate(m)} {test.operator} {test.number:f}" for m, test in measures)
+        # A key with no rows is in no group, so if it passes, the ones that fail are listed and left out.
+        inverted = all(passes_at_zero(test) and is_additive(m) for m, test in measures)
+        having = f"NOT ({having})" if inverted else having
+        source = self.source(related.conditions, [f"{key} IS NOT NULL"])
+        return (
+            "NOT " * inverted + "IN " + indented(f"SELECT {key}\n{source}\nGROUP BY {key}\nHAVING {having}")
+        )
+
+
+def _steps(path: Path) -> set[Path]:
+    return {path[:size] for size in range(1, len(path) + 1)}
+
+
+def _number_in(sql: str, column: ColumnProfile) -> str:
+    seen = "".join(str(value) for value in (column.min, column.max, *dict(column.common_values)))
+    if "%" in seen or sum(sign in seen for sign in _CURRENCY_SIGNS) > 1:
+        raise Unclear(f"The numbers in {column.name} are text with percent signs or mixed currencies.")
+    if not column.has_all_values or any(sign in seen for sign in _CURRENCY_SIGNS + ","):
+        sql = f"TRANSLATE({sql}, '{_CURRENCY_SIGNS},', '')"
+    return f"TRY_CAST({sql} AS {'BIGINT' if column.has_all_values and '.' not in seen else 'DOUBLE'})"
 
 
 def _any_of(tests: list[str]) -> str:
-    return (
-        tests[0]
-        if len(tests) == 1
-        else "(" + " OR ".join(f"({t})" if " AND " in t else t for t in tests) + ")"
-    )
+    options = " OR ".join(f"({test})" if " AND " in test else test for test in tests)
+    return tests[0] if len(tests) == 1 else f"({options})"

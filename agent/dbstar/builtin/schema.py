@@ -52,16 +52,19 @@ class Schema:
             if catalog[table.name].column(column.name)
         }
         self._labels: dict[str, list[str]] = {}
-        self.links = list(dict.fromkeys(self._to_one_links(profile)))
+        orphan_rates = dict(self._to_one_links(profile))
+        self.links = list(orphan_rates)
+        self._whole_links = {link for link, rate in orphan_rates.items() if rate == 0}
         self._paths: dict[str, dict[str, list[Path]]] = {}
 
-    def _to_one_links(self, profile: Profile) -> Iterator[Link]:
+    def _to_one_links(self, profile: Profile) -> Iterator[tuple[Link, float | None]]:
         for join in profile.joins:
             if join.table not in self.tables or join.ref_table not in self.tables:
                 continue
             is_to_one = join.cardinality in ("many-to-one", "one-to-one")
             if is_to_one or (join.cardinality == "unknown" and join.source != "inferred"):
-                yield Link(join.table, tuple(join.columns), join.ref_table, tuple(join.ref_columns))
+                link = Link(join.table, tuple(join.columns), join.ref_table, tuple(join.ref_columns))
+                yield link, join.orphan_rate
 
     def about(self, table: str) -> TableMetadata:
         return self.metadata.tables.get(table) or TableMetadata()
@@ -242,6 +245,12 @@ class Schema:
             message = f"{table} joins to {target.table} in more than one way: by {routes}."
             raise Unclear(message, target, tuple(role + suffix for role in roles))
         return paths[0]
+
+    def can_be_null(self, table: str, field: Field) -> bool:
+        """Whether a row of the table may have no value for the field, here or on the way to it."""
+        path = self.path(table, field)
+        columns = [field, *(Field(link.table, column) for link in path for column in link.columns)]
+        return any(self.column(c).null_count != 0 for c in columns) or not self._whole_links.issuperset(path)
 
     def bridge(self, targets: Iterable[Field | Entity], mentioned: Iterable[str] = ()) -> str:
         """The one coarsest table each of whose rows has at most one of every target."""

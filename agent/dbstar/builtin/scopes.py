@@ -65,13 +65,9 @@ class Scopes:
     def conditions(self) -> list[Condition]:
         for scope, entity in self._referred:
             key = self._schema.key(entity)
-            if entity.table not in self._used and key and self._can_be_absent(scope.table, entity):
+            if entity.table not in self._used and key and self._schema.can_be_null(scope.table, key[0]):
                 scope.contents.append(Missing(key[0], negated=True))
         return self._frozen(self._stack[0])
-
-    def _can_be_absent(self, table: str, entity: Entity) -> bool:
-        path = self._schema.path(table, entity)
-        return any(self._schema.column(Field(link.table, link.columns[0])).null_count != 0 for link in path)
 
     def _frozen(self, scope: _Scope) -> list[Condition]:
         conditions = [
@@ -84,7 +80,7 @@ class Scopes:
         return conditions
 
     def _home(self, target: Field | Entity) -> _Scope | None:
-        """The outermost open scope whose rows each have one `target`; a denied thing keeps its own columns."""
+        """The outermost open scope whose rows each have one `target`. A denied thing keeps its columns."""
         inner = self._stack[-1]
         if inner.entity.table == target.table and (inner.negated or inner.tests):
             return inner

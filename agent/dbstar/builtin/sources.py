@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # A source this small is read whole, since a table left out can hide a second meaning or a second join.
 _SMALL_TABLES = 30
 _SMALL_ROWS = 3_000_000
-_TOKEN_BUDGET = 12_000
+_TOKEN_BUDGET = 4000
 
 
 def schema_for(text: str, workspace: Workspace) -> Schema:

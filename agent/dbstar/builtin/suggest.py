@@ -19,13 +19,13 @@ from dbstar.builtin.schema import Schema
 from dbstar.builtin.sources import lexicon_for, schema_for
 from dbstar.builtin.tokens import tokenize
 from dbstar.builtin.wording import plural, thing_words
-from dbstar_profiling.words import split_name
+from dbstar_profiling.words import split_name, stem
 
 if TYPE_CHECKING:
     from dbstar.workspace import Workspace
 
 _MAX_GROUPS = 50
-_MAX_DIMENSIONS = 6
+_MAX_DIMENSIONS = 8
 _SUGGESTED_TABLES = 3
 
 
@@ -43,7 +43,7 @@ class TopicQuestions:
     """The period that ends the topic, if any, in the topic's own words."""
 
     def question(self, by: str = "", period: str = "") -> str:
-        """`by` is one of `dimensions`, or day, week, month, quarter or year; `period` is such as `in Q3 2024`.
+        """`by` is one of `dimensions` or a unit such as `month`; `period` is such as `in Q3 2024`.
 
         The result has the group's labels, then the measure, then a rate's numerator and denominator.
         """
@@ -59,6 +59,11 @@ def topic_questions(topic: str, workspace: Workspace, today: date) -> TopicQuest
         request = planner.request(measure)
         if request and not request.groups and len(request.shown) == 1 and request.quantities:
             return _cuts(measure, request.quantities[0], planner, schema, period)
+    wanted = set(map(stem, split_name(words)))
+    labels = [" ".join(split_name(metric.label or metric.name)) for metric in schema.metrics.values()]
+    if near := [label for label in labels if wanted and wanted <= set(map(stem, label.split()))]:
+        choices = [f"{label} {period}".strip() for label in near]
+        return Refusal("needs_input", f"'{words}' is only part of the name of a metric.", choices)
     refusal = planner.plan(words)
     if isinstance(refusal, Refusal):
         return refusal

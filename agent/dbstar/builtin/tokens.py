@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, cast
 
 TokenKind = Literal["quoted", "date", "number", "word", "sign"]
@@ -48,7 +49,8 @@ def tokenize(text: str) -> list[Token]:
     return tokens
 
 
-def singulars(word: str) -> set[str]:
+@lru_cache(maxsize=1 << 14)
+def singulars(word: str) -> frozenset[str]:
     """The word and whatever it could be the plural of.
 
     A stemmer won't do here: it makes one word of `rate`, `rated` and `rating`.
@@ -60,7 +62,7 @@ def singulars(word: str) -> set[str]:
         forms.add(word[:-3] + "y")
     if word.endswith(("ses", "xes", "zes", "ches", "shes", "oes")):
         forms.add(word[:-2])
-    return forms
+    return frozenset(forms)
 
 
 def is_plural(word: str) -> bool:

@@ -179,8 +179,10 @@ class Reader:
         return self.item(group)
 
     def _date(self, field: Field | None) -> str:
-        if field or not self._tables[0]:
-            return self.item(field) if field else "the metric's own date"
+        if field:
+            return self.item(field)
+        if self._request.is_governed:
+            return "the metric's date"
         dated = [table for table in dict.fromkeys(self._tables) if self._schema.is_dated(table)]
         return (
             listing(list(dict.fromkeys(self.item(self._schema.time_of(table)) for table in dated)))
