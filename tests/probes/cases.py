@@ -50,6 +50,10 @@ CAUGHT = [
     Case("fan_out", "warning", "not the number of orders", f"SELECT COUNT(*) AS order_count FROM {ORDER_ITEMS}"),
     Case("fan_out", "warning", "combinations",
          "SELECT COUNT(*) FROM items i JOIN payments p ON p.order_id = i.order_id"),
+    Case("fan_out", "warning", "counts rows of items, not of orders",
+         f"SELECT SUM(CASE WHEN o.status = 'shipped' THEN 1 ELSE 0 END) FROM {ORDER_ITEMS}"),
+    Case("fan_out", "note", "counts rows of orders, not of customers",
+         f"SELECT c.region, COUNT(*) FROM {CUSTOMER_ORDERS} GROUP BY 1"),
     Case("fan_out", "note", "more than one group",
          f"SELECT i.product_id, SUM(o.total) FROM {ORDER_ITEMS} GROUP BY 1"),
     Case("join_condition", "error", "5 rows by 6. Join on orders.customer_id = customers.customer_id",
@@ -58,6 +62,8 @@ CAUGHT = [
          "SELECT c.name, o.total FROM customers c JOIN orders o ON o.customer_id = o.customer_id"),
     Case("join_condition", "warning", "1 row by 6",
          "SELECT o.total FROM customers c CROSS JOIN orders o WHERE c.name = 'Ada'"),
+    Case("join_condition", "warning", "keeps every row or none",
+         "SELECT name FROM customers WHERE EXISTS (SELECT 1 FROM orders WHERE customer_id = customer_id)"),
     Case("join_condition", "note", "No condition", "SELECT title, origin FROM products CROSS JOIN flights"),
     Case("join_columns", "warning", "these tables join on orders.customer_id = customers.customer_id",
          "SELECT c.name, o.total FROM customers c JOIN orders o ON o.order_id = c.customer_id"),
@@ -162,12 +168,15 @@ CAUGHT = [
     Case("unordered_limit", "warning", "arbitrary 2 of 6 rows", "SELECT total FROM orders LIMIT 2"),
     Case("unordered_limit", "warning", "arbitrary 2 of 8",
          "SELECT name FROM customers UNION ALL SELECT title FROM products LIMIT 2"),
-    Case("ties_at_cut", "warning", "400, at place 1",
+    Case("ties_at_cut", "warning", "arbitrary",
+         "SELECT total FROM orders WHERE customer_id = "
+         "(SELECT customer_id FROM customers ORDER BY credit_limit DESC LIMIT 1)"),
+    Case("ties_at_cut", "note", "400, at place 1",
          "SELECT name FROM customers ORDER BY credit_limit DESC LIMIT 1"),
     Case("ties_at_cut", "note", "name breaks the tie",
          "SELECT name FROM customers ORDER BY credit_limit DESC, name LIMIT 1"),
     Case("ties_at_cut", "note", "In 1 group",
-         "SELECT order_id FROM orders QUALIFY ROW_NUMBER() OVER (PARTITION BY customer_id ORDER BY status DESC) = 1"),
+         "SELECT order_id FROM orders QUALIFY ROW_NUMBER() OVER (PARTITION BY status ORDER BY customer_id) = 1"),
     Case("duplicate_rows", "warning", "6 become 8", f"SELECT o.order_id, o.total FROM {ORDER_ITEMS}"),
     Case("empty_result", "warning", "total > 1000 removes the last 3 rows",
          "SELECT order_id FROM orders WHERE status = 'shipped' AND total > 1000"),
@@ -231,6 +240,10 @@ QUIET = [
 ]
 
 DUCKDB_CAUGHT = [
+    Case("fan_out", "error", "4 of 12 rows of u",
+         "SELECT SUM(x) FROM orders o CROSS JOIN UNNEST([total, 1]) AS u(x) JOIN items i USING (order_id)"),
+    Case("fan_out", "error", "38% too high",
+         f"SELECT SUM(o.total) FROM customers c LEFT JOIN ({ORDER_ITEMS}) ON o.customer_id = c.customer_id"),
     Case("fan_out", "error", "100% too high", "SELECT SUM(total) FROM orders, UNNEST([total, 1]) AS u(x)"),
     Case("fan_out", "error", "38% too high", "SELECT SUM(total) FROM orders NATURAL JOIN items"),
     Case("fan_out", "error", "38% too high",
@@ -243,6 +256,8 @@ DUCKDB_CAUGHT = [
 DUCKDB_QUIET = [
     "SELECT SUM(total) FROM orders o SEMI JOIN items i ON i.order_id = o.order_id",
     "SELECT SUM(x), COUNT(*) FROM orders, UNNEST([total, 1]) AS u(x)",
+    "SELECT SUM(x) FROM orders o, UNNEST([total, 1]) AS u(x) JOIN items i ON i.order_id = o.order_id "
+    "WHERE i.product_id = 1",
     "SELECT SUM(total), SUM(n) FROM orders o, "
     "LATERAL (SELECT SUM(quantity) AS n FROM items i WHERE i.order_id = o.order_id) l",
     "SELECT * FROM (SELECT customer_id, status, total FROM orders) "

@@ -28,12 +28,14 @@ def outcomes(report):
 def assert_caught(workspace, case):
     report = probe(workspace, case.sql)
     own = [(finding.severity, finding.message) for finding in report.findings if finding.check == case.check]
-    assert [check for check in report.checks if check.outcome == "not_run"] == []
-    assert any(severity == case.severity and case.words in message for severity, message in own), own
+    unchecked = [check for check in report.checks if check.outcome == "not_run"]
+    assert not unchecked, unchecked
+    words = case.words.lower()
+    assert any(severity == case.severity and words in message.lower() for severity, message in own), own
     assert outcomes(report)[case.check] == ("passed" if case.severity == "note" else "failed")
 
 
 def assert_quiet(workspace, sql):
     report = probe(workspace, sql)
-    assert [finding.message for finding in report.findings] == []
-    assert [check for check in report.checks if check.outcome != "passed"] == []
+    assert not report.findings, [finding.message for finding in report.findings]
+    assert set(outcomes(report).values()) == {"passed"}, [c for c in report.checks if c.outcome != "passed"]

@@ -49,7 +49,16 @@ STATEMENTS = [
     *_table(
         "items",
         "item_id INT, order_id INT, product_id INT, quantity INT",
-        [(1, 1, 1, 2), (2, 1, 2, 1), (3, 2, 1, 5), (4, 3, 3, 1), (5, 3, 2, 2), (6, 4, 1, 1), (7, 5, 3, 4), (8, 6, 1, 3)],
+        [
+            (1, 1, 1, 2),
+            (2, 1, 2, 1),
+            (3, 2, 1, 5),
+            (4, 3, 3, 1),
+            (5, 3, 2, 2),
+            (6, 4, 1, 1),
+            (7, 5, 3, 4),
+            (8, 6, 1, 3),
+        ],
     ),
     *_table(
         "payments",
@@ -70,7 +79,13 @@ STATEMENTS = [
     *_table(
         "campaigns",
         "campaign_id INT, channel VARCHAR, clicks INT, views INT",
-        [(1, "mail", 1, 2), (2, "mail", 100, 1000), (3, "web", 40, 800), (4, "web", 90, 1200), (5, "print", 0, 0)],
+        [
+            (1, "mail", 1, 2),
+            (2, "mail", 100, 1000),
+            (3, "web", 40, 800),
+            (4, "web", 90, 1200),
+            (5, "print", 0, 0),
+        ],
     ),
     *_table(
         "balances",

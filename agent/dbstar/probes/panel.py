@@ -93,9 +93,7 @@ def run_probes(
     report = ProbeReport()
     reasons: list[str] = []
     with _noting_failure(reasons):
-        statement = Statement(query)
-        reasons += [f"The probes can't see into {shape}." for shape in statement.unread]
-        context = Context(query, statement, warehouse, analyzer, metadata, today, result, grain)
+        context = Context(query, Statement(query), warehouse, analyzer, metadata, today, result, grain)
         for probe in PROBES:
             _run(probe, context, report)
     if reasons:

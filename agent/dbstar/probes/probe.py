@@ -12,6 +12,7 @@ from sqlglot import exp
 from dbstar.errors import LimitExceeded
 from dbstar.findings import Finding, Severity
 from dbstar.probes.reading.blocks import Block, Statement
+from dbstar.probes.reading.expressions import unwrap
 from dbstar.probes.reading.lineage import BaseColumn
 from dbstar.sql.query import Query
 from dbstar.sql.render import render
@@ -95,6 +96,17 @@ class Context:
         return self.given_result or self.once(
             "result", lambda: self.warehouse.query(self.query.sql, MAX_ROWS)
         )
+
+    def shown_values(self, block: Block, value: exp.Expr) -> list[Any] | None:
+        """The result's column that shows this value of the outermost block, if there is one at hand."""
+        items = [unwrap(item) for item in block.select.selects]
+        if block is not self.statement.top or value not in items:
+            return None
+        try:
+            result = self.result
+        except QueryError:
+            return None
+        return [row[items.index(value)] for row in result.rows] if len(result.columns) == len(items) else None
 
     def proven(self, table: Table) -> TableProfile | None:
         return self.once(("proven", table.name), lambda: self.analyzer.proven(table.name))

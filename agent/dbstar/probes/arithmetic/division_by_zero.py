@@ -11,7 +11,7 @@ from sqlglot import exp
 from dbstar.findings import Finding
 from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.expressions import conjuncts, is_constant, number, unwrap, window_of
+from dbstar.probes.reading.expressions import conjuncts, is_constant, number, window_of
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import counted, label
 
@@ -74,19 +74,10 @@ def _is_guarded(divisor: exp.Expr) -> bool:
 
 def _shows_finite(context: Context, block: Block, division: exp.Binary) -> bool:
     """Whether the whole result is at hand, with this quotient a number in every row."""
-    items = [unwrap(item) for item in block.select.selects]
-    place = next((n for n, item in enumerate(items) if item is division), None)
-    if (
-        place is None
-        or block is not context.statement.top
-        or block.select.args.get("limit")
-        or not context.given_result
-    ):
+    values = context.shown_values(block, division)
+    if values is None or block.select.args.get("limit") or context.result.truncated:
         return False
-    values = [row[place] for row in context.given_result.rows]
-    return not context.given_result.truncated and all(
-        isinstance(v, int | float | Decimal) and math.isfinite(v) for v in values
-    )
+    return all(isinstance(value, int | float | Decimal) and math.isfinite(value) for value in values)
 
 
 def _ancestors(node: exp.Expr) -> Iterator[exp.Expr]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from dbstar.findings import Finding
-from dbstar.probes.dates.calendar_units import DAY, UNITS, as_moment, floor, following
+from dbstar.probes.dates.calendar_units import DAY, UNITS, floor, following
 from dbstar.probes.dates.periods import (
     Dated,
     Period,
@@ -118,8 +118,11 @@ def _examine_grouping(context: Context, block: Block, value: Dated) -> Iterator[
         return
     rows = Rows(block)
     moments = rows.read({"moment": rows.carry(value.origin.path, value.origin.expression)})
-    low, high = map(as_moment, context.row(f"SELECT MIN(moment), MAX(moment) FROM ({moments}) AS moments"))
-    if low and high and low < start <= high:
+    sides = (
+        f"SELECT moment FROM ({moments}) AS moments WHERE moment {test} '{start.date()}'"
+        for test in (">=", "<")
+    )
+    if all(context.count(side, 1) for side in sides):
         elapsed, length = (reached - start).days, (end - start).days
         is_compared = _compares_groups(context, block)
         rest = (

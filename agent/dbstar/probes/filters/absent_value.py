@@ -24,6 +24,7 @@ from dbstar_profiling.catalog import quote, text_literal
 
 _SUGGESTIONS = 3
 _RESEMBLANCE = 0.7
+_MOST_VALUES_SEARCHED = 1_000_000
 
 
 def examine(context: Context, comparison: Comparison) -> Iterator[Finding]:
@@ -81,7 +82,7 @@ def examine(context: Context, comparison: Comparison) -> Iterator[Finding]:
 
 def _is_held(context: Context, comparison: Comparison) -> bool:
     domain = comparison.domain
-    if comparison.operand is comparison.column and not comparison.is_pattern:
+    if comparison.is_plain:
         wanted = comparison.literal.to_py()
         profile = context.proven_column(domain.base) if domain.base else None
         if profile and any(value == wanted for value, _ in profile.common_values):
@@ -135,14 +136,28 @@ def _holder(context: Context, comparison: Comparison) -> tuple[BaseColumn, int] 
     if not comparison.text:
         return None
     for table in sorted(context.query.tables, key=lambda table: own is None or table is not own.table):
-        columns = [b.column for b in context.readable(table) if b.column.kind == "text" and b != own]
-        tests = [comparison.test_sql(context, f"CAST({quote(column.name)} AS VARCHAR)") for column in columns]
+        others = [
+            base for base in context.readable(table) if base != own and _may_hold(context, base, comparison)
+        ]
+        tests = [
+            comparison.test_sql(context, f"CAST({quote(base.column.name)} AS VARCHAR)") for base in others
+        ]
         if tests:
-            sums = ", ".join(f"SUM(CASE WHEN {test} THEN 1 ELSE 0 END)" for test in tests)
-            counts = [int(count or 0) for count in context.row(f"SELECT {sums} FROM {table.sql}")]
+            sums = ", ".join(f"COUNT(CASE WHEN {test} THEN 1 END)" for test in tests)
+            counts = context.row(f"SELECT {sums} FROM {table.sql} WHERE {' OR '.join(tests)}")
             if any(counts):
-                return BaseColumn(table, columns[counts.index(max(counts))]), max(counts)
+                return others[counts.index(max(counts))], int(max(counts))
     return None
+
+
+def _may_hold(context: Context, base: BaseColumn, comparison: Comparison) -> bool:
+    profile = context.proven_column(base) if base.column.kind == "text" else None
+    if not profile or not comparison.is_plain:
+        return base.column.kind == "text"
+    if profile.has_all_values:
+        return any(value == comparison.text for value, _ in profile.common_values)
+    # This search only improves the advice, so it isn't worth a scan of a large table's free text.
+    return (profile.distinct_count or 0) <= _MOST_VALUES_SEARCHED
 
 
 def _share_values(context: Context, first: Domain, second: Domain) -> bool:

@@ -15,17 +15,20 @@ from dbstar.probes.filters.values import (
     is_misspelling,
     spellings,
     tidy,
+    tidy_sql,
 )
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
+from dbstar.probes.reading.aggregates import group_by
 from dbstar.probes.reading.blocks import Block
 from dbstar.probes.reading.lineage import BaseColumn, base_column
+from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import counted, listed, shown
 from dbstar_profiling.catalog import text_literal
 
 _FEW_CODES = 50
 """Among more values than this, two that differ by a letter are likely two things."""
 
-Grouping = tuple[Block, BaseColumn]
+Grouping = tuple[Block, exp.Expr, BaseColumn]
 
 
 def subjects(context: Context) -> Iterator[Comparison | Grouping]:
@@ -42,10 +45,13 @@ def subjects(context: Context) -> Iterator[Comparison | Grouping]:
         ]
         for key in (*block.group_keys, *counted_values):
             base = base_column(block, key)
-            cached = context.analyzer.cached(base.table.name) if base and base.column.kind == "text" else None
-            guide = cached.column(base.column.name) if cached and base else None
-            if base and guide and guide.variants:
-                yield block, base
+            if base and base.column.kind == "text" and _may_have_variants(context, base):
+                yield block, key, base
+
+
+def _may_have_variants(context: Context, base: BaseColumn) -> bool:
+    profile = context.proven_column(base)
+    return profile is None or bool(profile.variants)
 
 
 def examine(context: Context, subject: Comparison | Grouping) -> Iterator[Finding]:
@@ -88,20 +94,24 @@ def _examine_filter(context: Context, comparison: Comparison) -> Iterator[Findin
     )
 
 
-def _examine_grouping(context: Context, block: Block, base: BaseColumn) -> Iterator[Finding]:
-    domain = Domain.of(base)
-    by_code: dict[str, list[str]] = {}
-    for value in all_values(context, domain) or {}:
-        by_code.setdefault(tidy(str(value)), []).append(str(value))
-    if split := [group for group in by_code.values() if len(group) > 1]:
+def _examine_grouping(context: Context, block: Block, key: exp.Expr, base: BaseColumn) -> Iterator[Finding]:
+    others = {f"group_{n}": other for n, other in enumerate(block.group_keys) if other != key}
+    rows = Rows(block).read({**others, "spelling": key})
+    evidence = (
+        f"SELECT MIN(spelling) AS one_spelling, MAX(spelling) AS another, COUNT(*) AS row_count FROM ({rows}) AS "
+        f"spelt{group_by(*others, tidy_sql('spelling'))} HAVING COUNT(DISTINCT spelling) > 1 ORDER BY 3 DESC, 1"
+    )
+    if split := [row for row in context.fetch(evidence).rows if tidy(str(row[0])) == tidy(str(row[1]))]:
         start = f"{base} spells one value in several ways, which count as different values"
+        example = f"{shown(split[0][0])} and {shown(split[0][1])}"
+        values = all_values(context, Domain.of(base))
         yield context.finding(
-            "note" if len(by_code) > _FEW_CODES else "warning",
+            "warning" if values and len(values) <= _FEW_CODES else "note",
             block,
-            f"{start}: {listed(map(shown, split[0][:5]))} ({counted(len(split), 'such value')}). Use LOWER(TRIM(…)).",
+            f"{start}, such as {example} ({counted(int(split[0][2]), 'row')}). Use LOWER(TRIM(…)).",
             schema_message=f"{start}. Use LOWER(TRIM(…)).",
-            evidence=f"{domain.counts_sql()} LIMIT {max(EVIDENCE_ROWS, _FEW_CODES)}",
-            effect=len(split) / len(by_code),
+            evidence=f"{evidence} LIMIT {EVIDENCE_ROWS}",
+            effect=sum(int(row[2]) for row in split) / context.count(rows),
             quotes=[base],
         )
 

@@ -61,6 +61,11 @@ class Comparison:
         return isinstance(self.node, exp.Like | exp.ILike)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it is an exact test of the column as stored."""
+        return self.operand is self.column and not self.is_pattern
+
+    @property
     def excludes(self) -> bool:
         return isinstance(self.node, exp.NEQ | exp.NullSafeNEQ) != is_negated(self.node)
 
@@ -167,17 +172,24 @@ def spellings(context: Context, domain: Domain, text: str) -> dict[str, int]:
     """The values that differ from the text only in case, spaces or separators, and the text itself."""
     values = all_values(context, domain)
     if values is None:
-        tidied = f"LOWER(CAST({domain.column_sql} AS VARCHAR))"
-        for separator in _SEPARATORS:
-            tidied = f"REPLACE({tidied}, '{separator}', '')"
         bare = re.sub(f"[{re.escape(_SEPARATORS)}]", "", text.lower())
-        sql = domain.counts_sql(f"{tidied} = {text_literal(bare, context.query.dialect)}")
+        sql = domain.counts_sql(
+            f"{tidy_sql(domain.column_sql)} = {text_literal(bare, context.query.dialect)}"
+        )
         values = {row[0]: int(row[1]) for row in context.fetch(sql).rows}
     return {
         value: count
         for value, count in values.items()
         if isinstance(value, str) and tidy(value) == tidy(text)
     }
+
+
+def tidy_sql(column: str) -> str:
+    """Merges at least what `tidy` does."""
+    tidied = f"LOWER(CAST({column} AS VARCHAR))"
+    for separator in _SEPARATORS:
+        tidied = f"REPLACE({tidied}, '{separator}', '')"
+    return tidied
 
 
 def tidy(text: str) -> str:

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sqlglot import exp
 
 from dbstar.findings import Finding, Severity
+from dbstar.probes.joins.counts import examine_column_count, examine_row_count
 from dbstar.probes.joins.repeats import Grain, Repeats, all_grains, grains_of, measure, proven_single
 from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates
 from dbstar.probes.reading.expressions import core, value_columns
 from dbstar.probes.reading.lineage import base_column, trace
 from dbstar.probes.wording import label, percent, words
-from dbstar_profiling.words import split_name, stem
 
 _COUNTS = (exp.Count, exp.CountIf)
 _STATISTICS = (exp.Avg, exp.Median, exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance, exp.VariancePop)
@@ -33,7 +32,6 @@ _PER_UNIT = {
     "unit",
     "calorie",
 }
-_MEND = "Aggregate each table before joining, or filter with EXISTS."
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ def _terms(node: exp.Expr) -> list[exp.Expr]:
 def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     aggregate, grains = subject.aggregate, subject.grains
     if subject.counts_rows:
-        yield from _examine_row_count(context, subject)
+        yield from examine_row_count(context, aggregate, grains)
         return
     if any(proven_single(context, grain) for grain in grains):
         return
@@ -90,7 +88,7 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     if is_sum:
         yield _wrong_sum(context, subject, repeats)
     elif isinstance(aggregate.call, _COUNTS):
-        yield from _wrong_count(context, subject, repeats)
+        yield from examine_column_count(context, aggregate, repeats)
     elif repeats.skewed:
         effect = f"so {label(aggregate.call)} gives those rows extra weight"
         change = (
@@ -99,7 +97,7 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
             else 1
         )
         figure = f"{effect}, which moves the overall mean by {percent(change)}" if change > 1e-9 else effect
-        yield _finding(context, "warning", repeats, figure, effect)
+        yield repeats.finding(context, "warning", figure, effect)
 
 
 def _wrong_sum(context: Context, subject: Subject, repeats: Repeats) -> Finding:
@@ -116,72 +114,7 @@ def _wrong_sum(context: Context, subject: Subject, repeats: Repeats) -> Finding:
     else:
         severity = "error" if is_proven else "warning"
     figure = f"so {name} is {percent(excess)} too high" if exact else plain
-    return _finding(context, severity, repeats, figure, plain)
-
-
-def _wrong_count(context: Context, subject: Subject, repeats: Repeats) -> Iterator[Finding]:
-    aggregate = subject.aggregate
-    named = _named_grains(aggregate, all_grains(aggregate.block))
-    # With one such row in each group, the count can only be meant to count its matches.
-    if repeats.rows == repeats.groups and aggregate.keys and not named:
-        return
-    if any(grain.source is not repeats.grain.source for grain in named) and repeats.rows == repeats.groups:
-        return
-    name = label(aggregate.call)
-    figure = f"so {name} counts {repeats.joined_rows:,} where there are {repeats.rows:,}"
-    yield _finding(context, "warning", repeats, figure, f"so {name} counts them more than once")
-
-
-def _examine_row_count(context: Context, subject: Subject) -> Iterator[Finding]:
-    """A count of joined rows is sound if it counts the rows of some table, and claims no other."""
-    aggregate = subject.aggregate
-    named = _named_grains(aggregate, subject.grains)
-    candidates = [grain for grain in named or subject.grains if not grain.source.only_filters]
-    if any(grain.source.is_lateral or proven_single(context, grain, aggregate.keys) for grain in candidates):
-        return
-    measured = []
-    for grain in candidates:
-        measured.append(measure(context, aggregate, grain, subject.term))
-        if not measured[-1].repeated:
-            return
-    repeats, name = measured[0], label(aggregate.call)
-    if named and repeats.rows == repeats.groups and aggregate.keys:
-        return
-    tables = [grain.source.name for grain in candidates]
-    counts_pairs = any(a == b for a, b in itertools.combinations(tables, 2))
-    meaning = f"is not the number of {repeats.grain.source.name}" if named else "counts combinations of rows"
-    plain = f"so {name} {meaning}"
-    figure = f"{plain}: {repeats.joined_rows:,} in all"
-    yield _finding(context, "note" if counts_pairs else "warning", repeats, figure, plain)
-
-
-def _named_grains(aggregate: Aggregate, grains: tuple[Grain, ...] | list[Grain]) -> list[Grain]:
-    """The tables that a count says it counts, as `COUNT(*) AS customer_count` does."""
-    said = split_name(aggregate.output_name)
-    for word in ("per", "by", "with", "in", "for"):
-        said = said[: said.index(word)] if word in said else said
-    nouns = [
-        word for word in said if word not in ("count", "cnt", "total", "n", "num", "number", "of", "col")
-    ]
-    if not nouns:
-        return []
-    return [
-        grain
-        for grain in grains
-        if grain.source.table and stem(nouns[-1]) in map(stem, split_name(grain.source.table.parts[-1])[-1:])
-    ]
-
-
-def _finding(context: Context, severity: Severity, repeats: Repeats, figure: str, plain: str) -> Finding:
-    name = repeats.grain.source.name
-    return context.finding(
-        severity,
-        repeats.block,
-        f"{repeats.cause} repeats {repeats.repeated:,} of {repeats.rows:,} rows of {name}, {figure}. {_MEND}",
-        schema_message=f"{repeats.cause} repeats rows of {name}, {plain}. {_MEND}",
-        evidence=repeats.evidence,
-        effect=repeats.repeated / repeats.rows,
-    )
+    return repeats.finding(context, severity, figure, plain)
 
 
 def _overlap(context: Context, subject: Subject, repeats: Repeats) -> Finding:

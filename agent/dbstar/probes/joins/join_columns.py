@@ -16,6 +16,7 @@ from dbstar.probes.wording import listed, percent
 from dbstar_profiling.catalog import quote
 
 _CONTAINED = 0.9
+_REACHED = 0.1
 _DATES = ("date", "timestamp")
 
 
@@ -61,6 +62,8 @@ def _is_plausible(
     names = relations.name_of(first), relations.name_of(second)
     # Rows already grouped by a shared attribute, such as a month or a region, are rightly joined on it.
     joins_rows = all(end.origin.keeps_rows for end in link.pairs[0]) and not link.is_semi
+    if known and all(_is_key(context, base) for base in (first, second)):
+        return False
     if first.column.kind in _DATES or relations.sound_related(first, second):
         return (
             not known or not joins_rows or first.table is second.table or any(name.marker for name in names)
@@ -68,15 +71,21 @@ def _is_plausible(
     if any(name.is_measure for name in names):
         return all(name.is_measure for name in names) and not (known and joins_rows)
     better = relations.likely_condition(context, first.table, second.table)
-    for reference, target, share in ((first, second, contained[0]), (second, first, contained[1])):
-        if share >= _CONTAINED and _may_refer(context, reference, target, has_rival=better is not None):
+    for reference, target, (share, reach) in ((first, second, contained), (second, first, contained[::-1])):
+        # Any column of small numbers lies within a list of identifiers, but a reference reaches many of them.
+        is_wide = reach >= _REACHED or relations.name_of(reference).marker or reference.column.kind == "text"
+        if share >= _CONTAINED and is_wide and _may_refer(context, reference, target, better is not None):
             return True
     return not better and not any(name.is_id for name in names)
 
 
+def _is_key(context: Context, base: BaseColumn) -> bool:
+    return {base.column.name.lower()} in context.keys(base.table)[:1]
+
+
 def _may_refer(context: Context, reference: BaseColumn, target: BaseColumn, has_rival: bool) -> bool:
     """Whether a column could be a reference named for its role, as `manager_id` or `approved_by` is."""
-    if {target.column.name.lower()} not in context.keys(target.table) and not relations.is_own_id(target):
+    if not _is_key(context, target) and not relations.is_own_id(target):
         return False
     if relations.is_own_id(reference):
         # Two tables that share their identifiers, one extending the other.

@@ -18,12 +18,21 @@ from dbstar.probes.reading.uniqueness import is_key
 from dbstar.probes.wording import counted, listed
 from dbstar_profiling.catalog import Table
 
+_LIST_ROWS = 200
+"""Tables this small are lists of options, which are often combined on purpose."""
+
 
 def subjects(context: Context) -> Iterator[Block]:
-    return (block for block in context.blocks if len(block.sources) > 1)
+    return (block for block in context.blocks if len(block.sources) > 1 or _is_exists(block))
+
+
+def _is_exists(block: Block) -> bool:
+    return isinstance(block.select.parent, exp.Exists) and block.parent is not None
 
 
 def examine(context: Context, block: Block) -> Iterator[Finding]:
+    if block.parent and _is_exists(block) and not block.outer_columns:
+        yield from _uncorrelated(context, block, block.parent)
     groups = [
         group
         for group in connected(block, block.all_conditions)
@@ -35,26 +44,48 @@ def examine(context: Context, block: Block) -> Iterator[Finding]:
     for n, second in enumerate(groups[1:], 1):
         advised = [(first, _advice(context, first, second)) for first in groups[:n]]
         first, advice = next((pair for pair in advised if pair[1]), advised[0])
-        sides = [_rows_sql(context, block, group) for group in (first, second)]
-        counts = f"SELECT (SELECT COUNT(*) FROM ({sides[0]}) AS a) AS left_rows, (SELECT COUNT(*) FROM ({sides[1]}) AS b) AS right_rows"
-        left, right = map(int, context.row(counts))
-        is_stated = second[0].join is not None and second[0].join.kind == "CROSS"
-        are_tables = all(source.table for source in (*first, *second))
-        if min(left, right) <= 1 and not (advice and are_tables):
-            continue
-        severity: Severity = "warning"
-        if is_stated and (not advice or _is_scaffold(context, block)):
-            severity = "note"
-        elif advice and not is_stated and min(left, right) > 1:
-            severity = "error"
-        start = f"No condition joins {_names(first)} to {_names(second)}, so every row of one is paired with every row of the other"
-        end = f". Join on {advice}." if advice else "."
+        yield from _examine_pair(context, block, first, second, advice)
+
+
+def _examine_pair(
+    context: Context, block: Block, first: list[Source], second: list[Source], advice: str | None
+) -> Iterator[Finding]:
+    counts = (
+        f"SELECT (SELECT COUNT(*) FROM ({_rows_sql(context, block, first)}) AS a) AS left_rows, "
+        f"(SELECT COUNT(*) FROM ({_rows_sql(context, block, second)}) AS b) AS right_rows"
+    )
+    left, right = map(int, context.row(counts))
+    is_stated = second[0].join is not None and second[0].join.kind == "CROSS"
+    are_tables = all(source.table for source in (*first, *second))
+    output = {source for item in block.select.selects for source in block.sources_in(item)}
+    is_idle = bool(output) and (output.isdisjoint(first) or output.isdisjoint(second))
+    if min(left, right) <= 1 and not (are_tables and (advice or is_idle)):
+        return
+    severity: Severity = "warning"
+    is_suspect = advice or (are_tables and (is_idle or max(left, right) > _LIST_ROWS))
+    if is_stated and (not is_suspect or _is_scaffold(context, block)):
+        severity = "note"
+    elif advice and not is_stated and min(left, right) > 1:
+        severity = "error"
+    start = f"No condition joins {_names(first)} to {_names(second)}, so each row is paired with all of the other's"
+    end = f". Join on {advice}." if advice else "."
+    yield context.finding(
+        severity,
+        block,
+        f"{start}: {counted(left, 'row')} by {right:,}{end}",
+        schema_message=start + end,
+        evidence=counts,
+    )
+
+
+def _uncorrelated(context: Context, block: Block, outer: Block) -> Iterator[Finding]:
+    if advice := _advice(context, outer.sources, block.sources):
         yield context.finding(
-            severity,
+            "warning",
             block,
-            f"{start}: {counted(left, 'row')} by {right:,}{end}",
-            schema_message=start + end,
-            evidence=counts,
+            f"The EXISTS subquery reads nothing of {_names(outer.sources)}, so it keeps every row or none. "
+            f"Tie it with {advice}.",
+            evidence=f"SELECT COUNT(*) AS row_count FROM ({context.sql(block.select)}) AS tested",
         )
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from dbstar.probes.reading.blocks import Block, Source
-from dbstar.probes.reading.expressions import unwrap
+from dbstar.probes.reading.expressions import conjuncts, disjuncts, unwrap
 from dbstar.probes.reading.lineage import BaseColumn, Origin, trace
 from dbstar.probes.wording import label
 
@@ -78,7 +78,11 @@ def connected(
 ) -> list[list[Source]]:
     """The block's sources in the groups that these conditions tie together, leaving one source `apart`."""
     groups = [[source] for source in block.sources if source is not apart]
-    ties = [block.sources_in(condition) for condition in conditions]
+    # `a.x = 1 OR b.y = 2` reads both sides and still joins nothing.
+    tests = [
+        test for condition in conditions for branch in disjuncts(condition) for test in conjuncts(branch)
+    ]
+    ties = [block.sources_in(test) for test in tests]
     for source in block.sources:
         earlier = block.sources[: block.sources.index(source)]
         if source.is_lateral or (source.join and (source.join.method or source.join.args.get("using"))):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 
 from sqlglot import exp
@@ -33,7 +34,7 @@ def subjects(context: Context) -> Iterator[Link]:
                 continue
             lookups = [way for way in (link, link.reversed()) if _looks_up(context, way)]
             lookups.sort(key=lambda way: _known(context, way) is None)
-            if lookups and not _is_filter(lookups[0]):
+            if lookups and not _is_filter(context, lookups[0]):
                 yield lookups[0]
             if len(lookups) == 1 and _seeks_fewest(lookups[0].reversed()):
                 yield lookups[0].reversed()
@@ -61,10 +62,14 @@ def _sides(link: Link) -> tuple[list[Source], list[Source]]:
     return next(g for g in groups if first in g), next(g for g in groups if second in g)
 
 
-def _is_filter(link: Link) -> bool:
+def _is_filter(context: Context, link: Link) -> bool:
     """Whether the join is there to select rows, so that those without a match aren't wanted."""
     near, far = _sides(link)
     block = link.block
+    # Whatever is equated beyond the key selects rows.
+    for fewer in itertools.combinations(link.pairs, len(link.pairs) - 1):
+        if fewer and _looks_up(context, Link(block, list(fewer), False)):
+            return True
     between = [c for c in block.conditions if set(link.sources) <= block.sources_in(c)]
     return (
         near == far or len(between) > len(link.pairs) or any(block.filters_on(s) or _selects(s) for s in far)

@@ -133,10 +133,12 @@ def likely_condition(context: Context, first: Table, second: Table) -> str | Non
 
 
 def named_table(context: Context, base: BaseColumn) -> Table | None:
-    """The table of the catalog that a column is named after."""
+    """The table of the catalog that a column is named after, or whose identifier has its name."""
 
     def index() -> dict[str, Table]:
-        return {"".join(table_words(table)): table for table in context.warehouse.catalog()}
+        tables = [table for table in context.warehouse.catalog() if table.columns]
+        by_id = {"".join(entity(own)): t for t in tables if is_own_id(own := BaseColumn(t, t.columns[0]))}
+        return by_id | {"".join(table_words(table)): table for table in tables}
 
     words = entity(base)
     tables = context.once("tables by name", index)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from dbstar.findings import Finding, Severity
 from dbstar.probes.probe import EVIDENCE_ROWS, CannotTell, Context
 from dbstar.probes.reading.aggregates import Aggregate, group_by
 from dbstar.probes.reading.blocks import Block, Source
@@ -55,6 +56,18 @@ class Repeats:
     true_total: float
     skewed: bool
     """Whether the repeats change some group's mean."""
+
+    def finding(self, context: Context, severity: Severity, outcome: str, plain_outcome: str) -> Finding:
+        name = self.grain.source.name
+        advice = "" if severity == "note" else " Aggregate each table before joining, or filter with EXISTS."
+        return context.finding(
+            severity,
+            self.block,
+            f"{self.cause} repeats {self.repeated:,} of {self.rows:,} rows of {name}, {outcome}.{advice}",
+            schema_message=f"{self.cause} repeats rows of {name}, {plain_outcome}.{advice}",
+            evidence=self.evidence,
+            effect=self.repeated / self.rows,
+        )
 
 
 def grains_of(block: Block, columns: Sequence[exp.Column], path: Path = ()) -> list[list[Grain]]:

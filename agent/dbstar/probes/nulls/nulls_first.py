@@ -20,6 +20,10 @@ def examine(context: Context, ranking: Ranking) -> Iterator[Finding]:
     lead = ranking.keys[0]
     if not can_be_null(context, ranking.block, lead.expression):
         return
+    is_own_order = not ranking.window and not ranking.block.select.args.get("offset")
+    shown = context.shown_values(ranking.block, lead.expression) if is_own_order else None
+    if shown and shown[0] is not None:
+        return
     ranked = ranked_sql(ranking)
     known = f"COUNT(key_1) OVER ({partition_by(part_names(ranking))})"
     nulls, rows = context.row(

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from sqlglot import exp
 
+from dbstar.probes.reading.brackets import remove_join_brackets
 from dbstar.probes.reading.ctes import Ctes
 from dbstar.probes.reading.expressions import conjuncts, has_aggregate, number, own_nodes, unwrap
 from dbstar.sql.query import Query, table_name
@@ -174,8 +175,6 @@ class Statement:
         self.root = query.tree.copy()
         self.blocks: list[Block] = []
         self.ctes = Ctes(self.root)
-        self.unread: list[str] = []
-        """The shapes that could not be taken apart."""
         self._tables = {table.name: table for table in query.tables}
         self._sources: list[Source] = []
         self._blocks: dict[int, Block] = {}
@@ -201,7 +200,7 @@ class Statement:
         if not isinstance(query, exp.Select) or id(query) in self._blocks:
             return
         block = self._blocks[id(query)] = Block(self, query, parent, step)
-        _remove_join_brackets(query)
+        remove_join_brackets(query)
         if start := query.args.get("from_"):
             self._add_source(block, start.this, None)
         for join in query.args.get("joins") or []:
@@ -216,9 +215,7 @@ class Statement:
     def _add_source(self, block: Block, node: exp.Expr, join: exp.Join | None) -> None:
         source = Source(len(self._sources), node, block, join)
         self._sources.append(source)
-        if _holds_joins(node):
-            self.unread.append("an outer join to a bracketed group of joins")
-        elif isinstance(node, exp.Table) and (cte := self.ctes.read_by(node)):
+        if isinstance(node, exp.Table) and (cte := self.ctes.read_by(node)):
             self._read(cte.node.this, None, cte.step or block.step)
             source.body = None if cte.is_recursive else cte.node.this
         elif isinstance(node, exp.Table):
@@ -278,38 +275,3 @@ def _grouping_items(node: exp.Expr) -> Iterator[exp.Expr]:
             yield from _grouping_items(item)
         else:
             yield item
-
-
-def _holds_joins(node: exp.Expr) -> bool:
-    if isinstance(node, exp.Subquery) and not node.alias and not isinstance(node.this, exp.Select):
-        return _holds_joins(node.this) or bool(node.args.get("joins"))
-    return not isinstance(node, exp.Select) and bool(node.args.get("joins"))
-
-
-def _opened(node: exp.Expr) -> tuple[exp.Expr, list[exp.Join]]:
-    """A bracketed group of joins as its first source and the joins that follow."""
-    joins = list(node.args.get("joins") or [])
-    node.set("joins", None)
-    if isinstance(node, exp.Subquery) and _holds_joins(node):
-        first, inner = _opened(node.this)
-        return first, inner + joins
-    return node, joins
-
-
-def _remove_join_brackets(select: exp.Select) -> None:
-    start = select.args.get("from_")
-    pending, joins = list(select.args.get("joins") or []), []
-    if start and _holds_joins(start.this):
-        first, inner = _opened(start.this)
-        start.set("this", first)
-        pending = inner + pending
-    while pending:
-        join = pending.pop(0)
-        if _holds_joins(join.this) and not any(inner.side for inner in join.find_all(exp.Join)):
-            first, inner = _opened(join.this)
-            if on := join.args.get("on"):
-                inner[-1].on(on, copy=False)
-            pending = [exp.Join(this=first, kind="CROSS"), *inner, *pending]
-        else:
-            joins.append(join)
-    select.set("joins", joins or None)

@@ -51,17 +51,18 @@ class Rows:
 
     def row_id(self, path: Path, source: Source) -> exp.Expr:
         """Number the rows of a source, before any join repeats them."""
-        name = self._new_name()
         select = self.select
         for hop in path:
             select = self._branches(select, hop.source)[hop.source.branches.index(hop.block)]
-        node = _node_of(select, source)
-        numbering = exp.Window(
-            this=exp.RowNumber(), order=exp.Order(expressions=[exp.Ordered(this=exp.null())])
-        )
-        numbered = exp.select(*_kept_columns(select, source), numbering.as_(name, quoted=True))
-        node.replace(numbered.from_(node.copy(), copy=False).subquery(_identifier(source.alias), copy=False))
-        return self.carry(path, source.column(name))
+        earlier = source.block.sources[: source.block.sources.index(source)]
+        if not source.is_lateral:
+            return self.carry(path, self._number(select, source))
+        if isinstance(source.node.this, exp.Explode) and source.block.statement.dialect == "snowflake":
+            parts: list[exp.Expr] = [source.column("SEQ"), source.column("PATH")]
+        else:
+            parts = [self._number(select, other) for other in (*earlier, source)]
+        texts = [call("COALESCE", exp.cast(part, "varchar"), exp.Literal.string("")) for part in parts]
+        return self.carry(path, call("CONCAT_WS", exp.Literal.string(":"), *texts))
 
     def read(self, columns: dict[str, exp.Expr], where: Sequence[exp.Expr] = ()) -> str:
         """These columns for each row that the block reads, before any grouping."""
@@ -86,6 +87,20 @@ class Rows:
         if self.outer_keys and self.block.is_grouped:
             select.group_by(*(key.copy() for key in self.outer_keys), copy=False)
         return render(select, self.block.statement.dialect)
+
+    def _number(self, select: exp.Select, source: Source) -> exp.Column:
+        name, node = self._new_name(), _node_of(select, source)
+        numbering = exp.Window(
+            this=exp.RowNumber(), order=exp.Order(expressions=[exp.Ordered(this=exp.null())])
+        )
+        numbered = exp.select(*_kept_columns(select, source), numbering.as_(name, quoted=True))
+        inner = node.copy()
+        if isinstance(inner, exp.Lateral) and isinstance(inner.this, exp.Subquery):
+            inner = exp.Subquery(
+                this=inner.this.this, alias=inner.args.get("alias") or inner.this.args.get("alias")
+            )
+        node.replace(numbered.from_(inner, copy=False).subquery(_identifier(source.alias), copy=False))
+        return source.column(name)
 
     def _new_name(self) -> str:
         self._carried += 1

@@ -67,6 +67,9 @@ class _Fixed:
     ) -> None:
         self._block = block
         given = set(sources)
+        # A row of an unnested list or a lateral subquery belongs to one row of what precedes it.
+        for source in [source for source in given if source.is_lateral]:
+            given |= set(block.sources[: block.sources.index(source)])
         self.sources = given | {source for source in block.sources if source.only_filters}
         self.values = set(values)
         implications = self._implications(given)

@@ -12,7 +12,6 @@ from dbstar.probes.reading.expressions import unwrap
 from dbstar.probes.reading.leaders import head_sql, part_names
 from dbstar.probes.reading.lineage import base_columns
 from dbstar.probes.reading.ranking import Ranking, rankings
-from dbstar.probes.reading.uniqueness import returns_one_row
 from dbstar.probes.wording import counted, label, shown
 
 
@@ -27,8 +26,10 @@ def examine(context: Context, ranking: Ranking) -> Iterator[Finding]:
     block, cut, lead = ranking.block, ranking.cut or 0, ranking.keys[0].expression
     if not ranking.window and all(unwrap(item) == lead for item in block.select.selects):
         return
-    if not block.limit and returns_one_row(block, [lead, *ranking.partition], context.keys):
-        return
+    if block is context.statement.top and not ranking.window and not block.select.args.get("offset"):
+        result = context.result
+        if not result.truncated and len(result.rows) < cut:
+            return
     parts = part_names(ranking)
     names = [f"key_{n}" for n in range(1, len(ranking.keys) + 1)]
     head = head_sql(ranking)
@@ -47,13 +48,22 @@ def examine(context: Context, ranking: Ranking) -> Iterator[Finding]:
     )
     end += " Keep ties with RANK(), or say how to break them." if is_arbitrary else ""
     yield context.finding(
-        "warning" if is_arbitrary and cut == 1 else "note",
+        # In the result the reader sees one of the tied rows; further in, the pick decides other figures.
+        "warning"
+        if is_arbitrary and block is not context.statement.top and not _is_passed_on(context)
+        else "note",
         block,
         f"{start} ({shown(rows[cut][0])}, at place {cut:,}){end}",
         schema_message=start + end,
         evidence=head,
         quotes=base_columns(block, lead),
     )
+
+
+def _is_passed_on(context: Context) -> bool:
+    """Whether the statement only lists the rows of one CTE or subquery."""
+    top = context.statement.top
+    return top is not None and top.keeps_rows and len(top.sources) == 1 and top.sources[0].table is None
 
 
 def _examine_partitions(context: Context, ranking: Ranking, head: str, names: list[str]) -> Iterator[Finding]:

@@ -1,0 +1,85 @@
+"""Fan-out under a count, where what is wrong depends on which table's rows are meant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from sqlglot import exp
+
+from dbstar.findings import Finding, Severity
+from dbstar.probes.joins.repeats import Grain, Repeats, all_grains, measure, proven_single
+from dbstar.probes.probe import Context
+from dbstar.probes.reading.aggregates import Aggregate
+from dbstar.probes.reading.blocks import Source
+from dbstar.probes.wording import label
+from dbstar_profiling.words import split_name, stem
+
+_COUNTING_WORDS = {"count", "cnt", "total", "n", "num", "number", "of", "col"}
+
+
+def examine_column_count(context: Context, aggregate: Aggregate, repeats: Repeats) -> Iterator[Finding]:
+    named = _named_grains(aggregate, all_grains(aggregate.block))
+    names_another = bool(named) and repeats.grain not in named
+    # With one such row in each group, the count can only be meant to count its matches.
+    if repeats.rows == repeats.groups and (names_another or (aggregate.keys and not named)):
+        return
+    name = label(aggregate.call)
+    outcome = f"so {name} counts {repeats.joined_rows:,} where there are {repeats.rows:,}"
+    severity: Severity = "note" if names_another else "warning"
+    yield repeats.finding(context, severity, outcome, f"so {name} counts them more than once")
+
+
+def examine_row_count(context: Context, aggregate: Aggregate, grains: Sequence[Grain]) -> Iterator[Finding]:
+    """A count of joined rows is sound if it counts the rows of some table, and claims no other."""
+    named = _named_grains(aggregate, grains)
+    candidates = [grain for grain in named or grains if not grain.source.only_filters]
+    if any(grain.source.is_lateral for grain in candidates):
+        return
+    counted = next((grain for grain in candidates if proven_single(context, grain, aggregate.keys)), None)
+    unrepeated = (g for g in candidates if not measure(context, aggregate, g, aggregate.argument).repeated)
+    if counted := counted or next(unrepeated, None):
+        if not named:
+            yield from _counts_latecomer(context, aggregate, counted)
+        return
+    repeats = measure(context, aggregate, candidates[0], aggregate.argument)
+    if named and repeats.rows == repeats.groups and aggregate.keys:
+        return
+    counts_pairs = len({grain.source.name for grain in candidates}) < len(candidates)
+    meaning = f"is not the number of {repeats.grain.source.name}" if named else "counts combinations of rows"
+    plain = f"so {label(aggregate.call)} {meaning}"
+    outcome = f"{plain}: {repeats.joined_rows:,} in all"
+    yield repeats.finding(context, "note" if counts_pairs else "warning", outcome, plain)
+
+
+def _counts_latecomer(context: Context, aggregate: Aggregate, counted: Grain) -> Iterator[Finding]:
+    """The count is of a table that was joined on and is otherwise unused, not of the one in FROM."""
+    block, source = aggregate.block, counted.source
+    if counted.path or source is block.sources[0] or not _is_unused(source):
+        return
+    repeats = measure(context, aggregate, Grain((), block.sources[0]), aggregate.argument)
+    if not repeats.repeated or repeats.rows == repeats.groups:
+        return
+    # Counting the many side by an attribute of the one side is an everyday idiom. But nothing explains the
+    # join where the count tests the one side, or where no other table is used at all.
+    tests_others = aggregate.call.find(exp.Column) is not None or bool(aggregate.filters)
+    is_unexplained = tests_others or all(map(_is_unused, block.sources))
+    plain = f"so {label(aggregate.call)} counts rows of {source.name}, not of {block.sources[0].name}"
+    yield repeats.finding(context, "warning" if is_unexplained else "note", plain, plain)
+
+
+def _is_unused(source: Source) -> bool:
+    """Whether a source is read only to join it."""
+    block = source.block
+    joining = {id(c) for test in block.all_conditions if len(block.sources_in(test)) > 1 for c in test.walk()}
+    columns = block.select.find_all(exp.Column)
+    return all(id(column) in joining for column in columns if block.statement.source_of(column) is source)
+
+
+def _named_grains(aggregate: Aggregate, grains: Sequence[Grain]) -> list[Grain]:
+    """The tables that a count says it counts, as `COUNT(*) AS customer_count` does."""
+    said = split_name(aggregate.output_name)
+    for word in ("per", "by", "with", "in", "for"):
+        said = said[: said.index(word)] if word in said else said
+    nouns = [stem(word) for word in said if word not in _COUNTING_WORDS and not word.isdigit()]
+    tables = [(grain, split_name(grain.source.table.parts[-1])) for grain in grains if grain.source.table]
+    return [grain for grain, words in tables if nouns and words and nouns[-1] == stem(words[-1])]
