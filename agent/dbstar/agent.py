@@ -20,6 +20,8 @@ from dbstar.workspace import Workspace
 
 if TYPE_CHECKING:
     from dbstar.checking import CheckResult
+    from dbstar.dbt.audit.report import Audit
+    from dbstar.dbt.proposals.report import GeneratedTests
     from dbstar.evaluation.results import Evaluation
     from dbstar.profile_report import ProfileReport
     from dbstar.runlog import RunSummary
@@ -203,6 +205,35 @@ class Agent:
         if other:
             evaluation.compare(other)
         return evaluation
+
+    def dbt_audit(
+        self,
+        select: str | Sequence[str] | None = None,
+        *,
+        exclude: str | Sequence[str] | None = None,
+        on_event: Listener | None = None,
+        cancellation: Cancellation | None = None,
+    ) -> Audit:
+        """Probe the selected dbt models, or all, and compare what the project claims with their rows."""
+        from dbstar.dbt.audit.run import audit
+        from dbstar.dbt.survey.survey import Survey
+
+        return audit(Survey(self._workspace, select, exclude, on_event, cancellation))
+
+    def dbt_generate_tests(
+        self,
+        select: str | Sequence[str] | None = None,
+        *,
+        exclude: str | Sequence[str] | None = None,
+        apply: bool = False,
+        on_event: Listener | None = None,
+        cancellation: Cancellation | None = None,
+    ) -> GeneratedTests:
+        """Propose dbt tests that hold on every row. `apply` writes them into the project's YAML."""
+        from dbstar.dbt.proposals.run import generate_tests
+        from dbstar.dbt.survey.survey import Survey
+
+        return generate_tests(Survey(self._workspace, select, exclude, on_event, cancellation), apply=apply)
 
     def history(self, *, limit: int = 20, saved_name: str | None = None) -> list[RunSummary]:
         """The latest runs, newest first."""

@@ -1,0 +1,29 @@
+"""Findings and checks that belong to one node of a dbt project."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from dbstar.findings import Check, Finding
+
+SEVERITIES = ("error", "warning", "note")
+
+
+@dataclass
+class ModelFinding(Finding):
+    model: str = ""
+    """A model, seed or snapshot by its name, or a source as `source.table`."""
+    file: str = ""
+    """From the project's folder."""
+    line: int | None = None
+
+
+@dataclass
+class ModelCheck(Check):
+    model: str = ""
+
+
+def ranked(findings: Iterable[ModelFinding]) -> list[ModelFinding]:
+    """The gravest first, then the largest share of rows. Ties keep their order, which is upstream first."""
+    return sorted(findings, key=lambda found: (SEVERITIES.index(found.severity), -(found.effect or 0)))
