@@ -68,6 +68,7 @@ def test_one_figure(shop, question, value):
     [
         ("total amount by region", [("South", 385), ("North", 145), (None, 85)]),
         ("number of orders by status", [("completed", 4), ("cancelled", 3), (None, 1)]),
+        ("amount by region, highest first", [("South", 385), ("North", 145), (None, 85)]),
         ("orders by year", [(2023, 3), (2024, 5)]),
         ("top 2 customers by amount", [("Bo", 2, 325), ("Ada", 1, 145)]),
         ("bottom 1 customers by amount", [("Ada", 3, 60)]),
@@ -81,6 +82,8 @@ def test_one_figure(shop, question, value):
         ("What is the most expensive product?", [("Desk", 200)]),
         ("Which customer has the most tickets? Give the name and age.", [("Ada", 30)]),
         ("names of products sorted by price descending", [("Desk",), ("Chair",), ("100% Ink",), ("Pen",)]),
+        ("the name of each customer with tickets", [("Ada",), ("Di",)]),
+        ("product names with orders in 2023", [("Chair",), ("Desk",), ("Pen",)]),
         ("list products with no orders", [("100% Ink",)]),
         ("products whose name contains '0% i'", [("100% Ink",)]),
         ("products whose name contains '_'", []),
@@ -106,6 +109,7 @@ def test_table(shop, question, expected):
         ("in February 2024", "2024-05-15", [5]),
         ("on 29 February 2024", "2024-05-15", [5]),
         ("between 2023-06-30 and 2023-12-31", "2024-05-15", [2, 3]),
+        ("between February and March 2024", "2024-05-15", [5, 6]),
         ("before 2024", "2024-05-15", [1, 2, 3]),
         ("after March 2024", "2024-05-15", [7, 8]),
         ("since March 2024", "2024-05-15", [6, 7, 8]),
@@ -148,7 +152,8 @@ def test_a_share_is_marked_as_a_percentage(shop):
 def test_numbers_and_dates_stored_as_text(source):
     workspace = source("""
         CREATE TABLE grants (grant_id INTEGER, amount TEXT, awarded TEXT);
-        INSERT INTO grants VALUES (1, '$1,200', '31/12/2023'), (2, '$90', '15/01/2024'), (3, '$7', '02/02/2024');
+        INSERT INTO grants VALUES
+            (1, '$1,200', '31/12/2023'), (2, '$90', '15/01/2024'), (3, '$7', '02/02/2024');
     """)
     assert rows(workspace, "total amount by year") == [(2023, 1200), (2024, 97)]
 

@@ -71,6 +71,9 @@ def test_an_unbound_word_is_named_with_the_nearest_things(shop):
         "number of distinct customers by month",
         "total amount divided by number of customers in 2023",
         "How many products in 2023?",
+        "total amount of customers with cancelled orders",
+        "average number of orders per customer with orders",
+        "number of customers by category in 2023",
         "total amount; DROP TABLE orders",
     ],
 )
@@ -113,6 +116,19 @@ def test_each_choice_gives_one_of_the_readings(source, question, answers):
     refusal = planned(workspace, question)
     assert refusal.status == "needs_input", refusal
     assert sorted(rows(workspace, choice) for choice in refusal.choices) == answers
+
+
+def test_a_name_that_is_also_a_function_and_a_column_is_not_guessed(source):
+    workspace = source("""
+        CREATE TABLE clients (client_id INTEGER PRIMARY KEY, name TEXT);
+        INSERT INTO clients VALUES (1, 'Ann'), (2, 'Ben');
+        CREATE TABLE bills (client_id INTEGER REFERENCES clients (client_id), total_amount INTEGER);
+        INSERT INTO bills VALUES (1, 9), (1, 9), (2, 1);
+        CREATE TABLE credits (client_id INTEGER REFERENCES clients (client_id), amount INTEGER);
+        INSERT INTO credits VALUES (1, 1), (2, 3), (2, 3);
+    """)
+    refusal = planned(workspace, "Which client has the highest total amount?")
+    assert sorted(rows(workspace, choice) for choice in refusal.choices) == [[("Ann", 18)], [("Ben", 6)]]
 
 
 def test_a_value_missing_from_the_column_meant_is_not_taken_from_a_look_alike(source):

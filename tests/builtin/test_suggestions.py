@@ -32,12 +32,12 @@ def test_a_topic_may_name_things_or_an_amount_that_is_not_added(shop):
 
 def test_a_large_warehouse_is_profiled_only_where_the_question_points(source):
     others = "".join(
-        f"CREATE TABLE t{chr(97 + n // 26)}{chr(97 + n % 26)}x AS SELECT 1 AS c{n};" for n in range(60)
+        f"CREATE TABLE t{chr(97 + n // 26)}{chr(97 + n % 26)}x AS SELECT 1 AS c{n};" for n in range(300)
     )
     workspace = source(others + "CREATE TABLE parcels AS SELECT 4 AS weight;")
     assert rows(workspace, "average weight of parcels") == [(4,)]
     with workspace.active():
-        assert sum(workspace.analyzer.cached(table.name) is not None for table in workspace.catalog) < 20
+        assert sum(workspace.analyzer.cached(table.name) is not None for table in workspace.catalog) < 30
 
 
 def test_one_shard_is_never_passed_off_as_its_family(source):

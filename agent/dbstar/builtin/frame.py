@@ -107,18 +107,20 @@ class Frame:
                 raise Misfit(f"{owner.table} has no column called {column.column}.")
 
     def _mention_named_things(self) -> None:
-        """`Thing names with ...` is about things, just as `names of things with ...` is."""
+        """`Thing names with ...` and `the name of each thing with ...` are about things."""
         first = self.shown[0]
-        if (
-            isinstance(first, Field)
-            and first.qualified
-            and self.identifies(first)
-            and not self.names_its_columns
-        ):
-            self.names_its_columns = all(isinstance(item, Field) for item in self.shown)
-            if self.names_its_columns:
-                entity = Entity(first.table, first.via, first.plural)
-                self.parts.insert(self.parts.index(Show(self.shown[-1])) + 1, About(entity, owns=True))
+        if self.names_its_columns or not isinstance(first, Field):
+            return
+        if not all(isinstance(item, Field) for item in self.shown):
+            return
+        after = self.parts.index(Show(self.shown[-1])) + 1
+        following = self.parts[after] if after < len(self.parts) else None
+        if isinstance(following, By) and isinstance(following.item, Entity):
+            if all(isinstance(field, Field) and self.fixes([following.item], field) for field in self.shown):
+                self.parts.insert(after, About(following.item, owns=True))
+        elif self.identifies(first):
+            self.names_its_columns = first.qualified
+            self.parts.insert(after, About(Entity(first.table, first.via, first.plural), owns=True))
 
     def _read_groups_and_rank(self) -> None:
         tops = [part for part in self.parts if isinstance(part, Top) and part != Top(None)]

@@ -34,7 +34,9 @@ Parts = tuple[Part, ...]
 Things = tuple[Entity, Facts]
 
 # Verbs that say only that two things are related. One that could name a state (sold, paid) isn't here.
-_RELATE = "has|have|had|placed|place|made|make|contain|contains|belong_to|belongs_to|come_from|comes_from"
+_RELATE = (
+    "has|have|had|placed|place|made|make|generated|contain|contains|belong_to|belongs_to|come_from|comes_from"
+)
 _EXIST = "listed|recorded|located|based|exist|occurred|occur|happened|live|lives|living"
 _NUMBER_OF = "number_of|numbers_of|count_of|total_number_of|total_count_of|#_of"
 _DISTINCT = "distinct|different|unique"
@@ -51,7 +53,7 @@ def english() -> Grammar:
         _quantities,
         _items,
         _clauses,
-        _orders,
+        _rankings,
         _questions,
     ):
         add_rules(grammar)
@@ -152,8 +154,8 @@ def _clauses(g: Grammar) -> None:
     g.add("clause", "by|to <values>", lambda value: (value,))
     g.add("clause", "by <named_value>", lambda value: (value,))
 
-    for link in ("has", "preposition"):
-        g.add("clause", f"<{link}> any|some? <things>", lambda verb, things: (*verb, *_about(things)))
+    g.add("clause", "<has> any|some? <things>", lambda verb, things: (*verb, *_about(things, had=True)))
+    g.add("clause", "<preposition> any|some? <things>", lambda _, things: _about(things))
     g.add("clause", "of|for|among|across all|their|its? <things>", lambda things: _about(things, owns=True))
     g.add("clause", "of <leaders>", _as_owner)
     g.add("clause", "no|without|without_any <things>", lambda things: _about(things, negated=True))
@@ -180,7 +182,7 @@ def _clauses(g: Grammar) -> None:
     g.add("clause", "<grain>", lambda unit: (By(Grain(unit)),))
 
 
-def _orders(g: Grammar) -> None:
+def _rankings(g: Grammar) -> None:
     g.constants("how_often", {"most": True, "fewest|least": False})
     g.add("ranking", "<most> <key>", lambda most, key: Rank(key, most))
     g.add("ranking", "<most> <plural>", lambda most, count: Rank(count, most))
@@ -217,7 +219,7 @@ def _orders(g: Grammar) -> None:
 
 def _questions(g: Grammar) -> None:
     g.constants("ask", {"can_you|could_you? show|give|tell|get|find|return|display me|us?": ()})
-    g.constants("ask", {"calculate|compute|report|provide": (), "list|list_of": ("list",)})
+    g.constants("ask", {"calculate|compute|report|provide|break_down": (), "list|list_of": ("list",)})
     g.constants("ask", {f"what|which|who {BE}|'s?": (), "which_of|in_which|how_much|how_much_is": ()})
     g.add("and_item", f"{_AND} their|its|corresponding? <item>")
     g.add("and_item", f"{_AND} how_many <counted>", lambda count: (Show(count),))
@@ -249,8 +251,8 @@ def _shown(things: Things) -> Parts:
     return (Show(things[0]), *things[1])
 
 
-def _about(things: Things, owns: bool = False, negated: bool = False) -> Parts:
-    return (About(things[0], owns, negated), *things[1])
+def _about(things: Things, owns: bool = False, negated: bool = False, had: bool = False) -> Parts:
+    return (About(things[0], owns, negated, had), *things[1])
 
 
 def _as_owner(leaders: Parts) -> Parts:

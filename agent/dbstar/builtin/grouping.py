@@ -25,6 +25,7 @@ from dbstar.builtin.meaning import (
     Request,
     Share,
     is_additive,
+    item_of,
     measures_in,
     passes_at_zero,
 )
@@ -131,6 +132,7 @@ def _add_conditions(request: Request, frame: Frame, measures: list[Measure]) -> 
     owners = [part.entity for part in parts if isinstance(part, About) and part.owns]
     if isinstance(first.of, Field) and owners and not schema.determines(table, owners[0]):
         raise Misfit(f"{owners[0].table} has no column called {first.of.column}.")
+    _check_mentions(parts, first.of.table, schema)
     named = [*targets, *(measure.of for measure in measures)]
     for measure in measures:
         own = frame.conditions(measure.only, measure.of.table, Entity(measure.of.table, plural=True), ())
@@ -145,19 +147,32 @@ def _add_conditions(request: Request, frame: Frame, measures: list[Measure]) -> 
             raise Misfit("That holds for every row, so it has no share to work out.")
         request.shown[request.shown.index(share)] = Share(replace(first, only=()), part)
     request.conditions = frame.conditions(parts, table, subject, named)
-    _check_dates(request, {measure.of.table for measure in measures}, schema)
+    _check_dates(request, {measure.of.table for measure in measures}, table, schema)
 
 
-def _check_dates(request: Request, facts: set[str], schema: Schema) -> None:
+def _check_mentions(parts: list[Part], fact: str, schema: Schema) -> None:
+    """`The total for people with late rows` could add up all their rows, or only the late ones."""
+    owners: list[Entity] = []
+    for part in parts:
+        if isinstance(part, About) and part.had and part.entity.table == fact and owners:
+            raise Unclear(
+                f"That could cover all {fact} of those {owners[-1].table}, or only the ones described."
+            )
+        if isinstance(item := item_of(part), Entity) and item.table != fact and schema.determines(fact, item):
+            owners.append(item)
+
+
+def _check_dates(request: Request, facts: set[str], root: str, schema: Schema) -> None:
     related = [condition for condition in request.conditions if isinstance(condition, Related)]
     by_period = any(isinstance(group, Grain) and not group.field for group in request.groups)
     if related and (len(facts) > 1 or (by_period and not all(each.negated for each in related))):
         raise Unclear(f"It isn't clear how {related[0].entity.table} bears on the figures asked for.")
     if by_period or any(isinstance(c, During) and not c.field for c in request.conditions):
-        for one in facts:
-            for other in facts - {one}:
+        tables = facts | {root} if schema.is_dated(root) else facts
+        for one in sorted(tables):
+            for other in sorted(filter(schema.is_dated, tables - {one})):
                 if schema.determines(one, Entity(other)) and schema.time_of(one) != schema.time_of(other):
-                    raise Unclear(f"The period could go by the dates of {one} alone, or of {other} too.")
+                    raise Unclear(f"The period could go by the dates of {one} or of {other}.")
 
 
 def _needs_empty_groups(request: Request, frame: Frame) -> bool:

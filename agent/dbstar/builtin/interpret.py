@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from dbstar.builtin.frame import Frame
 from dbstar.builtin.grouping import grouped_request
-from dbstar.builtin.meaning import Entity, Field, Grain, Measure, Part, Quantity, Request
+from dbstar.builtin.meaning import Entity, Field, Grain, Item, Measure, Part, Quantity, Request
 from dbstar.builtin.refusal import Misfit
 from dbstar.builtin.schema import Schema
 
@@ -74,11 +74,22 @@ def _rank(request: Request, frame: Frame) -> None:
         request.shown.append(key)
 
 
+def _implied_key(request: Request, frame: Frame) -> Item:
+    """What a bare `descending` sorts by: the only column, or the only figure of some named groups."""
+    if len(frame.sorts) == 1 and len(request.shown) == 1:
+        return request.shown[0]
+    is_timed = any(isinstance(group, Grain) for group in request.groups)
+    if [sort.descending for sort in frame.sorts] == [True] and len(request.quantities) == 1 and not is_timed:
+        return request.quantities[0]
+    raise Misfit("Say what to sort by.")
+
+
 def _sort(request: Request, frame: Frame) -> None:
     for sort in frame.sorts:
-        if sort.key is None and len(request.shown) + len(frame.sorts) > 2:
-            raise Misfit("Say what to sort by.")
-        key = sort.key or request.shown[0]
+        key = sort.key or _implied_key(request, frame)
+        is_of_amounts = all(isinstance(item, Field) and frame.schema.is_flow(item) for item in request.shown)
+        if is_of_amounts and isinstance(key, Field) and not frame.schema.is_quantity(key):
+            raise Misfit(f"Amounts by {key.column} are grouped by it, not sorted.")
         if isinstance(key, Field) and key not in request.shown:
             if request.distinct or (request.root is None and not frame.fixes(request.groups, key)):
                 raise Misfit(f"There are several values of {key.column} for each row of the answer.")

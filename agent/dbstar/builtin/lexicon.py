@@ -37,7 +37,8 @@ _TRUTHS = [("true", "false"), ("t", "f"), ("y", "n"), ("yes", "no"), ("1", "0")]
 # Words of the grammar that are also common as codes. Where the data has one, both readings compete.
 _LIKELY_CODES = word_set(
     "placed made listed recorded located live reversed ordered sorted combined high low complete full "
-    "current missing common frequent unique daily weekly monthly quarterly yearly annual prior previous past"
+    "generated current missing common frequent unique daily weekly monthly quarterly yearly annual "
+    "prior previous past"
 )
 _PARTICIPLES = word_set("born paid sent sold built")
 _ORIGINS = word_set("from origin source src departure sender")

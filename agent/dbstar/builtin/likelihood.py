@@ -75,7 +75,12 @@ def attachment_cost(parts: Sequence[Part], schema: Schema) -> int:
             latest = {entity.table}
         later = [p for p in parts[at:] if (isinstance(p, About) and p.owns) or isinstance(p, By)]
         owner = [{e.table} for e in map(_entity_of, later) if e and not measures_in(item_of(later[0]))]
-        if isinstance(part, Condition):
+        amount = item.of if isinstance(item, Measure) else item
+        is_amount = isinstance(amount, Field) and (amount is not item or schema.is_flow(amount))
+        if isinstance(amount, Field) and is_amount and not isinstance(part, Show):
+            # What things are ranked or tested by is as likely to be added up from another table.
+            total += min(cost(amount, latest | subject), _OTHER_MENTIONED)
+        elif isinstance(part, Condition):
             total += sum(cost(field, latest, by_value) for field, by_value in _tested(part))
         elif isinstance(item, Entity) and isinstance(part, By):
             total += not any(schema.determines(table, item) for table in anchor & schema.tables.keys())

@@ -177,6 +177,8 @@ class About:
     owns: bool = False
     """Whether it follows `of`, and so says whose the columns before it are."""
     negated: bool = False
+    had: bool = False
+    """Whether it follows `with` or `has`, and so picks out the things before it."""
 
 
 @dataclass(frozen=True)

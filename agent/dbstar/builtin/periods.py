@@ -56,6 +56,7 @@ def add_period_rules(grammar: Grammar) -> None:
     for pattern in ("through|on_or_before|in_or_before <span>", "in? <span> or_before|or_earlier"):
         add("open_period", pattern, lambda s: _between(None, s.end, "up to the end of", s))
     add("open_period", "between <span> and <span>", _range)
+    add("open_period", "between|from <month> and|to|through <month> <year>", _month_range)
     add("open_period", "from <span> to|through <span>", _range)
 
 
@@ -129,6 +130,10 @@ def _range(first: Period, last: Period) -> Period | None:
     if isinstance(first.start, date) and isinstance(last.end, date) and first.start >= last.end:
         return None
     return Period(first.start, last.end, f"from {_bare(first)} to {_bare(last)} inclusive")
+
+
+def _month_range(first: int, last: int, year: int) -> Period | None:
+    return _range(_month(first, year), _month(last, year))
 
 
 def bound_sql(bound: date | Moment) -> str:

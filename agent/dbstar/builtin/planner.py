@@ -162,14 +162,17 @@ class Planner:
             return f"'{phrases[0]}' may or may not mean {meanings[0]}.", rewordings
         if not meanings:
             return "The question can be read in more than one way.", rewordings
-        return f"'{phrases[0]}' could mean {listing(meanings[:_MAX_CHOICES], 'or')}.", rewordings
+        return f"'{max(phrases, key=len)}' could mean {listing(meanings[:_MAX_CHOICES], 'or')}.", rewordings
 
     def _working(self, rewordings: list[str], depth: int) -> list[str]:
-        choices: list[str] = []
+        choices: dict[object, str] = {}
         for question in list(dict.fromkeys(rewordings))[: 2 * _MAX_CHOICES]:
             outcome = self.plan(question, depth - 1)
-            choices += [question] if isinstance(outcome, Plan) else outcome.choices
-        return list(dict.fromkeys(choices))[:_MAX_CHOICES]
+            for choice in [question] if isinstance(outcome, Plan) else outcome.choices:
+                plan = outcome if choice == question else self.plan(choice, depth=0)
+                if isinstance(plan, Plan):
+                    choices.setdefault(tuple(step.code for step in plan.steps), choice)
+        return list(choices.values())[:_MAX_CHOICES]
 
 
 def _unanswerable(message: str) -> Refusal:

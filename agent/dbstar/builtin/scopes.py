@@ -1,4 +1,4 @@
-"""Which things each condition is about: `orders in 2023` inside `people with no orders in 2023`."""
+"""What each condition is about: the visits, not the people, in `people with no visits in 2023`."""
 
 from __future__ import annotations
 

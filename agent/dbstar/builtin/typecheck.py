@@ -33,7 +33,7 @@ Node = TypeVar("Node")
 # Nouns whose plural can mean how much as well as how many.
 _SUMS_OF_MONEY = word_set(
     "sale payment purchase refund expense cost fee charge donation deposit withdrawal transfer earning "
-    "revenue invoice bill transaction claim loan booking"
+    "revenue bill"
 )
 
 

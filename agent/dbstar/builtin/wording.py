@@ -144,8 +144,8 @@ class Reader:
                 list(map(self.item, request.shown))
             )
         else:
-            things = {group.table for group in request.groups if isinstance(group, Entity)}
-            groups = [g for g in request.groups if not isinstance(g, Field) or g.table not in things]
+            names = [f for g in request.groups if isinstance(g, Entity) for f in self._schema.label(g)]
+            groups = [group for group in request.groups if group not in names]
             quantities = [item for item in request.shown if not isinstance(item, Label)] or request.quantities
             text = listing(list(map(self.item, quantities)))
             text += f" for each {listing(list(map(self._group, groups)))}" if request.groups else ""
