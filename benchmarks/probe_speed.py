@@ -80,7 +80,8 @@ def main() -> None:
     ):
         ratio = seconds / totals[0]
         print(
-            f"Probes {name}: {seconds:.2f} s, {ratio:.2f}x, target {TARGET:g}x: {'held' if ratio <= TARGET else 'MISSED'}"
+            f"Probes {name}: {seconds:.2f} s, {ratio:.2f}x, target {TARGET:g}x: "
+            f"{'held' if ratio <= TARGET else 'MISSED'}"
         )
 
 

@@ -170,7 +170,8 @@ def main() -> None:
         f"target at most {ALARM_TARGET:.0%}: {verdict(alarmed <= ALARM_TARGET)}"
     )
     print(
-        f"  with an error: {tally.errors}; with a check not run: {tally.not_run}; by check: {dict(tally.alarms.most_common())}"
+        f"  with an error: {tally.errors}; with a check not run: {tally.not_run}; "
+        f"by check: {dict(tally.alarms.most_common())}"
     )
 
 

@@ -32,7 +32,8 @@ CAUGHT = [
          f"WITH a(worth) AS (SELECT o.total FROM {ORDER_ITEMS}), b AS (SELECT worth * 2 AS w FROM a) "
          "SELECT SUM(w) FROM b"),
     Case("fan_out", "error", "38% too high",
-         f"SELECT SUM(x) FROM (SELECT minutes AS x FROM tickets UNION ALL SELECT o.total FROM {ORDER_ITEMS})"),
+         "SELECT SUM(x) FROM (SELECT minutes AS x "
+         f"FROM tickets UNION ALL SELECT o.total FROM {ORDER_ITEMS})"),
     Case("fan_out", "error", "38% too high", f"SELECT i.item_id, SUM(o.total) OVER () FROM {ORDER_ITEMS}"),
     Case("fan_out", "error", "rows of items",
          f"SELECT SUM(i.quantity) FROM {ORDER_ITEMS} JOIN payments p ON p.order_id = o.order_id"),
@@ -47,7 +48,8 @@ CAUGHT = [
          "SELECT SUM(t) FROM spend LEFT JOIN tickets USING (customer_id)"),
     Case("fan_out", "warning", "extra weight", f"SELECT AVG(o.total) FROM {ORDER_ITEMS}"),
     Case("fan_out", "warning", "counts 8 where there are 6", f"SELECT COUNT(o.order_id) FROM {ORDER_ITEMS}"),
-    Case("fan_out", "warning", "not the number of orders", f"SELECT COUNT(*) AS order_count FROM {ORDER_ITEMS}"),
+    Case("fan_out", "warning", "not the number of orders", ("SELECT COUNT(*) AS "
+                                                           f"order_count FROM {ORDER_ITEMS}")),
     Case("fan_out", "warning", "combinations",
          "SELECT COUNT(*) FROM items i JOIN payments p ON p.order_id = i.order_id"),
     Case("fan_out", "warning", "counts rows of items, not of orders",
@@ -75,6 +77,13 @@ CAUGHT = [
          f"SELECT c.name FROM {CUSTOMER_ORDERS} GROUP BY c.name ORDER BY COUNT(*), c.name LIMIT 1"),
     Case("outer_join_undone", "warning", "dropping 3 of 6 rows",
          f"SELECT c.name, o.total FROM {LEFT_ORDERS} WHERE o.status = 'shipped'"),
+    Case("outer_join_undone", "warning", "2 of 7 rows with no match in customers",
+         "SELECT SUM(minutes) FROM tickets LEFT JOIN customers USING (customer_id) WHERE region <> 'North'"),
+    Case("outer_join_undone", "note", "2 of 7 rows with no match in customers",
+         "SELECT SUM(minutes) FROM tickets LEFT JOIN customers USING (customer_id) WHERE region = 'North'"),
+    Case("outer_join_undone", "warning", "1 of 7 rows with no match in orders",
+         "WITH step_1 AS (SELECT c.name, o.total "
+         f"FROM {LEFT_ORDERS}) SELECT * FROM step_1 WHERE total < 200"),
     Case("outer_join_undone", "warning", "later join",
          f"SELECT c.name, i.quantity FROM {LEFT_ORDERS} JOIN items i ON i.order_id = o.order_id"),
     Case("absent_value", "error", "holds 'shipped'", "SELECT COUNT(*) FROM orders WHERE status = 'Shipped'"),
@@ -83,12 +92,15 @@ CAUGHT = [
          "WITH s AS (SELECT status AS st FROM orders) SELECT SUM(CASE WHEN st = 'shiped' THEN 1 END) FROM s"),
     Case("absent_value", "error", "customers.region has it in 2 rows",
          "SELECT name FROM customers WHERE segment = 'North'"),
-    Case("absent_value", "error", "holds 'North'", "SELECT name FROM customers WHERE LOWER(region) = 'North'"),
+    Case("absent_value", "error", "holds 'North'", ("SELECT name FROM customers "
+                                                   "WHERE LOWER(region) = 'North'")),
     Case("absent_value", "error", "holds 'big'",
          "SELECT * FROM (SELECT CASE WHEN total > 99 THEN 'big' ELSE 'small' END AS size FROM orders) "
          "WHERE size = 'Big'"),
-    Case("absent_value", "warning", "nearest values", "SELECT COUNT(*) FROM orders WHERE status = 'refunded'"),
-    Case("absent_value", "warning", "destination has it", "SELECT COUNT(*) FROM flights WHERE origin = 'CDG'"),
+    Case("absent_value", "warning", "nearest values", ("SELECT COUNT(*) FROM orders "
+                                                      "WHERE status = 'refunded'")),
+    Case("absent_value", "warning", "destination has it", ("SELECT COUNT(*) FROM flights "
+                                                          "WHERE origin = 'CDG'")),
     Case("absent_value", "warning", "from 1 to 6", "SELECT total FROM orders WHERE order_id = 77"),
     Case("absent_value", "warning", "matches", "SELECT title FROM products WHERE title LIKE '%sofa%'"),
     Case("absent_value", "note", "No value", "SELECT total FROM orders WHERE status <> 'deleted'"),
@@ -96,7 +108,8 @@ CAUGHT = [
     Case("missed_variant", "warning", "misses 'paid '",
          "SELECT COUNT(*) FROM payments WHERE LOWER(state) = 'paid'"),
     Case("missed_variant", "warning", "several ways", "SELECT state, COUNT(*) FROM payments GROUP BY 1"),
-    Case("contradiction", "error", "use IN", "SELECT * FROM orders WHERE status = 'open' AND status = 'shipped'"),
+    Case("contradiction", "error", "use IN", ("SELECT * FROM orders "
+                                             "WHERE status = 'open' AND status = 'shipped'")),
     Case("contradiction", "error", "wrong way round", "SELECT * FROM orders WHERE total BETWEEN 200 AND 100"),
     Case("contradiction", "error", "can't both hold",
          "WITH big AS (SELECT total FROM orders WHERE total > 200) SELECT * FROM big WHERE total < 100"),
@@ -105,7 +118,8 @@ CAUGHT = [
     Case("loose_or", "warning", "1 of 5",
          "SELECT total FROM orders WHERE total > 60 AND status = 'shipped' OR status = 'open'"),
     Case("null_comparison", "error", "Use IS NULL", "SELECT name FROM customers WHERE segment = NULL"),
-    Case("null_comparison", "error", "never true", "SELECT name FROM customers WHERE region NOT IN ('West', NULL)"),
+    Case("null_comparison", "error", "never true", ("SELECT name FROM customers "
+                                                   "WHERE region NOT IN ('West', NULL)")),
     Case("not_in_nulls", "error", "1 NULL",
          "SELECT name FROM customers WHERE customer_id NOT IN (SELECT customer_id FROM tickets)"),
     Case("dropped_nulls", "warning", "1 of 3 rows", "SELECT name FROM customers WHERE segment <> 'trade'"),
@@ -120,6 +134,8 @@ CAUGHT = [
     Case("mixed_units", "warning", "'USD' (3) and 'EUR' (2)", "SELECT SUM(amount) FROM payments"),
     Case("mixed_units", "warning", "payments.currency",
          "SELECT SUM(paid) FROM (SELECT order_id, SUM(amount) AS paid FROM payments GROUP BY 1)"),
+    Case("mixed_units", "warning", "payments.currency",
+         "SELECT SUM(o.total) FROM orders o JOIN payments p USING (order_id) WHERE p.payment_id > 1"),
     Case("mixed_units", "warning", "weight_unit", "SELECT AVG(weight) FROM readings"),
     Case("average_of_ratios", "warning", "gives 0.181 where the ratio of the sums is 0.0769",
          "SELECT AVG(clicks / NULLIF(views, 0)) FROM campaigns"),
@@ -132,6 +148,9 @@ CAUGHT = [
     Case("sum_of_balances", "warning", "up to 3", "SELECT account_id, SUM(balance) FROM balances GROUP BY 1"),
     Case("sum_of_balances", "warning", "up to 6",
          "SELECT SUM(so_far) FROM (SELECT SUM(total) OVER (ORDER BY ordered_at) AS so_far FROM orders)"),
+    Case("sum_of_distinct", "warning", "1 of 3 different rows",
+         "SELECT SUM(DISTINCT c.credit_limit) FROM customers c LEFT "
+         "JOIN orders USING (customer_id) WHERE c.customer_id > 1"),
     Case("tiny_denominator", "warning", "only 2, where the median is 900",
          "SELECT campaign_id, clicks / NULLIF(views, 0) AS rate FROM campaigns ORDER BY rate DESC LIMIT 1"),
     Case("tiny_denominator", "warning", "only 2",
@@ -139,7 +158,8 @@ CAUGHT = [
          "FROM campaigns GROUP BY 1) SELECT * FROM r ORDER BY rate DESC LIMIT 2"),
     Case("last_day", "warning", "misses 1 row later that day",
          "SELECT SUM(total) FROM orders WHERE ordered_at BETWEEN '2025-01-01' AND '2025-01-31'"),
-    Case("last_day", "warning", "misses 1 row", "SELECT COUNT(*) FROM orders WHERE ordered_at = DATE '2025-01-31'"),
+    Case("last_day", "warning", "misses 1 row", ("SELECT COUNT(*) FROM orders "
+                                                "WHERE ordered_at = DATE '2025-01-31'")),
     Case("outside_data", "warning", "2024-01-01 to 2024-12-31: sales.sale_date runs from 2025-01-01",
          "SELECT COUNT(*) FROM sales WHERE YEAR(sale_date) = 2024"),
     Case("outside_data", "warning", "from 2025-06-05",
@@ -156,7 +176,8 @@ CAUGHT = [
     Case("unfinished_period", "note", "only 20 of its 31 days",
          "SELECT YEAR(visit_date), MONTH(visit_date), COUNT(*) FROM visits GROUP BY 1, 2"),
     Case("unfinished_period", "note", "73 of its 91 days",
-         f"SELECT SUM(revenue) FROM sales WHERE DATE_TRUNC('quarter', sale_date) = DATE_TRUNC('quarter', {NOW})"),
+         "SELECT SUM(revenue) FROM sales WHERE DATE_TRUNC('quarter', "
+         f"sale_date) = DATE_TRUNC('quarter', {NOW})"),
     Case("stale_source", "warning", "2025-05-20, 23 days ago",
          f"SELECT COUNT(*) FROM visits WHERE visit_date >= {NOW} - INTERVAL '30 days'"),
     Case("lag_gaps", "warning", "1 of 3 steps, such as 2025-02-01 to 2025-04-01",
@@ -176,7 +197,8 @@ CAUGHT = [
     Case("ties_at_cut", "note", "name breaks the tie",
          "SELECT name FROM customers ORDER BY credit_limit DESC, name LIMIT 1"),
     Case("ties_at_cut", "note", "In 1 group",
-         "SELECT order_id FROM orders QUALIFY ROW_NUMBER() OVER (PARTITION BY status ORDER BY customer_id) = 1"),
+         "SELECT order_id FROM orders QUALIFY ROW_NUMBER() OVER (PARTITION "
+         "BY status ORDER BY customer_id) = 1"),
     Case("duplicate_rows", "warning", "6 become 8", f"SELECT o.order_id, o.total FROM {ORDER_ITEMS}"),
     Case("empty_result", "warning", "total > 1000 removes the last 3 rows",
          "SELECT order_id FROM orders WHERE status = 'shipped' AND total > 1000"),
@@ -199,12 +221,15 @@ QUIET = [
     f"SELECT c.name, COUNT(o.order_id) FROM {LEFT_ORDERS} AND o.status = 'open' GROUP BY 1",
     f"SELECT c.name, o.total FROM {LEFT_ORDERS} WHERE COALESCE(o.total, 0) < 200",
     f"SELECT c.name, o.total FROM {LEFT_ORDERS} WHERE o.total < 200 OR o.total IS NULL",
-    "SELECT name FROM customers c WHERE NOT EXISTS (SELECT 1 FROM tickets t WHERE t.customer_id = c.customer_id)",
+    "SELECT name FROM customers c WHERE NOT EXISTS (SELECT 1 "
+    "FROM tickets t WHERE t.customer_id = c.customer_id)",
     "SELECT name FROM customers WHERE customer_id NOT IN "
     "(SELECT customer_id FROM tickets WHERE customer_id IS NOT NULL)",
-    "SELECT status, SUM(total) / MAX(t.whole) FROM orders CROSS JOIN (SELECT SUM(total) AS whole FROM orders) t "
+    "SELECT status, SUM(total) / MAX(t.whole) FROM orders CROSS "
+    "JOIN (SELECT SUM(total) AS whole FROM orders) t "
     "GROUP BY 1",
-    "SELECT SUM(total / t.whole) FROM orders, (SELECT SUM(total) AS whole FROM orders) t WHERE status = 'open'",
+    "SELECT SUM(total / t.whole) FROM orders, "
+    "(SELECT SUM(total) AS whole FROM orders) t WHERE status = 'open'",
     "SELECT campaign_id, clicks / NULLIF(views, 0), CASE WHEN views = 0 THEN 0 ELSE clicks / views END "
     "FROM campaigns",
     "SELECT campaign_id, clicks / views FROM campaigns WHERE views > 0",
@@ -213,7 +238,8 @@ QUIET = [
     "LEFT OUTER JOIN customers c ON o.customer_id = c.customer_id) s GROUP BY k) a FULL OUTER JOIN "
     "(SELECT k, SUM(v) AS n FROM (SELECT region AS k, 1 AS v FROM customers) s GROUP BY k) b ON a.k = b.k "
     "GROUP BY COALESCE(a.k, b.k)",
-    "SELECT order_id FROM orders o WHERE total > (SELECT AVG(total) FROM orders p WHERE p.customer_id = o.customer_id)",
+    "SELECT order_id FROM orders o WHERE total > (SELECT AVG(total) "
+    "FROM orders p WHERE p.customer_id = o.customer_id)",
     "SELECT a.name, b.name FROM customers a LEFT JOIN customers b ON a.referred_by = b.customer_id",
     "SELECT SUM(o.total) FROM orders o JOIN (SELECT * FROM items "
     "QUALIFY ROW_NUMBER() OVER (PARTITION BY order_id ORDER BY item_id) = 1) i USING (order_id)",
@@ -227,6 +253,10 @@ QUIET = [
     "SELECT as_of_date, SUM(balance) FROM balances GROUP BY 1",
     "SELECT SUM(balance) FROM balances WHERE as_of_date = (SELECT MAX(as_of_date) FROM balances)",
     "SELECT SUM(balance) FROM accounts",
+    f"SELECT SUM(DISTINCT o.total) FROM {ORDER_ITEMS}",
+    "SELECT SUM(total) FROM (SELECT o.total, c.region FROM orders o LEFT "
+    "JOIN customers c USING (customer_id)) WHERE region = 'North'",
+    "SELECT SUM(o.total) FROM orders o LEFT JOIN customers c USING (customer_id) WHERE c.region = 'North'",
     "SELECT SUM(total) FROM orders WHERE CAST(ordered_at AS DATE) BETWEEN '2025-01-10' AND '2025-01-31'",
     f"SELECT month, revenue - LAG(revenue) OVER (ORDER BY month) FROM ({MONTHLY_SALES} "
     f"WHERE sale_date < DATE_TRUNC('month', {NOW}) GROUP BY 1)",
@@ -247,10 +277,13 @@ DUCKDB_CAUGHT = [
     Case("fan_out", "error", "100% too high", "SELECT SUM(total) FROM orders, UNNEST([total, 1]) AS u(x)"),
     Case("fan_out", "error", "38% too high", "SELECT SUM(total) FROM orders NATURAL JOIN items"),
     Case("fan_out", "error", "38% too high",
-         "SELECT SUM(total) FROM orders o, LATERAL (SELECT quantity FROM items i WHERE i.order_id = o.order_id) l"),
-    Case("fan_out", "error", "1 of 3", f"SELECT SUM(total) FILTER (WHERE status = 'shipped') FROM {ORDER_ITEMS}"),
+         "SELECT SUM(total) FROM orders o, LATERAL (SELECT quantity "
+         "FROM items i WHERE i.order_id = o.order_id) l"),
+    Case("fan_out", "error", "1 of 3", ("SELECT SUM(total) FILTER (WHERE status = "
+                                       f"'shipped') FROM {ORDER_ITEMS}")),
     Case("unordered_limit", "warning", "arbitrary 1 of 3",
-         "SELECT name, (SELECT total FROM orders o WHERE o.customer_id = c.customer_id LIMIT 1) FROM customers c"),
+         "SELECT name, (SELECT total FROM orders o "
+         "WHERE o.customer_id = c.customer_id LIMIT 1) FROM customers c"),
 ]
 
 DUCKDB_QUIET = [
@@ -262,11 +295,14 @@ DUCKDB_QUIET = [
     "LATERAL (SELECT SUM(quantity) AS n FROM items i WHERE i.order_id = o.order_id) l",
     "SELECT * FROM (SELECT customer_id, status, total FROM orders) "
     "PIVOT (SUM(total) FOR status IN ('open', 'shipped'))",
-    "SELECT r.k, SUM(o.total) FROM (VALUES ('open'), ('shipped')) r(k) JOIN orders o ON o.status = r.k GROUP BY 1",
-    "SELECT d, COUNT(s.sale_id) FROM generate_series(DATE '2025-01-01', DATE '2025-01-05', INTERVAL 1 DAY) g(d) "
+    "SELECT r.k, SUM(o.total) FROM (VALUES ('open'), ('shipped')) r(k) "
+    "JOIN orders o ON o.status = r.k GROUP BY 1",
+    "SELECT d, COUNT(s.sale_id) FROM generate_series(DATE '2025-01-01', "
+    "DATE '2025-01-05', INTERVAL 1 DAY) g(d) "
     "LEFT JOIN sales s ON s.sale_date = d GROUP BY 1 ORDER BY ALL",
     "SELECT SUM(o.total) FROM orders o ASOF LEFT JOIN sales s ON o.ordered_at >= s.sale_date",
-    f"SELECT c.name, SUM(i.quantity) FROM customers c LEFT JOIN ({ORDER_ITEMS}) ON o.customer_id = c.customer_id "
+    "SELECT c.name, SUM(i.quantity) FROM customers c LEFT "
+    f"JOIN ({ORDER_ITEMS}) ON o.customer_id = c.customer_id "
     "GROUP BY 1",
 ]
 # fmt: on

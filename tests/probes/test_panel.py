@@ -34,7 +34,8 @@ def test_only_probes_that_apply_are_listed(profiled):
 
 
 def test_finding_names_the_step_with_the_join(profiled):
-    sql = """WITH step_1 AS (SELECT * FROM orders), step_2 AS (SELECT o.total FROM step_1 o JOIN items USING (order_id)),
+    sql = """WITH step_1 AS (SELECT * FROM orders),
+        step_2 AS (SELECT o.total FROM step_1 o JOIN items USING (order_id)),
         step_3 AS (SELECT SUM(total) AS total FROM step_2) SELECT total FROM step_3"""
     assert [(finding.check, finding.step) for finding in probe(profiled, sql).findings] == [("fan_out", 2)]
     assert probe(profiled, FANNED_OUT).findings[0].step is None

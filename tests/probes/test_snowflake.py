@@ -39,6 +39,7 @@ def test_descending_order_puts_nulls_first(snowflake):
 def test_not_in_and_date_functions_are_read(snowflake):
     sql = """SELECT name FROM customers WHERE customer_id NOT IN (SELECT customer_id FROM tickets)
         AND customer_id IN (SELECT customer_id FROM orders
-            WHERE ordered_at >= DATEADD(day, -3, TO_DATE('2025-06-12')) AND IFF(status = 'OPEN', TRUE, FALSE))"""
+            WHERE ordered_at >= DATEADD(day, -3, TO_DATE('2025-06-12'))
+            AND IFF(status = 'OPEN', TRUE, FALSE))"""
     report = probe(snowflake, sql, dialect="snowflake")
     assert {"not_in_nulls", "outside_data", "absent_value"} <= {finding.check for finding in report.findings}

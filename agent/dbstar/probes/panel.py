@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import datetime as dt
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +17,7 @@ from dbstar.probes.arithmetic import (
     division_by_zero,
     mixed_units,
     sum_of_balances,
+    sum_of_distinct,
     sum_of_rates,
     tiny_denominator,
 )
@@ -54,6 +57,7 @@ PROBES: list[Probe[Any]] = [
     average_of_ratios.PROBE,
     sum_of_rates.PROBE,
     sum_of_balances.PROBE,
+    sum_of_distinct.PROBE,
     tiny_denominator.PROBE,
     outside_data.PROBE,
     last_day.PROBE,
@@ -66,6 +70,7 @@ PROBES: list[Probe[Any]] = [
     empty_result.PROBE,
 ]
 
+_THREADS = 4
 _SEVERITIES = ("error", "warning", "note")
 
 
@@ -94,15 +99,30 @@ def run_probes(
     reasons: list[str] = []
     with _noting_failure(reasons):
         context = Context(query, Statement(query), warehouse, analyzer, metadata, today, result, grain)
-        for probe in PROBES:
-            _run(probe, context, report)
+        for part in _run_all(context):
+            report.findings += part.findings
+            report.checks += part.checks
     if reasons:
         report.checks.append(Check("query_shape", "not_run", reasons[0]))
     report.findings.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
     return report
 
 
-def _run(probe: Probe[Any], context: Context, report: ProbeReport) -> None:
+def _run_all(context: Context) -> list[ProbeReport]:
+    # The first probes fetch the result and the profile, which the others lean on.
+    first = [_run(probe, context) for probe in PROBES[:2]]
+    if context.query.dialect == "duckdb":
+        return first + [_run(probe, context) for probe in PROBES[2:]]
+    # A remote warehouse's time goes mostly in round trips, which can overlap.
+    pool = ThreadPoolExecutor(_THREADS)
+    try:
+        running = [pool.submit(copy_context().run, _run, probe, context) for probe in PROBES[2:]]
+        return first + [future.result() for future in running]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _run(probe: Probe[Any], context: Context) -> ProbeReport:
     subjects: list[Any] = []
     findings: dict[str, Finding] = {}
     reasons: list[str] = []
@@ -113,14 +133,14 @@ def _run(probe: Probe[Any], context: Context, report: ProbeReport) -> None:
             for finding in probe.examine(context, subject):
                 finding.check = probe.name
                 findings.setdefault(finding.message, finding)
-    report.findings += findings.values()
-    if any(finding.blocks for finding in findings.values()):
-        report.checks.append(Check(probe.name, "failed", probe.looks_at))
+    has_failed = any(finding.blocks for finding in findings.values())
+    checks = [Check(probe.name, "failed", probe.looks_at)] if has_failed else []
     # Listed even beside a failure: waiving that must not pass the part that was never checked.
     if reasons:
-        report.checks.append(Check(probe.name, "not_run", reasons[0]))
-    elif subjects and not any(finding.blocks for finding in findings.values()):
-        report.checks.append(Check(probe.name, "passed", probe.looks_at))
+        checks.append(Check(probe.name, "not_run", reasons[0]))
+    elif subjects and not has_failed:
+        checks.append(Check(probe.name, "passed", probe.looks_at))
+    return ProbeReport(list(findings.values()), checks)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import threading
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
@@ -57,6 +58,7 @@ class Context:
     given_result: Result | None
     grain: Sequence[str]
     _memory: dict[Hashable, Any] = field(default_factory=dict)
+    _locks: dict[Hashable, threading.Lock] = field(default_factory=dict)
 
     @property
     def blocks(self) -> list[Block]:
@@ -64,11 +66,12 @@ class Context:
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Share work, and its failure, among probes."""
-        if key not in self._memory:
-            try:
-                self._memory[key] = compute()
-            except (QueryError, LimitExceeded, CannotTell) as error:
-                self._memory[key] = error
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._memory:
+                try:
+                    self._memory[key] = compute()
+                except (QueryError, LimitExceeded, CannotTell) as error:
+                    self._memory[key] = error
         if isinstance(self._memory[key], Exception):
             raise self._memory[key]
         return cast(Value, self._memory[key])
@@ -120,7 +123,7 @@ class Context:
         return column if all(getattr(column, name) is not None for name in fields) else None
 
     def readable(self, table: Table) -> list[BaseColumn]:
-        """The columns that a probe may read unasked. The catalog also lists excluded ones; a profile doesn't."""
+        """The columns that a probe may read unasked: the catalog lists excluded ones, a profile doesn't."""
 
         def outline() -> TableProfile:
             analyzer = self.analyzer

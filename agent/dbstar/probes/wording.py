@@ -32,7 +32,8 @@ def shown(value: Any) -> str:
     if isinstance(value, dt.datetime) and value.time() == dt.time():
         return value.date().isoformat()
     if isinstance(value, float | Decimal):
-        return f"{value:,.2f}".rstrip("0").rstrip(".") if abs(value) >= 1 else f"{float(value):.3g}"
+        amount = float(value)
+        return f"{amount:,.2f}".rstrip("0").rstrip(".") if abs(amount) >= 1 else f"{amount:.3g}"
     return f"{value:,}" if isinstance(value, int) and abs(value) >= 10_000 else str(value)
 
 
@@ -53,6 +54,10 @@ def words(name: str) -> set[str]:
     """The words of an identifier, each also without a plural's s."""
     found = split_name(name)
     return {*found, *(word.removesuffix("s") for word in found)}
+
+
+def vocabulary(text: str) -> set[str]:
+    return set(text.split())
 
 
 def _shortened(text: str) -> str:

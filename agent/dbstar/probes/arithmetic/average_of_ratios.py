@@ -49,7 +49,10 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
         f"FROM ({ratios}) AS ratios WHERE ratio IS NOT NULL AND weight <> 0{group_by(*keys)}"
     )
     gap = "ABS(mean_of_ratios / ratio_of_sums - 1)"
-    evidence = f"SELECT * FROM ({both}) AS means WHERE ratio_of_sums <> 0 ORDER BY {gap} DESC NULLS LAST LIMIT {EVIDENCE_ROWS}"
+    evidence = (
+        f"SELECT * FROM ({both}) AS means WHERE ratio_of_sums <> 0 "
+        f"ORDER BY {gap} DESC NULLS LAST LIMIT {EVIDENCE_ROWS}"
+    )
     found = context.fetch(evidence).rows
     plain, weighted = map(float, found[0][-2:]) if found else (1.0, 1.0)
     if abs(plain / weighted - 1) >= _NOTABLE:

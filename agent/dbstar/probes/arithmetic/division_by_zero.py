@@ -51,7 +51,10 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
             if copy == division:
                 copy.set("expression", exp.Nullif(this=copy.right.copy(), expression=exp.Literal.number(0)))
         values = rows.returned(columns)
-    evidence = f"SELECT COUNT(CASE WHEN divisor = 0 THEN 1 END) AS zero_rows, COUNT(*) AS all_rows FROM ({values}) AS divisors"
+    evidence = (
+        "SELECT COUNT(CASE WHEN divisor = 0 THEN 1 END) AS zero_rows, "
+        f"COUNT(*) AS all_rows FROM ({values}) AS divisors"
+    )
     zeros, total = map(int, context.row(evidence))
     if zeros:
         name = label(divisor)

@@ -14,83 +14,27 @@ from dbstar.probes.reading.expressions import value_columns
 from dbstar.probes.reading.leaders import partition_by
 from dbstar.probes.reading.lineage import BaseColumn, Origin, base_columns, trace
 from dbstar.probes.reading.rows import Rows
-from dbstar.probes.wording import label, listed, shown, words
+from dbstar.probes.wording import label, listed, shown, vocabulary, words
 from dbstar_profiling.words import split_name
 
-Subject = tuple[Aggregate, Origin, BaseColumn]
-"""An aggregate, a column that it takes in, and the column that gives that one's currency or unit."""
+Subject = tuple[Aggregate, Origin]
+"""An aggregate, and the column that gives the currency or unit of what it takes in."""
 
+_PLACES = vocabulary("country region market currency fx rate exchange")
 _CURRENCY = {"currency", "ccy", "curr", "currencycode"}
 _UNIT = {"unit", "units", "uom"}
 _FILLERS = {"code", "cd", "id", "iso", "name", "of", "measure", "measurement", "type", "key"}
-_MONEY = {
-    "amount",
-    "amt",
-    "total",
-    "price",
-    "cost",
-    "revenue",
-    "sale",
-    "value",
-    "fee",
-    "balance",
-    "salary",
-    "spend",
-    "loss",
-    "tax",
-    "profit",
-    "income",
-    "payment",
-    "paid",
-    "budget",
-    "net",
-    "gross",
-    "subtotal",
-    "refund",
-    "charge",
-    "volume",
-    "expense",
-    "premium",
-}
-_MEASURED = {
-    "quantity",
-    "qty",
-    "value",
-    "weight",
-    "volume",
-    "length",
-    "size",
-    "reading",
-    "distance",
-    "duration",
-    "dose",
-    "result",
-    "amount",
-    "temperature",
-    "mass",
-    "consumption",
-    "usage",
-    "measurement",
-}
-_CONVERTED = {
-    "usd",
-    "eur",
-    "gbp",
-    "jpy",
-    "chf",
-    "cad",
-    "aud",
-    "base",
-    "reporting",
-    "converted",
-    "normalized",
-    "normalised",
-    "home",
-    "kg",
-    "km",
-    "kwh",
-    "lb",
-}
+_MONEY = vocabulary(
+    "amount amt total price cost revenue sale value fee balance salary spend loss tax profit income "
+    "payment paid budget net gross subtotal refund charge volume expense premium"
+)
+_MEASURED = vocabulary(
+    "quantity qty value weight volume length size reading distance duration dose result amount "
+    "temperature mass consumption usage measurement"
+)
+_CONVERTED = vocabulary(
+    "usd eur gbp jpy chf cad aud base reporting converted normalized normalised home kg km kwh lb"
+)
 _FACTORS = {"rate", "fx", "factor", "conversion", "exchange", "multiplier", "per", "to"}
 
 
@@ -100,16 +44,27 @@ def subjects(context: Context) -> Iterator[Subject]:
         if any(_converts(base) for base in inputs):
             continue
         for origin in _stored(aggregate.block, aggregate.argument):
-            if origin.base and (unit := _unit_column(context, origin.base, inputs)) and unit not in inputs:
-                yield aggregate, origin, unit
+            if (unit := _unit_of(context, origin, inputs)) and unit.base not in inputs:
+                yield aggregate, unit
                 break
+
+
+def _unit_of(context: Context, amount: Origin, inputs: list[BaseColumn]) -> Origin | None:
+    """A column of the amount's own table or, for a currency, of a table joined to it."""
+    for source in sorted(amount.block.sources, key=lambda source: source is not amount.source):
+        # A country's currency says nothing of the one in which amounts are kept.
+        is_eligible = source is amount.source or not words(source.name) & _PLACES
+        for column in context.readable(source.table) if source.table and is_eligible else []:
+            if amount.base and _gives_unit(column, amount.base, inputs):
+                return Origin(amount.path, amount.block, source.column(column.column.name))
+    return None
 
 
 def _stored(block: Block, value: exp.Expr) -> Iterator[Origin]:
     """The table columns that a value is made of, through sums that an earlier step took."""
     for column in value_columns(value):
         origin = trace(block, column)
-        if origin.base:
+        if origin.base and origin.base.column.kind in ("integer", "decimal", "float"):
             yield origin
         elif origin.path and not origin.source and not origin.expression.find(exp.Count, exp.Div):
             for inner in _stored(origin.block, origin.expression):
@@ -121,35 +76,23 @@ def _converts(base: BaseColumn) -> bool:
     return bool(said & _FACTORS) and not said & {"tax", "vat", "discount", "interest", "commission"}
 
 
-def _unit_column(context: Context, base: BaseColumn, inputs: list[BaseColumn]) -> BaseColumn | None:
-    said = words(base.column.name)
-    if said & _CONVERTED or base.column.kind not in ("integer", "decimal", "float"):
-        return None
-    for other in context.readable(base.table):
-        name = set(split_name(other.column.name))
-        subject = name - _CURRENCY - _UNIT - _FILLERS
-        if other == base or other.column.kind not in ("text", "integer"):
-            continue
-        if (
-            name & _CURRENCY
-            and said & _MONEY
-            and not name & _CONVERTED
-            and (not name & {"original", "local"} or subject <= said)
-        ):
-            return other
-        is_priced = any(words(column.column.name) & {"price", "cost"} for column in inputs)
-        is_unit = name & _UNIT and other.column.kind == "text" and not is_priced
-        if is_unit and (subject <= said if subject else said & _MEASURED):
-            return other
-    return None
+def _gives_unit(column: BaseColumn, amount: BaseColumn, inputs: list[BaseColumn]) -> bool:
+    said, name = words(amount.column.name), set(split_name(column.column.name))
+    if said & _CONVERTED or name & _CONVERTED or column == amount:
+        return False
+    subject = name - _CURRENCY - _UNIT - _FILLERS
+    if name & _CURRENCY and column.column.kind in ("text", "integer"):
+        # `original_currency` belongs to `original_amount`, not to the `amount` beside it.
+        return bool(said & _MONEY) and (not name & {"original", "local"} or subject <= said)
+    is_priced = any(words(other.column.name) & {"price", "cost"} for other in inputs)
+    is_unit = name & _UNIT and column.column.kind == "text" and column.table is amount.table and not is_priced
+    return bool(is_unit and (subject <= said if subject else said & _MEASURED))
 
 
 def examine(context: Context, subject: Subject) -> Iterator[Finding]:
-    aggregate, origin, unit = subject
-    if origin.source is None:
-        return
-    rows = Rows(aggregate.block)
-    carried = rows.carry(origin.path, origin.source.column(unit.column.name))
+    aggregate, origin = subject
+    rows, unit = Rows(aggregate.block), origin.base
+    carried = rows.carry(origin.path, origin.expression)
     amounts, keys = aggregate.grouped(rows, amount=aggregate.argument, unit=carried)
     code = "UPPER(TRIM(CAST(unit AS VARCHAR)))"
     per_unit = (
@@ -157,12 +100,14 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
         f"FROM ({amounts}) AS amounts WHERE amount <> 0 AND unit IS NOT NULL{group_by(*keys, code)}"
     )
     evidence = (
-        f"SELECT unit_code, SUM(row_count) AS row_count FROM (SELECT *, COUNT(*) OVER ({partition_by(keys)}) AS units "
-        f"FROM ({per_unit}) AS per_unit) AS mixed WHERE units > 1 GROUP BY unit_code ORDER BY 2 DESC, 1 LIMIT {EVIDENCE_ROWS}"
+        "SELECT unit_code, SUM(row_count) AS row_count FROM (SELECT *, "
+        f"COUNT(*) OVER ({partition_by(keys)}) AS units "
+        f"FROM ({per_unit}) AS per_unit) AS mixed WHERE units > 1 "
+        f"GROUP BY unit_code ORDER BY 2 DESC, 1 LIMIT {EVIDENCE_ROWS}"
     )
     if found := context.fetch(evidence).rows:
         start = f"{label(aggregate.call)} mixes rows with different values of {unit}"
-        advice = f"Convert them first, or group or filter by {unit.column.name}."
+        advice = f"Convert them first, or group or filter by {label(origin.expression)}."
         counts = listed(f"{shown(code)} ({int(count):,})" for code, count in found[:5])
         yield context.finding(
             "warning",

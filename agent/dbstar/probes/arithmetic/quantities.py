@@ -7,23 +7,10 @@ from sqlglot import exp
 from dbstar.probes.reading.blocks import Block
 from dbstar.probes.reading.expressions import as_ratio, core, is_constant, outcomes
 from dbstar.probes.reading.lineage import Origin, trace
-from dbstar.probes.wording import words
+from dbstar.probes.wording import vocabulary, words
 
 RATES = {"rate", "ratio", "pct", "percent", "percentage", "avg", "average", "mean"}
-_AMOUNTS = {
-    "amount",
-    "amt",
-    "count",
-    "total",
-    "sum",
-    "hourly",
-    "daily",
-    "nightly",
-    "rental",
-    "room",
-    "pay",
-    "day",
-}
+_AMOUNTS = vocabulary("amount amt count total sum hourly daily nightly rental room pay day")
 
 
 def quantity(block: Block, node: exp.Expr) -> Origin:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
@@ -13,78 +13,20 @@ from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates, group_by
 from dbstar.probes.reading.lineage import BaseColumn, Origin
 from dbstar.probes.reading.rows import Rows
-from dbstar.probes.wording import label, words
+from dbstar.probes.wording import label, vocabulary, words
 from dbstar_profiling.words import split_name
 
-Subject = tuple[Aggregate, Origin, exp.Expr, list[exp.Expr]]
+Subject = tuple[Aggregate, Origin, exp.Expr, Sequence[exp.Expr]]
 """A sum, the level that it adds, the value that dates that, and the columns that say whose it is."""
 
 _RUNNING = {"running", "cumulative", "cum", "ytd", "mtd", "qtd", "closing", "ending", "opening", "eod", "eom"}
-_LEVELS = {
-    "balance",
-    "bal",
-    "inventory",
-    "stock",
-    "hand",
-    "headcount",
-    "outstanding",
-    "mrr",
-    "arr",
-    "aum",
-    "subscriber",
-}
-_FLOWS = {
-    "change",
-    "delta",
-    "diff",
-    "movement",
-    "new",
-    "added",
-    "sold",
-    "received",
-    "transfer",
-    "fee",
-    "cost",
-    "in",
-    "out",
-}
-_SERIES = {
-    "snapshot",
-    "daily",
-    "weekly",
-    "monthly",
-    "history",
-    "ledger",
-    "balance",
-    "statement",
-    "transaction",
-    "level",
-}
-_READINGS = {
-    "date",
-    "day",
-    "dt",
-    "week",
-    "month",
-    "quarter",
-    "year",
-    "period",
-    "snapshot",
-    "as",
-    "of",
-    "asof",
-    "balance",
-    "report",
-    "reporting",
-    "statement",
-    "business",
-    "end",
-    "at",
-    "ts",
-    "time",
-    "timestamp",
-    "key",
-}
+_LEVELS = vocabulary("balance bal inventory stock hand headcount outstanding mrr arr aum subscriber")
+_FLOWS = vocabulary("change delta diff movement new added sold received transfer fee cost in out")
+_SERIES = vocabulary("snapshot daily weekly monthly history ledger balance statement transaction level")
+_READINGS = vocabulary(
+    "date day dt week month quarter year period snapshot as of asof balance report reporting statement "
+    "business end at ts time timestamp key"
+)
 _PERIODS = {"date", "day", "week", "month", "quarter", "year", "period"}
 
 
@@ -151,7 +93,10 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     )
     if most and most > 1:
         name = label(aggregate.call)
-        advice = "A balance or running total already includes what came before: take the latest one, or an average."
+        advice = (
+            "A balance or running total already includes what came "
+            "before: take the latest one, or an average."
+        )
         # Divided by a count, the sum is an average balance.
         is_averaged = isinstance(aggregate.call.parent, exp.Div) and aggregate.call.arg_key == "this"
         yield context.finding(

@@ -36,7 +36,8 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     several = "COUNT(DISTINCT whole) > 1" if parts else "COUNT(*) > 1"
     evidence = (
         f"SELECT {''.join(f'{key}, ' for key in keys)}COUNT(*) AS rates_added, SUM(rate) AS their_sum "
-        f"FROM ({rates}) AS rates WHERE rate <> 0{group_by(*keys)} HAVING {several} ORDER BY their_sum DESC LIMIT {EVIDENCE_ROWS}"
+        f"FROM ({rates}) AS rates WHERE rate <> 0{group_by(*keys)} HAVING {several} "
+        f"ORDER BY their_sum DESC LIMIT {EVIDENCE_ROWS}"
     )
     if not (found := context.fetch(evidence).rows):
         return

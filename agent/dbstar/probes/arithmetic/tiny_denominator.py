@@ -38,7 +38,8 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     ranked = ranked_sql(ranking, rows, {"denominator": rows.carry(origin.path, denominator)})
     size = "ABS(CAST(denominator AS DOUBLE))"
     least, median = context.row(
-        f"SELECT MIN(CASE WHEN place = 1 THEN {size} END), MEDIAN({size}) FROM ({ranked}) AS places WHERE key_1 IS NOT NULL"
+        f"SELECT MIN(CASE WHEN place = 1 THEN {size} END), MEDIAN({size}) "
+        f"FROM ({ranked}) AS places WHERE key_1 IS NOT NULL"
     )
     is_count = isinstance(origin.follow(denominator, quantity=True).expression, exp.Count | exp.CountIf)
     if not least or not median or least > _TINY * median or (is_count and least >= _ENOUGH):

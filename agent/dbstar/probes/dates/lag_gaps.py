@@ -12,7 +12,7 @@ from sqlglot import exp
 from dbstar.findings import Finding
 from dbstar.probes.dates.calendar_units import DAY, MONTHS, as_moment, floor, ordinal
 from dbstar.probes.dates.periods import dated
-from dbstar.probes.probe import Context, Probe
+from dbstar.probes.probe import CannotTell, Context, Probe
 from dbstar.probes.reading.blocks import Block
 from dbstar.probes.reading.expressions import window_of
 from dbstar.probes.reading.leaders import partition_by
@@ -68,10 +68,12 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     earlier = ", ".join(f"LAG({name}) {over} AS before_{name}" for name in columns)
     pairs = ", ".join([*(f"before_{name}" for name in columns), *columns])
     steps = (
-        f"SELECT {pairs}, COUNT(*) AS row_count FROM (SELECT {names}, {earlier} FROM ({rows.returned({**parts, **columns})}) "
+        f"SELECT {pairs}, COUNT(*) AS row_count FROM (SELECT {names}, {earlier} "
+        f"FROM ({rows.returned({**parts, **columns})}) "
         f"AS series) AS steps WHERE before_period_1 IS NOT NULL AND period_1 IS NOT NULL GROUP BY {pairs}"
     )
-    found = context.fetch(f"{steps} ORDER BY {pairs}").rows
+    result = context.fetch(f"{steps} ORDER BY {pairs}")
+    found = result.rows
     stated = dated(block, keys[-1])
     name = " ".join([keys[-1].name, trace(block, keys[-1]).expression.name])
     is_cut = stated is not None and trace(block, keys[-1]).base is None
@@ -81,6 +83,8 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     for length, row in zip(lengths or [], found, strict=False):
         sizes[length] += int(row[-1])
     gaps, total = sum(count for length, count in sizes.items() if length > 1), sizes.total()
+    if lengths and not gaps and result.truncated and unit:
+        raise CannotTell("The series has too many periods to look at each.")
     if not gaps or not lengths or (unit in (None, "day") and _are_events(found, sizes, unit)):
         return
     example = next(row for length, row in zip(lengths, found, strict=True) if length > 1)

@@ -47,12 +47,16 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
         )
         lost, kept = map(int, context.row(evidence))
         if lost:
-            start = f"{label(value)} has a time of day, so {label(constraint.condition)} stops at the start of {day.date()}"
+            start = (
+                f"{label(value)} has a time of day, "
+                f"so {label(constraint.condition)} stops at the start of {day.date()}"
+            )
             advice = f"Compare CAST({label(value)} AS DATE), or end before the next day with <."
             yield context.finding(
                 "warning",
                 block,
-                f"{start} and misses {counted(lost, 'row')} later that day, beside the {kept:,} it keeps. {advice}",
+                f"{start} and misses {counted(lost, 'row')} later that day, "
+                f"beside the {kept:,} it keeps. {advice}",
                 schema_message=f"{start} and misses the rest of that day. {advice}",
                 evidence=evidence,
                 effect=lost / (lost + kept),

@@ -51,7 +51,10 @@ def examine(context: Context, subject: Promise | Period) -> Iterator[Finding]:
         return
     today = today_of(context)
     age = today - (following(span.last, "day") if base.column.kind == "date" else span.last)
-    newest = f"The newest {base} is {span.last.date()}, {counted((today.date() - span.last.date()).days, 'day')} ago"
+    newest = (
+        f"The newest {base} is {span.last.date()}, "
+        f"{counted((today.date() - span.last.date()).days, 'day')} ago"
+    )
     if isinstance(subject, Period):
         if subject.start and subject.start <= span.last and is_unusual_silence(context, base, age):
             share = age / (today - subject.start)

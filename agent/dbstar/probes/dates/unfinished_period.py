@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import datetime as dt
 from collections.abc import Iterator
 
@@ -24,6 +25,7 @@ from dbstar.probes.reading.blocks import Block
 from dbstar.probes.reading.lineage import BaseColumn, trace
 from dbstar.probes.reading.ranking import rankings
 from dbstar.probes.reading.rows import Rows
+from dbstar_profiling.words import split_name
 
 Grouping = tuple[Block, Dated]
 
@@ -33,12 +35,20 @@ _MEND = "Leave it out, or compare the same number of days."
 def subjects(context: Context) -> Iterator[Period | Grouping]:
     yield from (period for period in periods(context) if period.start)
     for block in context.blocks:
-        keys = [value for key in block.group_keys if (value := dated(block, key)) and value.unit in UNITS[1:]]
+        keys = [value for key in block.group_keys if (value := _period_key(block, key))]
         for value in keys:
             others = [other for other in keys if other.base == value.base]
             is_finest = value is min(others, key=lambda other: UNITS.index(other.unit))
             if is_finest and not all(other.is_cyclic for other in others):
                 yield block, value
+
+
+def _period_key(block: Block, key: exp.Expr) -> Dated | None:
+    value = dated(block, key)
+    if value and value.unit == "day":
+        # A date column such as `order_month` holds periods already.
+        value = dataclasses.replace(value, unit="".join(split_name(value.base.column.name)[-1:]))
+    return value if value and value.unit in UNITS[1:] else None
 
 
 def examine(context: Context, subject: Period | Grouping) -> Iterator[Finding]:

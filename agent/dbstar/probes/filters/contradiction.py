@@ -60,7 +60,10 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     block, group, is_or = subject
     for first, second in itertools.combinations(group, 2):
         if is_or and _differ(first.operands, second.operands):
-            message = f"{label(first.condition)} OR {label(second.condition)} is true of every value. Use AND, or NOT IN."
+            message = (
+                f"{label(first.condition)} OR {label(second.condition)} is "
+                "true of every value. Use AND, or NOT IN."
+            )
         elif not is_or and (_excludes(first, second) or _excludes(second, first)):
             message = (
                 f"{label(first.condition)} and {label(second.condition)} can't both hold, so no row passes."
@@ -74,7 +77,10 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
         rows = Rows(block).without(c.condition for c in group)
         rows.select.set("having", None)
         values = rows.returned({"tested": first.value})
-        evidence = f"SELECT MIN(tested) AS lowest, MAX(tested) AS highest, COUNT(DISTINCT tested) AS different FROM ({values}) AS candidates"
+        evidence = (
+            "SELECT MIN(tested) AS lowest, MAX(tested) AS highest, "
+            f"COUNT(DISTINCT tested) AS different FROM ({values}) AS candidates"
+        )
         is_required = any(first.condition is other for other in block.conditions)
         yield context.finding(
             "error", block, message, evidence=evidence if is_required or not block.is_grouped else None

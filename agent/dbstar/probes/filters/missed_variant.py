@@ -86,7 +86,8 @@ def _examine_filter(context: Context, comparison: Comparison) -> Iterator[Findin
     yield context.finding(
         "warning",
         comparison.block,
-        f"{start} {listed(shown(row[0]) for row in missed[:5])}: {count:,} of {counted(total, 'row')}. {advice}",
+        f"{start} {listed(shown(row[0]) for row in missed[:5])}: "
+        f"{count:,} of {counted(total, 'row')}. {advice}",
         schema_message=f"{start} other spellings of it. {advice}",
         evidence=domain.counts_sql(in_variants),
         effect=count / total,
@@ -98,8 +99,10 @@ def _examine_grouping(context: Context, block: Block, key: exp.Expr, base: BaseC
     others = {f"group_{n}": other for n, other in enumerate(block.group_keys) if other != key}
     rows = Rows(block).read({**others, "spelling": key})
     evidence = (
-        f"SELECT MIN(spelling) AS one_spelling, MAX(spelling) AS another, COUNT(*) AS row_count FROM ({rows}) AS "
-        f"spelt{group_by(*others, tidy_sql('spelling'))} HAVING COUNT(DISTINCT spelling) > 1 ORDER BY 3 DESC, 1"
+        "SELECT MIN(spelling) AS one_spelling, MAX(spelling) AS another, "
+        f"COUNT(*) AS row_count FROM ({rows}) AS "
+        f"spelt{group_by(*others, tidy_sql('spelling'))} "
+        "HAVING COUNT(DISTINCT spelling) > 1 ORDER BY 3 DESC, 1"
     )
     if split := [row for row in context.fetch(evidence).rows if tidy(str(row[0])) == tidy(str(row[1]))]:
         start = f"{base} spells one value in several ways, which count as different values"

@@ -14,24 +14,12 @@ from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates
 from dbstar.probes.reading.expressions import core, value_columns
 from dbstar.probes.reading.lineage import base_column, trace
-from dbstar.probes.wording import label, percent, words
+from dbstar.probes.wording import label, percent, vocabulary, words
 
 _COUNTS = (exp.Count, exp.CountIf)
 _STATISTICS = (exp.Avg, exp.Median, exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance, exp.VariancePop)
 # Such a column of a lookup table is often meant to count once for each row that refers to it.
-_PER_UNIT = {
-    "price",
-    "cost",
-    "fee",
-    "rate",
-    "weight",
-    "credit",
-    "point",
-    "duration",
-    "length",
-    "unit",
-    "calorie",
-}
+_PER_UNIT = vocabulary("price cost fee rate weight credit point duration length unit calorie")
 
 
 @dataclass(frozen=True)
@@ -123,7 +111,8 @@ def _overlap(context: Context, subject: Subject, repeats: Repeats) -> Finding:
     return context.finding(
         "note",
         repeats.block,
-        f"Some rows of {name} {outcome} Its {repeats.rows - repeats.shared:,} rows are counted {repeats.rows:,} times.",
+        f"Some rows of {name} {outcome} Its {repeats.rows - repeats.shared:,} "
+        f"rows are counted {repeats.rows:,} times.",
         schema_message=f"Some rows of {name} {outcome}",
         evidence=repeats.evidence,
     )

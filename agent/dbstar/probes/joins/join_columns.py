@@ -30,10 +30,12 @@ def examine(context: Context, link: Link) -> Iterator[Finding]:
         return
     first, second = next((pair for pair in link.bases if relations.sound_related(*pair)), link.bases[0])
     values_sql, (left, right, matched) = _overlap(context, link, first, second)
+    if not left or not right:
+        return
     known = relations.joins_between(context, first.table, second.table)
-    share = matched / (min(left, right) or 1)
-    if (matched or not left or not right or first.column.kind in _DATES) and _is_plausible(
-        context, link, first, second, (matched / (left or 1), matched / (right or 1)), bool(known)
+    share, contained = matched / min(left, right), (matched / left, matched / right)
+    if (matched or first.column.kind in _DATES) and _is_plausible(
+        context, link, first, second, contained, bool(known)
     ):
         return
     better = relations.likely_condition(context, first.table, second.table)
@@ -46,7 +48,9 @@ def examine(context: Context, link: Link) -> Iterator[Finding]:
         link.block,
         f"{start}: {overlap}{advice}",
         schema_message=start + advice,
-        evidence=f"SELECT * FROM ({values_sql}) AS sides ORDER BY on_left + on_right, 1 LIMIT {EVIDENCE_ROWS}",
+        evidence=(
+            f"SELECT * FROM ({values_sql}) AS sides ORDER BY on_left + on_right, 1 LIMIT {EVIDENCE_ROWS}"
+        ),
         effect=1 - share or 1,
     )
 
@@ -76,7 +80,9 @@ def _is_plausible(
         is_wide = reach >= _REACHED or relations.name_of(reference).marker or reference.column.kind == "text"
         if share >= _CONTAINED and is_wide and _may_refer(context, reference, target, better is not None):
             return True
-    return not better and not any(name.is_id for name in names)
+    # Unlike runs of integers, texts don't coincide by chance.
+    shares_texts = first.column.kind == "text" and max(contained) >= _CONTAINED
+    return not better and (shares_texts or not any(name.is_id for name in names))
 
 
 def _is_key(context: Context, base: BaseColumn) -> bool:
@@ -150,9 +156,15 @@ def _partial_key(context: Context, link: Link) -> Iterator[Finding]:
         if missing and any(frozenset(pair) in used for pair in pairs):
             target = first.table if first.table.name == join.ref_table else second.table
             columns = ", ".join(quote(pair[1][1]) for pair in pairs if pair not in missing)
-            repeats = f"SELECT {columns}, COUNT(*) AS matches FROM {target.sql} GROUP BY {columns} HAVING COUNT(*) > 1"
+            repeats = (
+                f"SELECT {columns}, COUNT(*) AS matches FROM {target.sql} "
+                f"GROUP BY {columns} HAVING COUNT(*) > 1"
+            )
             if count := context.count(repeats):
-                start = f"The join to {target.name} leaves out {listed(pair[1][1] for pair in missing)}, part of its key"
+                start = (
+                    f"The join to {target.name} leaves out "
+                    f"{listed(pair[1][1] for pair in missing)}, part of its key"
+                )
                 advice = f"Join on {relations.condition_of(join)}."
                 yield context.finding(
                     "warning",

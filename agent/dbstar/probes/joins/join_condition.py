@@ -67,7 +67,10 @@ def _examine_pair(
         severity = "note"
     elif advice and not is_stated and min(left, right) > 1:
         severity = "error"
-    start = f"No condition joins {_names(first)} to {_names(second)}, so each row is paired with all of the other's"
+    start = (
+        f"No condition joins {_names(first)} to {_names(second)}, "
+        "so each row is paired with all of the other's"
+    )
     end = f". Join on {advice}." if advice else "."
     yield context.finding(
         severity,

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from dbstar.probes.joins.relations import column_pairs, known_joins
+from dbstar.probes.probe import Context
 from dbstar.probes.reading.blocks import Block, Source
 from dbstar.probes.reading.expressions import conjuncts, disjuncts, unwrap
 from dbstar.probes.reading.lineage import BaseColumn, Origin, trace
 from dbstar.probes.wording import label
+from dbstar_profiling.profile import Join
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,12 @@ def links(block: Block) -> Iterator[Link]:
             outer_end, inner_end = _end(block, test.this), _end(inner, inner.select.selects[0])
             if outer_end and inner_end:
                 yield Link(block, [(outer_end, inner_end)], True)
+
+
+def known_join(context: Context, link: Link) -> Join | None:
+    """The join by which the link's first source is known to refer to its second."""
+    used = {(a.key, b.key) for a, b in link.bases}
+    return next((join for join in known_joins(context) if set(column_pairs(join)) == used), None)
 
 
 def _end(block: Block, side: exp.Expr) -> End | None:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from dbstar.findings import Finding, Severity
-from dbstar.probes.joins.links import Link, connected, links
-from dbstar.probes.joins.relations import column_pairs, is_own_id, known_joins
+from dbstar.probes.joins.links import Link, connected, known_join, links
+from dbstar.probes.joins.relations import is_own_id
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import aggregates
 from dbstar.probes.reading.blocks import Block, Source
@@ -18,7 +18,6 @@ from dbstar.probes.reading.ranking import sort_keys
 from dbstar.probes.reading.rows import rows_of
 from dbstar.probes.reading.uniqueness import is_key
 from dbstar.probes.wording import label, percent
-from dbstar_profiling.profile import Join
 
 _SLIGHT = 0.001
 """A loss below this share is a note."""
@@ -33,21 +32,16 @@ def subjects(context: Context) -> Iterator[Link]:
             if any(source.side in ("RIGHT", "FULL") for source in block.sources) or block.outer_columns:
                 continue
             lookups = [way for way in (link, link.reversed()) if _looks_up(context, way)]
-            lookups.sort(key=lambda way: _known(context, way) is None)
+            lookups.sort(key=lambda way: known_join(context, way) is None)
             if lookups and not _is_filter(context, lookups[0]):
                 yield lookups[0]
             if len(lookups) == 1 and _seeks_fewest(lookups[0].reversed()):
                 yield lookups[0].reversed()
 
 
-def _known(context: Context, link: Link) -> Join | None:
-    used = {(a.key, b.key) for a, b in link.bases}
-    return next((join for join in known_joins(context) if set(column_pairs(join)) == used), None)
-
-
 def _looks_up(context: Context, link: Link) -> bool:
     targets = [end for _, end in link.pairs]
-    if _known(context, link) or is_key(
+    if known_join(context, link) or is_key(
         targets[0].source, [end.expression.name for end in targets], context.keys
     ):
         return True
@@ -150,7 +144,9 @@ def examine(context: Context, link: Link) -> Iterator[Finding]:
         severity,
         block,
         f"The inner join to {target.name} drops {lost:,} of {rows:,} rows of {source.name}{effect}. {advice}",
-        schema_message=f"The inner join to {target.name} drops rows of {source.name} that have no match. {advice}",
+        schema_message=(
+            f"The inner join to {target.name} drops rows of {source.name} that have no match. {advice}"
+        ),
         evidence=f"SELECT {own_keys}, COUNT(*) AS lost_rows {joined} WHERE other.key_1 IS NULL "
         f"GROUP BY {own_keys} ORDER BY lost_rows DESC LIMIT {EVIDENCE_ROWS}",
         effect=share,
@@ -158,7 +154,7 @@ def examine(context: Context, link: Link) -> Iterator[Finding]:
 
 
 def _is_proven_whole(context: Context, link: Link) -> bool:
-    join = _known(context, link)
+    join = known_join(context, link)
     if not join or join.orphan_rate != 0 or join.estimated or not link.sources[1].table:
         return False
     is_plain = all(isinstance(end.expression, exp.Column) for pair in link.pairs for end in pair)

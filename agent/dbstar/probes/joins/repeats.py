@@ -139,7 +139,8 @@ def measure(context: Context, aggregate: Aggregate, grain: Grain, term: exp.Expr
         "SUM(copies) AS joined_rows, SUM(CASE WHEN appearance > 1 THEN 1 ELSE 0 END) AS shared, "
         "SUM(amount * copies) AS total, SUM(amount) AS true_total, "
         "CASE WHEN MIN(copies) < MAX(copies) AND MIN(amount) < MAX(amount) THEN 1 ELSE 0 END AS skewed "
-        f"FROM (SELECT *, {appearances} AS appearance FROM ({per_row}) AS per_row) AS numbered{group_by(*keys)}"
+        f"FROM (SELECT *, {appearances} AS appearance "
+        f"FROM ({per_row}) AS per_row) AS numbered{group_by(*keys)}"
     )
     figures = context.row(
         "SELECT SUM(row_count), SUM(repeated), SUM(joined_rows), SUM(shared), COUNT(*), SUM(total), "

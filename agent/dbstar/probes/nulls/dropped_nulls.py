@@ -54,7 +54,10 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
         return
     kept = exp.and_(*conditions)
     rows = Rows(block).without(conditions).read({"tested": column, "is_kept": exp.case().when(kept, "1")})
-    evidence = f"SELECT COUNT(*) - COUNT(tested) AS null_rows, COUNT(is_kept) AS kept_rows FROM ({rows}) AS candidates"
+    evidence = (
+        "SELECT COUNT(*) - COUNT(tested) AS null_rows, "
+        f"COUNT(is_kept) AS kept_rows FROM ({rows}) AS candidates"
+    )
     dropped, remaining = map(int, context.row(evidence))
     if dropped:
         name = label(column)
@@ -62,7 +65,8 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
         yield context.finding(
             "warning",
             block,
-            f"{label(kept)} also drops the {dropped:,} of {dropped + remaining:,} rows where {name} is NULL. {advice}",
+            f"{label(kept)} also drops the {dropped:,} of "
+            f"{dropped + remaining:,} rows where {name} is NULL. {advice}",
             schema_message=f"{label(kept)} also drops the rows where {name} is NULL. {advice}",
             evidence=evidence,
             effect=dropped / (dropped + remaining),

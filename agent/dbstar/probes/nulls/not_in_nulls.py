@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import cast
 
 from sqlglot import exp
 
@@ -14,18 +15,18 @@ from dbstar.probes.reading.expressions import is_negated
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import counted, label
 
-Subject = tuple[Block, exp.Expr, exp.Expr]
+Subject = tuple[Block, exp.Expr, exp.Query]
 
 
 def subjects(context: Context) -> Iterator[Subject]:
     for block in context.blocks:
         for node in block.find(exp.In):
             if node.args.get("query") and is_negated(node):
-                yield block, node.this, bare(node.args["query"])
+                yield block, node.this, node.args["query"].unnest()
         # The same test, and the form in which the parser holds Snowflake's.
         for test in block.find(exp.NEQ):
             if isinstance(test.right, exp.All) and isinstance(test.right.this, exp.Query):
-                yield block, test.left, bare(test.right.this)
+                yield block, test.left, cast(exp.Query, bare(test.right.this))
 
 
 def examine(context: Context, subject: Subject) -> Iterator[Finding]:
@@ -33,7 +34,7 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     inner = context.statement.block_of(query)
     if inner and not any(can_be_null(context, inner, item) for item in inner.select.selects):
         return
-    names = [f"value_{n}" for n in range(1, len(query.named_selects) + 1)]
+    names = [f"value_{n}" for n in range(1, len(query.selects) + 1)]
     values = Rows(inner).returned({}) if inner and inner.outer_columns else context.sql(query)
     evidence = (
         f"SELECT COUNT(*) AS null_rows FROM ({values}) AS listed({', '.join(names)}) "
@@ -41,7 +42,10 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     )
     if count := int(context.row(evidence)[0]):
         is_total = len(names) == 1 and not (inner and inner.outer_columns)
-        start = f"{label(tested)} NOT IN (…) is {'never true' if is_total else 'unknown for some rows'}, since the subquery returns"
+        start = (
+            f"{label(tested)} NOT IN (…) is "
+            f"{'never true' if is_total else 'unknown for some rows'}, since the subquery returns"
+        )
         advice = "Use NOT EXISTS, or filter the NULLs out of the subquery."
         yield context.finding(
             "error" if is_total else "warning",

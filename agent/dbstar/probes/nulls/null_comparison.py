@@ -33,7 +33,10 @@ def _operands(node: exp.Expr) -> list[exp.Expr]:
 def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     block, node = subject
     if isinstance(node, exp.In) and is_negated(node):
-        message = f"{label(node.this)} NOT IN (…) lists NULL, so it is never true. Take NULL out and add IS NOT NULL."
+        message = (
+            f"{label(node.this)} NOT IN (…) lists NULL, "
+            "so it is never true. Take NULL out and add IS NOT NULL."
+        )
     elif isinstance(node, exp.In | exp.Case):
         message = f"The NULL that {label(node.this)} is compared with never matches. Test it with IS NULL."
     else:

@@ -27,11 +27,15 @@ def examine(context: Context, ranking: Ranking) -> Iterator[Finding]:
     ranked = ranked_sql(ranking)
     known = f"COUNT(key_1) OVER ({partition_by(part_names(ranking))})"
     nulls, rows = context.row(
-        f"SELECT COUNT(*) - COUNT(key_1), COUNT(*) FROM (SELECT key_1, {known} AS known FROM ({ranked}) AS places) "
+        "SELECT COUNT(*) - COUNT(key_1), COUNT(*) FROM (SELECT key_1, "
+        f"{known} AS known FROM ({ranked}) AS places) "
         "AS counted WHERE known > 0"
     )
     if nulls:
-        end = f"where {label(lead.expression)} is NULL sort ahead of every value. Add NULLS LAST, or filter them out."
+        end = (
+            f"where {label(lead.expression)} is NULL sort ahead of every "
+            "value. Add NULLS LAST, or filter them out."
+        )
         is_ranked = ranking.cut is not None or ranking.window is not None
         yield context.finding(
             "warning" if is_ranked else "note",

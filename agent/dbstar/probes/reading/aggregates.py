@@ -44,7 +44,7 @@ class Aggregate:
 
 
 def aggregates(blocks: list[Block], *kinds: type[exp.AggFunc]) -> Iterator[Aggregate]:
-    """Each aggregate, once, that takes in every row that its block reads: no DISTINCT, no window over groups."""
+    """Each aggregate that takes in every row that its block reads: no DISTINCT, no window over groups."""
     for block in blocks:
         seen: set[exp.Expr] = set()
         for call in block.find(*kinds):

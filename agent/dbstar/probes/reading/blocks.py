@@ -240,7 +240,8 @@ class Statement:
         return [block] if (block := self.block_of(query)) else []
 
     def _bind(self, column: exp.Column, block: Block) -> None:
-        passed, owner = [], block if column.table else None
+        passed: list[Block] = []
+        owner = block if column.table else None
         while owner:
             for source in owner.sources:
                 if source.alias == column.table:

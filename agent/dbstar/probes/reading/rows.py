@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from sqlglot import exp
 
@@ -64,7 +64,7 @@ class Rows:
         texts = [call("COALESCE", exp.cast(part, "varchar"), exp.Literal.string("")) for part in parts]
         return self.carry(path, call("CONCAT_WS", exp.Literal.string(":"), *texts))
 
-    def read(self, columns: dict[str, exp.Expr], where: Sequence[exp.Expr] = ()) -> str:
+    def read(self, columns: Mapping[str, exp.Expr], where: Sequence[exp.Expr] = ()) -> str:
         """These columns for each row that the block reads, before any grouping."""
         select = exp.Select(expressions=_named(columns))
         for key in ("from_", "joins", "where"):
@@ -74,16 +74,12 @@ class Rows:
             select.where(*(condition.copy() for condition in where), copy=False)
         return render(select, self.block.statement.dialect)
 
-    def returned(
-        self, columns: dict[str, exp.Expr], *, ordered: bool = False, limit: int | None = None
-    ) -> str:
-        """The block's output with these columns after its own, and without its own LIMIT."""
+    def returned(self, columns: Mapping[str, exp.Expr]) -> str:
+        """The block's output with these columns after its own, and without its order or LIMIT."""
         select = self.select.copy()
         select.select(*_named(columns), copy=False)
-        select.set("limit", exp.Limit(expression=exp.Literal.number(limit)) if limit else None)
-        select.set("offset", None)
-        if not ordered:
-            select.set("order", None)
+        for key in ("order", "limit", "offset"):
+            select.set(key, None)
         if self.outer_keys and self.block.is_grouped:
             select.group_by(*(key.copy() for key in self.outer_keys), copy=False)
         return render(select, self.block.statement.dialect)
@@ -174,7 +170,7 @@ def _identifier(name: str) -> exp.Identifier:
     return exp.Identifier(this=name, quoted=True)
 
 
-def _named(columns: dict[str, exp.Expr]) -> list[exp.Expr]:
+def _named(columns: Mapping[str, exp.Expr]) -> list[exp.Expr]:
     return [exp.Alias(this=value.copy(), alias=exp.to_identifier(name)) for name, value in columns.items()]
 
 

@@ -64,13 +64,20 @@ def _examine_join(context: Context, block: Block) -> Iterator[Finding]:
     ids = {f"row_{n}": rows.row_id((), source) for n, source in enumerate(listed_sources, 1)}
     if len(listed_sources) < len(shown):
         return
-    counts = f"SELECT {', '.join(ids)}, COUNT(*) AS copies FROM ({rows.read(ids)}) AS joined GROUP BY {', '.join(ids)}"
+    counts = (
+        f"SELECT {', '.join(ids)}, COUNT(*) AS copies "
+        f"FROM ({rows.read(ids)}) AS joined GROUP BY {', '.join(ids)}"
+    )
     distinct, total = (
         int(n or 0) for n in context.row(f"SELECT COUNT(*), SUM(copies) FROM ({counts}) AS counts")
     )
     if total > distinct:
         names = listed(dict.fromkeys(source.name for source in listed_sources))
-        start = f"The join to {listed(dict.fromkeys(source.name for source in hidden))} adds no column but repeats rows of {names}"
+        start = (
+            "The join to "
+            f"{listed(dict.fromkeys(source.name for source in hidden))} adds "
+            f"no column but repeats rows of {names}"
+        )
         advice = "Filter with EXISTS, or use DISTINCT."
         is_used = any(block.filters_on(source) for source in hidden) or bool(block.select.args.get("order"))
         yield context.finding(

@@ -74,7 +74,10 @@ def _examine_partitions(context: Context, ranking: Ranking, head: str, names: li
         f"GROUP BY {', '.join(keys)} HAVING COUNT(*) > 1"
     )
     if count := context.count(tied):
-        tie = f"rows tie on {label(ranking.keys[0].expression)} at the cut, so which of them is kept is arbitrary."
+        tie = (
+            f"rows tie on {label(ranking.keys[0].expression)} at the "
+            "cut, so which of them is kept is arbitrary."
+        )
         yield context.finding(
             "note",
             ranking.block,
