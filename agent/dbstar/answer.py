@@ -87,6 +87,9 @@ class Answer:
     """What the status rests on. Shown wherever the status is."""
     reading: str = ""
     as_of: str = ""
+    guidelines: str | None = None
+    follows: str | None = None
+    """The id of the run that this question follows on from."""
     periods: list[str] = field(default_factory=list)
     """The dates that relative periods came to."""
     columns: list[str] = field(default_factory=list)

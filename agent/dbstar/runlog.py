@@ -128,7 +128,7 @@ class RunLog:
             database.execute(
                 "UPDATE runs SET status = ?, answered_by = ?, saved_name = ?, basis = ?, text = ?, answer = ?"
                 " WHERE run_id = ?",
-                (*values, json.dumps(_encode(answer)), answer.run_id),
+                (*values, json.dumps(encode(answer)), answer.run_id),
             )
 
     def abandon(self, run_id: str, status: str, reason: str) -> None:
@@ -164,7 +164,7 @@ class RunLog:
             (stored,) = database.execute("SELECT answer FROM runs WHERE run_id = ?", (run.run_id,)).fetchone()
         if stored is None:
             raise DbstarError(f"Run {run.run_id} has no answer, as it is {run.status}. {run.text}".strip())
-        return _decode_answer(json.loads(stored, object_hook=_decode_cell))
+        return decode_answer(json.loads(stored, object_hook=decode_cell))
 
     def events(self, run_id: str) -> list[Event]:
         run_id = self.summary(run_id).run_id
@@ -192,27 +192,27 @@ def _storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _encode(value: Any) -> Any:
+def encode(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
-        return {field.name: _encode(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        return {field.name: encode(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if isinstance(value, list | tuple):
-        return [_encode(item) for item in value]
+        return [encode(item) for item in value]
     if isinstance(value, dict):
-        return {"$": ["map", [[str(key), _encode(item)] for key, item in value.items()]]}
+        return {"$": ["map", [[str(key), encode(item)] for key, item in value.items()]]}
     for tag, (kind, _) in _CELL_TYPES.items():
         if isinstance(value, kind):
             return {"$": [tag, str(value) if tag == "decimal" else to_jsonable(value)]}
     return value if isinstance(value, float) else to_jsonable(value)
 
 
-def _decode_cell(stored: dict[str, Any]) -> Any:
+def decode_cell(stored: dict[str, Any]) -> Any:
     if "$" not in stored:
         return stored
     tag, content = stored["$"]
     return dict(content) if tag == "map" else _CELL_TYPES[tag][1](content)
 
 
-def _decode_answer(stored: dict[str, Any]) -> Answer:
+def decode_answer(stored: dict[str, Any]) -> Answer:
     for name, shape in {"steps": Step, "citations": Citation, "checks": Check, "findings": Finding}.items():
         stored[name] = [shape(**item) for item in stored[name]]
     for finding in stored["findings"]:

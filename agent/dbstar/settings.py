@@ -32,6 +32,7 @@ class Limits:
     rounds: int = 20
     repairs: int = 3
     tokens: int = 300_000
+    reply_tokens: int = 4096
     seconds: float = 1800
     queries: int = 500
     bytes: int = 100 * 10**9

@@ -8,7 +8,7 @@ from dbstar.findings import Finding
 from dbstar.loop.conclusion import no_result
 from dbstar.loop.fixed import run_plan
 from dbstar.loop.run import Run
-from dbstar.memory import answer_from_saved
+from dbstar.memory import answer_from_saved, plan_with_glossary
 
 LONGEST_QUESTION = 8000
 
@@ -45,20 +45,17 @@ def answer_question(run: Run) -> Answer:
 
 
 def _answer_without_model(run: Run) -> Answer:
-    from dbstar.builtin import plan_question
-
     request = run.request
     if request.thorough:
         raise DbstarError("--thorough needs a model for its second derivation; set --model or DBSTAR_MODEL.")
     run.progress("Reading the question with the built-in planner")
-    question = request.question
     if request.follows:
         from dbstar.loop.follow_up import whole_question
 
-        question = request.question = whole_question(question, request.follows, run)
-    plan = plan_question(question, run.workspace, run.today)
+        request.question = whole_question(request.question, request.follows, run)
+    plan, review = plan_with_glossary(run)
     if isinstance(plan, Plan):
-        return run_plan(run, plan, "built-in")
+        return run_plan(run, plan, "built-in", review=review)
     basis = "the built-in planner; no query was run"
     return run.answer(plan.status, "built-in", plan.message, basis=basis, choices=list(plan.choices))
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from dbstar.answer import Answer, AnsweredBy, Plan
 from dbstar.errors import LimitExceeded, StepError
 from dbstar.findings import Check, Finding
@@ -14,7 +16,14 @@ from dbstar.wording.guidelines import Style, read_guidelines
 from dbstar_profiling.catalog import QueryError
 
 
-def run_plan(run: Run, plan: Plan, answered_by: AnsweredBy, waiver: Waiver = lambda _: None) -> Answer:
+def run_plan(
+    run: Run,
+    plan: Plan,
+    answered_by: AnsweredBy,
+    waiver: Waiver = lambda _: None,
+    review: Callable[[Attempt], None] = lambda _: None,
+) -> Answer:
+    """`review` adds the caller's own checks to the data's, before warnings are waived."""
     steps: list[CompiledStep] = []
     try:
         for number, planned in enumerate(plan.steps, 1):
@@ -29,6 +38,7 @@ def run_plan(run: Run, plan: Plan, answered_by: AnsweredBy, waiver: Waiver = lam
     attempt = Attempt(steps, {len(steps): result}, plan.reading, percentages=plan.percentages)
     announce_result(run, attempt)
     check_data(run, attempt)
+    review(attempt)
     waive(attempt, waiver)
     attempt.findings += [Finding("reading", "note", note) for note in plan.notes]
     if run.request.guidelines and read_guidelines(run.request.guidelines) == Style():

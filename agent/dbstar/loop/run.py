@@ -84,10 +84,10 @@ class Run:
         return answer
 
     def answer(self, status: Status, answered_by: AnsweredBy, text: str, **details: Any) -> Answer:
-        question = self.request.question
-        return Answer(
-            self.run_id, question, status, answered_by, text, as_of=self.today.isoformat(), **details
-        )
+        request = self.request
+        details |= {"guidelines": request.guidelines, "follows": request.follows and request.follows.run_id}
+        details |= {"as_of": self.today.isoformat()}
+        return Answer(self.run_id, request.question, status, answered_by, text, **details)
 
     def emit(self, kind: EventKind, message: str, step: int | None = None, **data: Any) -> None:
         event = Event(kind, message, step, data)

@@ -9,6 +9,7 @@ from dbstar.findings import Check, Finding
 from dbstar.loop.executor import resolve_periods
 from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt
+from dbstar.memory import check_marked_wrong
 from dbstar.present.numbers import format_cell
 from dbstar.probes import run_probes
 from dbstar.sql.lineage import columns_used, result_origins
@@ -45,6 +46,7 @@ def check_data(run: Run, attempt: Attempt) -> None:
             attempt.checks.append(Check("file_reading", "failed"))
         attempt.findings += [*invented, *caveats, *_truncation(attempt)]
         attempt.periods = resolve_periods(run, attempt.steps)
+        check_marked_wrong(run, attempt)
     for finding in attempt.findings:
         if not finding.step or finding.step > len(attempt.steps):
             finding.step = len(attempt.steps)
@@ -103,7 +105,10 @@ def file_caveats(query: Query, unread: list[str]) -> list[Finding]:
     for table in query.tables:
         for note in table.notes:
             named = [name for name in re.findall(r'"([^"]+)"', note) if table.column(name)]
-            in_doubt = note.startswith("Ambiguous:") and any((table.name, name) in used for name in named)
+            # A doubt about which lines are rows changes every count, whatever columns are read.
+            about_rows = re.search(r"files\.(keep_totals|header_rows)", note)
+            touched = about_rows or any((table.name, name) in used for name in named)
+            in_doubt = note.startswith("Ambiguous:") and touched
             findings.append(
                 Finding(
                     "file_reading",

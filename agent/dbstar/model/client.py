@@ -20,7 +20,6 @@ from dbstar.warehouse.meter import current_meter
 Typed = TypeVar("Typed", bound=Reply)
 Message = dict[str, str]
 
-_FIRST_OUTPUT_LIMIT = 4096
 _READ_ATTEMPTS = 3
 _BUSY_ATTEMPTS = 5
 _LONGEST_WAIT_SECONDS = 60
@@ -87,7 +86,7 @@ class ModelClient:
     ) -> Typed:
         """Ask for a typed reply. Raises UnreadableReply if none comes in a few tries, or ModelError."""
         first = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-        messages, limit, problem = first, _FIRST_OUTPUT_LIMIT, ""
+        messages, limit, problem = first, current_meter().limits.reply_tokens, ""
         for _ in range(_READ_ATTEMPTS):
             response = self._send(messages, shape, limit)
             choice = (response.get("choices") or [{}])[0]
