@@ -15,7 +15,7 @@ from typing import Any
 
 from dbstar_profiling.profile import ColumnProfile, Join, TableProfile
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _RECORDS = {shape.__name__: shape for shape in (ColumnProfile, TableProfile, Join)}
 _SCALARS: dict[str, Callable[[str], Any]] = {

@@ -103,6 +103,10 @@ def remarks(column: ColumnProfile, with_values: bool = True) -> list[str]:
     if column.variants and with_values:
         groups = [" / ".join(map(quoted, group)) for group in column.variants]
         found.append("spelt several ways: " + _some(groups, 3, "; "))
+    if column.empty_count:
+        found.append(f"empty lists: {count(column.empty_count, 'empty_count' in column.estimated)}")
+    if column.elements and with_values:
+        found.append("common elements: " + ", ".join(map(quoted, column.elements)))
     if column.json_paths:
         found.append("JSON paths: " + _some(column.json_paths, 8, ", "))
     return found

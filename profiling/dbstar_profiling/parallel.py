@@ -27,7 +27,7 @@ def in_parallel(
     """Do `work` for each item, in the caller's context. After the first failure no new query starts."""
     if len(items) < 2 or threads < 2:
         return [work(item, fetch) for item in items]
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import ThreadPoolExecutor, wait
 
     stopped = threading.Event()
     failures: list[BaseException] = []
@@ -49,7 +49,9 @@ def in_parallel(
     try:
         futures = [pool.submit(contextvars.copy_context().run, attempt, item) for item in items]
         for future in futures:
-            future.exception()
+            # An endless wait can miss a signal that arrives just as it begins.
+            while wait([future], timeout=0.1).not_done:
+                pass
     finally:
         # Ctrl-C lands in the wait above. The caller cancels running queries, so they aren't waited for.
         stopped.set()

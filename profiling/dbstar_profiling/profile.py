@@ -44,6 +44,10 @@ class ColumnProfile:
     date_format: str | None = None
     """For `date_text` that isn't ISO 8601, its `strptime` format; None if day and month could be swapped."""
     tests: list[str] = field(default_factory=list)
+    empty_count: int | None = None
+    """For a list or array, the rows where it is empty rather than NULL."""
+    elements: list[Any] = field(default_factory=list)
+    """The commonest values inside a list or array."""
 
     @property
     def kind(self) -> Kind:

@@ -179,3 +179,12 @@ def test_any_name_and_text_can_be_examined(name, values):
     column = ColumnProfile(name, "VARCHAR")
     note_patterns(column, read_names([name])[name], values)
     assert set(column.sentinels).union(*column.variants) <= set(values)
+
+
+def test_lists_show_how_many_are_empty_and_what_they_hold(database):
+    table = database.table("""
+        SELECT [[], ['R'], ['S', 'R'], [], NULL][i % 5 + 1] AS kinds, ['u' || i || '@example.com'] AS copied
+        FROM range(100) r(i)""")
+    kinds, copied = table.columns
+    assert (kinds.null_count, kinds.empty_count, kinds.elements, kinds.estimated) == (20, 40, ["R", "S"], [])
+    assert copied.looks_personal and copied.estimated == ["elements"] and not kinds.looks_personal

@@ -126,3 +126,11 @@ def test_a_table_is_joined_within_its_own_schema_first(database):
         CREATE TABLE {0}.posts AS SELECT i % 9 AS user_id FROM range(30) r(i);"""
     joins = database.joins(tables.format("blog") + tables.format("forum"))
     assert set(joins) == {"blog.posts.user_id > blog.users.id", "forum.posts.user_id > forum.users.id"}
+
+
+@pytest.mark.parametrize("name", ["column_1", '"Unnamed: 0"', "row_id", "rank"])
+def test_row_numbers_are_no_join(database, name):
+    assert not database.joins(f"""
+        CREATE TABLE countries AS SELECT i AS {name}, 'c' || i AS country FROM range(8) r(i);
+        CREATE TABLE codes AS SELECT i AS {name}, i * 7 + 900 AS mcc FROM range(500) r(i);
+    """)

@@ -69,8 +69,8 @@ def scan(columns, totals, row_count, is_view=False):
 def test_special_types_get_only_a_count_of_nulls():
     types = ["GEOGRAPHY", "GEOMETRY", "VECTOR(FLOAT, 3)", "DECFLOAT", "BINARY", "OBJECT", "ARRAY", "VARIANT"]
     columns = [Column(f"C{number}", name) for number, name in enumerate(types)]
-    profile, (totals, values) = scan(columns, (10, *[7] * 8), 10)
-    assert set(re.findall(r"(\w+)\(", totals)) == {"COUNT"}
+    profile, (totals, values) = scan(columns, (10, *[7] * 9), 10)
+    assert set(re.findall(r"(\w+)\(", totals)) == {"COUNT", "ARRAY_SIZE"}
     assert re.findall(r'"C\d"', values) == ['"C5"', '"C6"', '"C7"']
     assert [(column.null_count, column.distinct_count) for column in profile.columns] == [(3, None)] * 8
 

@@ -17,12 +17,14 @@ from dbstar_profiling.joins.names import (
 )
 from dbstar_profiling.joins.sides import Side, sides_of
 from dbstar_profiling.joins.values import chance_of_fitting, may_match, spans_key
+from dbstar_profiling.naming import stems
 from dbstar_profiling.profile import TableProfile
 
 _PER_COLUMN = 3
 # Among more keys than this, loose names or values alone would fit one by luck, and comparing is slow.
 _MAX_RIVALS = 300
 _CLEAR_NAME = 0.75
+_ROW_WORDS = stems("row record entry line seq sequence serial index idx")
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,8 @@ def _by_name(side: Side, key: Side) -> _Reason | None:
     # A table's own key is also a reference only if its name is plainly that of the other's.
     if side.identity >= 0.7 and name.words != key.name.words and strength < 0.9:
         return None
+    if _are_row_numbers(side, key):
+        return None
     if key.identity < 0.5 and name.words != key.name.words:
         return None
     if side.domain in ("date", "timestamp"):
@@ -135,6 +139,13 @@ def _by_name(side: Side, key: Side) -> _Reason | None:
     if is_person and key.is_primary and not side.is_primary:
         return _Reason(0.45, 1.0, "the name is a person's role, and every value is found")
     return None
+
+
+def _are_row_numbers(side: Side, key: Side) -> bool:
+    """Two tables that each count their rows from 0 or 1 share a name such as `column_1` or `rank` by habit."""
+    counts_rows = side.domain == "number" and side.is_unique and side.column.min in (0, 1)
+    is_habit = not side.name.marker or set(side.name.words) <= _ROW_WORDS
+    return counts_rows and is_habit and key.identity < 0.7
 
 
 def _is_plural(side: Side) -> bool:

@@ -161,7 +161,7 @@ def _note_json(column: ColumnProfile, texts: Sequence[Any]) -> None:
         for path, leaf in found:
             leaves[path].append(str(leaf))
     # An object may be keyed by people, and then its paths are data.
-    named = [path for path in leaves if path != "$" and not _EMAIL.search(path)]
+    named = [path for path in leaves if path not in ("$", "$[*]") and not _EMAIL.search(path)]
     column.json_paths = sorted(sorted(named, key=lambda path: (-len(leaves[path]), path))[:_MAX_PATHS])
     column.looks_personal = any(_mostly(values, _looks_personal, share=0.5) for values in leaves.values())
 

@@ -78,7 +78,14 @@ class Source:
 
 
 def is_nested(column: ColumnProfile) -> bool:
-    return column.kind == "json" or column.type.upper().startswith(("STRUCT", "MAP"))
+    """Whether values are read as JSON text. Lists of floats are not, since embeddings are huge as text."""
+    name = column.type.upper()
+    is_plain_list = name.endswith("[]") and not name.startswith(("FLOAT", "DOUBLE"))
+    return column.kind == "json" or is_plain_list or name.startswith(("STRUCT", "MAP"))
+
+
+def is_list(column: ColumnProfile) -> bool:
+    return column.type.endswith("[]") or column.type.upper().startswith("ARRAY")
 
 
 def is_comparable(column: ColumnProfile) -> bool:

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import bisect
 import itertools
+import json
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from dbstar_profiling.catalog import QueryError, quote
 from dbstar_profiling.parallel import in_batches
 from dbstar_profiling.profile import ColumnProfile
-from dbstar_profiling.scan.source import NUMBERS, TIMES, Source, is_comparable, is_nested
+from dbstar_profiling.scan.source import NUMBERS, TIMES, Source, is_comparable, is_list, is_nested
 from dbstar_profiling.scan.values_query import BINS, QUARTILES, Reading, as_float, read_values
 
 # These keep a statement well under Snowflake's 1 MB and DuckDB's limit on depth.
 _TOTALS_BATCH = 1000
 _VALUES_BATCH = 500
 _COMMON_VALUES = 10
+_ELEMENTS = 8
 _KEPT_CHARACTERS = 200
 
 
@@ -61,8 +63,12 @@ class _Unreadable(Exception):
 
 
 def _total_aggregates(source: Source, column: ColumnProfile) -> list[str]:
+    name = quote(column.name)
+    if is_list(column):
+        size = "LEN" if source.dialect == "duckdb" else "ARRAY_SIZE"
+        return [f"COUNT({name})", f"COUNT(CASE WHEN {size}({name}) = 0 THEN 1 END)"]
     if not is_comparable(column):
-        return [f"COUNT({quote(column.name)})"]
+        return [f"COUNT({name})"]
     value = source.value(column)
     ends = [f"MIN({value})", f"MAX({value})"]
     if column.kind == "text":
@@ -73,7 +79,9 @@ def _total_aggregates(source: Source, column: ColumnProfile) -> list[str]:
 def _record_totals(source: Source, column: ColumnProfile, rows: int, figures: list[Any]) -> None:
     present = int(figures[0])
     column.null_count = rows - present
-    if len(figures) > 1:
+    if is_list(column):
+        column.empty_count = int(figures[1])
+    elif is_comparable(column):
         column.distinct_count = min(int(figures[1]), present)
         _mark(column, "distinct_count", present > 0)
         column.min, column.max = _shorten(figures[2]), _shorten(figures[3])
@@ -85,6 +93,9 @@ def _record_totals(source: Source, column: ColumnProfile, rows: int, figures: li
         scale = (source.table.row_count or 0) / max(rows, 1)
         column.null_count = round(column.null_count * scale)
         _mark(column, "null_count")
+        if column.empty_count is not None:
+            column.empty_count = round(column.empty_count * scale)
+            _mark(column, "empty_count")
         if column.distinct_count is not None:
             _mark(column, "distinct_count")
             if column.distinct_count > 0.9 * present:
@@ -111,6 +122,8 @@ def measure_values(source: Source, columns: Sequence[ColumnProfile], rows: int) 
             examples[reading.column.name] = [value for value, _ in reading.values]
             if is_comparable(reading.column):
                 _record_values(source, reading, rows)
+            elif is_list(reading.column):
+                _record_elements(source, reading)
 
     for reading, message in in_batches(run, readings, _VALUES_BATCH):
         reading.column.error = message
@@ -142,6 +155,23 @@ def _record_values(source: Source, reading: Reading, rows: int) -> None:
         column.histogram = [round(reading.bins.get(index, 0) * scale) for index in range(BINS)]
     _mark(column, "quantiles", bool(column.quantiles) and not is_exact)
     _mark(column, "histogram", bool(column.histogram) and not is_exact)
+
+
+def _record_elements(source: Source, reading: Reading) -> None:
+    """From the commonest lists, which are all of them unless there are many."""
+    counts: Counter[Any] = Counter()
+    is_whole = len(reading.values) == reading.distinct and not reading.from_sample and not source.is_partial
+    for text, rows in reading.values:
+        try:
+            items = json.loads(text)
+        except (ValueError, RecursionError):
+            is_whole = False
+            continue
+        for item in items:
+            if isinstance(item, str | int | float):
+                counts[_shorten(item)] += rows
+    reading.column.elements = [item for item, _ in counts.most_common(_ELEMENTS)]
+    _mark(reading.column, "elements", bool(counts) and not is_whole)
 
 
 def _quartiles(numbers: Sequence[tuple[float, int]]) -> list[float]:
