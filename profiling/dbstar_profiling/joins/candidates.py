@@ -142,7 +142,7 @@ def _by_name(side: Side, key: Side) -> _Reason | None:
 
 
 def _are_row_numbers(side: Side, key: Side) -> bool:
-    """Two tables that each count their rows from 0 or 1 share a name such as `column_1` or `rank` by habit."""
+    """Tables that each count their rows from 0 or 1 share a name such as `column_1` or `rank` by habit."""
     counts_rows = side.domain == "number" and side.is_unique and side.column.min in (0, 1)
     is_habit = not side.name.marker or set(side.name.words) <= _ROW_WORDS
     return counts_rows and is_habit and key.identity < 0.7
