@@ -101,12 +101,16 @@ class CatalogText:
         facts = []
         if seen.null_count and row_count:
             facts.append(f"{seen.null_count} NULL")
+        if seen.empty_count:
+            facts.append(f"{seen.empty_count} empty")
         is_time = seen.kind in ("date", "timestamp")
         if self._privacy.level == "statistics":
             facts += [f"{seen.distinct_count} distinct"] if seen.distinct_count is not None else []
             return facts + ([f"{str(seen.min)[:7]} to {str(seen.max)[:7]}"] if is_time and seen.min else [])
         values = [value for value, _ in seen.common_values]
-        if seen.kind in ("text", "other") and values:
+        if seen.elements:
+            facts.append("lists of such as " + self._values(seen.elements))
+        elif seen.kind in ("text", "other") and values:
             is_whole = seen.has_all_values and len(values) <= 2 * _MOST_VALUES
             listed = self._values(
                 values if is_whole else values[: 3 if seen.role != "category" else _MOST_VALUES]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import datetime as dt
-import os
+import io
 import re
 from collections.abc import Callable
 from decimal import Decimal
@@ -14,6 +14,7 @@ from typing import Any
 from dbstar.answer import Answer
 from dbstar.errors import DbstarError
 from dbstar.jsonable import dumps, to_jsonable
+from dbstar.present.files import check_path, write_file
 from dbstar.present.numbers import exact, is_number
 
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
@@ -24,24 +25,14 @@ _EXCEL_ROWS = 1_048_575
 
 
 def check_output_path(path: Path) -> None:
-    if path.suffix.lower() not in _WRITERS:
-        raise DbstarError(f"{path} has no known format; end its name in .csv, .parquet or .xlsx.")
-    if not path.parent.is_dir():
-        raise DbstarError(f"The folder {path.parent} doesn't exist; create it, or choose another.")
+    check_path(path, list(_WRITERS))
 
 
 def write_table(answer: Answer, path: Path) -> None:
     check_output_path(path)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        _WRITERS[path.suffix.lower()](answer, partial)
-        partial.replace(path)
-    except OSError as error:
-        raise DbstarError(
-            f"{path} can't be written ({error.strerror or error}); choose another path."
-        ) from None
-    finally:
-        partial.unlink(missing_ok=True)
+    content = io.BytesIO()
+    _WRITERS[path.suffix.lower()](answer, content)
+    write_file(path, content.getvalue())
 
 
 def _as_text(value: Any) -> str:
@@ -51,18 +42,19 @@ def _as_text(value: Any) -> str:
     return plain if isinstance(plain, str) else dumps(plain)
 
 
-def _write_csv(answer: Answer, path: Path) -> None:
+def _write_csv(answer: Answer, file: io.BytesIO) -> None:
     def cell(value: Any) -> str:
         text = "" if value is None else _as_text(value)
         # CSV has no types, so a leading apostrophe is the only way to tell a spreadsheet that this is text.
         is_risky = isinstance(value, str) and _FORMULA_START.match(text) and not _PLAIN_NUMBER.fullmatch(text)
         return f"'{text}" if is_risky else text
 
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([cell(value) for value in row] for row in (answer.columns, *answer.rows))
+    text = io.StringIO()
+    csv.writer(text).writerows(map(cell, row) for row in (answer.columns, *answer.rows))
+    file.write(text.getvalue().encode())
 
 
-def _write_parquet(answer: Answer, path: Path) -> None:
+def _write_parquet(answer: Answer, file: io.BytesIO) -> None:
     import pyarrow
     import pyarrow.parquet
 
@@ -74,10 +66,10 @@ def _write_parquet(answer: Answer, path: Path) -> None:
         except (pyarrow.ArrowException, OverflowError, TypeError):
             arrays.append(pyarrow.array([None if value is None else _as_text(value) for value in values]))
         names.append(f"{name}_{position}" if name in names else name)
-    pyarrow.parquet.write_table(pyarrow.table(arrays, names=names), path)
+    pyarrow.parquet.write_table(pyarrow.table(arrays, names=names), file)
 
 
-def _write_xlsx(answer: Answer, path: Path) -> None:
+def _write_xlsx(answer: Answer, file: io.BytesIO) -> None:
     import xlsxwriter
 
     texts = (value for row in answer.rows for value in row if not is_number(value))
@@ -85,7 +77,7 @@ def _write_xlsx(answer: Answer, path: Path) -> None:
         raise DbstarError(
             "The result has more rows, or a longer cell, than Excel holds; write .csv or .parquet."
         )
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         sheet, bold = book.add_worksheet("Result"), book.add_format({"bold": True})
         dates = {dt.date: "yyyy-mm-dd", dt.datetime: "yyyy-mm-dd hh:mm:ss"}
         formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in dates.items()}
@@ -130,7 +122,7 @@ def _provenance(answer: Answer) -> list[tuple[str, str]]:
     ]
 
 
-_WRITERS: dict[str, Callable[[Answer, Path], None]] = {
+_WRITERS: dict[str, Callable[[Answer, io.BytesIO], None]] = {
     ".csv": _write_csv,
     ".parquet": _write_parquet,
     ".xlsx": _write_xlsx,
