@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from dbstar.dbt.proposals.report import GeneratedTests
     from dbstar.evaluation.results import Evaluation
     from dbstar.profile_report import ProfileReport
+    from dbstar.report.document import Report, ReportSummary
     from dbstar.runlog import RunSummary
     from dbstar_profiling.find import Match
 
@@ -235,6 +236,32 @@ class Agent:
 
         return generate_tests(Survey(self._workspace, select, exclude, on_event, cancellation), apply=apply)
 
+    def report(
+        self,
+        topic: str,
+        *,
+        as_of: DateLike = None,
+        on_event: Listener | None = None,
+        cancellation: Cancellation | None = None,
+    ) -> Report:
+        """Answer a topic as several checked questions, under one run's limits, and keep the write-up."""
+        from dbstar.report.build import make_report
+
+        request = self._request(topic, as_of, None, None)
+        return make_report(Run(self._workspace, request, on_event, cancellation))
+
+    def reports(self, *, limit: int = 20) -> list[ReportSummary]:
+        """The kept reports, newest first."""
+        from dbstar.report.store import list_reports
+
+        return list_reports(self._workspace, limit)
+
+    def open_report(self, report_id: str) -> Report:
+        """A kept report, by its id, the start of its id, or `last`."""
+        from dbstar.report.store import open_report
+
+        return open_report(self._workspace, report_id)
+
     def history(self, *, limit: int = 20, saved_name: str | None = None) -> list[RunSummary]:
         """The latest runs, newest first."""
         return self._workspace.log.history(limit, saved_name)
@@ -249,4 +276,8 @@ class Agent:
 
     def prune(self, *, older_than_days: float) -> int:
         """Delete old runs from the log, keeping each saved question's latest. Returns how many went."""
-        return self._workspace.log.prune(older_than_days)
+        from dbstar.report.store import prune_reports
+
+        deleted = self._workspace.log.prune(older_than_days)
+        prune_reports(self._workspace, older_than_days)
+        return deleted

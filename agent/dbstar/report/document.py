@@ -37,7 +37,7 @@ class KeyFigure:
     figure: Statement
 
 
-@dataclass
+@dataclass(eq=False)
 class Section:
     number: int
     title: str
@@ -88,6 +88,10 @@ class Report:
     choices: list[str] = field(default_factory=list)
     """Other topics that can be given as they stand."""
     usage: Usage = field(default_factory=Usage)
+    headline: int | None = field(default=None, metadata={"private": True})
+    """The section that alerts on a saved report watch. Without one, that of the first statement."""
+    subject: dict[str, Any] | None = field(default=None, metadata={"private": True})
+    """What a report made with no model is about, for saving it."""
     markdown: str = field(default="", repr=False)
     html: str = field(default="", repr=False)
 

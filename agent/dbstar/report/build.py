@@ -1,0 +1,132 @@
+"""Makes a report as one run: writes it, decides its status, keeps it, and logs its headline answer."""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime as dt
+from collections.abc import Callable
+
+from dbstar.answer import Answer, AnsweredBy
+from dbstar.errors import DbstarError, LimitExceeded
+from dbstar.findings import Check, Finding, Severity
+from dbstar.loop.run import Run
+from dbstar.report import store
+from dbstar.report.budget import Budget
+from dbstar.report.document import Gap, Report, Section
+from dbstar.report.markdown import as_markdown
+from dbstar.report.page import as_page
+
+Writer = Callable[[Budget, Report], None]
+
+
+def make_report(run: Run) -> Report:
+    reports = []
+
+    def work(run: Run) -> Answer:
+        has_model = run.workspace.model is not None
+        report = compose(
+            run, "model" if has_model else "built-in", _with_model if has_model else _without_model
+        )
+        reports.append(report)
+        return headline_answer(run, report)
+
+    run.perform(work)
+    return reports[0]
+
+
+def _with_model(budget: Budget, report: Report) -> None:
+    from dbstar.report.with_model import write_with_model
+
+    write_with_model(budget, report)
+
+
+def _without_model(budget: Budget, report: Report) -> None:
+    from dbstar.report.subject import Subject, read_subject
+    from dbstar.report.without_model import MeasureReport
+
+    subject = read_subject(budget.run)
+    if isinstance(subject, Subject):
+        MeasureReport(budget, report, subject).write()
+        report.subject = dataclasses.asdict(subject)
+    else:
+        report.status, report.choices = subject.status, list(subject.choices)
+        report.not_established.append(Gap(report.topic, subject.message))
+
+
+def compose(run: Run, answered_by: AnsweredBy, write: Writer) -> Report:
+    workspace, budget = run.workspace, Budget(run)
+    if not len(workspace.catalog):
+        raise DbstarError("The source has no table that can be read; check the path, role and settings.")
+    now = dt.datetime.now(dt.UTC).isoformat(timespec="seconds")
+    report = Report(run.run_id, now, run.request.question, run.today.isoformat(), answered_by)
+    is_cut_short = False
+    try:
+        write(budget, report)
+    except LimitExceeded as error:
+        is_cut_short = True
+        report.not_established.append(Gap("The rest of the report", str(error)))
+    _settle(report, is_cut_short)
+    report.usage = budget.spent
+    run.progress("Drawing the charts")
+    report.markdown, report.html = as_markdown(report), as_page(report)
+    store.keep(workspace, report)
+    return report
+
+
+def _settle(report: Report, is_cut_short: bool) -> None:
+    """The one place that decides whether a report is verified."""
+    verified = [section for section in report.sections if section.is_verified]
+    open_questions = [section for section in report.sections if not section.is_verified]
+    report.not_established[:0] = [Gap(s.answer.question, _doubt(s)) for s in open_questions]
+    findings = [finding for section in verified for finding in section.answer.findings]
+    notes = [f"{f.message} Accepted: {f.waived}" if f.waived else f.message for f in findings]
+    report.caveats = list(dict.fromkeys([*report.caveats, *notes]))
+    if not report.sections:
+        report.basis = "no query was run"
+        return
+    # A question that the data can't answer is a stated gap. A result in doubt is more than that.
+    in_doubt = is_cut_short or any(section.answer.status == "unverified" for section in open_questions)
+    if report.summary and not in_doubt:
+        report.status = "verified"
+    elif not verified and not in_doubt:
+        report.status = open_questions[0].answer.status
+    bases = list(dict.fromkeys(section.answer.basis for section in verified))
+    count = len(report.sections)
+    report.basis = f"{len(verified)} of {count} question{'s' * (count != 1)} verified"
+    report.basis += f": {' / '.join(bases)}" if bases else ""
+    report.basis += "; stopped at a limit" * is_cut_short
+
+
+def _doubt(section: Section) -> str:
+    answer = section.answer
+    if answer.status != "unverified":
+        return " ".join([answer.text, *(f"({choice})" for choice in answer.choices)])
+    reasons = [finding.message for finding in answer.findings if finding.blocks]
+    reasons += [f"{c.name} couldn't be checked. {c.detail}" for c in answer.checks if c.outcome == "not_run"]
+    return " ".join(reasons[:2]) or f"It isn't verified ({answer.basis})."
+
+
+def headline_answer(run: Run, report: Report) -> Answer:
+    """The report's first statement with its result: what the log, and so alerts and changes, go by."""
+    status = report.status
+    severity: Severity = "note" if status == "verified" else "error"
+    findings = [Finding("report", severity, f"{g.question}: {g.reason}") for g in report.not_established]
+    page = store.page_path(run.workspace, report.report_id)
+    findings.append(Finding("report", "note", f"The whole report is in {page}"))
+    checks = [Check("report", "passed" if status == "verified" else "failed", report.basis)]
+    if not report.summary:
+        details = {"basis": report.basis, "choices": report.choices, "findings": findings, "checks": checks}
+        return run.answer(status, report.answered_by, report.text, **details)
+    lead = next((s for s in report.summary if s.section == report.headline), report.summary[0])
+    answer = report.section(lead.section).answer
+    return dataclasses.replace(
+        answer,
+        question=report.topic,
+        status=status,
+        answered_by=report.answered_by,
+        basis=report.basis,
+        text=lead.text,
+        citations=lead.citations,
+        checks=[*answer.checks, *checks],
+        findings=[*answer.findings, *findings],
+    )

@@ -1,0 +1,40 @@
+"""A report as one HTML page that needs nothing else: no script, font or image is fetched."""
+
+from __future__ import annotations
+
+import datetime as dt
+from functools import partial
+from importlib import resources
+
+import jinja2
+from markupsafe import Markup
+
+from dbstar.charts import chart_svg
+from dbstar.report import evidence
+from dbstar.report.document import Report, Section
+from dbstar.report.periods import period_name
+from dbstar.report.phrasing import capitalised
+
+_CHART_WIDTH = 720
+
+
+def _chart(section: Section) -> Markup:
+    return Markup(chart_svg(section.answer, width=_CHART_WIDTH, measure=section.charted) or "")
+
+
+def as_page(report: Report) -> str:
+    files = resources.files("dbstar.report")
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    return environment.from_string((files / "page.html").read_text(encoding="utf-8")).render(
+        report=report,
+        title=capitalised(report.topic),
+        as_of=period_name(dt.date.fromisoformat(report.as_of), "day"),
+        style=Markup((files / "page.css").read_text(encoding="utf-8")),
+        results=evidence.with_results(report),
+        chart=_chart,
+        anchor_of=partial(evidence.anchor_of, report),
+        table_of=partial(evidence.table_of, report),
+        checks_text=evidence.checks_text,
+    )

@@ -1,0 +1,123 @@
+"""Which periods a report may compare: only those that the calendar and the data both cover whole."""
+
+from __future__ import annotations
+
+import datetime as dt
+from dataclasses import dataclass
+
+from dbstar.probes.dates.calendar_units import DAY, MONTHS, ceiling, floor, following, ordinal
+
+_FEWEST_QUARTERS = 8
+_FEWEST_TREND_POINTS = 4
+_MOST_TREND_POINTS = 60
+# Months differ in length, so data with one date a month must be allowed a little over the average.
+_SPACING_SLACK = 1.05
+
+
+def shifted(moment: dt.datetime, unit: str, count: int) -> dt.datetime:
+    if unit not in MONTHS:
+        return moment + count * (7 if unit == "week" else 1) * DAY
+    year, month = divmod(moment.year * 12 + moment.month - 1 + count * MONTHS[unit], 12)
+    first = dt.datetime(year, month + 1, 1)
+    return min(first + (moment.day - 1) * DAY, following(first, "month") - DAY)
+
+
+def period_name(start: dt.date, unit: str) -> str:
+    day = f"{start.day} {start:%b %Y}"
+    return {
+        "year": f"{start.year}",
+        "quarter": f"Q{(start.month + 2) // 3} {start.year}",
+        "month": f"{start:%b %Y}",
+        "week": f"the week of {day}",
+    }.get(unit, day)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Whole periods of one unit, from `start` up to but not including `end`."""
+
+    unit: str
+    start: dt.datetime
+    end: dt.datetime
+
+    @property
+    def count(self) -> int:
+        return ordinal(self.end, self.unit) - ordinal(self.start, self.unit)
+
+    @property
+    def words(self) -> str:
+        return f"between {self.start.date()} and {(self.end - DAY).date()}"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    unit: str
+    latest: dt.datetime
+    year_earlier: dt.datetime | None
+
+    @property
+    def previous(self) -> dt.datetime:
+        return shifted(self.latest, self.unit, -1)
+
+    @property
+    def end(self) -> dt.datetime:
+        return following(self.latest, self.unit)
+
+
+@dataclass(frozen=True)
+class Coverage:
+    first: dt.datetime
+    last: dt.datetime
+    days_with_data: int
+    unfinished_day: dt.datetime
+    """The first day that isn't over."""
+    asked_start: dt.datetime | None = None
+    asked_end: dt.datetime | None = None
+
+    def whole(self, unit: str) -> Stretch:
+        """Data that is always a week apart still covers a month if it stops within a week of its end."""
+        usual_gap = (self.last - self.first).days / max(self.days_with_data - 1, 1)
+        spacing = max(round(usual_gap * _SPACING_SLACK), 1) * DAY
+        start = max(self.first - spacing + DAY, floor(self.first, unit))
+        end = min(self.last + spacing, following(self.last, unit), self.unfinished_day)
+        return Stretch(unit, ceiling(start, unit), floor(min(end, self.asked_end or end), unit))
+
+    def _asked(self, unit: str, start: dt.datetime | None) -> Stretch:
+        whole = self.whole(unit)
+        return Stretch(unit, max(whole.start, ceiling(start or whole.start, unit)), whole.end)
+
+    def comparison(self, wanted: str = "") -> Comparison | None:
+        """The last whole period in the time asked about, and the one before it."""
+        start = self.asked_start
+        units = [wanted] if wanted else []
+        units += [
+            u for u in MONTHS if start and (floor(start, u), following(start, u)) == (start, self.asked_end)
+        ]
+        # With years of data, a quarter is steadier than a month.
+        units += ["quarter"] * (self._asked("quarter", start).count >= _FEWEST_QUARTERS)
+        for unit in (*units, "month", "week", "day"):
+            whole = self.whole(unit)
+            if (
+                whole.count >= 2
+                and self._asked(unit, start).count >= 1
+                and not self._is_finer_than_data(unit)
+            ):
+                latest = shifted(whole.end, unit, -1)
+                has_year = unit in ("month", "quarter") and whole.count > 12 // MONTHS[unit]
+                return Comparison(unit, latest, shifted(latest, "year", -1) if has_year else None)
+        return None
+
+    def trend(self, comparison: Comparison | None) -> Stretch | None:
+        start = self.asked_start
+        if start and comparison:
+            start = min(start, comparison.previous)
+        usable = [u for u in ("month", "quarter", "year", "week", "day") if not self._is_finer_than_data(u)]
+        stretches = [self._asked(unit, start) for unit in usable]
+        for stretch in stretches:
+            if _FEWEST_TREND_POINTS <= stretch.count <= _MOST_TREND_POINTS:
+                return stretch
+        return next((stretch for stretch in reversed(stretches) if stretch.count >= 2), None)
+
+    def _is_finer_than_data(self, unit: str) -> bool:
+        """Yearly figures cut by month would be mostly empty periods."""
+        return ordinal(self.last, unit) - ordinal(self.first, unit) + 1 > 2 * self.days_with_data

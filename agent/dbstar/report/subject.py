@@ -1,0 +1,211 @@
+"""With no model: the measure that a topic is about, and the ways to cut it."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from dbstar.builtin import Refusal, TopicQuestions, topic_questions
+from dbstar.builtin.chart import Parser
+from dbstar.builtin.grammar import english
+from dbstar.builtin.lexicon import Lexicon
+from dbstar.builtin.meaning import Governed, Moment, Period
+from dbstar.builtin.planner import Planner
+from dbstar.builtin.schema import Schema
+from dbstar.builtin.sources import lexicon_for, schema_for
+from dbstar.builtin.tokens import tokenize
+from dbstar.loop.run import Run
+from dbstar.probes.dates.calendar_units import UNITS, floor
+from dbstar.report.periods import shifted
+from dbstar_profiling.metadata import Metric
+from dbstar_profiling.words import split_name, stem
+
+_LONGEST_TOPIC = 300
+# Words that ask for what every report gives. They are dropped only from the ends of a topic.
+_OPENING = frozenset(
+    """a about an analyse analysis analyze are behind change changes did do does drives driving drove explain
+    give going happened happening has have how in is me my of on our overview report review s show summarise
+    summarize summary tell the to trend trends was were what what's where why with write""".split()
+)
+_CLOSING = frozenset(
+    """analysis and are been behind change changed changes changing coming concentrated declining decreasing
+    develop developed developing do does doing down driving drives drop dropped evolve evolved evolving fall
+    fallen falling fell from go going gone grow growing grown growth happening how increase increased increasing
+    is it most moving or over overview performance performing report review rise risen rising so summary that
+    them they this time trend trending trends up what what's where why""".split()
+)
+_UNIT_WORDS = {"daily": "day", **{f"{unit}ly": unit for unit in UNITS[1:]}, "annual": "year"}
+_PLACES = ("region", "country", "state")
+_TAKINGS = re.compile(r"\b(revenues?|sales|turnover|takings)\b", re.IGNORECASE)
+_SALES_TABLES = frozenset(map(stem, ("order", "sale", "invoice")))
+_MONEY_WORDS = frozenset({"amount", "amt", "total", "revenue", "sales"})
+
+
+@dataclass
+class Subject:
+    """All that a saved report needs. It holds nothing that is true only of today's figures."""
+
+    measure: str
+    is_additive: bool = False
+    has_time: bool = False
+    dimensions: list[str] = field(default_factory=list)
+    period: str = ""
+    unit: str = ""
+    """The periods to compare, where the topic says."""
+    rates: list[str] = field(default_factory=list)
+    """Defined rates of the measure, which show whether it only grew with the business."""
+    assumption: str = ""
+    alternatives: list[str] = field(default_factory=list)
+    reading: str = ""
+    """How the planner read `measure`. A rerun that reads it otherwise has drifted."""
+
+
+def read_subject(run: Run) -> Subject | Refusal:
+    topic, workspace = " ".join(run.request.question.split()), run.workspace
+    if len(topic) > _LONGEST_TOPIC:
+        return Refusal("unanswerable", "With no model, a topic names one measure in a few words; shorten it.")
+    schema = schema_for(topic, workspace)
+    lexicon = lexicon_for(topic, schema, workspace)
+    planner = Planner(schema, lexicon)
+    unit = next((_UNIT_WORDS[word] for word in _words(topic) if word in _UNIT_WORDS), "")
+    refusal = Refusal("unanswerable", "The topic names no measure; name one, such as a total or a metric.")
+    for words, named, period in _readings(topic, lexicon):
+        cuts = topic_questions(words, workspace, run.today)
+        assumption, alternatives = "", list[str]()
+        if isinstance(cuts, Refusal):
+            refusal = cuts
+            if not (near := [each for each in _near_measures(words, schema) if planner.answers(each)]):
+                continue
+            cuts = topic_questions(near[0], workspace, run.today)
+            assumption = f"Nothing in the data is called '{words}', so it is taken to mean {near[0]}."
+            alternatives = [f"{each} {period}".strip() for each in near[1:]]
+        if isinstance(cuts, TopicQuestions) and cuts.period:
+            refusal = Refusal("unanswerable", "A report covers one stretch of time; name a single period.")
+        elif isinstance(cuts, TopicQuestions):
+            places = [place for place in _PLACES if planner.answers(cuts.question(place))]
+            return Subject(
+                cuts.measure,
+                cuts.is_additive,
+                cuts.has_time,
+                [name for name in named if name not in UNITS]
+                or _distinct([*cuts.dimensions, *places], cuts, planner),
+                period,
+                next((name for name in named if name in UNITS), unit),
+                _rates(cuts.measure, planner, schema),
+                assumption,
+                alternatives,
+            )
+    return refusal
+
+
+def bounds(run: Run, period: str) -> tuple[dt.datetime | None, dt.datetime | None]:
+    """Where a topic's period starts and ends, as of the run's date."""
+    found = _period(period, Lexicon(schema_for(period, run.workspace))) if period else None
+
+    def resolved(bound: dt.date | Moment | None) -> dt.datetime | None:
+        if isinstance(bound, Moment):
+            return shifted(floor(run.now, bound.anchor), bound.unit, bound.offset)
+        return dt.datetime.combine(bound, dt.time()) if bound else None
+
+    return (resolved(found.start), resolved(found.end)) if found else (None, None)
+
+
+def _words(text: str) -> list[str]:
+    return [word.strip(",.?!:;").replace("’", "'").lower() for word in text.split()]
+
+
+def _trimmed(text: str, opening: frozenset[str], closing: frozenset[str]) -> str:
+    kept, words = text.split(), _words(text)
+    start, end = 0, len(words)
+    while start < end and (words[start] in opening or (opening and words[start] in _UNIT_WORDS)):
+        start += 1
+    while end > start and words[end - 1] in closing:
+        end -= 1
+    return " ".join(kept[start:end]).strip(" ,.?!:;")
+
+
+def _readings(topic: str, lexicon: Lexicon) -> Iterator[tuple[str, list[str], str]]:
+    """The measure's words, the cuts named and the period. A word such as `change` may name a column."""
+    seen = set()
+    for closing in (frozenset[str](), _CLOSING):
+        text, period = _without_period(_trimmed(topic, _OPENING, closing), lexicon)
+        words, *cuts = re.split(r"\s+(?:broken down by|by|across)\s+", text, flags=re.IGNORECASE)
+        if not period:
+            words, period = _without_period(words, lexicon)
+        words = _trimmed(words, frozenset(), closing)
+        names = [name.strip().lower() for cut in cuts for name in re.split(r",|\band\b", cut)]
+        named = [name for name in names if not set(_words(name)) <= _CLOSING]
+        if words and words not in seen:
+            seen.add(words)
+            yield words, named, period
+
+
+def _period(text: str, lexicon: Lexicon) -> Period | None:
+    tokens = tokenize(text)
+    for match in Parser(english(), tokens, lexicon.terminals(tokens, english().words)).parse("periods"):
+        if len(match.value) == 1 and isinstance(match.value[0], Period):
+            return match.value[0]
+    return None
+
+
+def _without_period(text: str, lexicon: Lexicon) -> tuple[str, str]:
+    for token in tokenize(text)[1:]:
+        if _period(text[token.start :], lexicon):
+            return text[: token.start].strip(" ,"), text[token.start :]
+    return text, ""
+
+
+def _label(metric: Metric) -> str:
+    return " ".join(split_name(metric.label or metric.name))
+
+
+def _near_measures(words: str, schema: Schema) -> list[str]:
+    """Metrics that the words name in part, with the other words as a condition. No word is ever dropped."""
+    scored = []
+    for metric in schema.metrics.values():
+        own = set(map(stem, _label(metric).split()))
+        rest = [word for word in words.split() if stem(word.lower()) not in own]
+        if shared := len(words.split()) - len(rest):
+            condition = " ".join(rest if rest[:1] in (["for"], ["in"], ["at"], []) else ["for", *rest])
+            scored.append(((-shared, not metric.is_additive), f"{_label(metric)} {condition}".strip()))
+    near = [measure for _, measure in sorted(scored, key=lambda pair: pair[0])]
+    return near + _takings(words, schema)
+
+
+def _takings(words: str, schema: Schema) -> list[str]:
+    """Revenue is read as an amount only where a table of sales has exactly one."""
+    amounts = [
+        f"total {' '.join(split_name(column.column)).removeprefix('total ')} of {' '.join(split_name(name))}"
+        for table in schema.tables
+        if not schema.is_backstage(table) and stem(schema.table_words(table)[-1]) in _SALES_TABLES
+        for name in ["_".join(schema.table_words(table))]
+        for column in schema.fields(table)
+        if schema.is_flow(column)
+        and set(split_name(column.column)) <= _MONEY_WORDS | {"order", "net", "sale"}
+    ]
+    return (
+        [_TAKINGS.sub(lambda _: amounts[0], words, 1)] if len(amounts) == 1 and _TAKINGS.search(words) else []
+    )
+
+
+def _distinct(dimensions: list[str], cuts: TopicQuestions, planner: Planner) -> list[str]:
+    by_groups: dict[object, str] = {}
+    for dimension in dimensions:
+        if request := planner.request(cuts.question(dimension)):
+            by_groups.setdefault(tuple(request.groups), dimension)
+    return list(by_groups.values())
+
+
+def _rates(measure: str, planner: Planner, schema: Schema) -> list[str]:
+    request = planner.request(measure)
+    if not request or not isinstance(quantity := request.quantities[0], Governed):
+        return []
+    own = _label(schema.metrics[quantity.name])
+    rates = [
+        measure.lower().replace(own, _label(metric), 1)
+        for metric in schema.metrics.values()
+        if metric.numerator == quantity.name and own in measure.lower()
+    ]
+    return [rate for rate in rates if planner.answers(rate)][:1]
