@@ -1,0 +1,1 @@
+"""`dbstar serve`: a web page and a JSON API over `Agent`."""

@@ -1,0 +1,82 @@
+// An answer: its status and sentence first, then the chart and table, then the evidence.
+
+import { ask, questionBox, questionList } from "../asking.js";
+import { h } from "../dom.js";
+import { badge, card } from "../parts.js";
+import { capitalised, count } from "../words.js";
+import { actions, contextOf, downloads, waiverButton } from "./actions.js";
+import { chart } from "./chart.js";
+import { caveats } from "./checks.js";
+import { evidence } from "./evidence.js";
+import { inspector } from "./inspector.js";
+
+const MOST_COLUMNS_BESIDE_A_CHART = 5;
+
+export function answerView({ run: { answer }, display, events }, about, signal) {
+  const cells = inspector(answer, [...display.steps, display.result].filter(Boolean), signal);
+  return h(
+    "div",
+    { class: "answer", "data-answer": answer.status },
+    verdict(answer, display, about, cells.show),
+    display.result && result(answer, display, cells.tableOf(display.result.step), signal),
+    followUp(answer),
+    (answer.steps.length || answer.checks.length) && evidence(answer, events, cells.tableOf),
+    cells.element,
+  );
+}
+
+function verdict(answer, display, about, show) {
+  const part = (cited) =>
+    cited.step === null
+      ? cited.text
+      : h("button", { type: "button", class: "cited", title: "Show where this comes from", onclick: () => show(cited) }, cited.text);
+  const isUnverified = answer.status === "unverified";
+  const findings = caveats(answer.findings, (finding) => waiverButton(answer, finding));
+  return h(
+    "section",
+    { class: "card verdict", "data-status": answer.status, "aria-label": "Answer" },
+    h(
+      "header",
+      null,
+      badge(answer.status),
+      isUnverified && h("strong", null, "Don't rely on this answer."),
+      h("span", { class: "basis" }, capitalised(answer.basis)),
+      answer.sql && actions(answer, about),
+    ),
+    h("p", { class: "sentence" }, display.sentence.map(part)),
+    answer.choices.length && questionList(answer.choices, contextOf(answer)),
+    findings,
+    answer.changes.length && fact("Since the last run", h("ul", null, answer.changes.map((change) => h("li", null, change)))),
+    (answer.reading || answer.periods.length) &&
+      fact("Read as", h("p", null, answer.reading), h("p", null, answer.periods.join(" "))),
+  );
+}
+
+function fact(title, ...children) {
+  return h("div", { class: "reading" }, h("h2", { class: "label" }, title), h("div", null, children));
+}
+
+function result(answer, display, table, signal) {
+  // A screenshot of the chart or the table alone must still say that it is unverified.
+  const warning = () => answer.status !== "verified" && badge(answer.status);
+  const fetched = display.result.columns[0].shown.length;
+  const size = `${answer.truncated ? `the first ${fetched.toLocaleString("en")} of ` : ""}${count(answer.row_count, "row")}`;
+  const picture = display.has_chart && card(["Chart", warning()], chart(answer.run_id, signal, () => picture.remove()));
+  const rows = h(
+    "section",
+    { class: "card result" },
+    h("header", null, h("h2", null, "Result", h("small", null, size), warning()), downloads(answer)),
+    table,
+  );
+  const fitsBeside = display.result.columns.length <= MOST_COLUMNS_BESIDE_A_CHART;
+  return h("div", { class: fitsBeside ? "columns level" : "stack" }, picture, rows);
+}
+
+function followUp(answer) {
+  const labels = { needs_input: "Or say what you mean", unanswerable: "Ask it another way" };
+  const follow = answer.status === "unanswerable" ? answer.follows : answer.run_id;
+  return questionBox({
+    label: labels[answer.status] ?? "Ask a follow-up",
+    submit: ({ question }) => ask(question, { follow }),
+  });
+}

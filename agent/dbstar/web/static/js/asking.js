@@ -1,0 +1,41 @@
+// Starting runs, and the box in which a question is typed.
+
+import { post } from "./api.js";
+import { h } from "./dom.js";
+import { form } from "./forms.js";
+import { icon } from "./icons.js";
+import { go } from "./navigation.js";
+import { button } from "./parts.js";
+
+export async function startRun(path, body) {
+  go(`/runs/${(await post(path, body)).run_id}`);
+}
+
+export function ask(question, options = {}) {
+  return startRun("/runs", { question, ...options });
+}
+
+export function questionBox({ label, placeholder = label, action = "Ask", submit, extras }) {
+  const sendOnEnter = (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    event.target.form.requestSubmit();
+  };
+  const text = h("textarea", {
+    name: "question",
+    rows: 1,
+    required: true,
+    placeholder,
+    enterkeyhint: "send",
+    "aria-label": label,
+    onkeydown: sendOnEnter,
+  });
+  const send = h("button", { class: "button primary" }, action, icon("arrow"));
+  return form({ class: "composer" }, submit, h("div", { class: "box" }, text, send), extras);
+}
+
+export function questionList(questions, options) {
+  const item = (question) =>
+    h("li", null, button([h("span", null, question), icon("arrow")], () => ask(question, options), { kind: "choice" }));
+  return h("ul", { class: "choices" }, questions.map(item));
+}

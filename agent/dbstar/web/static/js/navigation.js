@@ -1,0 +1,23 @@
+// Moves between pages without a load. `main.js` draws whatever the address then names.
+
+export function go(path) {
+  history.pushState(null, "", path);
+  redraw();
+}
+
+export function redraw() {
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+export function setTitle(title) {
+  document.title = title ? `${title} · dbstar` : "dbstar";
+}
+
+export function followLink(event) {
+  const link = event.target.closest("a[href]");
+  const isPlainClick = !(event.button || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey);
+  const path = link?.getAttribute("href");
+  if (!isPlainClick || !path?.startsWith("/") || link.hasAttribute("target")) return;
+  event.preventDefault();
+  go(path);
+}

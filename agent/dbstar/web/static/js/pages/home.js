@@ -1,0 +1,52 @@
+import { get } from "../api.js";
+import { ask, questionBox, questionList } from "../asking.js";
+import { h } from "../dom.js";
+import { field } from "../forms.js";
+import { disclosure, later } from "../parts.js";
+import { runList } from "./history.js";
+
+let suggested;
+
+export async function homePage({ about, signal }) {
+  const recent = await get("/runs", { limit: 4 }, signal);
+  const box = questionBox({
+    label: "Your question",
+    placeholder: "Ask in plain English",
+    extras: options(about),
+    submit: ({ question, as_of, guidelines, thorough }) =>
+      ask(question, { as_of: as_of || null, guidelines: guidelines || null, thorough: Boolean(thorough) }),
+  });
+  // On a phone the keyboard would cover the suggestions.
+  box.elements.question.toggleAttribute("data-first", matchMedia("(pointer: fine)").matches);
+  const planner = about.model
+    ? `Questions are planned by ${about.model}.`
+    : "No model is set, so ask for totals, rates, rankings and trends in the data's own words.";
+  return h(
+    "div",
+    { class: "home" },
+    h("h1", null, "What would you like to know?"),
+    h("p", { class: "lead" }, `Each answer shows where its numbers come from and what was checked. ${planner}`),
+    box,
+    later("Finding questions that this data can answer", suggestions()),
+    recent.length && [h("h2", { class: "label" }, "Recent"), runList(recent)],
+  );
+}
+
+function options(about) {
+  const thorough = h("input", { type: "checkbox", name: "thorough" });
+  return disclosure(
+    "Options",
+    h(
+      "div",
+      { class: "options" },
+      field("Take today as", h("input", { type: "date", name: "as_of" })),
+      field("Format", h("input", { name: "guidelines", placeholder: "Round to 1 decimal place" })),
+      about.model && h("label", { class: "tick" }, thorough, "Work it out twice and compare"),
+    ),
+  );
+}
+
+async function suggestions() {
+  suggested ??= await get("/suggestions");
+  return suggested.length && [h("h2", { class: "label" }, "Try one of these"), questionList(suggested)];
+}

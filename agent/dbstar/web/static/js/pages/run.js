@@ -1,0 +1,64 @@
+// One run: live while it works, then its answer or the reason that it has none.
+
+import { activity } from "../answer/activity.js";
+import { answerView } from "../answer/view.js";
+import { get, post } from "../api.js";
+import { ask } from "../asking.js";
+import { h } from "../dom.js";
+import { redraw, setTitle } from "../navigation.js";
+import { badge, button, card, problem, statusLabel, waiting } from "../parts.js";
+import { when } from "../words.js";
+import { reportView } from "./reports.js";
+
+const ENDINGS = {
+  cancelled: "This run was stopped before it had an answer.",
+  unfinished: "This run has no answer yet. It is running somewhere else, or its process was ended.",
+};
+
+export async function runPage({ item, about, signal }) {
+  const page = await get(`/runs/${encodeURIComponent(item)}/page`, {}, signal);
+  const { run } = page;
+  setTitle(`${statusLabel(run.status)}: ${run.question}`);
+  const head = h(
+    "header",
+    { class: "question" },
+    h("p", { class: "label" }, when(run.started_at), run.answer?.saved_name && ` · saved as ${run.answer.saved_name}`),
+    h("h1", null, run.question),
+  );
+  if (page.is_report) return [head, reportView(run.answer, about)];
+  if (run.answer) return [head, answerView(page, about, signal)];
+  return [head, run.status === "running" ? live(run, signal) : withoutAnswer(run, page.events)];
+}
+
+function live(run, signal) {
+  const log = activity([]);
+  const lost = problem("The connection has dropped. The run goes on, and this page will catch up.");
+  lost.hidden = true;
+  // The browser reconnects by itself, and says which event it saw last.
+  const stream = new EventSource(`/api/runs/${run.run_id}/events`);
+  signal.addEventListener("abort", () => stream.close());
+  stream.addEventListener("message", (message) => log.add(JSON.parse(message.data)));
+  stream.addEventListener("end", redraw);
+  stream.addEventListener("open", () => (lost.hidden = true));
+  stream.addEventListener("error", () => {
+    lost.hidden = false;
+    if (stream.readyState === EventSource.CLOSED) setTimeout(() => signal.aborted || redraw(), 2000);
+  });
+  log.element.setAttribute("aria-live", "polite");
+  const cancel = button("Cancel", () => post(`/runs/${run.run_id}/cancel`), { iconName: "close" });
+  return h("section", { class: "card live" }, h("header", null, waiting("Working on it"), cancel), lost, log.element);
+}
+
+function withoutAnswer(run, events) {
+  const log = activity(events).element;
+  return [
+    h(
+      "section",
+      { class: "card verdict", "data-status": run.status },
+      h("header", null, badge(run.status)),
+      h("p", { class: "sentence" }, run.error || ENDINGS[run.status]),
+      h("footer", null, button("Ask again", () => ask(run.question), { iconName: "redo" })),
+    ),
+    log.childElementCount && card("What it had done", log),
+  ];
+}
