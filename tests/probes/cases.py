@@ -46,6 +46,11 @@ CAUGHT = [
     Case("fan_out", "error", "rows of spend",
          "WITH spend AS (SELECT customer_id, SUM(total) AS t FROM orders GROUP BY 1) "
          "SELECT SUM(t) FROM spend LEFT JOIN tickets USING (customer_id)"),
+    Case("fan_out", "error", "38% too high",
+         f"SELECT SUM(total) FROM (SELECT DISTINCT o.order_id, o.total, i.product_id FROM {ORDER_ITEMS})"),
+    Case("fan_out", "error", "38% too high",
+         "SELECT SUM(total) FROM "
+         f"(SELECT o.order_id, o.total, i.product_id, COUNT(*) FROM {ORDER_ITEMS} GROUP BY ALL)"),
     Case("fan_out", "warning", "extra weight", f"SELECT AVG(o.total) FROM {ORDER_ITEMS}"),
     Case("fan_out", "warning", "counts 8 where there are 6", f"SELECT COUNT(o.order_id) FROM {ORDER_ITEMS}"),
     Case("fan_out", "warning", "not the number of orders", ("SELECT COUNT(*) AS "
@@ -110,6 +115,10 @@ CAUGHT = [
     Case("missed_variant", "warning", "several ways", "SELECT state, COUNT(*) FROM payments GROUP BY 1"),
     Case("contradiction", "error", "use IN", ("SELECT * FROM orders "
                                              "WHERE status = 'open' AND status = 'shipped'")),
+    Case("contradiction", "error", "use IN",
+         "SELECT SUM(total) FROM orders WHERE MONTH(ordered_at) = 1 AND MONTH(ordered_at) = 2"),
+    Case("contradiction", "error", "can't both hold",
+         "SELECT status, COUNT(*) AS n FROM orders GROUP BY 1 HAVING n > 2 AND n < 2"),
     Case("contradiction", "error", "wrong way round", "SELECT * FROM orders WHERE total BETWEEN 200 AND 100"),
     Case("contradiction", "error", "can't both hold",
          "WITH big AS (SELECT total FROM orders WHERE total > 200) SELECT * FROM big WHERE total < 100"),
@@ -200,7 +209,7 @@ CAUGHT = [
          "SELECT order_id FROM orders QUALIFY ROW_NUMBER() OVER (PARTITION "
          "BY status ORDER BY customer_id) = 1"),
     Case("duplicate_rows", "warning", "6 become 8", f"SELECT o.order_id, o.total FROM {ORDER_ITEMS}"),
-    Case("empty_result", "warning", "total > 1000 removes the last 3 rows",
+    Case("empty_result", "warning", "total > 1000 is met by none of the 3 rows",
          "SELECT order_id FROM orders WHERE status = 'shipped' AND total > 1000"),
     Case("empty_result", "warning", "is NULL", "SELECT SUM(total) FROM orders WHERE total > 1000"),
     Case("empty_result", "note", "from no rows", "SELECT COUNT(*) FROM orders WHERE total > 1000"),
@@ -253,6 +262,9 @@ QUIET = [
     "SELECT as_of_date, SUM(balance) FROM balances GROUP BY 1",
     "SELECT SUM(balance) FROM balances WHERE as_of_date = (SELECT MAX(as_of_date) FROM balances)",
     "SELECT SUM(balance) FROM accounts",
+    f"SELECT SUM(total) FROM (SELECT DISTINCT o.order_id, o.total FROM {ORDER_ITEMS})",
+    "SELECT SUM(total), SUM(n) FROM (SELECT o.order_id, total, "
+    f"COUNT(*) AS n FROM {ORDER_ITEMS} GROUP BY 1, 2)",
     f"SELECT SUM(DISTINCT o.total) FROM {ORDER_ITEMS}",
     "SELECT SUM(total) FROM (SELECT o.total, c.region FROM orders o LEFT "
     "JOIN customers c USING (customer_id)) WHERE region = 'North'",

@@ -74,18 +74,19 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
                 message += " For either value, use IN."
         else:
             continue
-        rows = Rows(block).without(c.condition for c in group)
-        rows.select.set("having", None)
-        values = rows.returned({"tested": first.value})
-        evidence = (
-            "SELECT MIN(tested) AS lowest, MAX(tested) AS highest, "
-            f"COUNT(DISTINCT tested) AS different FROM ({values}) AS candidates"
-        )
-        is_required = any(first.condition is other for other in block.conditions)
-        yield context.finding(
-            "error", block, message, evidence=evidence if is_required or not block.is_grouped else None
-        )
+        yield context.finding("error", block, message, evidence=_evidence(block, group))
         return
+
+
+def _evidence(block: Block, group: list[Constraint]) -> str:
+    rows, value = Rows(block).without(constraint.condition for constraint in group), group[0].value
+    rows.select.set("having", None)
+    is_output = value.find(exp.AggFunc, exp.Window) or not all(c.table for c in value.find_all(exp.Column))
+    values = rows.returned({"tested": block.resolve(value)}) if is_output else rows.read({"tested": value})
+    return (
+        "SELECT MIN(tested) AS lowest, MAX(tested) AS highest, COUNT(DISTINCT tested) AS different "
+        f"FROM ({values}) AS candidates"
+    )
 
 
 def _plain(node: exp.Expr) -> float | str | None:

@@ -35,7 +35,7 @@ def subjects(context: Context) -> Iterator[Subject]:
     for aggregate in aggregates(context.blocks, exp.Sum, *_COUNTS, *_STATISTICS):
         block, argument = aggregate.block, aggregate.argument
         for term in _terms(argument) if isinstance(aggregate.call, exp.Sum) else [argument]:
-            choices = grains_of(block, value_columns(term))
+            choices = grains_of(block, value_columns(term), past_groups=isinstance(aggregate.call, exp.Sum))
             counts_rows = not any(choices)
             if counts_rows and term is not argument:
                 continue

@@ -70,35 +70,54 @@ class Repeats:
         )
 
 
-def grains_of(block: Block, columns: Sequence[exp.Column], path: Path = ()) -> list[list[Grain]]:
-    """The grains of a value made of these columns: one list for each choice of UNION ALL branches."""
+def grains_of(
+    block: Block, columns: Sequence[exp.Column], path: Path = (), *, past_groups: bool = False
+) -> list[list[Grain]]:
+    """The grains of a value made of these columns: one list for each choice of UNION ALL branches.
+
+    With `past_groups`, a value that GROUP BY or DISTINCT only carries along still belongs to its table.
+    """
     by_source: dict[Source, list[exp.Column]] = {}
     for column in columns:
         source = block.statement.source_of(column)
         if source and source.block is block:
             by_source.setdefault(source, []).append(column)
-    options = [_grains_behind(source, read, path) for source, read in by_source.items()]
+    options = [_grains_behind(source, read, path, past_groups) for source, read in by_source.items()]
     choices = list(itertools.islice(itertools.product(*options), _MAX_CHOICES + 1))
     if len(choices) > _MAX_CHOICES:
         raise CannotTell("An aggregate draws on too many UNION ALL branches to follow each.")
     return [[grain for part in choice for grain in part] for choice in choices]
 
 
-def _grains_behind(source: Source, columns: list[exp.Column], path: Path) -> list[list[Grain]]:
+def _grains_behind(
+    source: Source, columns: list[exp.Column], path: Path, past_groups: bool
+) -> list[list[Grain]]:
     found: list[list[Grain]] = []
     for branch in source.branches:
         values = [definition(source, branch, column.name) for column in columns]
-        if not source.is_lateral and all(value and _passes_through(branch, value) for value in values):
+        if not source.is_lateral and all(
+            value and _passes_through(branch, value, past_groups) for value in values
+        ):
             inner = [column for value in values if value for column in value_columns(value)]
-            found += grains_of(branch, inner, (*path, Hop(source, branch)))
+            found += grains_of(branch, inner, (*path, Hop(source, branch)), past_groups=past_groups)
         else:
             found.append([Grain(path, source)])
     distinct = list(dict.fromkeys(map(tuple, found)))
     return [list(grains) for grains in distinct] or [[Grain(path, source)]]
 
 
-def _passes_through(branch: Block, value: exp.Expr) -> bool:
-    return branch.keeps_rows and not value.find(exp.Window, exp.Explode, exp.Query)
+def _passes_through(branch: Block, value: exp.Expr, past_groups: bool) -> bool:
+    if value.find(exp.Window, exp.Explode, exp.Query, exp.AggFunc):
+        return False
+    if branch.keeps_rows:
+        return True
+    is_joined = len(all_grains(branch)) > 1
+    return (
+        past_groups
+        and is_joined
+        and not branch.has_subtotals
+        and (branch.is_grouped or branch.is_plain_distinct)
+    )
 
 
 def all_grains(block: Block, path: Path = ()) -> list[Grain]:
@@ -125,7 +144,7 @@ def _unfixed(context: Context, source: Source, group_keys: Sequence[exp.Expr]) -
 def measure(context: Context, aggregate: Aggregate, grain: Grain, term: exp.Expr) -> Repeats:
     """Count the repeats among the rows that add something to the aggregate."""
     rows = Rows(aggregate.block)
-    row_id = rows.row_id(grain.path, grain.source)
+    row_id = _identity(context, rows, grain)
     joined, keys = aggregate.grouped(rows, row_id=row_id, amount=_amount(aggregate, term))
     is_sum = isinstance(aggregate.call, exp.Sum)
     per_row = (
@@ -162,6 +181,13 @@ def measure(context: Context, aggregate: Aggregate, grain: Grain, term: exp.Expr
         float(true_total),
         bool(skewed),
     )
+
+
+def _identity(context: Context, rows: Rows, grain: Grain) -> exp.Expr:
+    """The table's own key where one is proven, since a reader can look that up; else a row number."""
+    profile = context.proven(grain.source.table) if grain.source.table else None
+    key = next((key[0] for key in profile.keys if len(key) == 1), None) if profile else None
+    return rows.carry(grain.path, grain.source.column(key)) if key else rows.row_id(grain.path, grain.source)
 
 
 def _amount(aggregate: Aggregate, term: exp.Expr) -> exp.Expr:

@@ -113,6 +113,14 @@ class Block:
         """Whether each output row is one row of the join."""
         return not self.is_grouped and not self.select.args.get("distinct")
 
+    @property
+    def is_plain_distinct(self) -> bool:
+        """Whether it is a SELECT DISTINCT that could as well be a GROUP BY."""
+        distinct = self.select.args.get("distinct")
+        return bool(
+            distinct and not distinct.args.get("on") and not self.is_grouped and not self.find(exp.Window)
+        )
+
     @cached_property
     def group_keys(self) -> list[exp.Expr]:
         """With ROLLUP, CUBE or GROUPING SETS, the keys of the finest grouping."""

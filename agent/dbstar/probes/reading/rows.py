@@ -108,7 +108,11 @@ class Rows:
         (source, block), name = path[0], self._new_name()
         for branch, copy in zip(source.branches, self._branches(select, source), strict=True):
             value = self._carry(copy, path[1:], expression) if branch is block else exp.null()
-            if branch is block and block.is_grouped and (path[1:] or not _is_output(block, value)):
+            if branch is block and block.is_plain_distinct:
+                if copy.args.pop("distinct", None):
+                    copy.group_by(*map(str, range(1, len(block.select.selects) + 1)), copy=False)
+                value = call("MIN", value)
+            elif branch is block and block.is_grouped and (path[1:] or not _is_output(block, value)):
                 value = call("MIN", value)
             copy.select(exp.alias_(value, name, quoted=True), copy=False)
         return source.column(name)

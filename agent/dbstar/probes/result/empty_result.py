@@ -76,12 +76,12 @@ def _explained(context: Context, severity: Severity, symptom: str) -> Finding:
     for condition in filters[::-1][:_CONDITIONS_TRIED]:
         others = Rows(block).without([condition]).read(_ONE)
         if count := context.count(others):
-            cause = f"{symptom}: {label(condition)} removes"
+            cause = f"{symptom}: {label(condition)} is met by none of the"
             return context.finding(
                 severity,
                 block,
-                f"{cause} the last {counted(count, 'row')}.",
-                schema_message=f"{cause} the last rows.",
+                f"{cause} {counted(count, 'row')} left.",
+                schema_message=f"{cause} rows left.",
                 evidence=f"SELECT COUNT(*) AS rows_without_it FROM ({others}) AS others",
             )
     unfiltered = Rows(block).without(filters).read(_ONE)
