@@ -7,7 +7,7 @@ import datetime as dt
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from dbstar.answer import Answer
 from dbstar.errors import DbstarError
@@ -26,6 +26,9 @@ if TYPE_CHECKING:
     from dbstar.profile_report import ProfileReport
     from dbstar.report.document import Report, ReportSummary
     from dbstar.runlog import RunSummary
+    from dbstar.saved.export import Export
+    from dbstar.saved.folder import SavedSummary
+    from dbstar.saved.repair import Repair
     from dbstar_profiling.find import Match
 
 PathLike = str | Path
@@ -261,6 +264,97 @@ class Agent:
         from dbstar.report.store import open_report
 
         return open_report(self._workspace, report_id)
+
+    def save(
+        self,
+        run_id: str,
+        name: str,
+        *,
+        schedule: str | None = None,
+        timezone: str | None = None,
+        alerts: Sequence[str] = (),
+        webhook: str | None = None,
+        question: str | None = None,
+        keep_dates: bool = False,
+        replace: bool = False,
+    ) -> SavedSummary:
+        """Write a verified run to `questions/NAME.yml`. `webhook` is a URL, or `$VARIABLE`."""
+        from dbstar.saved.saving import save_run
+
+        save_run(
+            self._workspace,
+            run_id,
+            name,
+            schedule=schedule,
+            timezone=timezone,
+            alerts=alerts,
+            webhook=webhook,
+            question=question,
+            keep_dates=keep_dates,
+            replace=replace,
+        )
+        return next(summary for summary in self.saved() if summary.name == name)
+
+    def saved(self) -> list[SavedSummary]:
+        """The saved questions, with the problem of any whose file is malformed."""
+        from dbstar.schedule.runner import list_saved
+
+        return list_saved(self._workspace)
+
+    @overload
+    def run(self, name: str, **options: Any) -> Answer: ...
+
+    @overload
+    def run(self, name: None = None, *, due: Literal[True], **options: Any) -> list[Answer]: ...
+
+    def run(  # type: ignore[misc]
+        self,
+        name: str | None = None,
+        *,
+        due: bool = False,
+        as_of: DateLike = None,
+        alerts: bool | None = None,
+        waive: Mapping[str, str] | None = None,
+        on_event: Listener | None = None,
+        cancellation: Cancellation | None = None,
+    ) -> Answer | list[Answer]:
+        """Run a saved question, or all that are due, with no model. A backfill raises no alerts unless told to."""
+        from dbstar.schedule.runner import Runner
+
+        if due == (name is not None) or (due and (waive or alerts is False)):
+            raise DbstarError(
+                "Give either a saved question's name, or `due` with no waivers and its alerts on."
+            )
+        runner = Runner(self._workspace, read_date(as_of), on_event, cancellation)
+        if name is None:
+            return list(runner.run_due())
+        return runner.run_named(name, alerts=not as_of if alerts is None else alerts, waivers=waive or {})
+
+    def repair(self, name: str, *, as_of: DateLike = None, on_event: Listener | None = None) -> Repair:
+        """Run a saved question and, if it isn't verified, propose a patch to its file. Nothing is changed."""
+        from dbstar.saved.repair import propose_repair
+
+        answer = self.run(name, as_of=as_of, alerts=False, on_event=on_event)
+        return propose_repair(self._workspace, name, answer, on_event)
+
+    def export(self, name: str, *, to: str = "dbt", warehouse: str | None = None) -> Export:
+        """A saved question as a `dbt` model with an exposure, or a Snowflake `task`. Nothing is written."""
+        from dbstar.saved.export import export_saved
+
+        return export_saved(self._workspace, name, to, warehouse)
+
+    def correct(self, run_id: str, correction: str) -> Answer:
+        """Mark a run's answer wrong, and add the correction to the glossary."""
+        from dbstar.glossary import correct
+
+        with self._workspace.active():
+            return correct(self._workspace, run_id, correction)
+
+    def define(self, term: str, meaning: str) -> None:
+        """Add a term to the glossary, or change its meaning."""
+        from dbstar.glossary import define
+
+        define(self._workspace, term, meaning)
 
     def history(self, *, limit: int = 20, saved_name: str | None = None) -> list[RunSummary]:
         """The latest runs, newest first."""

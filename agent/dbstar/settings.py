@@ -37,7 +37,7 @@ class Limits:
     queries: int = 500
     bytes: int = 100 * 10**9
     query_seconds: float = 300
-    model_seconds: float = 300
+    model_seconds: float = 600
     rows: int = 10_000
     context_tokens: int = 3000
 

@@ -68,7 +68,7 @@ def ask(
         from dbstar import charts
 
         charts.check_chart_path(chart)
-    waivers = _read_waivers(waive or [])
+    waivers = read_waivers(waive or [])
     while True:
         answer = agent.ask(
             question,
@@ -102,7 +102,7 @@ def ask(
     raise typer.Exit(0 if answer.status == "verified" else 1)
 
 
-def _read_waivers(given: list[str]) -> dict[str, str]:
+def read_waivers(given: list[str]) -> dict[str, str]:
     waivers = {check.strip(): reason.strip() for check, _, reason in (item.partition("=") for item in given)}
     if not all(waivers.values()):
         raise DbstarError('A waiver needs its reason; write --waive CHECK="why this is intended".')

@@ -28,6 +28,8 @@ class Request:
     thorough: bool = False
     waivers: Mapping[str, str] = field(default_factory=dict)
     """A person's reasons for accepting warnings, by the name of the check."""
+    afresh: bool = False
+    """Plan anew even if the question is saved."""
 
 
 def read_date(value: str | dt.date | None) -> dt.date | None:
