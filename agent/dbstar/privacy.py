@@ -90,6 +90,10 @@ class Privacy:
     def text(self, text: str) -> str:
         return _PERSONAL_VALUE.sub(MASK, text)
 
+    def without_quoted(self, text: str) -> str:
+        """For a sentence whose quoted values come from columns that aren't known."""
+        return self.text(re.sub(r"(?<!\w)'.*'(?!\w)", MASK, text))
+
     def rows(
         self, query: Query, rows: Iterable[Iterable[Any]], width: int, longest: int = _LONGEST_CELL
     ) -> list[list[Any]]:

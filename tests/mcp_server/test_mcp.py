@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -93,3 +94,28 @@ def test_a_large_result_is_cut_and_says_so_but_a_patch_is_never_halved():
     assert len(json.dumps(view)) < MOST_CHARACTERS + 100
     assert (view["status"], view["patch"], view["cut"]) == ("fixed", None, ["rows", "patch"])
     assert view["rows"][0] == ["x" * 400] * 10
+
+
+def test_the_dbt_tools_return_patches_and_write_nothing():
+    files = {
+        "dbt_project.yml": "name: tiny\nprofile: tiny\n",
+        "profiles.yml": "tiny:\n  target: dev\n  outputs:\n    dev: {type: duckdb, path: tiny.duckdb}\n",
+        "models/pets.sql": "{{ config(materialized='table') }}\nselect range as pet_id from range(50)\n",
+        "models/tally.sql": "select count(pet_id) as pets from {{ ref('pets') }}\n",
+    }
+    Path("models").mkdir()
+    for name, text in files.items():
+        Path(name).write_text(text)
+    subprocess.run([Path(sys.executable).with_name("dbt"), "build"], check=True, capture_output=True)
+    broken = files["models/tally.sql"].replace("pet_id", "pet_idd")
+
+    async def conversation(client, call, progress):
+        assert [model["name"] for model in (await call("dbt_audit", select="pets"))["models"]] == ["pets"]
+        assert "unique" in (await call("dbt_generate_tests", select="pets"))["patch"]
+        Path("models/tally.sql").write_text(broken)
+        fixed = await call("dbt_fix")
+        assert fixed["status"] == "fixed" and "+select count(pet_id)" in fixed["patch"]
+
+    session(["--project-dir", "."], conversation)
+    assert Path("models/tally.sql").read_text() == broken
+    assert sorted(path.name for path in Path("models").iterdir()) == ["pets.sql", "tally.sql"]

@@ -45,6 +45,7 @@ class Call:
         self._count = itertools.count(1)
         self._loop = anyio.lowlevel.current_token()
         self.cancellation = Cancellation()
+        self.hooks: dict[str, Any] = {"on_event": self.on_event, "cancellation": self.cancellation}
 
     def progress(self, message: str) -> None:
         anyio.from_thread.run(
@@ -103,12 +104,7 @@ class Tools:
 
         def work(views: Views) -> Json:
             answer = self._agent.ask(
-                question,
-                as_of=as_of,
-                guidelines=guidelines,
-                follow=follow,
-                on_event=call.on_event,
-                cancellation=call.cancellation,
+                question, as_of=as_of, guidelines=guidelines, follow=follow, **call.hooks
             )
             return views.answer(answer, max_rows)
 
@@ -180,9 +176,23 @@ class Tools:
         call = Call(self._agent, context)
 
         def work(views: Views) -> Json:
-            answer = self._agent.run(
-                name, as_of=as_of, on_event=call.on_event, cancellation=call.cancellation
-            )
+            answer = self._agent.run(name, as_of=as_of, **call.hooks)
             return views.answer(answer, max_rows)
 
         return await call.result(work)
+
+    async def dbt_audit(self, context: Context[Any, Any], select: Selector = None) -> Json:
+        """Probe dbt models, and compare what the project claims about them with their data."""
+        call = Call(self._agent, context)
+        return await call.result(lambda views: views.audit(self._agent.dbt_audit(select, **call.hooks)))
+
+    async def dbt_generate_tests(self, context: Context[Any, Any], select: Selector = None) -> Json:
+        """Propose dbt tests that hold on every row, as a patch for `git apply`. Writes nothing."""
+        call = Call(self._agent, context)
+        propose = self._agent.dbt_generate_tests
+        return await call.result(lambda views: views.proposals(propose(select, **call.hooks)))
+
+    async def dbt_fix(self, context: Context[Any, Any], select: Selector = None) -> Json:
+        """Build a scratch copy of the dbt project and diagnose failures. Returns a patch, unapplied."""
+        call = Call(self._agent, context)
+        return await call.result(lambda views: views.fix(self._agent.dbt_fix(select=select, **call.hooks)))

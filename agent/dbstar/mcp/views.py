@@ -7,6 +7,9 @@ from typing import Any
 
 from dbstar.answer import Answer
 from dbstar.checking import CheckResult
+from dbstar.dbt.audit.report import Audit
+from dbstar.dbt.fix.result import FixResult
+from dbstar.dbt.proposals.report import GeneratedTests
 from dbstar.findings import Check, Finding
 from dbstar.jsonable import dumps, to_jsonable
 from dbstar.privacy import MASK, Privacy
@@ -84,6 +87,49 @@ class Views:
                 columns[-1] |= {key: self.privacy.cell(column[key]) for key in ("min", "max")}
                 columns[-1] |= {"values": list(map(self.privacy.cell, values))} if values else {}
         return _only(table, f"name description keys {counts}") | {"columns": columns}
+
+    def audit(self, audit: Audit) -> Json:
+        view = _only(audit.to_dict(), "status clean") | {"summary": audit.summary}
+        models = [
+            {"name": model.name, "status": model.status, "grain": model.grain} for model in audit.models
+        ]
+        return view | {"models": models} | self._model_findings(audit)
+
+    def proposals(self, generated: GeneratedTests) -> Json:
+        view = _only(generated.to_dict(), "status tests") | {"patch": generated.patch}
+        for test, shown in zip(generated.tests, view["tests"], strict=True):
+            if self.privacy.level == "schema":
+                shown["reason"] = "It holds on every row."
+            if test.quotes and not self.privacy.may_quote(test.quotes):
+                shown["arguments"], view["patch"] = {}, None
+                view["withheld"] = "The patch lists values that may not be shared; run the command instead."
+        return view | self._model_findings(generated)
+
+    def _model_findings(self, outcome: Audit | GeneratedTests) -> Json:
+        return {
+            "findings": [self.finding(finding) for finding in outcome.findings],
+            "not_checked": [{"model": check.model, "check": check.name} for check in outcome.not_checked],
+        }
+
+    def fix(self, result: FixResult) -> Json:
+        view = _only(result.to_dict(), "status patch unverified_patch")
+        shares_rows = self.privacy.level == "rows"
+        view["diagnoses"] = []
+        for diagnosis in result.diagnoses:
+            shown = _only(to_jsonable(diagnosis), "node kind blame file failures mended_by source")
+            # The lineage of a failing row isn't known here, so its values stay with the person.
+            if shares_rows:
+                shown |= {
+                    "cause": self.privacy.without_quoted(diagnosis.cause),
+                    "row_count": diagnosis.row_count,
+                }
+            view["diagnoses"].append(shown)
+        keys = "model identical columns_added columns_removed columns_retyped"
+        keys += " rows_before rows_after rows_added rows_removed rows_changed" * (
+            self.privacy.level != "schema"
+        )
+        view["diffs"] = [_only(to_jsonable(diff), keys) for diff in result.diffs]
+        return view | {"checks": [{"name": check.name, "outcome": check.outcome} for check in result.checks]}
 
     def _query(self, sql: str | None) -> Query | None:
         query = self._workspace.guard.check(sql).query if sql else None
