@@ -139,8 +139,7 @@ def _show_findings(findings: Sequence[ModelFinding]) -> None:
     from dbstar.cli.output import out, plain, show_findings
 
     for finding in findings:
-        place = f"{finding.file}:{finding.line}" if finding.line else finding.file
-        out.print(plain(finding.model, "bold") + plain(f"  {place}", "dim"), soft_wrap=True)
+        out.print(plain(finding.model, "bold") + plain(f"  {finding.place}", "dim"), soft_wrap=True)
         show_findings([finding])
         out.print()
 

@@ -18,6 +18,10 @@ class ModelFinding(Finding):
     """From the project's folder."""
     line: int | None = None
 
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
 
 @dataclass
 class ModelCheck(Check):
