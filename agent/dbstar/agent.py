@@ -318,12 +318,12 @@ class Agent:
         on_event: Listener | None = None,
         cancellation: Cancellation | None = None,
     ) -> Answer | list[Answer]:
-        """Run a saved question, or all that are due, with no model. A backfill raises no alerts unless told to."""
+        """Run a saved question, or all that are due, with no model. A backfill is quiet unless `alerts`."""
         from dbstar.schedule.runner import Runner
 
         if due == (name is not None) or (due and (waive or alerts is False)):
             raise DbstarError(
-                "Give either a saved question's name, or `due` with no waivers and its alerts on."
+                "Give a saved question's name, or `due` with no waivers and its alerts on."
             )
         runner = Runner(self._workspace, read_date(as_of), on_event, cancellation)
         if name is None:

@@ -1,0 +1,294 @@
+"""The commands for saved questions: `save`, `run`, `schedule`, `export` and `glossary`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from dbstar.cli.options import AsOfFlag, JsonFlag, agent_command
+from dbstar.errors import DbstarError
+
+if TYPE_CHECKING:
+    from dbstar import Agent, Answer, Event
+    from dbstar.saved.repair import Repair
+
+Name = Annotated[str, typer.Argument(help="The saved question's name, which is its file's.")]
+
+
+def register(app: typer.Typer) -> None:
+    for command in (save, run, schedule, export, glossary):
+        app.command()(command)
+
+
+def _text(metavar: str, help_text: str) -> Any:
+    return typer.Option(metavar=metavar, help=help_text)
+
+
+@agent_command
+def save(
+    agent: Agent,
+    run_id: Annotated[str, typer.Argument(help="A verified run's id, the start of it, or `last`.")],
+    name: Name,
+    schedule: Annotated[str | None, _text("CRON", 'When it is due, such as "0 7 * * 1-5".')] = None,
+    timezone: Annotated[str | None, _text("ZONE", "Of the schedule, and of its today.")] = None,
+    alert: Annotated[
+        list[str] | None,
+        _text("WHEN", '"total > 1000", "total changes by 10%", "changed" or "unverified". Repeatable.'),
+    ] = None,
+    webhook_env: Annotated[str | None, _text("VARIABLE", "Holds the URL that alerts go to.")] = None,
+    webhook: Annotated[str | None, _text("URL", "The URL itself, which is written in the file.")] = None,
+    question: Annotated[str | None, _text("TEXT", "Save it under these words.")] = None,
+    keep_dates: Annotated[bool, typer.Option("--keep-dates", help="Accept dates fixed in the SQL.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace a saved question of this name.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Save a verified run, to be run again with no model."""
+    from dbstar.cli.output import print_json, show_progress
+
+    if webhook and webhook_env:
+        raise DbstarError("Give --webhook or --webhook-env, not both.")
+    saved = agent.save(
+        run_id,
+        name,
+        schedule=schedule,
+        timezone=timezone,
+        alerts=alert or [],
+        webhook=f"${webhook_env.removeprefix('$')}" if webhook_env else webhook,
+        question=question,
+        keep_dates=keep_dates,
+        replace=force,
+    )
+    if webhook and not webhook.startswith("$"):
+        show_progress("The webhook's URL is a secret; keep this file out of git, or use --webhook-env.")
+    if as_json:
+        print_json(saved)
+        return
+    _say(f"Saved {saved.path}; run it with `dbstar run {name}`.")
+    if saved.next_run:
+        _say(f"It is next due at {saved.next_run}, for `dbstar run --due` or `dbstar schedule`.")
+
+
+@agent_command
+def run(
+    agent: Agent,
+    name: Annotated[str | None, typer.Argument(help="A saved question. With none, they are listed.")] = None,
+    due: Annotated[bool, typer.Option("--due", help="Run every question whose slot has come.")] = False,
+    as_of: AsOfFlag = None,
+    alerts: Annotated[
+        bool | None, typer.Option("--alerts/--no-alerts", help="On, except for a backfill by --as-of.")
+    ] = None,
+    waive: Annotated[
+        list[str] | None, _text("CHECK=REASON", "Accept a check's warnings in this run.")
+    ] = None,
+    repair: Annotated[bool, typer.Option("--repair", help="Propose a patch if it isn't verified.")] = False,
+    apply: Annotated[bool, typer.Option("--apply", help="With --repair, write the patch.")] = False,
+    output: Annotated[Path | None, _text("FILE", "Write .csv, .parquet or .xlsx.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run a saved question, or all that are due, with no model."""
+    from dbstar.cli import output as terminal
+    from dbstar.cli.ask import read_waivers
+    from dbstar.present.tables import check_output_path
+
+    if name is None and (waive or repair or output or alerts is False or (as_of and not due)):
+        raise DbstarError("Those options need a saved question's name; `dbstar run` lists the names.")
+    if (name is not None and due) or (apply and not repair) or (repair and (waive or output)):
+        raise DbstarError("Give a name or --due; --apply goes with --repair, and --waive and --output don't.")
+    if name is None:
+        raise typer.Exit(0 if (_run_due(agent, as_of, as_json) if due else _list(agent, as_json)) else 1)
+    if repair:
+        raise typer.Exit(
+            0 if _repair(agent.repair(name, as_of=as_of, on_event=terminal.show_event), apply, as_json) else 1
+        )
+    if output:
+        check_output_path(output)
+    waivers = read_waivers(waive or [])
+    answer = agent.run(name, as_of=as_of, alerts=alerts, waive=waivers, on_event=terminal.show_event)
+    (terminal.print_json if as_json else terminal.show_answer)(answer)
+    if output and answer.sql:
+        answer.write(output)
+        terminal.show_progress(
+            f"Wrote {output} ({answer.status}): {len(answer.rows):,} of {answer.row_count:,} rows."
+        )
+    raise typer.Exit(0 if answer.status == "verified" else 1)
+
+
+def _say(text: str, style: str = "") -> None:
+    from dbstar.cli.output import out, plain
+
+    out.print(plain(text, style), soft_wrap=True)
+
+
+def _list(agent: Agent, as_json: bool) -> bool:
+    from dbstar.cli.output import print_json, show_table
+
+    listed = agent.saved()
+    if as_json:
+        print_json(listed)
+        return not any(summary.problem for summary in listed)
+    if rows := [
+        [s.name, s.question[:100], s.schedule or "", s.next_run or ""] for s in listed if not s.problem
+    ]:
+        show_table(["name", "question", "schedule", "next due"], rows)
+    elif not listed:
+        _say("There are no saved questions yet; after a verified answer, use `dbstar save last NAME`.")
+    for summary in listed:
+        if summary.problem:
+            _say(summary.problem, "red")
+    return not any(summary.problem for summary in listed)
+
+
+def _show_scheduler_event(event: Event) -> None:
+    from dbstar.cli.output import show_progress
+
+    if event.kind == "progress":
+        show_progress(event.message)
+
+
+def _run_due(agent: Agent, as_of: str | None, as_json: bool) -> bool:
+    """Answers are printed as they come, so that memory doesn't grow with their number."""
+    from dbstar.cli.output import show_progress
+    from dbstar.loop.run import read_date
+    from dbstar.schedule.runner import Runner
+
+    runner = Runner(agent._workspace, read_date(as_of), _show_scheduler_event)
+    statuses = _print_json_list(runner.run_due()) if as_json else [*map(_show_briefly, runner.run_due())]
+    if not statuses:
+        show_progress("Nothing is due.")
+    return not runner.problems and not runner.has_unsent_alerts and set(statuses) <= {"verified"}
+
+
+def _print_json_list(answers: Iterable[Answer]) -> list[str]:
+    from dbstar.cli.output import print_json
+
+    statuses: list[str] = []
+    for answer in answers:
+        sys.stdout.write("," if statuses else "[\n")
+        print_json(answer)
+        statuses.append(answer.status)
+    print("]" if statuses else "[]", flush=True)
+    return statuses
+
+
+def _show_briefly(answer: Answer) -> str:
+    from dbstar.cli.output import show_findings
+
+    style = "bold green" if answer.status == "verified" else "bold yellow"
+    _say(f"{answer.saved_name}: {answer.status.upper()} ({answer.basis}), run {answer.run_id}", style)
+    for line in (answer.text, *answer.changes):
+        _say(f"  {line}")
+    show_findings((finding for finding in answer.findings if finding.blocks), evidence=False)
+    return answer.status
+
+
+def _repair(repair: Repair, apply: bool, as_json: bool) -> bool:
+    from dbstar.cli import output as terminal
+    from dbstar.dbt.edits import write_edits
+
+    if as_json:
+        terminal.print_json(repair)
+    else:
+        terminal.show_answer(repair.answer)
+        _say("\nRepair", "bold")
+        for line in repair.explanation:
+            _say(f"  {line}")
+        if repair.proposed:
+            _say(f"  It would answer: {repair.proposed.text}\n")
+            for line in repair.patch.splitlines():
+                _say(line, {"+": "green", "-": "red"}.get(line[:1], ""))
+    if repair.edits and apply:
+        write_edits(Path(), repair.edits)
+        terminal.show_progress(f"Wrote {repair.edits[0].path}.")
+        return True
+    if repair.edits:
+        terminal.show_progress("Nothing was changed; add --apply to write it.")
+    return repair.answer.status == "verified"
+
+
+@agent_command
+def schedule(agent: Agent, as_json: JsonFlag = False) -> None:
+    """Stay up, and run saved questions as they fall due. --json prints an answer a line."""
+    from dbstar.cli.output import show_progress
+    from dbstar.jsonable import dumps
+    from dbstar.schedule.daemon import stay_up
+
+    def show(answer: Answer) -> None:
+        if as_json:
+            print(dumps(answer).encode(errors="backslashreplace").decode(), flush=True)
+        else:
+            _show_briefly(answer)
+
+    count = sum(bool(summary.schedule) for summary in agent.saved())
+    show_progress(f"Watching {count} scheduled question{'s' * (count != 1)}; Ctrl-C stops.")
+    stay_up(agent._workspace, show, show_progress)
+    show_progress("Stopped.")
+
+
+@agent_command
+def export(
+    agent: Agent,
+    name: Name,
+    to: Annotated[str, _text("dbt|task", "A dbt model with an exposure, or a Snowflake Task.")] = "dbt",
+    output: Annotated[Path | None, _text("DIR", "Write the files here.")] = None,
+    warehouse: Annotated[str | None, _text("NAME", "The task's warehouse; else it is serverless.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace files that differ.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Add a saved question to the dbt project as a model, or print the DDL of a Snowflake Task."""
+    from dbstar.cli.output import print_json, show_progress
+    from dbstar.dbt.edits import read_text
+    from dbstar.saved.yaml_file import write_text
+
+    exported = agent.export(name, to=to, warehouse=warehouse)
+    folder = output or (agent._workspace.settings.project_dir if to == "dbt" else None)
+    files = {folder / path: text for path, text in exported.files.items()} if folder else {}
+    for path, text in files.items():
+        if not force and read_text(path) not in (None, text):
+            raise DbstarError(f"{path} already exists, and differs; replace it with --force.")
+    for path, text in files.items():
+        write_text(path, text)
+    if as_json:
+        print_json(exported)
+    elif files:
+        _say("\n".join(f"Wrote {path}" for path in files))
+    else:
+        for relative, text in exported.files.items():
+            show_progress(relative)
+            # Piped SQL must be exact, tabs and all.
+            _say(text) if sys.stdout.isatty() else print(text)
+    for note in exported.notes:
+        show_progress(note)
+
+
+@agent_command
+def glossary(
+    agent: Agent,
+    term: Annotated[
+        str | None, typer.Argument(help="A term to define; with --wrong, the correction.")
+    ] = None,
+    meaning: Annotated[str | None, typer.Argument(help="What it means, in plain English.")] = None,
+    wrong: Annotated[str | None, _text("RUN_ID", "Mark this run's answer wrong, or `last`.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the glossary, define a term, or correct an answer."""
+    from dbstar.cli.output import print_json, show_progress
+    from dbstar.glossary import load_glossary
+
+    if wrong and term is not None and meaning is None:
+        show_progress(f"Run {agent.correct(wrong, term).run_id} is marked wrong.")
+    elif not wrong and term is not None and meaning is not None:
+        agent.define(term, meaning)
+    elif wrong or term is not None:
+        raise DbstarError(
+            'Write `dbstar glossary TERM "meaning"`, or `dbstar glossary --wrong RUN_ID "correction"`.'
+        )
+    entries = load_glossary(agent._workspace)
+    if as_json:
+        print_json(entries)
+    else:
+        lines = [*map(str, entries.terms), *map(str, entries.corrections)]
+        _say("\n".join(lines) or 'The glossary is empty; add to it with `dbstar glossary TERM "meaning"`.')

@@ -1,0 +1,1 @@
+"""Saved questions: their files, and saving, running, repairing and exporting them."""

@@ -1,0 +1,247 @@
+"""A saved question for something else to run: a dbt model with an exposure, or a Snowflake Task."""
+
+from __future__ import annotations
+
+import re
+import secrets
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlglot import exp
+from sqlglot.optimizer.scope import traverse_scope
+
+from dbstar.dbt.manifest import node_table
+from dbstar.errors import DbstarError, StepError
+from dbstar.glossary import load_glossary
+from dbstar.saved.capture import compile_steps
+from dbstar.saved.folder import Saved, load
+from dbstar.saved.recipe import Recipe
+from dbstar.saved.source import belongs
+from dbstar.saved.yaml_file import dump
+from dbstar.schedule.cron import Schedule
+from dbstar.sql.compose import compose
+from dbstar.sql.dates import depends_on_today
+from dbstar.sql.guard import parse_select
+from dbstar.sql.query import Query
+from dbstar.sql.render import identifier, render
+from dbstar.workspace import Workspace
+from dbstar_profiling.catalog import Table, text_literal
+
+_NO_CHECKS = "dbstar's checks don't run on an export; keep the question scheduled to hear of drift."
+
+
+@dataclass
+class Export:
+    files: dict[str, str]
+    """Text by relative path, which for dbt starts at the project's folder."""
+    notes: list[str] = field(default_factory=list)
+
+
+def export_saved(workspace: Workspace, name: str, to: str, warehouse: str | None = None) -> Export:
+    if to not in ("dbt", "task"):
+        raise DbstarError(f"A saved question can be exported to dbt or task, not {to!r}.")
+    saved = load(name, workspace)
+    if (recipe := saved.recipe) is None:
+        raise DbstarError(f"{name} is a report, and only a question can be exported.")
+    if load_glossary(workspace).marks_wrong(recipe.question, recipe.plan.steps):
+        raise DbstarError(f"The answer of {name} is marked wrong in the glossary; repair it first.")
+    with workspace.active():
+        if not belongs(saved.source, workspace):
+            raise DbstarError(f"{name} was saved for another source, {saved.source}; pass that one.")
+        try:
+            query = _relative_query(workspace, recipe)
+            export = (
+                _dbt_model(workspace, saved, query)
+                if to == "dbt"
+                else _task(workspace, saved, query, warehouse)
+            )
+        except StepError as error:
+            raise DbstarError(
+                f"{name} can't be exported; try `dbstar run {name} --repair`. {error}"
+            ) from None
+    if recipe.is_edited("steps"):
+        export.notes.append("Its SQL is not what was verified.")
+    if any(step.language == "metric" for step in recipe.plan.steps):
+        export.notes.append("It holds the metric's present definition; export it again when that changes.")
+    export.notes.append(_NO_CHECKS)
+    return export
+
+
+def _relative_query(workspace: Workspace, recipe: Recipe) -> Query:
+    """The guarded statement, reading the clock wherever a run would have fixed the date."""
+    tree = compose([step.tree for step in compile_steps(workspace, recipe.plan.steps, workspace.today())])
+    for cast in list(tree.find_all(exp.Cast)):
+        if isinstance(cast.this, exp.Literal) and depends_on_today(cast):
+            cast.replace(
+                exp.CurrentDate() if cast.to.is_type("date") else exp.cast(exp.CurrentTimestamp(), cast.to)
+            )
+    verdict = workspace.guard.check(render(tree, workspace.warehouse.dialect))
+    if verdict.query is None:
+        raise StepError(" ".join(finding.message for finding in verdict.findings))
+    names = [name.lower() for name in verdict.query.tree.named_selects]
+    if len(set(names)) < len(names):
+        raise StepError("Two of its columns have the same name, which a table can't hold.")
+    return verdict.query
+
+
+def _plain_name(name: str) -> str:
+    plain = re.sub(r"[^a-z0-9_]", "_", name.lower())
+    return plain if plain[0].isalpha() else f"q_{plain}"
+
+
+def _without_jinja(text: str) -> str:
+    """Every Jinja construct opens with a brace, and a raw block could be closed by the text itself."""
+    return text.replace("{", "{{ '{' }}")
+
+
+def _comment(text: str) -> str:
+    return "-- " + " ".join(text.split())
+
+
+def _dbt_model(workspace: Workspace, saved: Saved, query: Query) -> Export:
+    name, project = _plain_name(saved.name), workspace.project
+    folder = f"{(project.config().get('model-paths') or ['models'])[0] if project else 'models'}/dbstar"
+    manifest = project.manifest() if project else {}
+    nodes = [*manifest.get("sources", {}).values(), *manifest.get("nodes", {}).values()]
+    for node in nodes:
+        is_own = node["original_file_path"].replace("\\", "/").endswith(f"dbstar/{name}.sql")
+        if (
+            node["resource_type"] in ("model", "seed", "snapshot")
+            and node["name"].lower() == name
+            and not is_own
+        ):
+            raise DbstarError(
+                f"The dbt project already has a {name}; rename {saved.path.name}, and export it again."
+            )
+    references = {
+        table.name: _reference(node, manifest)
+        for node in nodes
+        if (table := node_table(node, workspace.catalog))
+    }
+    sources: dict[tuple[str, str], dict[str, Any]] = {}
+    for table in query.tables:
+        if table.name not in references:
+            references[table.name] = _declare_source(table, name, sources)
+    description = _without_jinja(
+        " ".join(filter(None, (saved.question, saved.recipe and saved.recipe.plan.reading)))
+    )
+    exposure = {
+        "name": name,
+        "type": "analysis",
+        "description": description,
+        "depends_on": [f"ref('{name}')"],
+        "owner": {"name": "dbstar"},
+    }
+    properties = {"version": 2} | ({"sources": list(sources.values())} if sources else {})
+    properties |= {"models": [{"name": name, "description": description}], "exposures": [exposure]}
+    header = _without_jinja(_comment(f"Exported from the saved question {saved.name}: {saved.question}"))
+    sql = f"{header}\n{_with_references(query, references, workspace)}\n"
+    notes = ["Tables that dbt doesn't know are declared as sources; check their database."] if sources else []
+    return Export({f"{folder}/{name}.sql": sql, f"{folder}/{name}.yml": dump(properties)}, notes)
+
+
+def _reference(node: dict[str, Any], manifest: dict[str, Any]) -> str:
+    if node["resource_type"] == "source":
+        return f"source({node['source_name']!r}, {node['name']!r})"
+    is_own = node["package_name"] == manifest["metadata"].get("project_name")
+    package = "" if is_own else f"{node['package_name']!r}, "
+    version = "" if node.get("version") is None else f", v={node['version']!r}"
+    return f"ref({package}{node['name']!r}{version})"
+
+
+def _declare_source(table: Table, model: str, sources: dict[tuple[str, str], dict[str, Any]]) -> str:
+    database, schema, stored = table.parts
+    source = sources.setdefault(
+        (database, schema),
+        {
+            "name": f"{model}_inputs" + (f"_{len(sources) + 1}" if sources else ""),
+            "database": _without_jinja(database),
+            "schema": _without_jinja(schema),
+            "quoting": {"database": True, "schema": True, "identifier": True},
+            "tables": [],
+        },
+    )
+    name = _plain_name(stored)
+    while any(other["name"] == name for other in source["tables"]):
+        name += "_"
+    source["tables"].append({"name": name, "identifier": _without_jinja(stored)})
+    return f"source({source['name']!r}, {name!r})"
+
+
+def _with_references(query: Query, references: dict[str, str], workspace: Workspace) -> str:
+    tree, marks = parse_select(query.sql, query.dialect, verbatim=True), {}
+    stored = [s for scope in traverse_scope(tree) for s in scope.sources.values() if isinstance(s, exp.Table)]
+    for node in stored:
+        matches = workspace.catalog.matching([part.name for part in node.parts]) if node.name else []
+        read = [table for table in matches if table.name in {other.name for other in query.tables}]
+        if not read or (not node.db and node.name.lower() in _ctes_above(node)):
+            continue
+        mark = f"dbstar_{secrets.token_hex(8)}"
+        marks[mark] = f"{{{{ {references[min(read, key=lambda table: len(table.reference)).name]} }}}}"
+        # Columns may be qualified by the table's name, which another dbt target may not keep.
+        node.set("alias", node.args.get("alias") or exp.TableAlias(this=node.this))
+        for key, value in (("this", exp.to_identifier(mark)), ("db", None), ("catalog", None)):
+            node.set(key, value)
+    for column in tree.find_all(exp.Column):
+        if column.db and workspace.catalog.matching([column.db, column.table]):
+            column.set("db", None)
+            column.set("catalog", None)
+    sql = _without_jinja(render(tree, query.dialect, pretty=True))
+    return re.sub(r"dbstar_[0-9a-f]{16}", lambda mark: marks.get(mark[0], mark[0]), sql)
+
+
+def _ctes_above(node: exp.Expr) -> set[str]:
+    """The names of the CTEs that a table's name could mean, in any case."""
+    names: set[str] = set()
+    while parent := node.parent:
+        if isinstance(parent, exp.With):
+            visible = parent.expressions if parent.recursive else parent.expressions[: node.index]
+            names |= {cte.alias.lower() for cte in visible}
+        elif isinstance(parent, exp.Query) and not isinstance(node, exp.With):
+            names |= {cte.alias.lower() for cte in parent.ctes}
+        node = parent
+    return names
+
+
+def _task(workspace: Workspace, saved: Saved, query: Query, warehouse: str | None) -> Export:
+    sql, notes = query.sql, []
+    if query.dialect != "snowflake":
+        tree = parse_select(sql, query.dialect)
+        for name in tree.find_all(exp.Identifier):
+            # DuckDB ignores case even in quotes, and Snowflake doesn't.
+            name.set("quoted", name.quoted and identifier(name.name.upper(), "snowflake").quoted)
+        sql = render(tree, "snowflake", pretty=True, strict=True)
+        notes.append("The SQL is translated from DuckDB's; check it, and its table names, on Snowflake.")
+    task, zone = _plain_name(saved.name).upper(), saved.timezone or workspace.settings.timezone
+    results = f"{task}_RESULTS"
+    rows = f"SELECT CURRENT_TIMESTAMP() AS DBSTAR_RUN_AT, answer.*\nFROM (\n{sql}\n) AS answer"
+    settings = [f"WAREHOUSE = {_snowflake_name(warehouse)}"] if warehouse else []
+    if saved.schedule:
+        settings.append(f"SCHEDULE = {text_literal(f'USING CRON {_task_cron(saved)} {zone}', 'snowflake')}")
+    else:
+        notes.append("The question has no schedule, so the task runs only by EXECUTE TASK.")
+    settings.append(f"TIMEZONE = {text_literal(zone, 'snowflake')}")
+    settings.append(f"COMMENT = {text_literal(' '.join(saved.question.split()), 'snowflake')}")
+    statements = [
+        _comment(f"Exported from the saved question {saved.name}."),
+        f"CREATE TABLE IF NOT EXISTS {results} AS\n{rows}\nLIMIT 0;\n",
+        f"CREATE OR REPLACE TASK {_snowflake_name(task)}",
+        *(f"  {setting}" for setting in settings),
+        f"AS\nINSERT INTO {results}\n{rows};\n",
+    ]
+    if saved.schedule:
+        statements.append(f"-- A task starts suspended.\nALTER TASK {_snowflake_name(task)} RESUME;\n")
+    return Export({f"{task.lower()}_task.sql": "\n".join(statements)}, notes)
+
+
+def _snowflake_name(name: str) -> str:
+    plain = identifier(name.upper(), "snowflake")
+    return (plain if re.fullmatch(r"[\w$]+", name) else identifier(name, "snowflake")).sql("snowflake")
+
+
+def _task_cron(saved: Saved) -> str:
+    """Snowflake has no aliases, and numbers the weekdays 0 to 6."""
+    *fields, weekday = Schedule(saved.schedule, "UTC").expression.upper().split()
+    if "7" in weekday:
+        weekday = re.sub(r"\b([0-6])-7\b(?!/)", r"\1-6,0", weekday).replace("7", "0")
+    return " ".join([*fields, weekday])

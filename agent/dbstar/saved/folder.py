@@ -1,0 +1,175 @@
+"""The folder of saved questions: one `NAME.yml` each."""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime as dt
+import difflib
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dbstar.dbt.cache import read_cached, write_cached
+from dbstar.errors import DbstarError
+from dbstar.saved.recipe import RECIPE_KEYS, Recipe, read_recipe
+from dbstar.saved.source import Source
+from dbstar.saved.yaml_file import FORMAT_VERSION, Fields, Malformed, parse, read_text, without_empty
+from dbstar.schedule.cron import Schedule
+from dbstar.schedule.rules import Rule, read_rules
+from dbstar_profiling.cache import digest
+
+if TYPE_CHECKING:
+    from dbstar.workspace import Workspace
+
+_NAME = re.compile(r"[^\W_][\w-]{0,63}")
+_SUFFIXES = (".yml", ".yaml")
+_SHARED_KEYS = ("version", "kind", "question", "source", "schedule", "timezone", "alerts")
+_INDEX_FORMAT = "saved-1"
+
+
+@dataclass
+class Saved:
+    name: str
+    path: Path
+    question: str
+    source: Source
+    schedule: str = ""
+    timezone: str = ""
+    alerts: list[Rule] = field(default_factory=list)
+    recipe: Recipe | None = None
+    report: dict[str, Any] = field(default_factory=dict)
+    """What `dbstar.report.saved` keeps, in a file that has no recipe."""
+
+    @property
+    def kind(self) -> str:
+        return "question" if self.recipe else "report"
+
+    def to_document(self) -> dict[str, Any]:
+        shared = without_empty(
+            version=FORMAT_VERSION,
+            kind=None if self.recipe else self.kind,
+            question=self.question,
+            source=without_empty(**vars(self.source)),
+            schedule=self.schedule,
+            timezone=self.timezone,
+            alerts=[rule.to_document() for rule in self.alerts],
+        )
+        return shared | (self.recipe.to_document() if self.recipe else {"report": self.report})
+
+
+@dataclass
+class SavedSummary:
+    name: str
+    path: str
+    kind: str = "question"
+    question: str = ""
+    schedule: str | None = None
+    timezone: str | None = None
+    next_run: str | None = None
+    """In the past when a slot is due."""
+    problem: str | None = None
+    """Why the file can't be used."""
+    verified_at: str | None = None
+
+
+def is_valid_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
+
+
+def path_for(name: str, workspace: Workspace) -> Path:
+    if not is_valid_name(name):
+        raise DbstarError(
+            f"{name!r} can't name a saved question; use up to 64 letters, digits, _ and -, as in daily_sales."
+        )
+    paths = [workspace.settings.questions_dir / f"{name}{suffix}" for suffix in _SUFFIXES]
+    return next((path for path in paths if path.exists()), paths[0])
+
+
+def load(name: str, workspace: Workspace) -> Saved:
+    path = path_for(name, workspace)
+    if not path.exists():
+        near = difflib.get_close_matches(name, [other.stem for other in _files(workspace)], n=1)
+        advice = f"did you mean {near[0]}?" if near else "`dbstar run` lists those that there are."
+        raise DbstarError(f"There is no saved question named {name} in {path.parent}; {advice}")
+    try:
+        return _read(path, read_text(path))
+    except DbstarError as error:
+        raise Malformed(_problem(path, error)) from None
+
+
+def _problem(path: Path, error: DbstarError) -> str:
+    if isinstance(error, Malformed):
+        return f"{path} can't be used: {error}; correct the file."
+    return f"{path} can't be used. {error}"
+
+
+def _read(path: Path, text: str) -> Saved:
+    document = parse(text)
+    Fields(document, "").check_version()
+    kind = Fields(document, "").text("kind") or "question"
+    if kind not in ("question", "report"):
+        raise Malformed("kind must be question or report")
+    fields = Fields(document, "", (*_SHARED_KEYS, *(("report",) if kind == "report" else RECIPE_KEYS)))
+    source = fields.mapping("source", ("dbt_project", "snowflake", "data"))
+    saved = Saved(
+        path.stem,
+        path,
+        fields.text("question", required=True).strip(),
+        Source(source.text("dbt_project"), source.text("snowflake"), source.texts("data")),
+        fields.text("schedule"),
+        fields.text("timezone"),
+        read_rules(fields),
+        report=fields.mapping("report").values,
+    )
+    if kind == "question":
+        saved.recipe = read_recipe({key: fields.values.get(key) for key in RECIPE_KEYS})
+    if saved.schedule or saved.timezone:
+        Schedule(saved.schedule or "@daily", saved.timezone or "UTC")
+    return saved
+
+
+def _files(workspace: Workspace) -> list[Path]:
+    folder = workspace.settings.questions_dir
+    try:
+        names = sorted(os.listdir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise DbstarError(f"{folder} can't be listed ({error.strerror}); check its permissions.") from None
+    return [folder / name for name in names if name.endswith(_SUFFIXES) and not name.startswith(".")]
+
+
+def summaries(workspace: Workspace) -> list[SavedSummary]:
+    """Every file, without `next_run`. Parsing YAML is slow, so only files that have changed are parsed."""
+    if not (files := _files(workspace)):
+        return []
+    index_path = workspace.cache_dir / f"saved-{digest(workspace.settings.questions_dir)}.json"
+    known, index, found = read_cached(index_path, _INDEX_FORMAT) or {}, {}, []
+    for path in files:
+        try:
+            if not is_valid_name(path.stem) or path != path_for(path.stem, workspace):
+                raise Malformed("its name must be unique, and made of letters, digits, _ and -")
+            text = read_text(path)
+            key = digest(path.name, text)
+            index[key] = known.get(key) or dataclasses.asdict(_summary(_read(path, text)))
+            found.append(SavedSummary(**index[key]))
+        except DbstarError as error:
+            found.append(SavedSummary(path.stem, str(path), problem=_problem(path, error)))
+    if index != known:
+        write_cached(index_path, _INDEX_FORMAT, index)
+    return found
+
+
+def _summary(saved: Saved) -> SavedSummary:
+    verified_at: dt.datetime | None = saved.recipe.verified.at if saved.recipe else None
+    return SavedSummary(
+        saved.name,
+        str(saved.path),
+        saved.kind,
+        saved.question,
+        saved.schedule or None,
+        saved.timezone or None,
+        verified_at=verified_at.isoformat() if verified_at else None,
+    )

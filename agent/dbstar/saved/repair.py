@@ -1,0 +1,132 @@
+"""Proposes a patch for a saved question that is no longer verified. Each has been run, and verified."""
+
+from __future__ import annotations
+
+import copy
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dbstar.answer import Answer, PlannedStep
+from dbstar.dbt.edits import Edit, patch_of, read_text
+from dbstar.errors import DbstarError, StepError
+from dbstar.events import Listener
+from dbstar.jsonable import to_jsonable
+from dbstar.loop.ask import answer_question
+from dbstar.loop.run import Request, Run, read_date
+from dbstar.saved import drift
+from dbstar.saved.capture import capture_recipe, compile_steps
+from dbstar.saved.changes import differences
+from dbstar.saved.folder import load
+from dbstar.saved.recipe import Recipe, steps_digest
+from dbstar.saved.renames import Rename, find_renames, rewritings
+from dbstar.saved.running import previous_answer, run_recipe
+from dbstar.saved.saving import keep_own_template
+from dbstar.saved.yaml_file import dump
+from dbstar.workspace import Workspace
+
+_SHOWN_DIFFERENCES = 5
+
+
+@dataclass
+class Repair:
+    answer: Answer
+    """Of the file as it is."""
+    explanation: list[str]
+    patch: str = ""
+    """For `git apply` or `patch -p1`, from the working directory. Empty if there is nothing to propose."""
+    proposed: Answer | None = None
+    edits: list[Edit] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        repair = {
+            "explanation": self.explanation,
+            "patch": self.patch,
+            "proposed": to_jsonable(self.proposed),
+        }
+        return self.answer.to_dict() | {"repair": repair}
+
+
+def propose_repair(workspace: Workspace, name: str, answer: Answer, listener: Listener | None) -> Repair:
+    saved = load(name, workspace)
+    causes = {finding.check for finding in answer.findings if finding.blocks}
+    if answer.status == "verified":
+        return Repair(answer, ["It is verified, so there is nothing to repair."])
+    if saved.recipe is None:
+        return Repair(answer, ["A report can't be repaired; make it again, and save it with --force."])
+    if causes and causes <= drift.FRESHNESS_CHECKS | {"empty_result"} and causes != {"empty_result"}:
+        return Repair(answer, ["The data is late or missing, which no change to the file can mend."])
+    recipe = saved.recipe
+    with workspace.active():
+        found = _follow_schema(workspace, recipe, answer) or _plan_afresh(workspace, recipe, answer, listener)
+    if found is None:
+        advice = "" if workspace.model else ", or try again with --model"
+        return Repair(
+            answer, [f"No change was found that verifies; mend the data, or edit {saved.path.name}{advice}."]
+        )
+    proposed, explanation = found
+    if previous := previous_answer(workspace, saved):
+        moved = [difference.text for difference in differences(previous, proposed)]
+        against = f"run {previous.run_id}, as of {previous.as_of}"
+        explanation += [f"Its result {'differs from' if moved else 'is the same as'} that of {against}."]
+        explanation += moved[:_SHOWN_DIFFERENCES]
+    try:
+        saved.recipe = capture_recipe(workspace, proposed)
+    except DbstarError as error:
+        return Repair(answer, [f"A new plan was found, but it can't be saved. {error}"])
+    keep_own_template(recipe, saved.recipe)
+    before = read_text(saved.path) or ""
+    after = dump(saved.to_document(), before.removeprefix("\ufeff").replace("\r\n", "\n"))
+    after = after.replace("\n", "\r\n") if "\r\n" in before else after
+    edits = [Edit(Path(os.path.relpath(saved.path)).as_posix(), before, after)]
+    return Repair(answer, explanation, patch_of(edits), proposed, edits)
+
+
+def _follow_schema(workspace: Workspace, recipe: Recipe, answer: Answer) -> tuple[Answer, list[str]] | None:
+    """Keep the steps, following renamed columns and accepting changed types and definitions."""
+    changes = [f for f in answer.findings if f.blocks and f.check in (drift.SCHEMA_DRIFT, drift.METRIC_DRIFT)]
+    if not changes:
+        return None
+    renames = find_renames(recipe, workspace.catalog)
+    explanation = [*map(str, renames)] or [f"Accepts this: {finding.message}" for finding in changes]
+    try:
+        candidates = (
+            [*rewritings(recipe.plan.steps, renames, workspace.catalog)] if renames else [recipe.plan.steps]
+        )
+    except StepError:
+        return None
+    for steps in candidates:
+        run = Run(workspace, Request(recipe.question, read_date(answer.as_of)))
+        try:
+            with workspace.active(run.meter):
+                trial = run_recipe(run, _rebased(workspace, recipe, steps, renames))
+        except StepError:
+            continue
+        if trial.status == "verified":
+            return trial, explanation
+    return None
+
+
+def _rebased(workspace: Workspace, recipe: Recipe, steps: list[PlannedStep], renames: list[Rename]) -> Recipe:
+    """The recipe as if it had been verified on today's schema. Waivers that still held carry over."""
+    trial, new_names = copy.deepcopy(recipe), {rename.old: rename.new for rename in renames}
+    trial.plan.steps = steps
+    if not recipe.is_edited("steps"):
+        trial.verified.digests["steps"] = steps_digest(steps)
+    trial.verified.tables = drift.known_tables(compile_steps(workspace, steps, workspace.today())[-1].query)
+    trial.verified.metrics = drift.metric_definitions(steps, workspace)
+    for waiver in trial.waivers:
+        waiver.about = sorted(new_names.get(name, name) for name in waiver.about)
+    return trial
+
+
+def _plan_afresh(
+    workspace: Workspace, recipe: Recipe, answer: Answer, listener: Listener | None
+) -> tuple[Answer, list[str]] | None:
+    request = Request(recipe.question, read_date(answer.as_of), recipe.guidelines or None, afresh=True)
+    fresh = Run(workspace, request, listener).perform(answer_question)
+    if fresh.status != "verified":
+        return None
+    planner = "model" if fresh.answered_by == "model" else "built-in planner"
+    return fresh, [f"The {planner} planned the question again; confirm its reading: {fresh.reading}"]

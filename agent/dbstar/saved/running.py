@@ -1,0 +1,108 @@
+"""Runs a saved question with no model, through the guard and every probe."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+import datetime as dt
+import importlib
+from contextlib import suppress
+from zoneinfo import ZoneInfo
+
+from dbstar.answer import Answer
+from dbstar.errors import DbstarError
+from dbstar.findings import Check, Finding
+from dbstar.glossary import check_unread_entries
+from dbstar.loop.conclusion import cells_of
+from dbstar.loop.fixed import run_plan
+from dbstar.loop.run import Run
+from dbstar.loop.state import Attempt
+from dbstar.loop.verifier import waive
+from dbstar.saved import drift
+from dbstar.saved.changes import describe_changes
+from dbstar.saved.folder import Saved
+from dbstar.saved.recipe import Recipe
+from dbstar.saved.waivers import apply_waivers
+from dbstar.wording.audit import audit
+from dbstar.wording.template import TemplateError
+from dbstar.workspace import Workspace
+
+_RUNS_SEARCHED = 50
+
+
+def run_saved(run: Run, saved: Saved) -> Answer:
+    """To be called inside `Run.perform`."""
+    if saved.timezone and not run.request.as_of:
+        # At 07:00 in Tokyo, "yesterday" is Tokyo's.
+        run.now = dt.datetime.now(ZoneInfo(saved.timezone)).replace(tzinfo=None)
+    if saved.recipe:
+        answer = run_recipe(run, saved.recipe)
+        if answer.sql is None or any(f.blocks and f.check in drift.DRIFT_CHECKS for f in answer.findings):
+            advice = f"`dbstar run {saved.name} --repair` proposes a change to {saved.path.name}."
+            answer.findings.append(Finding("saved", "note", advice))
+    else:
+        answer = importlib.import_module("dbstar.report.saved").rerun(run, saved.name, saved.report)
+    answer.saved_name = saved.name
+    if previous := previous_answer(run.workspace, saved):
+        answer.changes = describe_changes(previous, answer)
+    return answer
+
+
+def run_recipe(run: Run, recipe: Recipe) -> Answer:
+    run.request.guidelines = run.request.guidelines or recipe.guidelines or None
+
+    def review(attempt: Attempt) -> None:
+        drift.check_drift(recipe, attempt, run.workspace)
+        check_unread_entries(run.workspace, recipe.question, attempt, recipe.verified.glossary)
+        waive(attempt, lambda finding: run.request.waivers.get(finding.check))
+        apply_waivers(recipe, attempt)
+        _word(recipe, attempt)
+
+    answer = run_plan(run, copy.deepcopy(recipe.plan), "saved", review=review)
+    if answer.sql is None:
+        if changes := drift.explain_failure(recipe, run.workspace):
+            answer.text = f"The saved question no longer runs. {changes[0].message}"
+            answer.findings = [*changes, *answer.findings]
+            answer.checks += [
+                Check(name, "failed") for name in sorted({f.check for f in changes if f.blocks})
+            ]
+    elif caveat := _edit_caveat(recipe):
+        checked, _, rest = answer.basis.partition("; ")
+        answer.basis = "; ".join(filter(None, (checked, f"{caveat}, so confirm the reading", rest)))
+    return answer
+
+
+def _edit_caveat(recipe: Recipe) -> str | None:
+    if not recipe.verified.digests:
+        return "its SQL was written by hand"
+    edited = [word for part, word in (("steps", "SQL"), ("question", "question")) if recipe.is_edited(part)]
+    return (
+        f"its {' and '.join(edited)} {'were' if edited[1:] else 'was'} edited after it was verified"
+        if edited
+        else None
+    )
+
+
+def _word(recipe: Recipe, attempt: Attempt) -> None:
+    """A template that dbstar wrote fits one number of rows, so it is written again. A person's is kept."""
+    if not recipe.template or not recipe.is_edited("template"):
+        return
+    try:
+        audit(recipe.template, cells_of(attempt), recipe.question, attempt.query.sql)
+    except TemplateError as error:
+        message = f"The file's answer template isn't used, because {error}."
+        attempt.findings.append(Finding("template", "note", message))
+    else:
+        attempt.template = recipe.template
+
+
+def previous_answer(workspace: Workspace, saved: Saved) -> Answer | None:
+    """The latest run that had a result; before the first, the run that was saved."""
+    log = workspace.log
+    finished = [run for run in log.history(_RUNS_SEARCHED, saved.name) if run.answered_by]
+    for run_id in [*(run.run_id for run in finished), saved.recipe.verified.run if saved.recipe else ""]:
+        with suppress(DbstarError):
+            if (answer := log.answer(run_id)).sql or not saved.recipe:
+                status = finished[0].status if finished else answer.status
+                return dataclasses.replace(answer, status=status)  # type: ignore[arg-type]
+    return None

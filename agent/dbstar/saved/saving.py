@@ -1,0 +1,97 @@
+"""Writes a verified run to the folder of saved questions."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+from collections.abc import Sequence
+from contextlib import suppress
+
+from dbstar.answer import Answer
+from dbstar.errors import DbstarError
+from dbstar.saved.capture import capture_recipe
+from dbstar.saved.folder import Saved, load, path_for, summaries
+from dbstar.saved.recipe import Recipe
+from dbstar.saved.source import source_of
+from dbstar.saved.yaml_file import Malformed, dump, read_text, write_text
+from dbstar.schedule.cron import Schedule
+from dbstar.schedule.rules import Rule, check_rule_fits, parse_rule
+from dbstar.workspace import Workspace
+
+
+def save_run(
+    workspace: Workspace,
+    run_id: str,
+    name: str,
+    *,
+    schedule: str | None = None,
+    timezone: str | None = None,
+    alerts: Sequence[str] = (),
+    webhook: str | None = None,
+    question: str | None = None,
+    keep_dates: bool = False,
+    replace: bool = False,
+) -> Saved:
+    """Replacing a file keeps its comments, and whichever of its schedule and alerts aren't given anew."""
+    path = path_for(name, workspace)
+    earlier = _replaced(workspace, name, replace)
+    if schedule is not None or timezone is not None:
+        Schedule("@daily" if schedule is None else schedule, "UTC" if timezone is None else timezone)
+    answer = workspace.log.answer(run_id)
+    if question is not None and not question.strip():
+        raise DbstarError("The question is empty; leave --question out to keep the one that was asked.")
+    with workspace.active():
+        report = _report_body(workspace, answer)
+        recipe = (
+            None if report else capture_recipe(workspace, answer, question=question, keep_dates=keep_dates)
+        )
+        source = source_of(workspace)
+    saved = Saved(
+        name, path, (question or answer.question).strip(), source, recipe=recipe, report=report or {}
+    )
+    saved.schedule = " ".join((schedule or (earlier.schedule if earlier else "")).split())
+    saved.timezone = timezone or (earlier.timezone if earlier else "")
+    if saved.schedule and not saved.timezone:
+        saved.timezone = workspace.settings.timezone
+    saved.alerts = _rules(alerts, webhook, earlier)
+    for rule in saved.alerts:
+        check_rule_fits(rule, answer)
+    if recipe and earlier and earlier.recipe:
+        keep_own_template(earlier.recipe, recipe)
+    write_text(path, dump(saved.to_document(), read_text(path) if earlier else None))
+    return saved
+
+
+def keep_own_template(earlier: Recipe, recipe: Recipe) -> None:
+    """A person's wording outlives a new verification of the same question."""
+    if earlier.template and earlier.is_edited("template") and earlier.question == recipe.question:
+        recipe.template = earlier.template
+
+
+def _replaced(workspace: Workspace, name: str, replace: bool) -> Saved | None:
+    for other in summaries(workspace):
+        # Names that differ only in case are one file on macOS and Windows.
+        if other.name.casefold() == name.casefold() and (other.name != name or not replace):
+            raise DbstarError(
+                f"{other.path} already exists; choose another name, or replace it with --force."
+            )
+    if path_for(name, workspace).exists():
+        with suppress(Malformed):
+            return load(name, workspace)
+    return None
+
+
+def _rules(alerts: Sequence[str], webhook: str | None, earlier: Saved | None) -> list[Rule]:
+    kept = earlier.alerts if earlier else []
+    if not alerts and not webhook:
+        return kept
+    conditions = [alerts] if isinstance(alerts, str) else list(alerts)
+    conditions = conditions or [rule.when for rule in kept] or ["unverified"]
+    return [parse_rule(when, webhook or (kept[0].webhook if kept else "")) for when in conditions]
+
+
+def _report_body(workspace: Workspace, answer: Answer) -> dict[str, object] | None:
+    if answer.steps or not importlib.util.find_spec("dbstar.report"):
+        return None
+    body: dict[str, object] | None = importlib.import_module("dbstar.report.saved").capture(workspace, answer)
+    return body

@@ -1,0 +1,1 @@
+"""Runs saved questions on a schedule, once a slot, and sends their alerts."""
