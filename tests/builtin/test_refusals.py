@@ -71,6 +71,7 @@ def test_an_unbound_word_is_named_with_the_nearest_things(shop):
         "number of distinct customers by month",
         "total amount divided by number of customers in 2023",
         "How many products in 2023?",
+        "list the regions and categories",
         "total amount of customers with cancelled orders",
         "average number of orders per customer with orders",
         "number of customers by category in 2023",
@@ -116,6 +117,12 @@ def test_each_choice_gives_one_of_the_readings(source, question, answers):
     refusal = planned(workspace, question)
     assert refusal.status == "needs_input", refusal
     assert sorted(rows(workspace, choice) for choice in refusal.choices) == answers
+
+
+def test_a_reference_names_its_target_and_settles_the_path(source):
+    workspace = source(TRIPS)
+    assert rows(workspace, "list the origins") == [("Kiel",), ("Oslo",)]
+    assert rows(workspace, "number of trips by destination") == [("Kiel", 2), ("Oslo", 1)]
 
 
 def test_a_name_that_is_also_a_function_and_a_column_is_not_guessed(source):

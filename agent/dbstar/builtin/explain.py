@@ -42,7 +42,8 @@ def unknown_words_refusal(phrases: Sequence[str], lexicon: Lexicon) -> Refusal:
 
     def likeness(name: str) -> float:
         described = not stems.isdisjoint(map(stem, split_name(lexicon.descriptions.get(name, ""))))
-        parts = [name.lower(), *name.lower().split()]
+        # Among thousands of values, one word of some value always looks like the word typed.
+        parts = [name.lower(), *(name.split() if name in lexicon.prominence else ())]
         ratios = [difflib.SequenceMatcher(None, word, part).ratio() for word in words[:6] for part in parts]
         spelt = max(ratios, default=0)
         # With nothing alike, the figures and tables are the most useful things to hear of.

@@ -6,9 +6,22 @@ from collections.abc import Sequence
 
 from dbstar.builtin.frame import Frame
 from dbstar.builtin.grouping import grouped_request
-from dbstar.builtin.meaning import Entity, Field, Grain, Item, Measure, Part, Quantity, Request
-from dbstar.builtin.refusal import Misfit
+from dbstar.builtin.meaning import (
+    About,
+    By,
+    Entity,
+    Field,
+    Grain,
+    Item,
+    Measure,
+    Missing,
+    Part,
+    Quantity,
+    Request,
+)
+from dbstar.builtin.refusal import Misfit, Unclear
 from dbstar.builtin.schema import Schema
+from dbstar.builtin.wording import listing
 
 
 def interpret(parts: Sequence[Part], schema: Schema) -> Request:
@@ -39,6 +52,10 @@ def _listed_request(frame: Frame) -> Request:
     owner = frame.ranked if frame.rank and frame.ranked else subject
     root = schema.bridge([*([owner] if owner else []), *columns], frame.mentioned)
     frame.check_ownership(columns, subject)
+    tables = {column.table for column in columns}
+    is_anchored = subject == Entity(root) or any(isinstance(part, About | By) for part in frame.parts)
+    if len(tables) > 1 and not is_anchored and not all(getattr(c, "qualified", False) for c in columns):
+        raise Unclear(f"Say whose those are, since they come from {listing(sorted(tables))}.")
     request = Request([*columns], root=root)
     request.conditions = frame.conditions(
         frame.parts, root, subject or Entity(root), [*columns, *frame.groups]
@@ -47,6 +64,10 @@ def _listed_request(frame: Frame) -> Request:
     asks_for_kinds = len(columns) == 1 and isinstance(columns[0], Field) and not frame.identifies(columns[0])
     asks_for_kinds = asks_for_kinds and not frame.names_its_columns and not frame.rank
     request.distinct = "distinct" in frame.parts or (asks_for_kinds and not _is_amount(columns[0], schema))
+    if subject and subject.via and subject in columns and root not in tables | frame.mentioned:
+        # Things named by a reference to them are listed once each, not once for each reference.
+        request.distinct = True
+        request.conditions.append(Missing(schema.key(subject)[0], negated=True))
     if frame.rank and isinstance(key := frame.rank.key, Field):
         if request.distinct or (owner and root != owner.table) or not schema.determines(root, key):
             raise Misfit("Ranking one kind of thing to list another needs a model.")
