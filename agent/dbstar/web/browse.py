@@ -50,6 +50,8 @@ class ColumnView:
     distinct: str
     remarks: list[str]
     is_personal: bool
+    is_estimated: bool
+    """Whether the histogram or the values' counts come from a sample."""
     range: str = ""
     histogram: list[int] = field(default_factory=list)
     common_values: list[tuple[str, int]] = field(default_factory=list)
@@ -131,6 +133,7 @@ def _view_column(table: TableProfile, column: ColumnProfile, is_personal: bool) 
         describe.count(column.distinct_count, "distinct_count" in column.estimated),
         describe.remarks(column, with_values=not is_personal),
         is_personal,
+        not {"histogram", "common_values"}.isdisjoint(column.estimated),
     )
     if is_personal:
         return view

@@ -13,7 +13,7 @@ from starlette.responses import Response
 
 from dbstar.agent import Agent
 from dbstar.errors import DbstarError
-from dbstar.report.document import Report
+from dbstar.report.store import is_kept
 from dbstar.runlog import RunSummary
 from dbstar.warehouse.meter import Meter
 from dbstar.web.jobs import Jobs
@@ -52,11 +52,8 @@ class Context:
             raise HTTPException(404, f"There is no run {run_id!r}; it may have been pruned from the history.")
         return run
 
-    def report(self, run_id: str) -> Report | None:
-        try:
-            return self.agent.open_report(self.run(run_id).run_id)
-        except DbstarError:
-            return None
+    def is_report(self, run_id: str) -> bool:
+        return is_kept(self.workspace, self.run(run_id).run_id)
 
 
 async def _context(request: Request) -> Context:

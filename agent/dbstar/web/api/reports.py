@@ -39,9 +39,9 @@ def write_report(body: Topic, served: Served) -> Response:
 @router.get("/{run_id}/report.{extension}", response_class=Response)
 def report(run_id: str, extension: Literal["html", "md"], served: Served, save: bool = False) -> Response:
     """A report as a page or as Markdown. With `save`, the page comes as a download too."""
-    found = served.report(run_id)
-    if found is None:
-        raise HTTPException(404, f"There is no report {run_id!r}.")
+    if not served.is_report(run_id):
+        raise HTTPException(404, f"Run {run_id} isn't a report.")
+    found = served.agent.open_report(run_id)
     content = (found.html if extension == "html" else found.markdown).encode(errors="replace")
     if extension == "html" and not save:
         return sandboxed(content, "text/html")

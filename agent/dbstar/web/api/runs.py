@@ -111,7 +111,7 @@ def page(run_id: str, served: Served) -> Response:
     shown = display(state.answer)
     steps = [dataclasses.replace(step, rows=[]) for step in state.answer.steps]
     state.answer = dataclasses.replace(state.answer, rows=[], steps=steps)
-    return Json(RunPage(state, shown, events, served.report(run_id) is not None))
+    return Json(RunPage(state, shown, events, served.is_report(run_id)))
 
 
 @router.get(

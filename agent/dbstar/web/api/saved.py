@@ -22,6 +22,9 @@ class Saving(Body):
     name: str
     schedule: str | None = Field(None, description="A cron expression, such as `0 7 * * 1`.")
     timezone: str | None = Field(None, description="The schedule's zone, such as Europe/London.")
+    alerts: list[str] = Field([], description="Rules such as `total > 1000`, sent to the configured webhook.")
+    question: str | None = Field(None, description="The whole question, where the run was a follow-up.")
+    keep_dates: bool = Field(False, description="Accept dates that are fixed in the SQL.")
     replace: bool = Field(False, description="Overwrite a saved question of the same name.")
 
 
@@ -39,6 +42,10 @@ def saved(served: Served) -> Response:
 def save(body: Saving, served: Served) -> Response:
     """Save a verified answer's plan under a name."""
     served.run(body.run_id)
+    if not body.replace and _is_saved(served, body.name):
+        raise HTTPException(
+            409, f"A saved question is already named {body.name}; rename this, or replace it."
+        )
     with served.jobs.slot():
         return Json(served.agent.save(**body.model_dump()), 201)
 
@@ -68,6 +75,9 @@ def correct(run_id: str, body: Correction, served: Served) -> Response:
 
 
 def _require(served: Context, name: str) -> None:
-    """Only a listed name, so that a request can never name a file of its own choosing."""
-    if all(question.name != name for question in served.agent.saved()):
+    if not _is_saved(served, name):
         raise HTTPException(404, f"There is no saved question {name!r}.")
+
+
+def _is_saved(served: Context, name: str) -> bool:
+    return any(question.name == name for question in served.agent.saved())

@@ -15,7 +15,7 @@ export function ask(question, options = {}) {
   return startRun("/runs", { question, ...options });
 }
 
-export function questionBox({ label, placeholder = label, action = "Ask", submit, extras }) {
+export function questionBox({ label, placeholder = label, action = "Ask", value = "", submit, extras }) {
   const sendOnEnter = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
@@ -30,12 +30,13 @@ export function questionBox({ label, placeholder = label, action = "Ask", submit
     "aria-label": label,
     onkeydown: sendOnEnter,
   });
+  text.value = value;
   const send = h("button", { class: "button primary" }, action, icon("arrow"));
   return form({ class: "composer" }, submit, h("div", { class: "box" }, text, send), extras);
 }
 
-export function questionList(questions, options) {
+export function questionList(questions, choose = ask) {
   const item = (question) =>
-    h("li", null, button([h("span", null, question), icon("arrow")], () => ask(question, options), { kind: "choice" }));
+    h("li", null, button([h("span", null, question), icon("arrow")], () => choose(question), { kind: "choice" }));
   return h("ul", { class: "choices" }, questions.map(item));
 }

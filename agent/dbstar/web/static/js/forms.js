@@ -5,6 +5,10 @@ export function field(label, control, hint) {
   return h("div", { class: "field" }, h("label", null, h("span", null, label), control), hint && h("small", null, hint));
 }
 
+export function tick(label, name) {
+  return h("label", { class: "tick" }, h("input", { type: "checkbox", name, value: "true" }), label);
+}
+
 // A form that keeps what was typed, and says why, when `submit` fails.
 export function form(attributes, submit, ...children) {
   const failure = h("div");

@@ -22,7 +22,7 @@ export function scheduleFields(serverZone) {
   const repeat = h("select", { onchange: showWhatApplies }, choices.map(([value, label]) => h("option", { value }, label)));
   const time = h("input", { type: "time", value: "07:00", required: true });
   const cron = h("input", { placeholder: "0 7 * * 1", required: true });
-  const hint = `${timezone} time. Schedules run while dbstar's scheduler is running.`;
+  const hint = `${timezone} time. It needs “dbstar schedule” running on the server.`;
   const [timeField, cronField] = [field("At", time, hint), field("Cron expression", cron, hint)];
 
   function showWhatApplies() {

@@ -3,7 +3,7 @@
 import { download, post } from "../api.js";
 import { ask } from "../asking.js";
 import { h } from "../dom.js";
-import { field, openDialog } from "../forms.js";
+import { field, openDialog, tick } from "../forms.js";
 import { redraw } from "../navigation.js";
 import { button, toast } from "../parts.js";
 import { scheduleFields } from "../schedule.js";
@@ -36,14 +36,24 @@ export function saveButton(answer, about) {
 function save(answer, about) {
   const schedule = scheduleFields(about.timezone);
   const name = h("input", { name: "name", required: true, value: answer.saved_name ?? suggestName(answer.question) });
-  const replace = h("input", { type: "checkbox", name: "replace" });
+  const isByModel = answer.answered_by === "model";
+  const fields = [
+    field("Name", name),
+    // A follow-up such as "and last year?" would mean nothing in the list.
+    isByModel && answer.follows && field("The whole question", h("input", { name: "question", required: true })),
+    schedule.fields,
+    field("Alert when (optional)", h("input", { name: "alert" }), "For example: changed, unverified, or total > 1000."),
+    isByModel && tick("Keep dates that are fixed in the SQL", "keep_dates"),
+    tick("Replace a saved question of this name", "replace"),
+  ];
   openDialog({
     title: "Save this question",
     lead: "It will run the same steps on fresh data, and be checked again each time.",
-    fields: [field("Name", name), schedule.fields, h("label", { class: "tick" }, replace, "Replace a saved question of this name")],
+    fields,
     confirm: "Save",
-    submit: async () => {
-      const saved = await post("/saved", { run_id: answer.run_id, name: name.value, replace: replace.checked, ...schedule.read() });
+    submit: async ({ alert, ...given }) => {
+      const alerts = alert.trim() ? [alert] : [];
+      const saved = await post("/saved", { run_id: answer.run_id, alerts, ...given, ...schedule.read() });
       toast([`Saved as ${saved.name}. `, h("a", { href: "/saved" }, "See saved questions")]);
     },
   });

@@ -13,9 +13,9 @@ export function activity(events) {
   function add(event) {
     if (!(event.kind in ICONS)) return;
     if (event.kind === "replaced") {
-      // Replacing a step drops those after it too.
-      for (const item of element.children) {
-        if (Number(item.dataset.step) >= event.step && item.dataset.kind !== "replaced") item.classList.add("dropped");
+      // Replacing a step drops those after it too. In a report, each part has its own steps.
+      for (const item of element.querySelectorAll(`[data-part="${event.data.part ?? 0}"]`)) {
+        if (Number(item.dataset.step) >= event.step) item.classList.add("dropped");
       }
     }
     // Profiling reports each table in turn; only the latest is of interest.
@@ -32,7 +32,7 @@ function entry({ kind, message, step, data }) {
   const code = data.sql ?? data.code;
   return h(
     "li",
-    { "data-kind": kind, "data-step": step, class: hasDoubt && "doubt" },
+    { "data-kind": kind, "data-step": step, "data-part": data.part ?? 0, class: hasDoubt && "doubt" },
     icon(hasDoubt ? "warning" : ICONS[kind]),
     h(
       "div",

@@ -30,11 +30,13 @@ function checkItem({ name, outcome, detail }) {
   const [label, iconName] = OUTCOMES[outcome];
   // A check's detail says what holds when it passes, which would read as a claim beside a failure.
   const text = detail && ["failed", "waived"].includes(outcome) ? `Looked for: ${detail}` : detail;
+  const verdict = h("b", { class: outcome === "passed" && "unseen" }, `${label}. `);
   return h(
     "li",
     { "data-outcome": outcome },
     icon(iconName),
-    h("p", null, h("b", { class: outcome === "passed" && "unseen" }, `${label}: `), h("strong", null, spaced(name)), " ", text),
+    h("p", null, verdict, text || spaced(name)),
+    h("small", null, name),
   );
 }
 

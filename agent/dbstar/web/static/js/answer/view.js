@@ -26,10 +26,7 @@ export function answerView({ run: { answer }, display, events }, about, signal) 
 }
 
 function verdict(answer, display, about, show) {
-  const part = (cited) =>
-    cited.step === null
-      ? cited.text
-      : h("button", { type: "button", class: "cited", title: "Show where this comes from", onclick: () => show(cited) }, cited.text);
+  const part = (part) => (part.step === null ? part.text : citation(part.text, () => show(part)));
   const isUnverified = answer.status === "unverified";
   const findings = caveats(answer.findings, (finding) => waiverButton(answer, finding));
   return h(
@@ -44,12 +41,23 @@ function verdict(answer, display, about, show) {
       answer.sql && actions(answer, about),
     ),
     h("p", { class: "sentence" }, display.sentence.map(part)),
-    answer.choices.length && questionList(answer.choices, contextOf(answer)),
+    answer.choices.length && questionList(answer.choices, (choice) => ask(choice, contextOf(answer))),
     findings,
     answer.changes.length && fact("Since the last run", h("ul", null, answer.changes.map((change) => h("li", null, change)))),
     (answer.reading || answer.periods.length) &&
       fact("Read as", h("p", null, answer.reading), h("p", null, answer.periods.join(" "))),
   );
+}
+
+// Not a <button>, which can't wrap with the sentence and would be parted from its brackets.
+function citation(text, show) {
+  const onkeydown = (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    show();
+  };
+  const title = "Show where this comes from";
+  return h("span", { class: "cited", role: "button", tabindex: 0, title, onclick: show, onkeydown }, text);
 }
 
 function fact(title, ...children) {
@@ -77,6 +85,7 @@ function followUp(answer) {
   const follow = answer.status === "unanswerable" ? answer.follows : answer.run_id;
   return questionBox({
     label: labels[answer.status] ?? "Ask a follow-up",
-    submit: ({ question }) => ask(question, { follow }),
+    value: answer.status === "unanswerable" ? answer.question : "",
+    submit: ({ question }) => ask(question, { as_of: answer.as_of, follow }),
   });
 }

@@ -110,9 +110,10 @@ function columnsTable(columns) {
 
 function distribution(column) {
   if (column.is_personal) return h("small", null, "Personal data; values are not shown");
-  if (column.histogram.length) return [histogram(column.histogram), h("small", null, column.range)];
+  const caution = column.is_estimated && h("small", null, "Estimated");
+  if (column.histogram.length) return [histogram(column.histogram), h("small", null, column.range), caution];
   const repeats = column.common_values.some(([, rows]) => rows > 1);
-  return repeats ? valueBars(column.common_values) : h("small", null, column.range);
+  return repeats ? [valueBars(column.common_values), caution] : h("small", null, column.range);
 }
 
 function joinsView(name, { joins, diagram, compared, problems }) {

@@ -1,7 +1,7 @@
 import { get } from "../api.js";
 import { ask, questionBox, questionList } from "../asking.js";
 import { h } from "../dom.js";
-import { field } from "../forms.js";
+import { field, tick } from "../forms.js";
 import { disclosure, later } from "../parts.js";
 import { runList } from "./history.js";
 
@@ -33,7 +33,6 @@ export async function homePage({ about, signal }) {
 }
 
 function options(about) {
-  const thorough = h("input", { type: "checkbox", name: "thorough" });
   return disclosure(
     "Options",
     h(
@@ -41,7 +40,7 @@ function options(about) {
       { class: "options" },
       field("Take today as", h("input", { type: "date", name: "as_of" })),
       field("Format", h("input", { name: "guidelines", placeholder: "Round to 1 decimal place" })),
-      about.model && h("label", { class: "tick" }, thorough, "Work it out twice and compare"),
+      about.model && tick("Work it out twice and compare", "thorough"),
     ),
   );
 }

@@ -2,7 +2,7 @@
 
 import { saveButton } from "../answer/actions.js";
 import { download, get } from "../api.js";
-import { questionBox, startRun } from "../asking.js";
+import { questionBox, questionList, startRun } from "../asking.js";
 import { h } from "../dom.js";
 import { setTitle } from "../navigation.js";
 import { badge, button, emptyState, pageHead } from "../parts.js";
@@ -45,6 +45,7 @@ export function reportView(answer, about) {
         h("a", { class: "button small", href: `/api${path}.html`, target: "_blank" }, "Open in a new tab"),
       ),
     ),
+    answer.choices.length && questionList(answer.choices, (topic) => startRun("/reports", { topic, as_of: answer.as_of })),
     h("iframe", { src: `/api${path}.html`, sandbox: true, title: "The report" }),
   );
 }

@@ -3,7 +3,7 @@
 import { activity } from "../answer/activity.js";
 import { answerView } from "../answer/view.js";
 import { get, post } from "../api.js";
-import { ask } from "../asking.js";
+import { ask, questionBox } from "../asking.js";
 import { h } from "../dom.js";
 import { redraw, setTitle } from "../navigation.js";
 import { badge, button, card, problem, statusLabel, waiting } from "../parts.js";
@@ -57,8 +57,8 @@ function withoutAnswer(run, events) {
       { class: "card verdict", "data-status": run.status },
       h("header", null, badge(run.status)),
       h("p", { class: "sentence" }, run.error || ENDINGS[run.status]),
-      h("footer", null, button("Ask again", () => ask(run.question), { iconName: "redo" })),
     ),
+    questionBox({ label: "Ask it again", value: run.question, submit: ({ question }) => ask(question) }),
     log.childElementCount && card("What it had done", log),
   ];
 }

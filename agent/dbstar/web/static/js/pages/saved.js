@@ -10,6 +10,8 @@ import { trendLine } from "../plots.js";
 import { describeSchedule } from "../schedule.js";
 import { count, spaced, when } from "../words.js";
 
+const OVERDUE_MS = 15 * 60_000;
+
 export async function savedPage({ signal }) {
   setTitle("Saved questions");
   const saved = await get("/saved", {}, signal);
@@ -21,7 +23,8 @@ export async function savedPage({ signal }) {
 
 function savedCard(saved, signal) {
   const path = `/saved/${encodeURIComponent(saved.name)}`;
-  const next = saved.next_run ? ` · next ${when(saved.next_run)}` : "";
+  const isOverdue = saved.next_run && Date.now() - new Date(saved.next_run) > OVERDUE_MS;
+  const next = saved.next_run && !isOverdue ? ` · next ${when(saved.next_run)}` : "";
   const schedule = saved.schedule ? `${describeSchedule(saved.schedule)}, ${saved.timezone}${next}` : "Not scheduled";
   return h(
     "section",
@@ -33,6 +36,7 @@ function savedCard(saved, signal) {
       !saved.problem && button("Run now", () => startRun(`${path}/run`), { iconName: "redo", kind: "small" }),
     ),
     saved.problem && problem(saved.problem),
+    isOverdue && problem(`It was due on ${when(saved.next_run)}. Ask whoever runs this server to start “dbstar schedule”.`),
     later("Loading its runs", get(`${path}/trend`, {}, signal).then(runs)),
     h("footer", null, icon("clock"), schedule),
   );
