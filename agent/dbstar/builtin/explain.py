@@ -46,6 +46,8 @@ def unknown_words_refusal(phrases: Sequence[str], lexicon: Lexicon) -> Refusal:
         parts = [name.lower(), *(name.split() if name in lexicon.prominence else ())]
         ratios = [difflib.SequenceMatcher(None, word, part).ratio() for word in words[:6] for part in parts]
         spelt = max(ratios, default=0)
+        if name not in lexicon.prominence and spelt < 0.8:
+            return -1
         # With nothing alike, the figures and tables are the most useful things to hear of.
         return max(spelt if spelt > 0.7 else 0, 0.7 * described, 0.1 * lexicon.prominence.get(name, 0))
 

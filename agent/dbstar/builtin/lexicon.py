@@ -152,9 +152,14 @@ class Lexicon:
         if isinstance(value, str) and value.strip() and len(value) < 200:
             group = next((group for group in self._schema.column(field).variants if value in group), [value])
             spellings = self._values[_value_key(value)].setdefault(field, [])
-            if len(self.known) < _MAX_KNOWN and not self._schema.column(field).looks_personal:
+            if len(self.known) < _MAX_KNOWN and self._may_suggest(field):
                 self.known.setdefault(value.strip(), f"a value of {field.table}.{field.column}")
             spellings += [spelling for spelling in group if spelling not in spellings]
+
+    def _may_suggest(self, field: Field) -> bool:
+        """Only codes are offered in place of an unknown word; other values may be personal."""
+        column, about = self._schema.column(field), self._schema.about(field.table).columns.get(field.column)
+        return column.role == "category" and not column.looks_personal and not (about and about.personal)
 
     def _add_metric(self, metric: Metric) -> None:
         for name in metric_names(metric):
