@@ -51,6 +51,8 @@ CAUGHT = [
     Case("fan_out", "error", "38% too high",
          "SELECT SUM(total) FROM "
          f"(SELECT o.order_id, o.total, i.product_id, COUNT(*) FROM {ORDER_ITEMS} GROUP BY ALL)"),
+    Case("fan_out", "error", "3 of 6 rows of balances",
+         "SELECT SUM(b.balance) FROM balances b JOIN tickets t ON t.customer_id = b.account_id"),
     Case("fan_out", "warning", "extra weight", f"SELECT AVG(o.total) FROM {ORDER_ITEMS}"),
     Case("fan_out", "warning", "counts 8 where there are 6", f"SELECT COUNT(o.order_id) FROM {ORDER_ITEMS}"),
     Case("fan_out", "warning", "not the number of orders", ("SELECT COUNT(*) AS "
@@ -157,6 +159,8 @@ CAUGHT = [
     Case("sum_of_balances", "warning", "up to 3", "SELECT account_id, SUM(balance) FROM balances GROUP BY 1"),
     Case("sum_of_balances", "warning", "up to 6",
          "SELECT SUM(so_far) FROM (SELECT SUM(total) OVER (ORDER BY ordered_at) AS so_far FROM orders)"),
+    Case("sum_of_distinct", "warning", "1 of 4 different", ("SELECT AVG(DISTINCT "
+                                                           "credit_limit) FROM customers")),
     Case("sum_of_distinct", "warning", "1 of 3 different rows",
          "SELECT SUM(DISTINCT c.credit_limit) FROM customers c LEFT "
          "JOIN orders USING (customer_id) WHERE c.customer_id > 1"),
@@ -187,6 +191,14 @@ CAUGHT = [
     Case("unfinished_period", "note", "73 of its 91 days",
          "SELECT SUM(revenue) FROM sales WHERE DATE_TRUNC('quarter', "
          f"sale_date) = DATE_TRUNC('quarter', {NOW})"),
+    Case("unfinished_period", "warning", "compared with whole months",
+         "SELECT month, fees - LAG(fees) OVER (ORDER BY month) FROM monthly_fees"),
+    Case("outside_data", "warning", "2019-01-01 to 2019-12-31",
+         "SELECT COUNT(*) FROM sales WHERE DATE_PART('year', sale_date) = 2019"),
+    Case("lost_rows", "note", ("drops 2 of 6 rows of orders, "
+                              "which have no match, and with them 19% of SUM(total)"),
+         "SELECT SUM(total), SUM(n) FROM orders "
+         "JOIN (SELECT order_id, COUNT(*) AS n FROM payments GROUP BY 1) p USING (order_id)"),
     Case("stale_source", "warning", "2025-05-20, 23 days ago",
          f"SELECT COUNT(*) FROM visits WHERE visit_date >= {NOW} - INTERVAL '30 days'"),
     Case("lag_gaps", "warning", "1 of 3 steps, such as 2025-02-01 to 2025-04-01",
@@ -209,7 +221,7 @@ CAUGHT = [
          "SELECT order_id FROM orders QUALIFY ROW_NUMBER() OVER (PARTITION "
          "BY status ORDER BY customer_id) = 1"),
     Case("duplicate_rows", "warning", "6 become 8", f"SELECT o.order_id, o.total FROM {ORDER_ITEMS}"),
-    Case("empty_result", "warning", "total > 1000 is met by none of the 3 rows",
+    Case("empty_result", "warning", "total > 1000 keeps none of the 3 rows",
          "SELECT order_id FROM orders WHERE status = 'shipped' AND total > 1000"),
     Case("empty_result", "warning", "is NULL", "SELECT SUM(total) FROM orders WHERE total > 1000"),
     Case("empty_result", "note", "from no rows", "SELECT COUNT(*) FROM orders WHERE total > 1000"),
@@ -282,6 +294,8 @@ QUIET = [
 ]
 
 DUCKDB_CAUGHT = [
+    Case("fan_out", "warning", "extra weight.",
+         f"SELECT AVG(o.ordered_at - TIMESTAMP '2025-01-01') FROM {ORDER_ITEMS}"),
     Case("fan_out", "error", "4 of 12 rows of u",
          "SELECT SUM(x) FROM orders o CROSS JOIN UNNEST([total, 1]) AS u(x) JOIN items i USING (order_id)"),
     Case("fan_out", "error", "38% too high",

@@ -9,7 +9,10 @@ from tests.probes.probing import assert_caught, probe
 from tests.probes.traps import STATEMENTS
 from tests.snowflake.server import shared_server
 
-ONE_OF_EACH = list({case.check: case for case in reversed(CAUGHT)}.values())
+# fakesnow garbles DISTINCT inside SUM and AVG.
+ONE_OF_EACH = list(
+    {case.check: case for case in reversed(CAUGHT) if case.check != "sum_of_distinct"}.values()
+)
 
 
 @pytest.fixture(scope="module")

@@ -107,6 +107,7 @@ STATEMENTS = [
         "visit_id INT, visit_date DATE",
         list(enumerate(_days(dt.date(2025, 3, 1), dt.date(2025, 5, 20)))),
     ),
+    *_table("monthly_fees", "month DATE, fees INT", [(f"2025-0{month}-01", 50) for month in range(1, 7)]),
     *_table(
         "readings",
         "reading_id INT, weight DOUBLE, weight_unit VARCHAR",

@@ -123,13 +123,9 @@ class Context:
         return column if all(getattr(column, name) is not None for name in fields) else None
 
     def readable(self, table: Table) -> list[BaseColumn]:
-        """The columns that a probe may read unasked: the catalog lists excluded ones, a profile doesn't."""
-
-        def outline() -> TableProfile:
-            analyzer = self.analyzer
-            return analyzer.cached(table.name) or analyzer.profile([table.name], metadata_only=True).tables[0]
-
-        names = {column.name for column in self.once(("outline", table.name), outline).columns}
+        """The columns that a probe may read unasked: the Analyzer, unlike the query, omits excluded ones."""
+        [visible] = self.analyzer.scan_plan([table.name], refresh=True)
+        names = {column.name for column in visible.columns}
         return [BaseColumn(table, column) for column in table.columns if column.name in names]
 
     def never_null(self, base: BaseColumn | None) -> bool:

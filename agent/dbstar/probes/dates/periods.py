@@ -78,6 +78,9 @@ def _date_step(node: exp.Expr) -> tuple[exp.Expr, str | None, bool] | None:
         return (node.this, unit, False) if unit in UNITS else None
     if isinstance(node, exp.Extract):
         return (node.expression, node.name.lower(), True) if node.name.lower() in MONTHS else None
+    if isinstance(node, exp.Anonymous) and node.name.lower() in ("date_part", "datepart"):
+        unit = node.expressions[0].name.lower()
+        return (node.expressions[-1], unit, True) if unit in MONTHS else None
     if type(node) in _PARTS:
         return node.this, _PARTS[type(node)], True
     if isinstance(node, exp.TimeToStr | exp.ToChar):

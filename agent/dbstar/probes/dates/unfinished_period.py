@@ -22,8 +22,9 @@ from dbstar.probes.dates.periods import (
 )
 from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.blocks import Block
+from dbstar.probes.reading.expressions import window_of
 from dbstar.probes.reading.lineage import BaseColumn, trace
-from dbstar.probes.reading.ranking import rankings
+from dbstar.probes.reading.ranking import rankings, sort_keys
 from dbstar.probes.reading.rows import Rows
 from dbstar_profiling.words import split_name
 
@@ -41,6 +42,11 @@ def subjects(context: Context) -> Iterator[Period | Grouping]:
             is_finest = value is min(others, key=lambda other: UNITS.index(other.unit))
             if is_finest and not all(other.is_cyclic for other in others):
                 yield block, value
+        for window in filter(None, map(window_of, block.find(exp.Lag, exp.Lead))):
+            for key in sort_keys(block, window.args.get("order"))[:1]:
+                stored = _period_key(block, key.expression) if trace(block, key.expression).base else None
+                if stored and stored.origin.keeps_rows and not block.is_grouped:
+                    yield block, stored
 
 
 def _period_key(block: Block, key: exp.Expr) -> Dated | None:
@@ -134,7 +140,7 @@ def _examine_grouping(context: Context, block: Block, value: Dated) -> Iterator[
     )
     if all(context.count(side, 1) for side in sides):
         elapsed, length = (reached - start).days, (end - start).days
-        is_compared = _compares_groups(context, block)
+        is_compared = not block.is_grouped or _compares_groups(context, block)
         rest = (
             f", but is compared with whole {unit}s. {_MEND}"
             if is_compared

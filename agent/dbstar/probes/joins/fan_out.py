@@ -82,7 +82,7 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
         change = (
             abs(repeats.total / repeats.joined_rows / (repeats.true_total / repeats.rows) - 1)
             if repeats.true_total
-            else 1
+            else 0
         )
         figure = f"{effect}, which moves the overall mean by {percent(change)}" if change > 1e-9 else effect
         yield repeats.finding(context, "warning", figure, effect)
@@ -90,14 +90,15 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
 
 def _wrong_sum(context: Context, subject: Subject, repeats: Repeats) -> Finding:
     aggregate = subject.aggregate
-    name = label(aggregate.call if subject.term is aggregate.argument else subject.term)
+    is_whole = subject.term is aggregate.argument
+    name = label(aggregate.call) if is_whole else f"the sum of {label(subject.term)}"
     plain = f"so {name} counts them more than once"
     excess = repeats.total / repeats.true_total - 1 if repeats.true_total > 0 else 0
     exact = len(subject.grains) == 1 and excess > 0
     names = [trace(aggregate.block, column).expression.name for column in value_columns(subject.term)]
     per_unit = any(words(name) & _PER_UNIT and "total" not in words(name) for name in names)
     is_proven = len(subject.grains) == 1 and not per_unit
-    if per_unit and subject.term is not aggregate.argument:
+    if per_unit and not is_whole:
         severity: Severity = "note"
     else:
         severity = "error" if is_proven else "warning"

@@ -33,8 +33,9 @@ def subjects(context: Context) -> Iterator[Link]:
                 continue
             lookups = [way for way in (link, link.reversed()) if _looks_up(context, way)]
             lookups.sort(key=lambda way: known_join(context, way) is None)
-            if lookups and not _is_filter(context, lookups[0]):
-                yield lookups[0]
+            # One-to-one, either side can lose rows; the second matters only if it is added up.
+            summed = [way for way in lookups[1:] if _total_over(block, way.sources[0])]
+            yield from (way for way in (*lookups[:1], *summed) if not _is_filter(context, way))
             if len(lookups) == 1 and _seeks_fewest(lookups[0].reversed()):
                 yield lookups[0].reversed()
 
@@ -130,6 +131,9 @@ def examine(context: Context, link: Link) -> Iterator[Finding]:
         share = max(share, abs(lost_amount / whole))
     # A summary has rows only where there was something to sum, and an optional reference is often NULL.
     is_broken = link.pairs[0][1].origin.keeps_rows and (keyed > matched or total is not None)
+    is_broken = is_broken and (
+        known_join(context, link) is not None or not known_join(context, link.reversed())
+    )
     is_added_up = block.is_grouped or block is not context.statement.top
     severity: Severity = (
         "warning" if not is_lookup or (is_broken and is_added_up and share >= _SLIGHT) else "note"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
@@ -12,11 +12,12 @@ from dbstar.findings import Finding, Severity
 from dbstar.probes.probe import EVIDENCE_ROWS, CannotTell, Context
 from dbstar.probes.reading.aggregates import Aggregate, group_by
 from dbstar.probes.reading.blocks import Block, Source
-from dbstar.probes.reading.expressions import value_columns
+from dbstar.probes.reading.expressions import joined_text, value_columns
 from dbstar.probes.reading.lineage import Hop, Path, definition
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.reading.uniqueness import fixed_sources
 from dbstar.probes.wording import listed
+from dbstar_profiling.catalog import QueryError
 
 _MAX_CHOICES = 64
 
@@ -143,9 +144,18 @@ def _unfixed(context: Context, source: Source, group_keys: Sequence[exp.Expr]) -
 
 def measure(context: Context, aggregate: Aggregate, grain: Grain, term: exp.Expr) -> Repeats:
     """Count the repeats among the rows that add something to the aggregate."""
+    try:
+        return _measure(context, aggregate, grain, _amount(aggregate, term))
+    except QueryError:
+        # Intervals and dates are no numbers, but their rows can still be counted.
+        counted = _measure(context, aggregate, grain, _presence(term))
+        return replace(counted, total=0, true_total=0, skewed=counted.repeated > 0)
+
+
+def _measure(context: Context, aggregate: Aggregate, grain: Grain, amount: exp.Expr) -> Repeats:
     rows = Rows(aggregate.block)
     row_id = _identity(context, rows, grain)
-    joined, keys = aggregate.grouped(rows, row_id=row_id, amount=_amount(aggregate, term))
+    joined, keys = aggregate.grouped(rows, row_id=row_id, amount=amount)
     is_sum = isinstance(aggregate.call, exp.Sum)
     per_row = (
         f"SELECT {', '.join([*keys, 'row_id'])}, MAX(CAST(amount AS DOUBLE)) AS amount, COUNT(*) AS copies "
@@ -185,9 +195,17 @@ def measure(context: Context, aggregate: Aggregate, grain: Grain, term: exp.Expr
 
 def _identity(context: Context, rows: Rows, grain: Grain) -> exp.Expr:
     """The table's own key where one is proven, since a reader can look that up; else a row number."""
-    profile = context.proven(grain.source.table) if grain.source.table else None
-    key = next((key[0] for key in profile.keys if len(key) == 1), None) if profile else None
-    return rows.carry(grain.path, grain.source.column(key)) if key else rows.row_id(grain.path, grain.source)
+    table = grain.source.table
+    profile = context.proven(table) if table else None
+    for key in profile.keys if profile else []:
+        columns = [grain.source.column(name) for name in key]
+        if len(key) == 1:
+            return rows.carry(grain.path, columns[0])
+        if table and all(
+            column.kind in ("integer", "date") for column in table.columns if column.name in key
+        ):
+            return rows.carry(grain.path, joined_text(columns))
+    return rows.row_id(grain.path, grain.source)
 
 
 def _amount(aggregate: Aggregate, term: exp.Expr) -> exp.Expr:
@@ -197,8 +215,12 @@ def _amount(aggregate: Aggregate, term: exp.Expr) -> exp.Expr:
     if isinstance(aggregate.call, exp.CountIf):
         return exp.case().when(term, "1")
     if isinstance(aggregate.call, exp.Count):
-        return exp.case().when(exp.paren(term).is_(exp.null()).not_(), "1")
+        return _presence(term)
     return term
+
+
+def _presence(term: exp.Expr) -> exp.Expr:
+    return exp.case().when(exp.paren(term).is_(exp.null()).not_(), "1")
 
 
 def _cause(context: Context, grain: Grain) -> tuple[Block, str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
@@ -123,3 +123,12 @@ def as_ratio(node: exp.Expr) -> exp.Div | None:
 def call(name: str, *arguments: exp.Expr) -> exp.Expr:
     """A function that both engines spell alike."""
     return exp.Anonymous(this=name, expressions=[argument.copy() for argument in arguments])
+
+
+def joined_text(parts: Sequence[exp.Expr]) -> exp.Expr:
+    """The values as one text, with colons between; NULL if any is."""
+    text: exp.Expr = exp.cast(parts[0], "varchar")
+    for part in parts[1:]:
+        separated = exp.DPipe(this=text, expression=exp.Literal.string(":"))
+        text = exp.DPipe(this=separated, expression=exp.cast(part, "varchar"))
+    return text

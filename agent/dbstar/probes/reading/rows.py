@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from sqlglot import exp
 
 from dbstar.probes.reading.blocks import Block, Source, bare
-from dbstar.probes.reading.expressions import call, has_aggregate
+from dbstar.probes.reading.expressions import call, has_aggregate, joined_text
 from dbstar.probes.reading.lineage import Path
 from dbstar.sql.render import render
 
@@ -61,8 +61,7 @@ class Rows:
             parts: list[exp.Expr] = [source.column("SEQ"), source.column("PATH")]
         else:
             parts = [self._number(select, other) for other in (*earlier, source)]
-        texts = [call("COALESCE", exp.cast(part, "varchar"), exp.Literal.string("")) for part in parts]
-        return self.carry(path, call("CONCAT_WS", exp.Literal.string(":"), *texts))
+        return self.carry(path, joined_text(parts))
 
     def read(self, columns: Mapping[str, exp.Expr], where: Sequence[exp.Expr] = ()) -> str:
         """These columns for each row that the block reads, before any grouping."""

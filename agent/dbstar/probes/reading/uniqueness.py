@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from sqlglot import exp
 
 from dbstar.probes.reading.blocks import Block, Source, bare
-from dbstar.probes.reading.expressions import number, own_columns, unwrap
+from dbstar.probes.reading.expressions import conjuncts, disjuncts, number, own_columns, unwrap
 from dbstar.probes.reading.lineage import definition
 from dbstar_profiling.catalog import Table
 
@@ -120,6 +120,10 @@ class _Fixed:
 
 
 def _equated(condition: exp.Expr) -> list[tuple[exp.Expr, exp.Expr]]:
+    if isinstance(condition, exp.Or):
+        # What every alternative equates is equated.
+        branches = [{pair for part in conjuncts(b) for pair in _equated(part)} for b in disjuncts(condition)]
+        return list(set.intersection(*branches))
     if not isinstance(condition, exp.EQ | exp.NullSafeEQ):
         return []
     left, right = unwrap(condition.left), unwrap(condition.right)

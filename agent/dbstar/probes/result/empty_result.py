@@ -76,12 +76,12 @@ def _explained(context: Context, severity: Severity, symptom: str) -> Finding:
     for condition in filters[::-1][:_CONDITIONS_TRIED]:
         others = Rows(block).without([condition]).read(_ONE)
         if count := context.count(others):
-            cause = f"{symptom}: {label(condition)} is met by none of the"
+            cause = f"{symptom}: {label(condition)} keeps none of the"
             return context.finding(
                 severity,
                 block,
-                f"{cause} {counted(count, 'row')} left.",
-                schema_message=f"{cause} rows left.",
+                f"{cause} {counted(count, 'row')} that it tests.",
+                schema_message=f"{cause} rows that it tests.",
                 evidence=f"SELECT COUNT(*) AS rows_without_it FROM ({others}) AS others",
             )
     unfiltered = Rows(block).without(filters).read(_ONE)
