@@ -26,6 +26,7 @@ class Briefing:
         self.catalog_text = CatalogText(run.workspace.catalog, self.privacy)
         self._budget = run.limits.context_tokens
         self._tables_wanted: list[str] = []
+        self.looks: list[str] = []
         follows = run.request.follows
         self.search_text = sections(follows.question if follows else None, run.request.question)
         self.glossary = untrusted("glossary", glossary_for(self.search_text, run.workspace))
@@ -36,8 +37,8 @@ class Briefing:
             self.search_text, token_budget=self._budget, also=self._tables_wanted, progress=self._run.progress
         )
 
-    def look_for(self, terms: Sequence[str]) -> bool:
-        """Widen the selection by table names or search words. Returns whether anything new came of it."""
+    def look_for(self, terms: Sequence[str]) -> None:
+        """Widen the selection by table names or search words."""
         workspace, before = self._run.workspace, self.data()
         for term in terms[:8]:
             table = workspace.catalog.get(term)
@@ -46,7 +47,8 @@ class Briefing:
         self.search_text += " " + " ".join(terms[:8])
         self._budget = min(self._budget * 3 // 2, 4 * self._run.limits.context_tokens)
         self._select()
-        return self.data() != before
+        outcome = "what was found is shown above" if self.data() != before else "there is nothing more"
+        self.looks.append(f"You looked for {', '.join(terms[:8])}: {outcome}. Don't look for it again.")
 
     def shrink(self) -> bool:
         """Halve the context for a model that can't take it. Returns False when there is no more to give."""
@@ -56,7 +58,11 @@ class Briefing:
         self._select()
         return True
 
-    def data(self) -> str:
+    def passages(self, about: str) -> list[Passage]:
+        """The few passages that bear on one piece of work, for a role that needn't read them all."""
+        return self._run.workspace.finder.passages(about, self._budget // 3)
+
+    def data(self, passages: Sequence[Passage] | None = None) -> str:
         """The longest and most stable part of a prompt, so it goes first."""
         dialect = "Snowflake" if self._run.workspace.warehouse.dialect == "snowflake" else "DuckDB"
         withheld = {"schema": " No values or results can be shown.", "statistics": " No values can be shown."}
@@ -64,7 +70,7 @@ class Briefing:
             f"The SQL dialect is {dialect}.{withheld.get(self.privacy.level, '')}",
             untrusted("catalog", self.catalog_text.selection(self.selection)),
             untrusted("governed metrics", metrics_text(self.selection.metrics, dimensions=True)),
-            documents_text(self.selection.passages),
+            documents_text(self.selection.passages if passages is None else passages),
             self.glossary,
         )
 

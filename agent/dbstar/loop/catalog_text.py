@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from collections.abc import Collection, Sequence
 
 from dbstar.jsonable import dumps
@@ -55,20 +56,18 @@ class CatalogText:
             lines.append(f"Left out: {selection.tables_left_out} more tables{nearest}.")
         return "\n".join(lines)
 
-    def table(
-        self, profile: TableProfile, chosen: Collection[str] | None, *, descriptions: bool = True
-    ) -> str:
+    def table(self, profile: TableProfile, chosen: Collection[str] | None) -> str:
         table, facts = self._catalog[profile.name], []
         if self._privacy.level != "schema" and profile.row_count is not None:
             facts.append(f"{profile.row_count} rows")
         if profile.keys:
             facts.append(f"one row per {', '.join(profile.keys[0])}")
-        described = self._description(profile.description or table.comment) if descriptions else ""
+        described = self._description(profile.description or table.comment)
         lines = [f"Table {self.name(table.name)}{_bracketed(facts)}{described}"]
         if self._privacy.may_quote((table.name, column.name) for column in table.columns):
-            lines += [f"  (note: {self._privacy.text(note)[:300]})" for note in table.notes[:4]]
+            lines += [f"  (note: {self._note(note)})" for note in table.notes[:4]]
         shown = [column for column in table.columns if chosen is None or column.name in chosen]
-        lines += [self._column(table, column, profile, descriptions) for column in shown]
+        lines += [self._column(table, column, profile) for column in shown]
         if len(shown) < len(table.columns):
             lines.append(f"  ({len(table.columns) - len(shown)} more columns left out)")
         return "\n".join(lines)
@@ -87,14 +86,14 @@ class CatalogText:
         link = f"{child}({', '.join(join.columns)}) -> {parent}({', '.join(join.ref_columns)})"
         return f"Join {link}{_bracketed(facts)}"
 
-    def _column(self, table: Table, column: Column, profile: TableProfile, descriptions: bool) -> str:
+    def _column(self, table: Table, column: Column, profile: TableProfile) -> str:
         seen = profile.column(column.name) or ColumnProfile(column.name, column.type)
         facts = [f"holds {seen.stored_as.replace('_', ' as ', 1)}"] if seen.stored_as else []
         if self._privacy.is_personal(table.name, column.name):
             facts.append("personal, values masked")
         elif self._privacy.level != "schema":
             facts += self._statistics(seen, profile.row_count)
-        described = self._description(seen.description or column.comment) if descriptions else ""
+        described = self._description(seen.description or column.comment)
         return f"  {spelt(column.name, self._catalog.dialect)} {_type(column)}{_bracketed(facts)}{described}"
 
     def _statistics(self, seen: ColumnProfile, row_count: int | None) -> list[str]:
@@ -125,6 +124,12 @@ class CatalogText:
         if seen.json_paths:
             facts.append("paths: " + self._privacy.text(", ".join(seen.json_paths[:12])))
         return facts
+
+    def _note(self, note: str) -> str:
+        """Without its advice on settings, which only the person can take."""
+        return textwrap.shorten(
+            self._privacy.text(re.sub(r"; set files\..*", ".", note)), 700, placeholder=" …"
+        )
 
     def _values(self, values: Sequence[object]) -> str:
         cells = (self._privacy.cell(value) for value in values)

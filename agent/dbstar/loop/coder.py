@@ -50,14 +50,16 @@ def write_and_run(run: Run, briefing: Briefing, state: State, proposal: Proposal
     """The attempts that the step adds. If it can't be made to run there are none, and `state` says why."""
     number = state.next_number
     task = sections(
-        briefing.data(),
+        briefing.data(briefing.passages(proposal.step)),
         briefing.question(guidelines=False),
         briefing.steps(state.attempts),
         rejections_text(state.rejections),
         f"Write step {number}: {proposal.step}",
-        'Use the language "snowpark".' if run.workspace.settings.language == "snowpark" else None,
     )
-    code = run.consult("Coder", instructions("coder"), task, Code)
+    prompts = ["coder"]
+    prompts += ["coder_metric"] if briefing.selection.metrics else []
+    prompts += ["coder_snowpark"] if run.workspace.settings.language == "snowpark" else []
+    code = run.consult("Coder", instructions(*prompts), task, Code)
     for repairs_left in range(run.limits.repairs, -1, -1):
         attempts = list(state.attempts)
         try:
@@ -78,7 +80,7 @@ def write_and_run(run: Run, briefing: Briefing, state: State, proposal: Proposal
         run.emit("repairing", f"Step {number} failed; repairing it: {reason}", number, code=code.code)
         failure = untrusted("failed code and its error", f"{code.code}\n{code.then_sql}\n\nError: {reason}")
         repair = sections(task, untrusted("real columns", _real_columns(run, briefing, code.code)), failure)
-        previous, code = code, run.consult("Debugger", instructions("coder", "debugger"), repair, Code)
+        previous, code = code, run.consult("Debugger", instructions(*prompts, "debugger"), repair, Code)
         if (code.code.split(), code.then_sql) == (previous.code.split(), previous.then_sql):
             break
     run.emit("replaced", f"Step {number} is dropped: {reason}", number, code=code.code)

@@ -24,6 +24,7 @@ from dbstar.loop.verifier import waive
 from dbstar.model.replies import Reply, UnreadableReply
 from dbstar.sql.compose import steps_needed
 from dbstar.sql.lineage import columns_used
+from dbstar_profiling.find import Passage
 from dbstar_profiling.profile import Profile
 
 _ABOUT_FILES = ("file_reading", "source")
@@ -109,6 +110,13 @@ class _Evidence:
             self._briefing.result(attempt),
         )
 
+    def _columns_of(self, table: str) -> list[str]:
+        return sorted(name for owner, name in self._used if owner == table)[:40]
+
+    def _passages(self) -> list[Passage]:
+        columns = " ".join(column for _, column in sorted(self._used))
+        return self._briefing.passages(f"{self._briefing.search_text} {columns}")
+
     def for_question(self) -> str:
         text = self._briefing.catalog_text
         tables = "\n".join(text.bare_table(table)[:700] for table in self._attempt.query.tables[:8])
@@ -123,15 +131,11 @@ class _Evidence:
     def for_definitions(self) -> str:
         briefing, lines = self._briefing, []
         for table in self._profile.tables:
+            # An unused column's description may be the rule that was missed.
             chosen = briefing.selection.columns.get(table.name, [])
-            lines.append(f"Table {table.name}: {' '.join(table.description.split())}")
-            lines += [
-                f"  {column.name}: {' '.join(column.description.split())[:240]}"
-                for column in table.columns
-                if column.description and (column.name in chosen or (table.name, column.name) in self._used)
-            ]
-        about = f"{briefing.search_text} {' '.join(column for _, column in sorted(self._used))}"
-        found = self._run.workspace.finder.passages(about, self._run.limits.context_tokens // 3)
+            described = [c.name for c in table.columns if c.description and c.name in chosen]
+            lines.append(briefing.catalog_text.table(table, [*self._columns_of(table.name), *described]))
+        found = self._passages()
         passages = [*briefing.selection.passages, *(p for p in found if p not in briefing.selection.passages)]
         return sections(
             untrusted("descriptions", "\n".join(lines)),
@@ -142,10 +146,7 @@ class _Evidence:
 
     def for_scope(self) -> str:
         text, privacy = self._briefing.catalog_text, self._briefing.privacy
-        lines = [
-            text.table(table, [name for owner, name in self._used if owner == table.name][:40])
-            for table in self._profile.tables
-        ]
+        lines = [text.table(table, self._columns_of(table.name)) for table in self._profile.tables]
         notes = [finding for finding in self._attempt.findings if finding.severity == "note"]
         found = [f"Note: {privacy.finding(note)}" for note in notes if note.check not in _ABOUT_FILES]
         found += [f"Warning {i}: {privacy.finding(warning)}" for i, warning in enumerate(self._warnings, 1)]
@@ -153,6 +154,7 @@ class _Evidence:
             untrusted(
                 "profile of the columns used", "\n".join([*lines, *map(text.join, self._profile.joins)])
             ),
+            documents_text(self._passages()),
             self._briefing.glossary,
             untrusted("checks on the data", "\n".join([*self._attempt.periods, *found])),
         )

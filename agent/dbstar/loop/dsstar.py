@@ -106,10 +106,9 @@ def _act(run: Run, briefing: Briefing, state: State, proposal: Proposal) -> Atte
         state.attempts += added
         return added[-1] if added else None
     if proposal.action == "look":
-        run.progress(f"Looking for {', '.join(proposal.look_for)}")
-        if not briefing.look_for(proposal.look_for):
-            reason = f"Looking for {', '.join(proposal.look_for)} found nothing more."
-            state.rejections.append(Rejection(number, "", [reason]))
+        sought = ", ".join(proposal.look_for)
+        run.progress(f"Looking for {sought}")
+        briefing.look_for(proposal.look_for)
         return None
     if not state.attempts or state.attempts[-1].is_last:
         state.rejections.append(

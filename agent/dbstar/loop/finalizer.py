@@ -28,6 +28,7 @@ def word(run: Run, briefing: Briefing, attempt: Attempt) -> str | None:
         return None
     prompt = sections(
         briefing.question(),
+        f"It was read as: {attempt.reading}" if attempt.reading else None,
         briefing.result(attempt),
         f"These columns are fractions: {', '.join(cells.percentages)}." if cells.percentages else None,
     )
@@ -56,4 +57,5 @@ def masked_draft(run: Run, briefing: Briefing, attempt: Attempt) -> str:
     cells = cells_of(attempt)
     shareable = briefing.privacy.rows(attempt.query, cells.rows, len(cells.columns))
     style = read_guidelines(run.request.guidelines)
-    return fill(attempt.template, dataclasses.replace(cells, rows=shareable), style)[0][:1200]
+    text = fill(attempt.template, dataclasses.replace(cells, rows=shareable), style)[0]
+    return text if len(text) <= 800 else f"{text[:500]} [shortened here only] {text[-200:]}"

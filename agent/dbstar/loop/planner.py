@@ -36,6 +36,7 @@ def planner_prompt(briefing: Briefing, state: State, approach: str = "") -> tupl
         briefing.examples(),
         briefing.question(),
         approach,
+        "\n".join(briefing.looks),
         briefing.steps(state.attempts),
         rejections_text(state.rejections),
         f"Decide on step {state.next_number}.",

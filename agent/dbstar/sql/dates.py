@@ -103,8 +103,12 @@ def describe_periods(bounds: list[Bound], values: list[Any]) -> list[str]:
             word = {">=": "from", ">": "after", "<=": "up to", "<": "before", "=": "is"}[bound.operator]
             phrase = f"{word} {value}"
         groups.setdefault((bound.group, bound.subject), []).append(phrase)
-    lines = (
-        f"{'date' if subject.lower().startswith('metric_time') else subject} {' '.join(phrases)}"
-        for (_, subject), phrases in groups.items()
-    )
+    lines = (f"{_plain_subject(subject)} {' '.join(phrases)}" for (_, subject), phrases in groups.items())
     return [f"Period: {line}." for line in dict.fromkeys(lines)]
+
+
+def _plain_subject(subject: str) -> str:
+    if not subject.lower().startswith("metric_time"):
+        return subject
+    grain = subject.lower().partition("__")[2]
+    return "the metric's date" if grain in ("", "day") else f"the start of the metric's {grain}"
