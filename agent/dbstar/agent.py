@@ -21,6 +21,7 @@ from dbstar.workspace import Workspace
 if TYPE_CHECKING:
     from dbstar.checking import CheckResult
     from dbstar.dbt.audit.report import Audit
+    from dbstar.dbt.fix.result import FixResult
     from dbstar.dbt.proposals.report import GeneratedTests
     from dbstar.evaluation.results import Evaluation
     from dbstar.profile_report import ProfileReport
@@ -355,6 +356,20 @@ class Agent:
         from dbstar.glossary import define
 
         define(self._workspace, term, meaning)
+
+    def dbt_fix(
+        self,
+        select: str | Sequence[str] | None = None,
+        *,
+        exclude: str | Sequence[str] | None = None,
+        apply: bool = False,
+        on_event: Listener | None = None,
+        cancellation: Cancellation | None = None,
+    ) -> FixResult:
+        """Build a copy of the dbt project, and mend or diagnose what fails. `apply` writes the patch."""
+        from dbstar.dbt.fix.run import fix_project
+
+        return fix_project(self._workspace, select, exclude, apply, on_event, cancellation)
 
     def history(self, *, limit: int = 20, saved_name: str | None = None) -> list[RunSummary]:
         """The latest runs, newest first."""

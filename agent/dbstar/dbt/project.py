@@ -57,6 +57,8 @@ class DbtOptions:
     timeout_seconds: float = 1800
     scratch_role: str | None = None
     scratch_database: str | None = None
+    accept_unproven_isolation: bool = False
+    """Lets `dbt fix` build where it can't prove that the project's macros have nothing else to write to."""
 
 
 class DbtProject:

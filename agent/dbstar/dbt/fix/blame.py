@@ -1,0 +1,292 @@
+"""Follows a failed test up the column's lineage, to tell bad source rows from broken code."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from dbstar.dbt.fix.bad_data import bad_rows, show_rows, stored_column
+from dbstar.dbt.fix.build import Build
+from dbstar.dbt.fix.fan_out import fan_outs, join_keys
+from dbstar.dbt.fix.lineage import Place, copies, excluded_columns, one_step
+from dbstar.dbt.fix.names import stems
+from dbstar.dbt.fix.reading import Lineage, Reading
+from dbstar.dbt.fix.repair import Problem, problem_at
+from dbstar.dbt.fix.result import Blame
+from dbstar.dbt.fix.sandbox import Rows
+from dbstar.dbt.manifest import _COMPOSITE_KEY_ARGUMENTS, _tested_node, texts
+from dbstar.probes.wording import counted
+from dbstar.sql.scope import Field
+from dbstar_profiling.catalog import quote, text_literal
+
+
+@dataclass
+class Rule:
+    """What a generic test asks of some columns, in a form that can be asked of any table."""
+
+    kind: str
+    columns: list[str]
+    breach: Callable[[str, list[str]], str]
+    """The condition that picks the offending rows, given a table and its columns."""
+    what: str
+    parent: Place | None = None
+
+
+def blame(build: Build, test: str) -> Problem:
+    node = build.nodes[test]
+    parents = build.parents(test)
+    key = (_tested_node(node, build.nodes) if node.get("test_metadata") else None) or next(iter(parents), test)
+    rule = rule_of(build, test, key)
+    if rule and (problem := _Tracer(build, test, rule).trace(key, rule.columns)):
+        return problem
+    count = build.results[test].failures
+    if build.kind(test) == "unit_test":
+        return problem_at(
+            build, key, test, "failed_test", f"The unit test {build.name(test)} fails: {build.error(test)}"
+        )
+    is_data = bool(parents) and all(map(build.is_data, parents))
+    if not is_data and not rule and (problem := _multiplying_join(build, key, test)):
+        problem.diagnoses[0].blame = "data" if problem.is_data else "unknown"
+        return problem
+    cause = f"The test {build.name(test)} finds {counted(count or 0, 'row')}"
+    cause += "." if is_data else ", and their lineage doesn't show whether the code or the data is at fault."
+    problem = problem_at(
+        build,
+        key,
+        test,
+        "bad_source_data" if is_data else "failed_test",
+        cause,
+        "data" if is_data else "unknown",
+    )
+    problem.diagnoses[0].source = build.name(key) if is_data else None
+    _show_test_rows(build, problem, test)
+    return problem
+
+
+def rule_of(build: Build, test: str, key: str) -> Rule | None:
+    generic = build.nodes[test].get("test_metadata") or {}
+    kind, arguments, table = generic.get("name"), generic.get("kwargs", {}), build.table(key)
+    listed = texts(arguments.get(_COMPOSITE_KEY_ARGUMENTS.get(kind or "", "column_name")))
+    columns = [name.strip('"').lower() for name in listed]
+    if not table or not columns or not all(map(table.column, columns)):
+        return None
+    if kind == "unique" or kind in _COMPOSITE_KEY_ARGUMENTS:
+        return Rule("unique", columns, _repeated, "with a repeated {}")
+    if kind == "not_null":
+        return Rule(kind, columns, lambda _, names: f"{names[0]} IS NULL", "with no {}")
+    if kind == "accepted_values" and isinstance(values := arguments.get("values"), list):
+        allowed = ", ".join(text_literal(str(value), build.dialect) for value in values)
+        return Rule(
+            kind,
+            columns,
+            lambda _, names: f"{names[0]} NOT IN ({allowed})",
+            "whose {} isn't an accepted value",
+        )
+    if kind == "relationships":
+        parent = next((other for other in build.parents(test) if other != key), key)
+        return _reference(build, columns, (parent, str(arguments.get("field")).strip('"').lower()))
+    return None
+
+
+def _reference(build: Build, columns: list[str], parent: Place) -> Rule | None:
+    table, key = build.table(parent[0]), stored_column(build, *parent)
+    if table is None:
+        return None
+    known = f"SELECT {key} FROM {table.sql} WHERE {key} IS NOT NULL"
+    what = f"whose {{}} isn't in {build.name(parent[0])}.{parent[1]}"
+    return Rule("relationships", columns, lambda _, names: f"{names[0]} NOT IN ({known})", what, parent)
+
+
+def _repeated(table: str, names: list[str]) -> str:
+    listed = ", ".join(names)
+    return f"({listed}) IN (SELECT {listed} FROM {table} AS every_row GROUP BY {listed} HAVING count(*) > 1)"
+
+
+def breaches(build: Build, rule: Rule, rows: Rows | None, columns: list[str]) -> int | None:
+    if rows is None or not set(columns) <= rows.by_name.keys():
+        return None
+    condition = rule.breach(rows.sql, [quote(rows.by_name[name].name) for name in columns])
+    return build.count(f"SELECT 1 FROM {rows.sql} AS bad WHERE {condition}")
+
+
+class _Tracer:
+    def __init__(self, build: Build, test: str, rule: Rule) -> None:
+        self.build, self.test, self.rule = build, test, rule
+
+    def trace(self, key: str, columns: list[str]) -> Problem | None:
+        """`key` breaks the rule in `columns`. None if nothing can be said of why."""
+        build = self.build
+        if build.is_data(key):
+            return self._at_source(key, columns)
+        lineages = [one_step(build, key, column) for column in columns]
+        steps = [lineage for lineage in lineages if lineage]
+        if len(steps) < len(columns):
+            return None
+        before = build.before(key)
+        # A view reads today's sources, so if the one in the warehouse is sound, the code has changed.
+        was_sound = bool(before and before.is_view and self._sources_unchanged(key)) and (
+            breaches(build, self.rule, before, columns) == 0
+        )
+        parents = {build.owner(step.columns[0][0]) if step.is_copy else None for step in steps}
+        parent = parents.pop() if len(parents) == 1 else None
+        if parent and parent != key:
+            names = [step.columns[0][1].lower() for step in steps]
+            if self._is_broken(parent, names) and self._inherits(key, parent, names):
+                if not (was_sound and build.is_data(parent)) and (problem := self.trace(parent, names)):
+                    return problem
+                return self._in_code(key, columns, was_sound)
+        if self.rule.kind == "unique":
+            return _multiplying_join(build, key, self.test) or self._in_code(key, columns, was_sound)
+        found = (
+            None if was_sound else self._orphans(key, steps[0]) or self._unmapped(key, columns[0], steps[0])
+        )
+        return found or self._in_code(key, columns, was_sound)
+
+    def _is_broken(self, key: str, columns: list[str]) -> bool:
+        table = self.build.table(key)
+        return bool(table and breaches(self.build, self.rule, Rows.of(table), columns))
+
+    def _inherits(self, key: str, parent: str, names: list[str]) -> bool:
+        """A column that rightly repeats upstream, such as a foreign key, passes on no fault."""
+        return (
+            self.rule.kind != "unique"
+            or len(names) > 1
+            or not self.build.is_data(parent)
+            or is_key(self.build, parent, names[0])
+        )
+
+    def _sources_unchanged(self, key: str) -> bool:
+        # A seed is loaded afresh in the copy, and a table upstream is built afresh.
+        return all(
+            self.build.kind(other) == "source" or self.build.materialized(other) in ("view", "ephemeral")
+            for other in self.build.ancestors(key)
+        ) and not any(
+            self.build.kind(self.build.owner(t) or key) == "seed"
+            for t in map(self.build.table, self.build.ancestors(key))
+            if t
+        )
+
+    def _at_source(self, key: str, columns: list[str]) -> Problem | None:
+        build, rule, table = self.build, self.rule, self.build.table(key)
+        if rule.parent and (parent := build.table(rule.parent[0])):
+            # The rows may be sound, and their parents lost on the way to the table that they're tested against.
+            root = copies(build, parent, rule.parent[1])[-1:]
+            at_root = _reference(build, columns, root[0]) if root else None
+            if at_root and table and not breaches(build, at_root, Rows.of(table), columns):
+                cause = f"It lacks rows of {build.name(root[0][0])} that {build.name(key)}.{columns[0]} refers to."
+                return self._coded(rule.parent[0], "dropped_rows", cause, "code")
+            rule = at_root or rule
+        names = [stored_column(build, key, name) for name in columns]
+        condition = rule.breach(table.sql, names) if table else ""
+        return bad_rows(build, key, self.test, condition, rule.what.format(", ".join(columns)))
+
+    def _orphans(self, key: str, lineage: Lineage) -> Problem | None:
+        """NULLs from a left join to a table of entities, some of which the sources lack."""
+        build, reading = self.build, self.build.reading(key)
+        for join in lineage.outer_joins if reading and self.rule.kind == "not_null" else ():
+            pairs = join_keys(reading, join) if reading else []
+            if not reading or len(pairs) != 1 or not stems(pairs[0][0].name) >= stems(pairs[0][1].name):
+                continue
+            left, right = (_root(build, reading, column) for column in pairs[0])
+            if left and right and is_key(build, *right) and not is_key(build, *left):
+                for rule in (
+                    _reference(build, [left[1]], right),
+                    Rule("not_null", [], self.rule.breach, self.rule.what),
+                ):
+                    if rule and (problem := _Tracer(build, self.test, rule)._at_source(left[0], [left[1]])):
+                        return problem
+        return None
+
+    def _unmapped(self, key: str, column: str, lineage: Lineage) -> Problem | None:
+        """A column computed from one source column, row by row: the few values that it turns into a breach."""
+        build, reading = self.build, self.build.reading(key)
+        output = reading.output(column) if reading else None
+        if (
+            not reading
+            or not output
+            or lineage.is_aggregate
+            or lineage.outer_joins
+            or len(lineage.columns) != 1
+        ):
+            return None
+        value = reading.formula(output)
+        chain = copies(build, *lineage.columns[0])
+        inputs = [reading.bound(node) for node in value.find_all(exp.Column)] if value else []
+        if not value or not chain or not build.is_data(chain[-1][0]) or value.find(exp.Select):
+            return None
+        if not all(field and reading.lineage(field).is_copy for field in inputs):
+            return None
+        source, name = chain[-1]
+        stored = exp.column(stored_column(build, source, name)[1:-1].replace('""', '"'), quoted=True)
+        formula = reading.text(
+            exp.paren(value).transform(lambda n: stored.copy() if isinstance(n, exp.Column) else n)
+        )
+        what = f"whose {name} gives a {column} in {build.name(key)} that fails {self.rule.kind}"
+        problem = bad_rows(build, source, self.test, self.rule.breach("", [formula]), what)
+        table = build.table(source)
+        total = build.count(f"SELECT 1 FROM {table.sql}") if problem and table else None
+        # A lost branch of a CASE looks the same, but takes a whole class of rows with it.
+        is_rare = problem and total and (problem.diagnoses[0].row_count or 0) <= max(1, total // 50)
+        return problem if is_rare else None
+
+    def _in_code(self, key: str, columns: list[str], is_proven: bool) -> Problem:
+        cause = f"It is the first model to have rows {self.rule.what.format(', '.join(columns))}."
+        cause += " Its last build has none on the same sources, so its code has changed." if is_proven else ""
+        return self._coded(key, "failed_test", cause, "code" if is_proven else "unknown")
+
+    def _coded(self, key: str, kind: str, cause: str, blamed: Blame) -> Problem:
+        problem = problem_at(self.build, key, self.test, kind, cause, blamed)
+        problem.hint = cause
+        _show_test_rows(self.build, problem, self.test)
+        return problem
+
+
+def is_key(build: Build, key: str, column: str) -> bool:
+    """Whether a source's column is meant to identify its rows, by its tests or its name."""
+    if [name.lower() for name in build.key_columns(key)] == [column]:
+        return True
+    words = stems(column)
+    table = build.table(key)
+    has_own_id = bool(table and table.column("id")) and column != "id"
+    subject = words - stems("id key code number no")
+    last_word = stems(build.nodes[key]["name"].rsplit("_", 1)[-1])
+    return (
+        subject != words
+        and not has_own_id
+        and subject <= stems(build.nodes[key]["name"])
+        and (not subject or last_word <= subject)
+    )
+
+
+def _root(build: Build, reading: Reading, column: Field) -> Place | None:
+    lineage = reading.lineage(column)
+    chain = copies(build, *lineage.columns[0]) if lineage.is_copy else []
+    return chain[-1] if chain and build.is_data(chain[-1][0]) else None
+
+
+def _multiplying_join(build: Build, key: str, test: str) -> Problem | None:
+    reading = build.reading(key)
+    found = list(fan_outs(build, reading)) if reading else []
+    if not reading or not found:
+        return None
+    for join in found:
+        root = _root(build, reading, join.keys[0]) if len(join.keys) == 1 else None
+        if root and is_key(build, *root):
+            rule = Rule("unique", [root[1]], _repeated, "with a repeated {}")
+            if problem := _Tracer(build, test, rule)._at_source(root[0], [root[1]]):
+                return problem
+    # Outer SELECTs come last, and a join in a CTE is often aggregated again.
+    join = found[-1]
+    hint = f"Its join to {join.name} on {join.condition or 'nothing'} fans out: {join.name} has several rows for one match"
+    cause = f"{hint}, which adds {counted(join.extra_rows, 'row')}. Aggregate {join.name} first, or complete the condition."
+    problem = problem_at(build, key, test, "fan_out", cause)
+    problem.hint, problem.diagnoses[0].evidence_sql = f"{hint}.", join.evidence_sql
+    return problem
+
+
+def _show_test_rows(build: Build, problem: Problem, test: str) -> None:
+    is_hidden = any(excluded_columns(build, parent) for parent in build.parents(test))
+    if (query := build.checked(test)) and not is_hidden:
+        show_rows(build, problem, query.sql, build.results[test].failures)

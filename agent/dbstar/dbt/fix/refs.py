@@ -1,0 +1,164 @@
+"""Mending a `ref` or a `source` that names nothing, or the wrong thing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from dbstar.dbt.fix.build import Build
+from dbstar.dbt.fix.candidates import Candidate
+from dbstar.dbt.fix.names import Evidence, is_slip, stems
+from dbstar.dbt.fix.project_copy import ProjectCopy
+from dbstar.dbt.fix.reading import Reading
+from dbstar.dbt.fix.repair import Problem
+from dbstar.dbt.fix.result import Diagnosis
+from dbstar.dbt.fix.splice import Splice, spliced
+from dbstar.dbt.profiles import read_yaml
+from dbstar.errors import DbstarError
+
+_MISSING = re.compile(
+    r"(?P<kind>\w+) '[^']*?(?P<node>[^'.]+)' \((?P<file>.+?)\) depends on a (?P<what>node|source) named "
+    r"'(?P<name>[^']+)' (?P<rest>.*?)which (?P<state>was not found|is disabled)"
+)
+_LAYER_WORDS = stems("stg staging int intermediate fct fact dim raw base src mart rpt")
+
+
+def read_parse_failure(copy: ProjectCopy, error: str) -> tuple[Problem, str | None]:
+    """The problem, and the name of a missing model if only the data can tell what was meant by it."""
+    missing = _MISSING.search(error)
+    if missing is None:
+        named = re.search(r"Error in \w+ (\S+) \((.+?)\)", error)
+        node, file = named.groups() if named else ("project", None)
+        return Problem("", [Diagnosis(node, "parse_error", f"dbt can't parse it: {error}", file=file)]), None
+    name, file = missing["name"], missing["file"].replace("\\", "/")
+    is_model = missing["what"] == "node"
+    cause = f"It reads the {'model' if is_model else 'source'} {name}, which {missing['state']}."
+    diagnosis = Diagnosis(missing["node"], "wrong_ref", cause, file=file, failures=[missing["node"]])
+    problem = Problem("", [diagnosis])
+    if (
+        missing["state"] != "was not found"
+        or missing["rest"]
+        or missing["kind"] != "Model"
+        or file not in copy.texts
+    ):
+        return problem, None
+    models, sources, described = _declared(copy)
+    if name in described:
+        diagnosis.cause += " The project's YAML describes it, so its file may have been moved or deleted."
+        return problem, None
+    known = (models - {Path(file).stem}) if is_model else sources
+    near = sorted(other for other in known if _is_near(name, other))
+    if len(near) == 1 and (
+        calls := find_calls(copy.texts[file], name.split(".") if not is_model else [name])
+    ):
+        parts = [near[0]] if is_model else near[0].split(".", 1)
+        splices = [Splice(*call.span(i), part) for call in calls for i, part in enumerate(parts, 1)]
+        problem.files = {file: spliced(copy.texts[file], splices)}
+        diagnosis.cause = f"There is no {'model' if is_model else 'source'} {name}; it is {near[0]}."
+        return problem, None
+    diagnosis.cause += f" It may mean {' or '.join(near)}." if near else ""
+    return problem, name if is_model and re.fullmatch(r"\w+", name) else None
+
+
+def find_calls(text: str, names: list[str]) -> list[re.Match[str]]:
+    """The calls of `ref` (one name) or `source` (two), with each name as a group."""
+    arguments = r"\s*,\s*".join(rf"""['"]({re.escape(name)})['"]""" for name in names)
+    return list(re.finditer(rf"\b{'ref' if len(names) == 1 else 'source'}\s*\(\s*{arguments}\s*\)", text))
+
+
+def for_refs(build: Build, key: str, reading: Reading) -> Iterator[Candidate]:
+    """Each way to point one ref at another node. The caller keeps those after which the SQL binds."""
+    missing = build.missing_refs(key)
+    later = set(build.downstream([key]))
+    others = [
+        other
+        for other in build.nodes
+        if other not in later and build.kind(other) in ("model", "seed", "snapshot", "source")
+        if build.name(other) not in build.stand_ins
+    ]
+    for old in missing[:1] or build.parents(key):
+        relation = build.nodes[old].get("relation_name")
+        places = (
+            [m.span() for m in re.finditer(rf"{re.escape(relation)}(?!\w)", reading.sql)] if relation else []
+        )
+        kin = [other for other in others if other != old and _subject(build, other) & _subject(build, old)]
+        # A relative that isn't built can't be tried, and may be the one that was meant.
+        all_tried = all(build.table(other) and not build.has_erred(other) for other in kin)
+        for other in others:
+            table = build.table(other)
+            if table is None or other == old or table is build.table(old) or build.owner(table) != other:
+                continue
+            if missing:
+                cause = f"There is no model {build.name(old)}; it is {build.name(other)}."
+                is_likely = other in kin and all_tried
+            else:
+                cause = f"It reads {build.name(old)} in place of {build.name(other)}, which has its columns."
+                wraps = other in kin and build.parents(other) == [old]
+                is_likely = all_tried and (wraps or len(reading.faults()) > 1)
+            for group in [places] if missing else [[place] for place in places]:
+                yield Candidate(
+                    "wrong_ref",
+                    build.name(other),
+                    cause,
+                    Evidence.FAIR if is_likely else Evidence.WEAK,
+                    [Splice(*place, ".".join(f'"{part}"' for part in table.parts)) for place in group],
+                    new_ref=(old, other),
+                )
+
+
+def repoint(build: Build, key: str, candidate: Candidate, files: dict[str, str]) -> bool:
+    """Write a candidate's new ref into `files`. False if the call isn't there to be changed."""
+    assert candidate.new_ref
+    old, new = (_arguments(build, node) for node in candidate.new_ref)
+    found = [(file, call) for file in build.source_files(key) for call in find_calls(files[file], old)]
+    if not build.missing_refs(key) and len(found) > 1:
+        relation, compiled = build.nodes[candidate.new_ref[0]]["relation_name"], build.compiled[key]
+        places = [match.start() for match in re.finditer(rf"{re.escape(relation)}(?!\w)", compiled)]
+        is_aligned = len(places) == len(found) and len({file for file, _ in found}) == 1
+        found = [found[places.index(candidate.edits[0].start)]] if is_aligned else []
+    for file, call in reversed(found):
+        mark = call.string[call.start(1) - 1]
+        text = f"{'ref' if len(new) == 1 else 'source'}({', '.join(mark + name + mark for name in new)})"
+        files[file] = spliced(files[file], [Splice(*call.span(), text)])
+    return bool(found)
+
+
+def _arguments(build: Build, key: str) -> list[str]:
+    node = build.nodes[key]
+    return [node["source_name"], node["name"]] if build.kind(key) == "source" else [node["name"]]
+
+
+def _subject(build: Build, key: str) -> set[str]:
+    return stems(build.nodes[key]["name"]) - _LAYER_WORDS
+
+
+def _is_near(written: str, real: str) -> bool:
+    first, second = written.split(".", 1), real.split(".", 1)
+    different = [pair for pair in zip(first, second, strict=False) if pair[0] != pair[1]]
+    return len(first) == len(second) and len(different) == 1 and is_slip(*different[0])
+
+
+def _declared(copy: ProjectCopy) -> tuple[set[str], set[str], set[str]]:
+    """Without a manifest: the names that `ref` and `source` accept, and the models that YAML describes."""
+    models, sources, described = set(), set(), set()
+    documents = copy.documents()
+    for path in copy.project.files():
+        if path.suffix in (".csv", ".py"):
+            models.add(path.stem)
+        elif path.suffix in (".yml", ".yaml") and path.name != "dbt_project.yml":
+            try:
+                content = read_yaml(path)
+                for source in content.get("sources") or []:
+                    sources |= {f"{source['name']}.{table['name']}" for table in source.get("tables") or []}
+                described |= {model["name"] for model in content.get("models") or []}
+                models |= {snapshot["name"] for snapshot in content.get("snapshots") or []}
+            except (DbstarError, AttributeError, KeyError, TypeError):
+                continue
+    config = copy.project.config()
+    folders = tuple(f"{Path(folder).as_posix()}/" for folder in config.get("model-paths") or ["models"])
+    for name, text in documents.items():
+        models |= set(re.findall(r"\{%-?\s*snapshot\s+(\w+)", text))
+        if name.endswith(".sql") and (name.startswith(folders) or "/models/" in name):
+            models.add(Path(name).stem)
+    return models, sources, described
