@@ -7,10 +7,11 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, Literal
 
 from dbstar.answer import Answer
-from dbstar.present.numbers import format_cell, format_rows, is_number
+from dbstar.present.numbers import exact, format_cell, is_number, rounded
 from dbstar_profiling.words import split_name
 
 _MOST_BARS = 20
@@ -28,7 +29,7 @@ class Point:
     x: dt.datetime | float | str
     y: float | None
     text: str
-    """`y` as the table shows it."""
+    """`y` in words, for the end of a bar."""
     series: str = ""
     is_unfinished: bool = False
 
@@ -137,15 +138,31 @@ def _ranked(columns: list[list[Any]], figures: list[int], times: list[int]) -> i
     return figures[0]
 
 
+def _short_texts(cells: Sequence[Any], is_percentage: bool) -> list[str]:
+    """Three digits of the largest figure, and as many places for the others; never a false zero."""
+    numbers = [
+        None if _figure(cell) is None else exact(cell) * (100 if is_percentage else 1) for cell in cells
+    ]
+    known = [number for number in numbers if number]
+    is_whole = all(number == int(number) for number in known)
+    places = 0 if is_whole else max(0, 2 - max(map(abs, known)).adjusted())
+
+    def text(number: Decimal) -> str:
+        shown = rounded(number, max(places, -number.adjusted() if number else 0), separators=True)
+        return shown + "%" * is_percentage
+
+    return ["" if number is None else text(number) for number in numbers]
+
+
 def _plot(
     kind: Literal["line", "bars", "scatter"], answer: Answer, xs: Sequence[Any], across: int, drawn: int
 ) -> Plot:
     name, rows = answer.columns[drawn], answer.rows[: len(xs)]
-    texts = format_rows([name], [[row[drawn]] for row in rows], answer.percentages)
+    texts = _short_texts([row[drawn] for row in rows], name in answer.percentages)
     unfinished = unfinished_rows(answer)
     points = [
         Point(x, _figure(row[drawn]), text, is_unfinished=number in unfinished)
-        for number, (x, row, (text,)) in enumerate(zip(xs, rows, texts, strict=True))
+        for number, (x, row, text) in enumerate(zip(xs, rows, texts, strict=True))
     ]
     total = max(answer.row_count, len(answer.rows))
     note = f"The first {len(rows):,} of {total:,} rows." if total > len(rows) else ""

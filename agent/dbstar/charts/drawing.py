@@ -62,10 +62,11 @@ def draw(plot: Plot, *, dark: bool, width: int, heading: Answer | None) -> dict[
         title = _wrapped(heading.question, width // 9)[:3]
         status = f"{plot.y_title}. {heading.status.capitalize()} ({heading.basis}), as of {heading.as_of}."
         notes = [status, plot.note, *(finding.message for finding in heading.findings[:3])]
+    subtitle = [line for note in notes for line in _wrapped(note, width // 6)]
     chart = alt.layer(*layers).properties(
         width=width,
         height=height,
-        title=alt.Title(title, subtitle=[line for note in notes for line in _wrapped(note, width // 6)]),
+        title=alt.Title(title, subtitle=subtitle or alt.Undefined),
     )
     chart = chart.configure(
         font=_FONT,

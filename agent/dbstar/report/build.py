@@ -42,12 +42,11 @@ def _with_model(budget: Budget, report: Report) -> None:
 
 def _without_model(budget: Budget, report: Report) -> None:
     from dbstar.report.subject import Subject, read_subject
-    from dbstar.report.without_model import MeasureReport
+    from dbstar.report.without_model import write_on_subject
 
     subject = read_subject(budget.run)
     if isinstance(subject, Subject):
-        MeasureReport(budget, report, subject).write()
-        report.subject = dataclasses.asdict(subject)
+        write_on_subject(subject, budget, report)
     else:
         report.status, report.choices = subject.status, list(subject.choices)
         report.not_established.append(Gap(report.topic, subject.message))
@@ -66,6 +65,7 @@ def compose(run: Run, answered_by: AnsweredBy, write: Writer) -> Report:
         is_cut_short = True
         report.not_established.append(Gap("The rest of the report", str(error)))
     _settle(report, is_cut_short)
+    report.headline = report.headline or next((statement.section for statement in report.summary), None)
     report.usage = budget.spent
     run.progress("Drawing the charts")
     report.markdown, report.html = as_markdown(report), as_page(report)
@@ -114,19 +114,22 @@ def headline_answer(run: Run, report: Report) -> Answer:
     page = store.page_path(run.workspace, report.report_id)
     findings.append(Finding("report", "note", f"The whole report is in {page}"))
     checks = [Check("report", "passed" if status == "verified" else "failed", report.basis)]
-    if not report.summary:
+    if not report.headline:
         details = {"basis": report.basis, "choices": report.choices, "findings": findings, "checks": checks}
         return run.answer(status, report.answered_by, report.text, **details)
-    lead = next((s for s in report.summary if s.section == report.headline), report.summary[0])
-    answer = report.section(lead.section).answer
+    section = report.section(report.headline)
+    answer = section.answer
+    lead = next((s for s in report.summary if s.section == section.number), section.statement)
     return dataclasses.replace(
         answer,
         question=report.topic,
         status=status,
         answered_by=report.answered_by,
         basis=report.basis,
-        text=lead.text,
-        citations=lead.citations,
+        text=lead.text if lead else answer.text,
+        citations=lead.citations if lead else answer.citations,
         checks=[*answer.checks, *checks],
+        saved_name=None,
+        changes=[],
         findings=[*answer.findings, *findings],
     )

@@ -89,7 +89,7 @@ class Report:
     """Other topics that can be given as they stand."""
     usage: Usage = field(default_factory=Usage)
     headline: int | None = field(default=None, metadata={"private": True})
-    """The section that alerts on a saved report watch. Without one, that of the first statement."""
+    """The section that alerts on a saved report watch."""
     subject: dict[str, Any] | None = field(default=None, metadata={"private": True})
     """What a report made with no model is about, for saving it."""
     markdown: str = field(default="", repr=False)

@@ -10,6 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from dbstar.charts import chart_svg
+from dbstar.present.numbers import is_number
 from dbstar.report import evidence
 from dbstar.report.document import Report, Section
 from dbstar.report.periods import period_name
@@ -34,6 +35,7 @@ def as_page(report: Report) -> str:
         style=Markup((files / "page.css").read_text(encoding="utf-8")),
         results=evidence.with_results(report),
         chart=_chart,
+        is_figure=lambda citation: is_number(citation.value),
         anchor_of=partial(evidence.anchor_of, report),
         table_of=partial(evidence.table_of, report),
         checks_text=evidence.checks_text,

@@ -95,7 +95,7 @@ class Coverage:
         ]
         # With years of data, a quarter is steadier than a month.
         units += ["quarter"] * (self._asked("quarter", start).count >= _FEWEST_QUARTERS)
-        for unit in (*units, "month", "week", "day"):
+        for unit in (*units, "month", "week", "day", "quarter", "year"):
             whole = self.whole(unit)
             if (
                 whole.count >= 2
@@ -107,10 +107,13 @@ class Coverage:
                 return Comparison(unit, latest, shifted(latest, "year", -1) if has_year else None)
         return None
 
-    def trend(self, comparison: Comparison | None) -> Stretch | None:
+    def trend(self, comparison: Comparison | None, wanted: str = "") -> Stretch | None:
         start = self.asked_start
         if start and comparison:
             start = min(start, comparison.previous)
+        if wanted and (stretch := self._asked(wanted, start)).count >= _FEWEST_TREND_POINTS:
+            count = min(stretch.count, _MOST_TREND_POINTS)
+            return Stretch(wanted, shifted(stretch.end, wanted, -count), stretch.end)
         usable = [u for u in ("month", "quarter", "year", "week", "day") if not self._is_finer_than_data(u)]
         stretches = [self._asked(unit, start) for unit in usable]
         for stretch in stretches:

@@ -8,7 +8,7 @@ from typing import Any
 
 from dbstar.answer import Answer
 from dbstar.charts.choice import label_text
-from dbstar.present.numbers import is_number
+from dbstar.present.numbers import exact, is_number
 from dbstar.report.document import KeyFigure, Section, Statement
 from dbstar.report.periods import Comparison, period_name
 from dbstar.wording.guidelines import Style
@@ -16,7 +16,8 @@ from dbstar.wording.template import REFERENCE, Cells, fill, literal
 
 # Columns of differences, which read better with their sign.
 _SIGNED = ("change", "contribution", "relative_change", "rate_effect", "mix_effect")
-_FEWEST_WHOLE = 1000
+_ROUNDED_FROM = 500
+_NEVER_ROUNDED_BELOW = 10
 
 
 def cells_in(answer: Answer) -> Cells:
@@ -44,10 +45,20 @@ class Phrases:
         value, column = self._cells.rows[row][position], self._names[position]
         if column in ("relative_change", "change_on_year", "share_of_change"):
             return f"{{{row}.#{position}|percent:1}}"
-        is_large = is_number(value) and abs(value) >= _FEWEST_WHOLE
-        is_whole = is_large and self._cells.columns[position] not in self._cells.percentages
-        points = " points" * column.endswith("_in_points")
-        return f"{{{row}.#{position}{'|grouped:0' * is_whole}}}{points}"
+        form = ""
+        if is_number(value) and self._cells.columns[position] not in self._cells.percentages:
+            form = self._rounding(row, column, abs(value))
+        return f"{{{row}.#{position}{form}}}{' points' * column.endswith('_in_points')}"
+
+    def _rounding(self, row: int, column: str, size: Any) -> str:
+        """The figures of one sentence are rounded alike."""
+        if self._names[-1].startswith("contribution") and column.startswith(_SIGNED):
+            size = max(abs(self.column(name)[row]) for name in self._names[-3:])
+        elif not column.endswith("_in_points"):
+            peers = [name for name in ("previous", "latest") if name in self._names] or [column]
+            largest = max(abs(cell or 0) for name in peers for cell in self.column(name))
+            return "|grouped:0" * (largest >= _ROUNDED_FROM and size >= _NEVER_ROUNDED_BELOW)
+        return f"|grouped:{max(2, 1 - exact(size).adjusted()) if size else 2}"
 
     def _say(self, template: str) -> Statement:
         """As `fill`, with periods by name and differences signed."""
@@ -98,11 +109,11 @@ class Phrases:
             return None
         text = capitalised(self._measure)
         if change:
-            text += f" {'rose' if change > 0 else 'fell'} to {latest} in {{0.latest_period}} from "
-            text += f"{self._figure(0, 'previous')} in {{0.previous_period}}, a change of "
+            text += f" {'rose' if change > 0 else 'fell'} to {latest} in {{0.#2}} from "
+            text += f"{self._figure(0, 'previous')} in {{0.#0}}, a change of "
             text += f"{self._figure(0, self.change_column)}{self._growth('relative_change')}."
         else:
-            text += f" stayed at {latest} in {{0.latest_period}}, the same as in {{0.previous_period}}."
+            text += f" stayed at {latest} in {{0.#2}}, the same as in {{0.#0}}."
         if self._has("year_earlier"):
             text += f" A year earlier the figure was {self._figure(0, 'year_earlier')}."
         return self._say(text)

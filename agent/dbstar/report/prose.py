@@ -45,6 +45,11 @@ def own_statement(section: Section) -> Statement | None:
     return Statement(section.number, answer.text, answer.citations)
 
 
+def plain_summary(all_sections: Sequence[Section]) -> list[Statement]:
+    """For when no model's summary stands: what the verified answers themselves say."""
+    return [s.statement for s in all_sections if s.statement and s.statement.citations]
+
+
 def audited(template: str, section: Section, topic: str) -> Statement:
     """Only the person's own topic can vouch for a number in prose: a model wrote the section's question."""
     cells = cells_in(section.answer)

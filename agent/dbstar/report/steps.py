@@ -41,8 +41,10 @@ class Base:
         reading = " ".join([self.plan.reading, *(description for description, _, _ in steps)])
         return Plan(reading, planned, percentages, self.plan.notes)
 
-    def at(self, start: dt.datetime, column: str) -> str:
-        return f"MAX(CASE WHEN {self.labels[0]} = DATE '{start.date()}' THEN {column} END)"
+    def at(self, unit: str, start: dt.datetime, column: str) -> str:
+        """The planner labels a year by its number, and any other period by its first day."""
+        label = start.year if unit == "year" else f"DATE '{start.date()}'"
+        return f"MAX(CASE WHEN {self.labels[0]} = {label} THEN {column} END)"
 
     @property
     def levels(self) -> list[str]:
@@ -83,9 +85,11 @@ def change_plan(base: Base, comparison: Comparison) -> Plan:
     starts |= {"year_earlier": comparison.year_earlier} if comparison.year_earlier else {}
     pivoted = []
     for name, start in starts.items():
-        pivoted += [f"{base.at(start, base.labels[0])} AS {name}_period"] * (name != "year_earlier")
-        pivoted.append(f"{base.at(start, base.figures[0])} AS {name}")
-    shown = ["previous_period", "previous", "latest_period", "latest", base.change]
+        pivoted += [f"{base.at(comparison.unit, start, base.labels[0])} AS {name}_{comparison.unit}"] * (
+            name != "year_earlier"
+        )
+        pivoted.append(f"{base.at(comparison.unit, start, base.figures[0])} AS {name}")
+    shown = [f"previous_{comparison.unit}", "previous", f"latest_{comparison.unit}", "latest", base.change]
     shown.append(f"{_growth('previous')} AS relative_change")
     if comparison.year_earlier:
         shown += ["year_earlier", f"{_growth('year_earlier')} AS change_on_year"]
@@ -100,7 +104,7 @@ def _pivot(base: Base, comparison: Comparison, columns: dict[str, str]) -> tuple
     """`columns` gives each figure a suffix. A segment with no rows in a period adds nothing to it."""
     segments = base.labels[1:]
     figures = [
-        f"COALESCE({base.at(start, column)}, 0) AS {name}{suffix}"
+        f"COALESCE({base.at(comparison.unit, start, column)}, 0) AS {name}{suffix}"
         for suffix, column in columns.items()
         for name, start in (("previous", comparison.previous), ("latest", comparison.latest))
     ]
@@ -157,8 +161,8 @@ def own_change_plan(base: Base, comparison: Comparison) -> Plan:
     description, _, grouping = _pivot(base, comparison, {})
     segments, measure = base.labels[1:], base.figures[0]
     pivoted = [
-        f"{base.at(comparison.previous, measure)} AS previous",
-        f"{base.at(comparison.latest, measure)} AS latest",
+        f"{base.at(comparison.unit, comparison.previous, measure)} AS previous",
+        f"{base.at(comparison.unit, comparison.latest, measure)} AS latest",
     ]
     return base.extended(
         base.levels,

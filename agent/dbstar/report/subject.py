@@ -16,13 +16,17 @@ from dbstar.builtin.planner import Planner
 from dbstar.builtin.schema import Schema
 from dbstar.builtin.sources import lexicon_for, schema_for
 from dbstar.builtin.tokens import tokenize
+from dbstar.builtin.wording import plural
+from dbstar.glossary import load_glossary
 from dbstar.loop.run import Run
+from dbstar.memory import _spelt_out
 from dbstar.probes.dates.calendar_units import UNITS, floor
 from dbstar.report.periods import shifted
 from dbstar_profiling.metadata import Metric
 from dbstar_profiling.words import split_name, stem
 
 _LONGEST_TOPIC = 300
+_MOST_CHOICES = 6
 # Words that ask for what every report gives. They are dropped only from the ends of a topic.
 _OPENING = frozenset(
     """a about an analyse analysis analyze are behind change changes did do does drives driving drove explain
@@ -32,15 +36,17 @@ _OPENING = frozenset(
 _CLOSING = frozenset(
     """analysis and are been behind change changed changes changing coming concentrated declining decreasing
     develop developed developing do does doing down driving drives drop dropped evolve evolved evolving fall
-    fallen falling fell from go going gone grow growing grown growth happening how increase increased increasing
-    is it most moving or over overview performance performing report review rise risen rising so summary that
-    them they this time trend trending trends up what what's where why""".split()
+    fallen falling fell from go going gone grow growing grown growth happening how increase increased
+    increasing is it most moving or over overview performance performing report review rise risen rising so
+    summary that them they this time trend trending trends up what what's where why""".split()
 )
 _UNIT_WORDS = {"daily": "day", **{f"{unit}ly": unit for unit in UNITS[1:]}, "annual": "year"}
 _PLACES = ("region", "country", "state")
-_TAKINGS = re.compile(r"\b(revenues?|sales|turnover|takings)\b", re.IGNORECASE)
+_TAKINGS = re.compile(
+    r"(?:total )?(?P<before>.*?)\b(?:revenues?|sales|turnover|takings)\b(?P<after>.*)", re.I
+)
 _SALES_TABLES = frozenset(map(stem, ("order", "sale", "invoice")))
-_MONEY_WORDS = frozenset({"amount", "amt", "total", "revenue", "sales"})
+_MONEY_WORDS = frozenset({"amount", "amt", "total", "revenue", "sale", "sales", "order", "invoice", "net"})
 
 
 @dataclass
@@ -58,12 +64,16 @@ class Subject:
     """Defined rates of the measure, which show whether it only grew with the business."""
     assumption: str = ""
     alternatives: list[str] = field(default_factory=list)
+    glossary: list[str] = field(default_factory=list)
+    """Digests of the glossary's terms that `measure` spells out."""
     reading: str = ""
     """How the planner read `measure`. A rerun that reads it otherwise has drifted."""
 
 
 def read_subject(run: Run) -> Subject | Refusal:
-    topic, workspace = " ".join(run.request.question.split()), run.workspace
+    workspace = run.workspace
+    topic, terms = _spelt_out(" ".join(run.request.question.split()), load_glossary(workspace))
+    defined = "".join(f'By the glossary, "{term.name}" means "{term.meaning}". ' for term in terms)
     if len(topic) > _LONGEST_TOPIC:
         return Refusal("unanswerable", "With no model, a topic names one measure in a few words; shorten it.")
     schema = schema_for(topic, workspace)
@@ -84,6 +94,9 @@ def read_subject(run: Run) -> Subject | Refusal:
         if isinstance(cuts, TopicQuestions) and cuts.period:
             refusal = Refusal("unanswerable", "A report covers one stretch of time; name a single period.")
         elif isinstance(cuts, TopicQuestions):
+            if cuts.measure == f"average {words}":
+                assumption = f"The topic doesn't say how to combine '{words}', so its average is taken."
+                alternatives = [f"total {words} {period}".strip()] * planner.answers(f"total {words}")
             places = [place for place in _PLACES if planner.answers(cuts.question(place))]
             return Subject(
                 cuts.measure,
@@ -94,10 +107,12 @@ def read_subject(run: Run) -> Subject | Refusal:
                 period,
                 next((name for name in named if name in UNITS), unit),
                 _rates(cuts.measure, planner, schema),
-                assumption,
+                (defined + assumption).strip(),
                 alternatives,
+                [term.digest for term in terms],
             )
-    return refusal
+    metrics = [_label(metric) for metric in workspace.metadata.metrics[:_MOST_CHOICES]]
+    return Refusal(refusal.status, defined + refusal.message, refusal.choices or metrics)
 
 
 def bounds(run: Run, period: str) -> tuple[dt.datetime | None, dt.datetime | None]:
@@ -128,18 +143,16 @@ def _trimmed(text: str, opening: frozenset[str], closing: frozenset[str]) -> str
 
 def _readings(topic: str, lexicon: Lexicon) -> Iterator[tuple[str, list[str], str]]:
     """The measure's words, the cuts named and the period. A word such as `change` may name a column."""
-    seen = set()
-    for closing in (frozenset[str](), _CLOSING):
-        text, period = _without_period(_trimmed(topic, _OPENING, closing), lexicon)
-        words, *cuts = re.split(r"\s+(?:broken down by|by|across)\s+", text, flags=re.IGNORECASE)
-        if not period:
-            words, period = _without_period(words, lexicon)
-        words = _trimmed(words, frozenset(), closing)
-        names = [name.strip().lower() for cut in cuts for name in re.split(r",|\band\b", cut)]
-        named = [name for name in names if not set(_words(name)) <= _CLOSING]
-        if words and words not in seen:
-            seen.add(words)
-            yield words, named, period
+    text, period = _without_period(_trimmed(topic, _OPENING, _CLOSING), lexicon)
+    words, *cuts = re.split(r"\s+(?:broken down by|by|across)\s+", text, flags=re.IGNORECASE)
+    if not period:
+        words, period = _without_period(words, lexicon)
+    names = [name for cut in cuts for name in re.split(r",|\band\b", cut.lower())]
+    named = list(filter(None, (_trimmed(name, frozenset(), _CLOSING) for name in names)))
+    longest = words if cuts or period else _trimmed(topic, _OPENING, frozenset())
+    for measure in dict.fromkeys([longest, _trimmed(words, frozenset(), _CLOSING)]):
+        if measure:
+            yield measure, named, period
 
 
 def _period(text: str, lexicon: Lexicon) -> Period | None:
@@ -175,19 +188,21 @@ def _near_measures(words: str, schema: Schema) -> list[str]:
 
 
 def _takings(words: str, schema: Schema) -> list[str]:
-    """Revenue is read as an amount only where a table of sales has exactly one."""
+    """Revenue is read as an amount only where the tables of sales have exactly one."""
+    match = _TAKINGS.fullmatch(words)
     amounts = [
-        f"total {' '.join(split_name(column.column)).removeprefix('total ')} of {' '.join(split_name(name))}"
+        column
         for table in schema.tables
         if not schema.is_backstage(table) and stem(schema.table_words(table)[-1]) in _SALES_TABLES
-        for name in ["_".join(schema.table_words(table))]
         for column in schema.fields(table)
-        if schema.is_flow(column)
-        and set(split_name(column.column)) <= _MONEY_WORDS | {"order", "net", "sale"}
+        if schema.is_flow(column) and set(split_name(column.column)) <= _MONEY_WORDS
     ]
-    return (
-        [_TAKINGS.sub(lambda _: amounts[0], words, 1)] if len(amounts) == 1 and _TAKINGS.search(words) else []
-    )
+    if not match or len(amounts) != 1:
+        return []
+    amount = " ".join(split_name(amounts[0].column)).removeprefix("total ")
+    things = " ".join(plural(schema.table_words(amounts[0].table)))
+    total = "sum of total" if amount == "total" else f"total {amount}"
+    return [f"{total} of {match['before']}{things}{match['after']}"]
 
 
 def _distinct(dimensions: list[str], cuts: TopicQuestions, planner: Planner) -> list[str]:

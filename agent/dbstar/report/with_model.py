@@ -14,7 +14,7 @@ from dbstar.model.client import PromptTooLong
 from dbstar.model.replies import Reply, UnreadableReply
 from dbstar.report.budget import Budget
 from dbstar.report.document import Gap, Report, Section, Statement
-from dbstar.report.prose import SharedResults, audited, own_statement, states_a_figure
+from dbstar.report.prose import SharedResults, audited, own_statement, plain_summary, states_a_figure
 from dbstar.wording.audit import unsourced_numbers, without_unsourced_numbers
 from dbstar.wording.guidelines import Style
 from dbstar.wording.template import TemplateError, fill
@@ -82,8 +82,7 @@ class _Authors:
             # The answers are paid for and checked, so they are kept.
             report.not_established.append(Gap("The review of the report", f"It didn't finish: {error}"))
         if not report.summary:
-            report.summary = [s.statement for s in report.sections if s.statement and s.statement.citations]
-            del report.summary[_MOST_STATEMENTS:]
+            report.summary = plain_summary(report.sections)
 
     def _topic(self) -> str:
         return f"Today is {self._run.today:%A} {self._run.today}.\nTopic: {self._report.topic}"

@@ -5,15 +5,17 @@ from __future__ import annotations
 import datetime as dt
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 
 from dbstar.answer import Answer, Plan
 from dbstar.builtin import Refusal, plan_question
 from dbstar.findings import Check, Finding
+from dbstar.glossary import check_unread_entries
 from dbstar.loop.conclusion import no_result
 from dbstar.loop.fixed import run_plan
 from dbstar.loop.run import Run
+from dbstar.loop.state import Attempt
 from dbstar.probes.dates.calendar_units import DAY, as_moment, floor
 from dbstar.report import steps
 from dbstar.report.budget import Budget
@@ -33,7 +35,12 @@ class _Question:
     plan: Plan | Refusal
 
 
-class MeasureReport:
+def write_on_subject(subject: Subject, budget: Budget, report: Report) -> None:
+    _MeasureReport(budget, report, subject).write()
+    report.subject = asdict(subject)
+
+
+class _MeasureReport:
     def __init__(self, budget: Budget, report: Report, subject: Subject) -> None:
         self._budget, self._run, self._report, self._subject = budget, budget.run, report, subject
         self._dialect = self._run.workspace.warehouse.dialect
@@ -50,7 +57,7 @@ class MeasureReport:
         if not all(section.is_verified for section in report.sections):
             return
         comparison = coverage.comparison(subject.unit) if coverage else None
-        trend = coverage.trend(comparison) if coverage else None
+        trend = coverage.trend(comparison, subject.unit) if coverage else None
         if subject.period or not comparison:
             self._total(total)
         if coverage and comparison:
@@ -61,7 +68,8 @@ class MeasureReport:
             if not subject.has_time:
                 reason = "No single date goes with the measure; if there are several, name one in a question."
             report.not_established.append(Gap(f"The change in {subject.measure} over time", reason))
-            self._rank()
+            if all(section.is_verified for section in report.sections):
+                self._rank()
         if not subject.dimensions:
             report.not_established.append(Gap("Segments", "The measure has no category to be cut by."))
 
@@ -103,10 +111,13 @@ class MeasureReport:
         return question
 
     def _ask(self, questions: list[_Question]) -> list[Section]:
+        def review(attempt: Attempt) -> None:
+            check_unread_entries(self._run.workspace, self._report.topic, attempt, self._subject.glossary)
+
         def work(plan: Plan | Refusal, run: Run) -> Answer:
             if isinstance(plan, Refusal):
                 return no_result(run, self._report.answered_by, [Finding("reading", "error", plan.message)])
-            return run_plan(run, plan, self._report.answered_by)
+            return run_plan(run, plan, self._report.answered_by, review=review)
 
         answers = self._budget.answer([(q.text, partial(work, q.plan)) for q in questions])
         first = max((section.number for section in self._report.sections), default=0) + 1
@@ -211,7 +222,7 @@ class MeasureReport:
             cuts = self._cut(subject.dimensions, comparison, method)
             for name, section in zip(subject.dimensions, cuts, strict=True):
                 phrases = Phrases(section, subject.measure)
-                if section.is_verified and len(section.answer.rows) < 2:
+                if section.is_verified and len(cuts) > 1 and _is_one_segment(phrases):
                     report.sections.remove(section)
                 elif section.is_verified:
                     section.charted = section.answer.columns[-1 if is_ratio else -2]
@@ -237,10 +248,15 @@ class MeasureReport:
                 "They show where it happened, not why."
             )
         if unattributed:
-            question = f"How much of the change each {' or '.join(unattributed)} accounts for"
+            question = f"Each segment's part of the change, by {', '.join(unattributed)}"
             report.not_established.append(
                 Gap(question, "The segments' figures don't add up to the whole, so each is shown by itself.")
             )
+
+
+def _is_one_segment(phrases: Phrases) -> bool:
+    """Such a breakdown only repeats the total."""
+    return sum(map(any, zip(phrases.column("previous"), phrases.column("latest"), strict=True))) < 2
 
 
 def _adds_up(parts: list[float | None], whole: Phrases) -> bool:
@@ -264,9 +280,10 @@ def _period_caveats(coverage: Coverage, comparison: Comparison, subject: Subject
     unit, caveats = comparison.unit, []
     latest, previous = period_name(comparison.latest, unit), period_name(comparison.previous, unit)
     if coverage.last >= comparison.end and comparison.end != coverage.asked_end:
+        within = "period" if subject.period else "data"
         caveats.append(
-            f"{capitalised(latest)} is the last whole {unit} in the {'period' if subject.period else 'data'}. "
-            f"What follows it is left out of the comparison, since part of a {unit} can't be set beside a whole one."
+            f"{capitalised(latest)} is the last whole {unit} in the {within}. What follows it is left out "
+            f"of the comparison, since part of a {unit} can't be set beside a whole one."
         )
     elif not subject.period and coverage.unfinished_day - comparison.end > comparison.end - comparison.latest:
         caveats.append(f"The data ends in {latest}, so the report says nothing about the time since.")
