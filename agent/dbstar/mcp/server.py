@@ -79,7 +79,9 @@ def build_server(agent: Agent) -> MCPServer[Any]:
     read_only = ToolAnnotations(read_only_hint=True, destructive_hint=False, open_world_hint=False)
     tools = Tools(agent)
     for name, tool in inspect.getmembers(tools, inspect.iscoroutinefunction):
-        if agent._workspace.settings.project_dir or not name.startswith("dbt_"):
+        if not name.startswith("_") and (
+            agent._workspace.settings.project_dir or not name.startswith("dbt_")
+        ):
             server.add_tool(tool, description=inspect.getdoc(tool), annotations=read_only)
     return server
 
@@ -122,9 +124,9 @@ class Tools:
         """Run one read-only SELECT. Returns rows and findings; trust the rows only if `clean` is true."""
         return await self._checked(context, sql, dialect, False, max_rows)
 
-    def _checked(
+    async def _checked(
         self, context: Context[Any, Any], sql: str, dialect: str | None, static: bool, rows: int
-    ) -> Any:
+    ) -> Json:
         call = Call(self._agent, context)
 
         def work(views: Views) -> Json:
@@ -135,7 +137,7 @@ class Tools:
             )
             return views.check(result, with_rows=rows > 0, static=static)
 
-        return call.result(work)
+        return await call.result(work)
 
     async def find(
         self, context: Context[Any, Any], question: str, top: Annotated[int, Field(ge=1, le=50)] = 10

@@ -177,7 +177,8 @@ def bounded(view: Json) -> Json:
     """Halve the largest parts until the result fits, and list what was cut under `cut`."""
     cut: list[str] = []
     while len(dumps(view)) > MOST_CHARACTERS:
-        owner, key = view, _largest(view)
+        owner: Any = view
+        key = _largest(view)
         while isinstance(part := owner[key], dict) or (isinstance(part, list) and len(part) == 1):
             owner, key = part, _largest(part)
         # Half a patch or half a statement might still apply or run, and be wrong.
