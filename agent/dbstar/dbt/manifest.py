@@ -19,7 +19,7 @@ _LAYER_WORDS: dict[str, Layer] = {
     **dict.fromkeys(("marts", "mart", "fct", "fact", "dim", "rpt", "gold"), "mart"),
 }
 _PERSONAL_KEYS = ("personal", "pii", "contains_pii", "is_pii", "sensitive")
-_COMPOSITE_KEY_ARGUMENTS = {
+COMPOSITE_KEY_ARGUMENTS = {
     "unique_combination": "columns",
     "unique_combination_of_columns": "combination_of_columns",
     "expect_compound_columns_to_be_unique": "column_list",
@@ -87,7 +87,7 @@ def _describe(node: Node, table: Table) -> TableMetadata:
     described = TableMetadata(
         description=(node.get("description") or "").strip(),
         synonyms=texts(meta_of(node).get("synonyms")),
-        layer=_layer(node),
+        layer=layer_of(node),
         stale_after_hours=_stale_after_hours(node),
     )
     for name, column in (node.get("columns") or {}).items():
@@ -95,7 +95,7 @@ def _describe(node: Node, table: Table) -> TableMetadata:
             described.columns[stored] = ColumnMetadata(
                 (column.get("description") or "").strip(),
                 texts(meta_of(column).get("synonyms")),
-                _is_personal(column),
+                is_personal(column),
             )
     # Freshness fields are often wrapped in a cast.
     loaded_at = {
@@ -107,14 +107,14 @@ def _describe(node: Node, table: Table) -> TableMetadata:
     return described
 
 
-def _is_personal(column: Node) -> bool:
+def is_personal(column: Node) -> bool:
     meta = meta_of(column)
     tags = texts(column.get("tags")) + texts((column.get("config") or {}).get("tags"))
     marked = any(str(meta.get(key) or "no").lower() not in ("no", "false") for key in _PERSONAL_KEYS)
     return marked or any(tag.lower() in _PERSONAL_KEYS for tag in tags)
 
 
-def _layer(node: Node) -> Layer | None:
+def layer_of(node: Node) -> Layer | None:
     if node["resource_type"] == "source":
         return "source"
     if node.get("time_spine") or node["name"] == "metricflow_time_spine":
@@ -144,7 +144,7 @@ def _built_parents(key: str, nodes: Mapping[str, Node], tables: Mapping[str, Tab
     return [parent for parent in seen if parent in tables]
 
 
-def _tested_node(test: Node, nodes: Mapping[str, Node]) -> str | None:
+def tested_node(test: Node, nodes: Mapping[str, Node]) -> str | None:
     """A test on a source has no `attached_node`; only its `model` argument names the source."""
     parents = _parents(test)
     if test.get("attached_node") or len(parents) == 1:
@@ -157,7 +157,7 @@ def _tested_node(test: Node, nodes: Mapping[str, Node]) -> str | None:
 
 
 def _add_test(test: Node, nodes: Mapping[str, Node], tables: Mapping[str, Table], metadata: Metadata) -> None:
-    key = _tested_node(test, nodes)
+    key = tested_node(test, nodes)
     if key is None or key not in tables:
         return
     table, kind, arguments = (
@@ -178,7 +178,7 @@ def _add_test(test: Node, nodes: Mapping[str, Node], tables: Mapping[str, Table]
         return
     if column:
         described.columns.setdefault(column, ColumnMetadata()).tests.append(kind)
-    listed = [column] if kind == "unique" else texts(arguments.get(_COMPOSITE_KEY_ARGUMENTS.get(kind)))
+    listed = [column] if kind == "unique" else texts(arguments.get(COMPOSITE_KEY_ARGUMENTS.get(kind)))
     unique = [found for name in listed if (found := find_column(table, name))]
     if unique and len(unique) == len(listed) and unique not in described.tested_keys:
         described.tested_keys.append(unique)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from dbstar.answer import Usage
-from dbstar.dbt.survey.findings import ModelCheck, ModelFinding
+from dbstar.dbt.survey.findings import SEVERITIES, ModelCheck, ModelFinding
 from dbstar.jsonable import to_jsonable
 
 AuditStatus = Literal["clean", "findings", "incomplete"]
@@ -54,7 +54,7 @@ class Audit:
         from dbstar.probes.wording import counted
 
         severities = [finding.severity for finding in self.findings]
-        parts = [counted(severities.count(severity), severity) for severity in ("error", "warning", "note")]
+        parts = [counted(severities.count(severity), severity) for severity in SEVERITIES]
         unfinished = {check.model for check in self.not_checked}
         gap = f"; {len(unfinished)} not fully checked" if unfinished else ""
         return f"{counted(len(self.models), 'model')} audited: {', '.join(parts)}{gap}."

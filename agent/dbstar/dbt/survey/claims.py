@@ -10,11 +10,11 @@ from typing import Any, Literal
 import sqlglot
 from sqlglot import exp
 
-from dbstar.dbt.manifest import _COMPOSITE_KEY_ARGUMENTS, _tested_node, texts
+from dbstar.dbt.manifest import COMPOSITE_KEY_ARGUMENTS, tested_node, texts
 
 TestKind = Literal["unique", "not_null", "relationships", "accepted_values"]
 _KINDS: dict[str, TestKind] = {
-    **dict.fromkeys(("unique", "expect_column_values_to_be_unique", *_COMPOSITE_KEY_ARGUMENTS), "unique"),
+    **dict.fromkeys(("unique", "expect_column_values_to_be_unique", *COMPOSITE_KEY_ARGUMENTS), "unique"),
     **dict.fromkeys(("not_null", "expect_column_values_to_not_be_null"), "not_null"),
     **dict.fromkeys(("relationships", "relationships_where"), "relationships"),
     **dict.fromkeys(("accepted_values", "expect_column_values_to_be_in_set"), "accepted_values"),
@@ -60,9 +60,9 @@ def read_claims(manifest: Mapping[str, Any]) -> dict[str, list[Claim]]:
     claims = defaultdict(list)
     for test in (*nodes.values(), *disabled):
         name = (test.get("test_metadata") or {}).get("name")
-        if name in _KINDS and (key := _tested_node(test, nodes) or _disabled_source(test, nodes)):
+        if name in _KINDS and (key := tested_node(test, nodes) or _disabled_source(test, nodes)):
             arguments = test["test_metadata"].get("kwargs") or {}
-            listed = texts(arguments.get(_COMPOSITE_KEY_ARGUMENTS.get(name)))
+            listed = texts(arguments.get(COMPOSITE_KEY_ARGUMENTS.get(name)))
             written = listed or [str(test.get("column_name") or arguments.get("column_name") or "")]
             claims[key].append(Claim(_KINDS[name], columns_in(written), test))
     return claims

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,11 +13,12 @@ from dbstar.dbt.manifest import texts
 from dbstar.dbt.survey.claims import columns_in, folded
 from dbstar.dbt.survey.expectation import Expectation, broken, named
 from dbstar.dbt.survey.subject import Subject
-from dbstar.dbt.survey.vocabulary import is_label, validity_start
+from dbstar.dbt.survey.vocabulary import is_label, is_snapshot, validity_start
 from dbstar.probes.reading.blocks import Block, Statement
 from dbstar.probes.reading.expressions import unwrap
 from dbstar.probes.reading.lineage import definition
 from dbstar_profiling.joins.names import ownership
+from dbstar_profiling.naming import read_names
 from dbstar_profiling.profile import ColumnProfile
 
 _OWN_NAME = 0.9
@@ -25,6 +27,9 @@ _FEW_ROWS = 5
 _MANY_ROWS = 50
 _NEARLY = 0.02
 _MAX_PARTS = 4
+_ONE_ROW_PER = re.compile(
+    r"\bone (?:row|record) (?:per|for each) ([\w ,]+?)(?:, with\b|[.;]|$)", re.IGNORECASE
+)
 
 
 @dataclass
@@ -102,16 +107,18 @@ def _candidates(subject: Subject) -> Iterator[_Candidate]:
     tested, start = tested_keys(subject), validity_start(list(subject.names))
     identifiers = _own_identifiers(subject)
     # A tested key says what the grain is; an identifier that repeats beside it is then no fault.
-    tolerance = 0 if tested else 1
+    tolerance = 0 if tested or start else 1
     for name in identifiers[:1]:
         yield _Candidate([name], "it is named as the table's identifier", tolerance)
     for key in tested:
         yield _Candidate(key, "the project tests it", 1)
+    if not tested and (described := _described(subject)):
+        yield _Candidate(described, "the description says so", 1)
     if start:
         for name in _named_identifiers(subject)[:1]:
             yield _Candidate([name, start], "the table keeps versions of each row", 1)
     if grouped := _grouping(subject):
-        yield _Candidate(grouped, "the SQL makes one row for each", 0.1)
+        yield _Candidate(grouped, "the SQL groups by it", 0.1)
     elif subject.rows >= _FEW_ROWS and not start:
         yield from _by_position(subject)
 
@@ -151,8 +158,22 @@ def _named_identifiers(subject: Subject) -> list[str]:
 
 
 def _own_identifiers(subject: Subject) -> list[str]:
-    """In a table of versions, an identifier is unique only until a row first changes."""
-    return [] if validity_start(list(subject.names)) else _named_identifiers(subject)
+    """In a snapshot, an identifier is unique only until a row first changes."""
+    return [] if is_snapshot(list(subject.names)) else _named_identifiers(subject)
+
+
+def _described(subject: Subject) -> list[str]:
+    """From "One row per order." or "one row for each store and day", if each part names one column."""
+    said = _ONE_ROW_PER.search(subject.node.fields.get("description") or "")
+    key = []
+    for part in re.split(r",? (?:and|per) |, ", said[1].lower()) if said else ():
+        words = read_names([part])[part].words
+        matching = [column for column, name in subject.names.items() if name.words == words]
+        matching = [column for column in matching if subject.names[column].is_id] or matching
+        if len(matching) != 1:
+            return []
+        key += matching
+    return list(dict.fromkeys(key))
 
 
 def _grouping(subject: Subject) -> list[str]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from dbstar.dbt.manifest import _layer
+from dbstar.dbt.manifest import layer_of
 from dbstar.dbt.survey.claims import Claim, read_claims
 from dbstar.dbt.survey.findings import ModelFinding
 from dbstar.errors import DbstarError
@@ -77,7 +77,7 @@ class Node:
     @cached_property
     def stage(self) -> int:
         """How far along the way from raw data to marts its name and folder put it."""
-        return RAW if self.kind == "seed" else _STAGES.get(_layer(self.fields) or "", MART)
+        return RAW if self.kind == "seed" else _STAGES.get(layer_of(self.fields) or "", MART)
 
     def finding(
         self,

@@ -10,7 +10,7 @@ from dbstar.dbt.survey.expectation import Expectation, broken
 from dbstar.dbt.survey.nodes import INTERMEDIATE, Node
 from dbstar.dbt.survey.subject import Subject
 from dbstar.dbt.survey.survey import Survey
-from dbstar.dbt.survey.vocabulary import is_label, validity_start
+from dbstar.dbt.survey.vocabulary import is_label, is_snapshot
 from dbstar.probes.probe import EVIDENCE_ROWS
 from dbstar_profiling.catalog import Column, Table, quote
 from dbstar_profiling.joins.names import (
@@ -104,7 +104,7 @@ class References:
 
 def _keys(node: Node, table: Table) -> Iterator[_Key]:
     words, names = table_words(node.name), read_names([column.name for column in table.columns])
-    if validity_start(list(names)):
+    if is_snapshot(list(names)):
         return
     for place, column in enumerate(table.columns):
         name = names[column.name]

@@ -10,18 +10,17 @@ from functools import cached_property
 
 from dbstar.answer import Usage
 from dbstar.dbt.cache import read_cached, write_cached
-from dbstar.dbt.manifest import _is_personal, node_table
+from dbstar.dbt.manifest import node_table
 from dbstar.dbt.survey.compiling import Compiled, compile_nodes
 from dbstar.dbt.survey.findings import ModelCheck
 from dbstar.dbt.survey.nodes import Node, read_nodes
+from dbstar.dbt.survey.personal import PersonalColumns
 from dbstar.dbt.survey.subject import Subject, query_table
 from dbstar.errors import DbstarError, LimitExceeded, StepError
 from dbstar.events import Event, Listener
-from dbstar.privacy import Privacy
 from dbstar.probes.wording import counted
 from dbstar.sql.dates import pin_dates, reads_clock
 from dbstar.sql.guard import parse_select
-from dbstar.sql.lineage import Source, result_origins
 from dbstar.sql.query import Query
 from dbstar.sql.render import render
 from dbstar.warehouse.meter import Cancellation, Meter, metered
@@ -57,11 +56,14 @@ class Survey:
         self._meters: list[Meter] = []
         self._started = time.monotonic()
         self._queries: dict[Node, Query] = {}
-        self._personal: set[Source] = set()
 
     @cached_property
     def nodes(self) -> list[Node]:
         return read_nodes(self.project.manifest())
+
+    @cached_property
+    def _personal(self) -> PersonalColumns:
+        return PersonalColumns(self.workspace, self.nodes)
 
     @property
     def usage(self) -> Usage:
@@ -145,27 +147,8 @@ class Survey:
         except StepError:
             query = None
         subject = Subject(node, table, profile, query, warehouse)
-        self._note_personal(subject)
+        subject.personal = self._personal.of(subject)
         return subject
-
-    def _note_personal(self, subject: Subject) -> None:
-        """What is made from a personal column is personal too, whether or not it is marked again."""
-        table, query, privacy = subject.table, subject.query, Privacy(self.workspace)
-
-        def is_marked(source: Source) -> bool:
-            return source in self._personal or privacy.is_personal(*source)
-
-        written = [name for name, c in (subject.node.fields.get("columns") or {}).items() if _is_personal(c)]
-        if query:
-            outputs = query.tree.named_selects
-            origins = zip(outputs, result_origins(query, len(outputs)), strict=True)
-            written += [name for name, origin in origins if any(map(is_marked, origin.values))]
-        found = [column for name in written for column in subject.stored([name])]
-        found += [column.name for column in subject.profile.columns if column.looks_personal]
-        if not subject.node.is_ephemeral:
-            found += [name for name in subject.names if is_marked((table.name, name))]
-        subject.personal = set(found)
-        self._personal.update((table.name, name) for name in found)
 
     def _meter(self) -> Meter:
         self._meters.append(Meter(self.workspace.settings.limits, cancellation=self._cancellation))

@@ -45,6 +45,10 @@ def is_optional(name: Name) -> bool:
     return is_validity_end or bool(_OPTIONAL.intersection(name.words))
 
 
+def is_snapshot(columns: Sequence[str]) -> bool:
+    return "dbt_valid_from" in map(str.lower, columns)
+
+
 def validity_start(columns: Sequence[str]) -> str | None:
     """In a table that keeps each row's history, the column that says when a version begins."""
     for column in columns:
