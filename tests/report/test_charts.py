@@ -1,4 +1,5 @@
 import datetime as dt
+import re
 from decimal import Decimal
 from pathlib import Path
 from xml.etree import ElementTree
@@ -86,5 +87,9 @@ def test_ask_says_when_it_cannot_draw(cli, shop_path):
 
 def test_a_report_has_its_charts_inline(shop):
     report = shop.report("amount by region", as_of=TODAY)
-    assert report.html.count("<svg") == 2 and "url(" not in report.html and "<script" not in report.html
+    assert (
+        report.html.count("<svg") == 2
+        and not re.search(r"url\((?!#)", report.html)
+        and "<script" not in report.html
+    )
     assert_every_number_is_cited(report)

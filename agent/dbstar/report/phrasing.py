@@ -57,7 +57,7 @@ class Phrases:
         elif not column.endswith("_in_points"):
             peers = [name for name in ("previous", "latest") if name in self._names] or [column]
             largest = max(abs(cell or 0) for name in peers for cell in self.column(name))
-            return "|grouped:0" * (largest >= _ROUNDED_FROM and size >= _NEVER_ROUNDED_BELOW)
+            return "|grouped:0" if largest >= _ROUNDED_FROM and size >= _NEVER_ROUNDED_BELOW else ""
         return f"|grouped:{max(2, 1 - exact(size).adjusted()) if size else 2}"
 
     def _say(self, template: str) -> Statement:

@@ -19,7 +19,6 @@ from dbstar.builtin.tokens import tokenize
 from dbstar.builtin.wording import plural
 from dbstar.glossary import load_glossary
 from dbstar.loop.run import Run
-from dbstar.memory import _spelt_out
 from dbstar.probes.dates.calendar_units import UNITS, floor
 from dbstar.report.periods import shifted
 from dbstar_profiling.metadata import Metric
@@ -72,7 +71,7 @@ class Subject:
 
 def read_subject(run: Run) -> Subject | Refusal:
     workspace = run.workspace
-    topic, terms = _spelt_out(" ".join(run.request.question.split()), load_glossary(workspace))
+    topic, terms = load_glossary(workspace).spell_out(" ".join(run.request.question.split()))
     defined = "".join(f'By the glossary, "{term.name}" means "{term.meaning}". ' for term in terms)
     if len(topic) > _LONGEST_TOPIC:
         return Refusal("unanswerable", "With no model, a topic names one measure in a few words; shorten it.")
