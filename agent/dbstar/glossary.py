@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from dbstar.workspace import Workspace
 
 _PROMPT_CHARACTERS = 4000
-_LONGEST_ENTRY = 2000
+LONGEST_ENTRY = 2000
+_DEEPEST_DEFINITION = 3
 _FILLERS = frozenset(
     "a all an and any are as at be by can did do does each for from give had has have how i in is it its list"
     " many me much must no not number of on only or our per s should show t that the their them there these"
@@ -49,9 +50,6 @@ class Term:
     def digest(self) -> str:
         return digest(self.name.lower(), self.meaning.split())[:12]
 
-    def predates(self, moment: dt.datetime) -> bool:
-        return True
-
     def spans(self, text: str) -> list[tuple[int, int]]:
         return phrase_spans(self.name, text)
 
@@ -62,7 +60,6 @@ class Correction:
     question: str = ""
     steps: str = ""
     """A digest of the code that gave the wrong answer."""
-    added: dt.datetime | None = None
 
     def __str__(self) -> str:
         return (
@@ -72,9 +69,6 @@ class Correction:
     @property
     def digest(self) -> str:
         return digest(self.question, self.text.split())[:12]
-
-    def predates(self, moment: dt.datetime) -> bool:
-        return self.added is None or self.added <= moment
 
     def is_about(self, question: str) -> bool:
         """Errs towards yes: the cost is a doubt shown, where the other mistake passes a wrong answer."""
@@ -97,6 +91,21 @@ class Glossary:
             found += [other for other in self.terms if other not in found and other.spans(term.meaning)]
         return found
 
+    def spell_out(self, question: str) -> tuple[str, list[Term]]:
+        """Each term is replaced once, the longest first, so that a meaning may use its own term."""
+        applied: list[Term] = []
+        for _ in range(_DEEPEST_DEFINITION):
+            for term in sorted(self.terms, key=lambda term: -len(term.name)):
+                if term in applied or not (spans := term.spans(question)):
+                    continue
+                applied.append(term)
+                meaning = term.meaning.rstrip(". ")
+                already = phrase_spans(meaning, question) if len(meaning) > len(term.name) else []
+                for start, end in reversed(spans):
+                    if not any(low <= start and end <= high for low, high in already):
+                        question = question[:start] + meaning + question[end:]
+        return question, applied
+
     def bearing_on(self, question: str, steps: Sequence[PlannedStep] = ()) -> list[Term | Correction]:
         code = code_digest(steps) if steps else None
         corrections = [c for c in reversed(self.corrections) if c.steps == code or c.is_about(question)]
@@ -111,12 +120,13 @@ class Glossary:
         entries = self.bearing_on(question)
         if with_others:
             asked = key_words(question)
-            others = [entry for entry in (*self.terms, *reversed(self.corrections)) if entry not in entries]
+            everything: list[Term | Correction] = [*self.terms, *reversed(self.corrections)]
+            others = [entry for entry in everything if entry not in entries]
             entries += sorted(others, key=lambda entry: -len(asked & key_words(str(entry))))
         lines: list[str] = []
         for entry in entries:
             if sum(map(len, lines)) < _PROMPT_CHARACTERS:
-                lines.append(str(entry)[:_LONGEST_ENTRY])
+                lines.append(str(entry)[:LONGEST_ENTRY])
         return "\n".join(lines)
 
 
@@ -149,9 +159,7 @@ def _read(text: str) -> Glossary:
     fields = Fields(document, "", ("version", "terms", "corrections"))
     terms = fields.mapping("terms")
     corrections = [
-        Correction(
-            c.text("correction", required=True), c.text("question"), c.text("steps"), c.moment("added")
-        )
+        Correction(c.text("correction", required=True), c.text("question"), c.text("steps"))
         for c in fields.mappings("corrections", ("question", "correction", "run", "steps", "added"))
     ]
     return Glossary(
@@ -223,7 +231,7 @@ def check_unread_entries(
         message = f"The glossary bears on this question, and the SQL may not follow it. {entry}"
         attempt.findings.append(Finding("glossary", "warning", message))
     if bearing:
-        detail = "The glossary's entries on this question were taken into account."
+        detail = f"The glossary on this question: {' '.join(map(str, bearing))}"
         attempt.checks.append(Check("glossary", "failed" if unread else "passed", detail))
 
 
@@ -244,8 +252,8 @@ def _used(steps: list[PlannedStep], workspace: Workspace) -> list[PlannedStep]:
 
 
 def _entry_text(text: str, what: str) -> str:
-    if not 0 < len(text.strip()) <= _LONGEST_ENTRY:
-        raise DbstarError(f"The {what} must be 1 to {_LONGEST_ENTRY:,} characters of plain English.")
+    if not 0 < len(text.strip()) <= LONGEST_ENTRY:
+        raise DbstarError(f"The {what} must be 1 to {LONGEST_ENTRY:,} characters of plain English.")
     return text.strip().encode(errors="replace").decode()
 
 

@@ -14,7 +14,7 @@ from dbstar_profiling.words import split_name, stem
 
 if TYPE_CHECKING:
     from dbstar.builtin.refusal import Refusal
-    from dbstar.glossary import Glossary, Term
+    from dbstar.glossary import Glossary
     from dbstar.loop.run import Run
     from dbstar.loop.state import Attempt
     from dbstar.saved.folder import Saved, SavedSummary
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 _EXAMPLES = 2
 _LEAST_LIKENESS = 0.25
-_DEEPEST_DEFINITION = 3
 
 
 def answer_from_saved(run: Run) -> Answer | None:
@@ -131,7 +130,7 @@ def plan_with_glossary(run: Run) -> tuple[Plan | Refusal, Callable[[Attempt], No
     from dbstar.glossary import check_unread_entries
     from dbstar.loop.verifier import waive
 
-    reworded, terms = _spelt_out(question, glossary)
+    reworded, terms = glossary.spell_out(question)
     plan = plan_question(reworded, workspace, run.today)
     defined = "; ".join(f'"{term.name}" means "{term.meaning}"' for term in terms)
     if terms and isinstance(plan, Plan):
@@ -148,21 +147,3 @@ def plan_with_glossary(run: Run) -> tuple[Plan | Refusal, Callable[[Attempt], No
         waive(attempt, lambda finding: run.request.waivers.get(finding.check))
 
     return plan, review
-
-
-def _spelt_out(question: str, glossary: Glossary) -> tuple[str, list[Term]]:
-    """Each term is replaced once, the longest first, so that a meaning may use its own term."""
-    from dbstar.glossary import phrase_spans
-
-    applied: list[Term] = []
-    for _ in range(_DEEPEST_DEFINITION):
-        for term in sorted(glossary.terms, key=lambda term: -len(term.name)):
-            if term in applied or not (spans := term.spans(question)):
-                continue
-            applied.append(term)
-            meaning = term.meaning.rstrip(". ")
-            already = phrase_spans(meaning, question) if len(meaning) > len(term.name) else []
-            for start, end in reversed(spans):
-                if not any(low <= start and end <= high for low, high in already):
-                    question = question[:start] + meaning + question[end:]
-    return question, applied

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import datetime as dt
+import re
 from collections.abc import Sequence
 
 from dbstar.answer import Answer, Plan, PlannedStep
 from dbstar.errors import DbstarError, StepError
-from dbstar.glossary import Glossary, load_glossary
+from dbstar.glossary import LONGEST_ENTRY, Correction, Glossary, Term, load_glossary
 from dbstar.loop.executor import compile_step
 from dbstar.loop.run import Request, Run, read_date
 from dbstar.loop.state import CompiledStep
@@ -72,11 +73,7 @@ def capture_recipe(
         recipe.digests(),
         tables,
         metrics,
-        [
-            entry.digest
-            for entry in glossary.bearing_on(question, steps)
-            if entry.predates(_start(workspace, answer))
-        ],
+        _entries_applied(glossary.bearing_on(question, steps), answer, workspace),
         sorted({finding.check for finding in answer.findings} & drift.FRESHNESS_CHECKS),
     )
     return recipe
@@ -91,12 +88,18 @@ def compile_steps(workspace: Workspace, steps: Sequence[PlannedStep], today: dt.
     return compiled
 
 
-def _start(workspace: Workspace, answer: Answer) -> dt.datetime:
-    """A repair's trial isn't in the log, and has only just run."""
-    try:
-        return dt.datetime.fromisoformat(workspace.log.summary(answer.run_id).started_at)
-    except DbstarError:
-        return dt.datetime.now(dt.UTC)
+def _entries_applied(entries: Sequence[Term | Correction], answer: Answer, workspace: Workspace) -> list[str]:
+    """The glossary may have changed since the run, so only what the run is seen to have read counts."""
+
+    def words(text: str) -> str:
+        return " ".join(re.findall(r"\w+", text))
+
+    seen = [check.detail for check in answer.checks if check.name == "glossary"]
+    if entries and answer.answered_by == "model":
+        calls = workspace.log.events(answer.run_id)
+        seen += [message["content"] for event in calls for message in event.data.get("messages", [])]
+    text = words(" ".join(seen))
+    return [entry.digest for entry in entries if words(str(entry)[:LONGEST_ENTRY]) in text]
 
 
 def _check_dates(

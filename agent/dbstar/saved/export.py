@@ -122,9 +122,8 @@ def _dbt_model(workspace: Workspace, saved: Saved, query: Query) -> Export:
     for table in query.tables:
         if table.name not in references:
             references[table.name] = _declare_source(table, name, sources)
-    description = _without_jinja(
-        " ".join(filter(None, (saved.question, saved.recipe and saved.recipe.plan.reading)))
-    )
+    reading = saved.recipe.plan.reading if saved.recipe else ""
+    description = _without_jinja(f"{saved.question}\n\n{reading}".strip())
     exposure = {
         "name": name,
         "type": "analysis",

@@ -5,11 +5,10 @@ from __future__ import annotations
 import copy
 import dataclasses
 import datetime as dt
-import importlib
 from contextlib import suppress
 from zoneinfo import ZoneInfo
 
-from dbstar.answer import Answer
+from dbstar.answer import Answer, Status
 from dbstar.errors import DbstarError
 from dbstar.findings import Check, Finding
 from dbstar.glossary import check_unread_entries
@@ -18,10 +17,11 @@ from dbstar.loop.fixed import run_plan
 from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt
 from dbstar.loop.verifier import waive
+from dbstar.runlog import RunSummary
 from dbstar.saved import drift
 from dbstar.saved.changes import describe_changes
 from dbstar.saved.folder import Saved
-from dbstar.saved.recipe import Recipe
+from dbstar.saved.recipe import Recipe, question_key
 from dbstar.saved.waivers import apply_waivers
 from dbstar.wording.audit import audit
 from dbstar.wording.template import TemplateError
@@ -41,10 +41,14 @@ def run_saved(run: Run, saved: Saved) -> Answer:
             advice = f"`dbstar run {saved.name} --repair` proposes a change to {saved.path.name}."
             answer.findings.append(Finding("saved", "note", advice))
     else:
-        answer = importlib.import_module("dbstar.report.saved").rerun(run, saved.name, saved.report)
+        from dbstar.report.saved import rerun
+
+        answer = rerun(run, saved.name, saved.report)
     answer.saved_name = saved.name
-    if previous := previous_answer(run.workspace, saved):
+    if previous := previous_answer(run.workspace, saved, with_backfills=bool(run.request.as_of)):
         answer.changes = describe_changes(previous, answer)
+        if not answer.changes:
+            run.progress(f"Nothing has changed since run {previous.run_id}")
     return answer
 
 
@@ -96,13 +100,24 @@ def _word(recipe: Recipe, attempt: Attempt) -> None:
         attempt.template = recipe.template
 
 
-def previous_answer(workspace: Workspace, saved: Saved) -> Answer | None:
-    """The latest run that had a result; before the first, the run that was saved."""
-    log = workspace.log
-    finished = [run for run in log.history(_RUNS_SEARCHED, saved.name) if run.answered_by]
-    for run_id in [*(run.run_id for run in finished), saved.recipe.verified.run if saved.recipe else ""]:
+def previous_answer(workspace: Workspace, saved: Saved, *, with_backfills: bool = True) -> Answer | None:
+    """The latest result, with the status of the latest run. Before the first, the run that was saved."""
+    log, key = workspace.log, question_key(saved.question)
+    runs = [r for r in log.history(_RUNS_SEARCHED, saved.name) if question_key(r.question) == key]
+    with suppress(DbstarError):
+        runs.append(log.summary(saved.recipe.verified.run if saved.recipe else ""))
+    status: Status | None = None
+    for summary in runs:
         with suppress(DbstarError):
-            if (answer := log.answer(run_id)).sql or not saved.recipe:
-                status = finished[0].status if finished else answer.status
-                return dataclasses.replace(answer, status=status)  # type: ignore[arg-type]
+            answer = log.answer(summary.run_id)
+            if with_backfills or not summary.saved_name or not _is_backfill(answer, summary):
+                status = status or answer.status
+                if answer.sql or not saved.recipe:
+                    return dataclasses.replace(answer, status=status)
     return None
+
+
+def _is_backfill(answer: Answer, summary: RunSummary) -> bool:
+    """A day's difference may be only the time zone's."""
+    started = dt.datetime.fromisoformat(summary.started_at).date()
+    return abs((started - dt.date.fromisoformat(answer.as_of)).days) > 1

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import importlib
-import importlib.util
 from collections.abc import Sequence
 from contextlib import suppress
 
-from dbstar.answer import Answer
 from dbstar.errors import DbstarError
+from dbstar.report.saved import capture as capture_report
 from dbstar.saved.capture import capture_recipe
 from dbstar.saved.folder import Saved, load, path_for, summaries
 from dbstar.saved.recipe import Recipe
@@ -41,7 +39,7 @@ def save_run(
     if question is not None and not question.strip():
         raise DbstarError("The question is empty; leave --question out to keep the one that was asked.")
     with workspace.active():
-        report = _report_body(workspace, answer)
+        report = capture_report(workspace, answer)
         recipe = (
             None if report else capture_recipe(workspace, answer, question=question, keep_dates=keep_dates)
         )
@@ -88,10 +86,3 @@ def _rules(alerts: Sequence[str], webhook: str | None, earlier: Saved | None) ->
     conditions = [alerts] if isinstance(alerts, str) else list(alerts)
     conditions = conditions or [rule.when for rule in kept] or ["unverified"]
     return [parse_rule(when, webhook or (kept[0].webhook if kept else "")) for when in conditions]
-
-
-def _report_body(workspace: Workspace, answer: Answer) -> dict[str, object] | None:
-    if answer.steps or not importlib.util.find_spec("dbstar.report"):
-        return None
-    body: dict[str, object] | None = importlib.import_module("dbstar.report.saved").capture(workspace, answer)
-    return body

@@ -35,7 +35,8 @@ def read_text(path: Path) -> str:
 
 
 def parse(text: str) -> Any:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     try:
         return YAML(typ="safe", pure=True).load(text)
@@ -126,9 +127,10 @@ def dump(document: Mapping[str, Any], over: str | None = None) -> str:
     yaml.dump(_merged(yaml.load(over), parse(over), document) if over else _styled(document), stream)
     if parse(stream.getvalue()) == document:
         return stream.getvalue()
-    # Some text survives only between double quotes.
-    stream, yaml.default_style = io.StringIO(), '"'  # type: ignore[assignment]
-    yaml.dump(dict(document), stream)
+    # A few characters survive only as escapes between double quotes.
+    stream, escaping = io.StringIO(), YAML(typ="safe", pure=True)
+    escaping.default_style, escaping.allow_unicode, escaping.width = '"', False, yaml.width  # type: ignore[assignment]
+    escaping.dump(dict(document), stream)
     return stream.getvalue()
 
 

@@ -16,6 +16,7 @@ from dbstar.jsonable import dumps
 from dbstar.present.numbers import exact, format_cell, is_number
 from dbstar.runlog import decode_answer, decode_cell, encode
 from dbstar.saved.changes import Difference, differences, label_columns, row_text
+from dbstar.saved.recipe import question_key
 from dbstar.schedule.rules import ROW_COUNT, Rule, check_rule_fits, column_position
 from dbstar.schedule.state import Alert, Outcome
 from dbstar_profiling.cache import digest
@@ -50,16 +51,17 @@ def evaluate(
     name: str, rules: Sequence[Rule], answer: Answer, memories: Mapping[str, Any], saved_run: Answer | None
 ) -> Outcome:
     """`saved_run` is what a change rule compares with on its first run."""
-    remembered, alerts = {}, []
+    remembered, alerts, question = {}, [], digest(question_key(answer.question))
     for key, rule in keyed_rules(rules).items():
-        memory = memories.get(key, {})
+        # The name may since have been given to another question.
+        memory = memories[key] if memories.get(key, {}).get("question") == question else {}
         if rule.kind == "unverified":
             details, memory = _lost_verification(answer, memory)
         elif answer.status == "verified":
             details, memory = _on_figures(rule, answer, memory, saved_run)
         else:
             continue
-        if memory != memories.get(key):
+        if (memory := {**memory, "question": question}) != memories.get(key):
             remembered[key] = memory
         if details:
             alerts.append(_alert(name, key, rule, answer, details))

@@ -1,7 +1,7 @@
 """The slots of a cron expression in a time zone.
 
 Around a change of the clocks it does as Vixie cron: a time that is skipped runs as the gap ends, and one that
-is repeated runs once, unless the hour field is a wildcard, when every real hour counts.
+is repeated runs once. Where the hour field is a wildcard, every real hour counts instead.
 """
 
 from __future__ import annotations
@@ -68,15 +68,19 @@ class Schedule:
         while True:
             time: dt.datetime = times.get_next(dt.datetime) if forward else times.get_prev(dt.datetime)
             yield from self._instants(time)
-            if sign * (time - wall) > margin:
+            if sign * (time - wall) > margin and self._exists(time):
                 return
 
     def _instants(self, wall: dt.datetime) -> Iterator[dt.datetime]:
-        while (first := self._instant(wall, 0)).astimezone(self.zone).replace(tzinfo=None) != wall:
-            wall += _MINUTE
-        yield first
         if self.expression.split()[1].startswith("*"):
-            yield self._instant(wall, 1)
+            yield from (self._instant(wall, fold) for fold in (0, 1) if self._exists(wall))
+            return
+        while not self._exists(wall):
+            wall += _MINUTE
+        yield self._instant(wall, 0)
+
+    def _exists(self, wall: dt.datetime) -> bool:
+        return self._instant(wall, 0).astimezone(self.zone).replace(tzinfo=None) == wall
 
     def _instant(self, wall: dt.datetime, fold: int) -> dt.datetime:
         return wall.replace(tzinfo=self.zone, fold=fold).astimezone(dt.UTC)
