@@ -10,13 +10,14 @@ pytestmark = pytest.mark.usefixtures("undrawn")
 def test_the_added_steps_run_through_the_snowflake_connector(tmp_path, monkeypatch):
     server = shared_server()
     values = ", ".join(
-        f"({month * 100 + day}, '2025-0{month}-{day:02}', '{'East' if day % 2 else 'West'}', {month + day % 2})"
+        f"({month * 100 + day}, '2025-0{month}-{day:02}', '{'AB'[day % 2]}', {month + day % 2})"
         for month in (1, 2, 3)
         for day in range(1, 29)
     )
     server.execute(
         "CREATE DATABASE reported",
-        "CREATE TABLE reported.public.orders (order_id INT, order_date DATE, region TEXT, amount NUMBER(9, 2))",
+        "CREATE SCHEMA reported.public",
+        "CREATE TABLE reported.public.orders (order_id INT, order_date DATE, region TEXT, amount INT)",
         f"INSERT INTO reported.public.orders VALUES {values}",
     )
     server.write_connections(tmp_path, monkeypatch, database="REPORTED")

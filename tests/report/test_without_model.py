@@ -68,6 +68,12 @@ def test_old_data_is_compared_where_it_is_whole(sales):
     report = Agent(sales()).report("amount", as_of="2026-01-01")
     (change,) = records(report, "Change in")
     assert (change["latest_quarter"], change["year_earlier"]) == (dt.date(2024, 10, 1), 2 * (92 * 10 + 47))
+    assert any("The data ends on 10 Feb 2025" in caveat for caveat in report.caveats)
+
+
+def test_a_column_named_total_is_summed(sales):
+    report = Agent(sales("ALTER TABLE orders RENAME amount TO o_totalprice")).report("total price in 2024")
+    assert "in 2024 from 7,672 in 2023" in report.text
 
 
 def test_an_average_is_never_attributed(shop):

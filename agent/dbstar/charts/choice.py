@@ -198,7 +198,12 @@ def _bars(answer: Answer, labels: Sequence[int], drawn: int) -> Plot | None:
     names = _names(answer, labels)
     if not labels or len(labels) > 3 or len(set(names)) < len(names):
         return None
-    return _plot("bars", answer, names[:_MOST_BARS], labels[0], drawn)
+    plot = _plot("bars", answer, names[:_MOST_BARS], labels[0], drawn)
+    sizes = [abs(point.y or 0) for point in plot.points]
+    # Rises and falls that come in order of size are easier to read on their own sides.
+    if sizes == sorted(sizes, reverse=True) and any((point.y or 0) > 0 for point in plot.points):
+        plot.points.sort(key=lambda point: -(point.y or 0))
+    return plot
 
 
 def _without_labels(answer: Answer, figures: list[int]) -> Plot | None:

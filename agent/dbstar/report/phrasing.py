@@ -16,6 +16,7 @@ from dbstar.wording.template import REFERENCE, Cells, fill, literal
 
 # Columns of differences, which read better with their sign.
 _SIGNED = ("change", "contribution", "relative_change", "rate_effect", "mix_effect")
+_NEGLIGIBLE_SHARE = 0.05
 _ROUNDED_FROM = 500
 _NEVER_ROUNDED_BELOW = 10
 
@@ -48,7 +49,7 @@ class Phrases:
         form = ""
         if is_number(value) and self._cells.columns[position] not in self._cells.percentages:
             form = self._rounding(row, column, abs(value))
-        return f"{{{row}.#{position}{form}}}{' points' * column.endswith('_in_points')}"
+        return f"{{{row}.#{position}{form}}}" + " percentage points" * column.endswith("_in_points")
 
     def _rounding(self, row: int, column: str, size: Any) -> str:
         """The figures of one sentence are rounded alike."""
@@ -165,12 +166,16 @@ class Phrases:
         parts = self.column(name)
         total = sum(parts)
         row = next((row for row, part in enumerate(parts) if part * total > 0), 0)
-        text = f"By {literal(dimension)}, {self._segment(row, labels)} contributed {self._figure(row, name)}"
-        text += f", the most of any to the {'rise' if total > 0 else 'fall'}" * bool(total)
-        text += f": {self._figure(row, 'rate_effect')} from its own rate"
-        if None not in (self.column("previous")[row], self.column("latest")[row]):
-            text += f", which went from {self._figure(row, 'previous')} to {self._figure(row, 'latest')},"
-        return self._say(f"{text} and {self._figure(row, 'mix_effect')} from the change in its weight.")
+        text = f"By {literal(dimension)}, {self._segment(row, labels)} contributed"
+        text += f" most to the {'rise' if total > 0 else 'fall'}:" * bool(total)
+        text += f" {self._figure(row, name)}."
+        if None in (self.column("previous")[row], self.column("latest")[row]):
+            return self._say(f"{text} It has a rate in only one period, so all of that is a change of mix.")
+        text += f" Its own rate went from {self._figure(row, 'previous')} to {self._figure(row, 'latest')}"
+        if abs(self.column("mix_effect")[row]) < abs(parts[row]) * _NEGLIGIBLE_SHARE:
+            return self._say(f"{text}; the change in its weight made little difference.")
+        rate, mix = self._figure(row, "rate_effect"), self._figure(row, "mix_effect")
+        return self._say(f"{text}, which gave {rate}, and the change in its weight gave {mix}.")
 
     def own_changes(self, dimension: str) -> Statement | None:
         if self.column(self.change_column)[0] is None:

@@ -89,7 +89,7 @@ def _measure_writer(body: Fields) -> Writer:
         period=fields.text("period"),
         unit=fields.text("unit"),
         rates=fields.texts("rates"),
-        assumption=fields.text("assumption"),
+        explanation=fields.text("explanation"),
         alternatives=fields.texts("alternatives"),
         glossary=fields.texts("glossary"),
         reading=fields.text("reading"),

@@ -61,7 +61,8 @@ class Subject:
     """The periods to compare, where the topic says."""
     rates: list[str] = field(default_factory=list)
     """Defined rates of the measure, which show whether it only grew with the business."""
-    assumption: str = ""
+    explanation: str = ""
+    """What was assumed in choosing the measure, and how the project describes it."""
     alternatives: list[str] = field(default_factory=list)
     glossary: list[str] = field(default_factory=list)
     """Digests of the glossary's terms that `measure` spells out."""
@@ -83,6 +84,10 @@ def read_subject(run: Run) -> Subject | Refusal:
     for words, named, period in _readings(topic, lexicon):
         cuts = topic_questions(words, workspace, run.today)
         assumption, alternatives = "", list[str]()
+        is_averaged = isinstance(cuts, TopicQuestions) and cuts.measure == f"average {words}"
+        # `Total` was taken for part of a column's name, but it also says how to combine the values.
+        if is_averaged and _words(words)[0] == "total":
+            cuts = topic_questions(f"sum of {words}", workspace, run.today)
         if isinstance(cuts, Refusal):
             refusal = cuts
             if not (near := [each for each in _near_measures(words, schema) if planner.answers(each)]):
@@ -96,6 +101,7 @@ def read_subject(run: Run) -> Subject | Refusal:
             if cuts.measure == f"average {words}":
                 assumption = f"The topic doesn't say how to combine '{words}', so its average is taken."
                 alternatives = [f"total {words} {period}".strip()] * planner.answers(f"total {words}")
+            metric = _metric(cuts.measure, planner, schema)
             places = [place for place in _PLACES if planner.answers(cuts.question(place))]
             return Subject(
                 cuts.measure,
@@ -105,8 +111,8 @@ def read_subject(run: Run) -> Subject | Refusal:
                 or _distinct([*cuts.dimensions, *places], cuts, planner),
                 period,
                 next((name for name in named if name in UNITS), unit),
-                _rates(cuts.measure, planner, schema),
-                (defined + assumption).strip(),
+                _rates(cuts.measure, metric, planner, schema) if metric else [],
+                f"{defined}{assumption} {metric.description if metric else ''}".strip(),
                 alternatives,
                 [term.digest for term in terms],
             )
@@ -212,14 +218,16 @@ def _distinct(dimensions: list[str], cuts: TopicQuestions, planner: Planner) -> 
     return list(by_groups.values())
 
 
-def _rates(measure: str, planner: Planner, schema: Schema) -> list[str]:
+def _metric(measure: str, planner: Planner, schema: Schema) -> Metric | None:
     request = planner.request(measure)
-    if not request or not isinstance(quantity := request.quantities[0], Governed):
-        return []
-    own = _label(schema.metrics[quantity.name])
+    quantity = request.quantities[0] if request else None
+    return schema.metrics[quantity.name] if isinstance(quantity, Governed) else None
+
+
+def _rates(measure: str, metric: Metric, planner: Planner, schema: Schema) -> list[str]:
     rates = [
-        measure.lower().replace(own, _label(metric), 1)
-        for metric in schema.metrics.values()
-        if metric.numerator == quantity.name and own in measure.lower()
+        measure.lower().replace(_label(metric), _label(rate), 1)
+        for rate in schema.metrics.values()
+        if rate.numerator == metric.name and _label(metric) in measure.lower()
     ]
     return [rate for rate in rates if planner.answers(rate)][:1]

@@ -51,7 +51,7 @@ class _MeasureReport:
         total = self._question("In all", f"{subject.measure} {subject.period}".strip())
         if not self._reads_as_before():
             return
-        report.reading = f"{subject.assumption} {subject.reading}".strip()
+        report.reading = f"{subject.explanation} {subject.reading}".strip()
         report.choices = subject.alternatives
         coverage = self._coverage()
         if not all(section.is_verified for section in report.sections):
@@ -285,8 +285,9 @@ def _period_caveats(coverage: Coverage, comparison: Comparison, subject: Subject
             f"{capitalised(latest)} is the last whole {unit} in the {within}. What follows it is left out "
             f"of the comparison, since part of a {unit} can't be set beside a whole one."
         )
-    elif not subject.period and coverage.unfinished_day - comparison.end > comparison.end - comparison.latest:
-        caveats.append(f"The data ends in {latest}, so the report says nothing about the time since.")
+    if not subject.period and coverage.unfinished_day - coverage.last > comparison.end - comparison.previous:
+        ending = period_name(coverage.last, "day")
+        caveats.append(f"The data ends on {ending}, so the report says nothing about the time since.")
     if subject.unit and subject.unit != unit:
         caveats.append(f"The data holds no two whole {subject.unit}s, so {unit}s are compared.")
     extra_days = (comparison.end - comparison.latest) - (comparison.latest - comparison.previous)
