@@ -65,7 +65,10 @@ def _tables_read(sql: str, dialect: str) -> list[Parts]:
         and not _is_inlined(table)
     )
     found = (tuple(part.name.lower() for part in table.parts) for table in tables)
-    return [parts for parts in dict.fromkeys(found) if "information_schema" not in parts]
+    # A name with a dot in it is a file, which is how DuckDB reads an external source.
+    return [
+        parts for parts in dict.fromkeys(found) if "information_schema" not in parts and "." not in parts[-1]
+    ]
 
 
 def _is_inlined(node: exp.Expr) -> bool:

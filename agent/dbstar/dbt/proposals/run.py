@@ -63,8 +63,7 @@ class _Proposals:
         for expected in expectations:
             claims = [claim for claim in node.claims if claim.is_about(expected.kind, expected.columns)]
             if expected.problem:
-                # A test that was narrowed or switched off shows that the exceptions are known.
-                if all(claim.is_enabled and not claim.is_partial for claim in claims):
+                if not any(map(expected.is_excused_by, claims)):
                     self.problems.append(expected.problem)
             elif not claims:
                 with self._survey.attempt(node, "writing"):

@@ -108,7 +108,7 @@ def _judge(subject: Subject, column: str, counts: list[tuple[Any, int]]) -> Expe
         schema_message=f"{column} is a category, but some rows hold a stray value or spelling.",
         evidence=subject.values_sql(column),
         rows=odd,
-        quotes_values=True,
+        values=list(misspelt or strays),
     )
 
 
@@ -128,7 +128,7 @@ def _misspellings(counts: list[tuple[Any, int]]) -> dict[str, str | None]:
 
 
 def _is_one_slip(first: str, second: str) -> bool:
-    """One letter added, dropped, changed or swapped inside a word. `tier_a` and `tier_b` are two codes."""
+    """One letter added, dropped, changed or swapped inside a word. `planA` and `planB` are two codes."""
     if min(len(first), len(second)) < 4 or first[0] != second[0]:
         return False
     start = next((n for n, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1]), None)
@@ -136,5 +136,7 @@ def _is_one_slip(first: str, second: str) -> bool:
         longer = max(first, second, key=len)
         return abs(len(first) - len(second)) == 1 and longer[-2:].isalpha()
     a, b = first[start:], second[start:]
+    if len(a) == len(b) == 1:
+        return False
     is_slip = a[1:] == b[1:] or a[1:] == b or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
     return is_slip and (first[start - 1] + a[0] + b[0]).isalpha()

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from dbstar.dbt.project import DbtProject
 from dbstar.dbt.survey.nodes import Node
@@ -39,7 +40,7 @@ def compile_nodes(project: DbtProject, nodes: Sequence[Node], *, with_tests: boo
     for _ in range(_MAX_RUNS):
         if not wanted:
             break
-        run = project.run(_COMMAND, select=list(map(_selector, wanted)), exclude=left_out)
+        run = project.run(_COMMAND, select=_selectors(wanted, candidates), exclude=left_out)
         if run.succeeded:
             listed = run.manifest.get("nodes", {}).items()
             compiled.code = {key: code for key, node in listed if (code := node.get("compiled_code"))}
@@ -54,6 +55,16 @@ def compile_nodes(project: DbtProject, nodes: Sequence[Node], *, with_tests: boo
         wanted = [node for node in wanted if node not in blocked]
         left_out += [_by_name("fqn", test["fqn"]) for test in faulty.values() if test.get("test_metadata")]
     return compiled
+
+
+def _selectors(nodes: Sequence[Node], every: Sequence[Mapping[str, Any]]) -> list[str]:
+    """dbt searches the whole graph for each selector, so all of a package's models go as one."""
+    package = nodes[0].fields["package_name"]
+    models = {n["unique_id"] for n in every if (n["package_name"], n["resource_type"]) == (package, "model")}
+    if not models <= {node.unique_id for node in nodes}:
+        return list(map(_selector, nodes))
+    others = (node for node in nodes if node.unique_id not in models)
+    return [f"package:{package},resource_type:model", *map(_selector, others)]
 
 
 def _selector(node: Node) -> str:

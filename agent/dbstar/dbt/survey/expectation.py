@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from dbstar.dbt.survey.claims import TestKind
+from dbstar.dbt.survey.claims import Claim, TestKind
 from dbstar.dbt.survey.findings import ModelFinding
 from dbstar.dbt.survey.nodes import Node
 from dbstar.dbt.survey.subject import Subject
@@ -29,8 +30,18 @@ class Expectation:
     problem: ModelFinding | None = None
     """Set where it only nearly holds."""
     values: list[Any] = field(default_factory=list)
+    """The accepted values or, with a problem, the odd ones."""
     parent: tuple[Node, str] | None = None
     """The node and the column referred to."""
+
+    def is_excused_by(self, claim: Claim) -> bool:
+        """Whether the project's own test shows the problem to be known, or this reading to be mistaken."""
+        if not claim.is_enabled or claim.is_partial:
+            return True
+        if self.parent:
+            return self.parent[0].unique_id not in claim.test["depends_on"]["nodes"]
+        accepted = list(map(str, claim.arguments.get("values") or []))
+        return bool(self.values) and all(str(value) in accepted for value in self.values)
 
 
 def broken(
@@ -43,7 +54,8 @@ def broken(
     schema_message: str,
     evidence: str,
     rows: int,
-    quotes_values: bool = False,
+    values: Sequence[Any] = (),
+    parent: tuple[Node, str] | None = None,
 ) -> Expectation:
     problem = subject.node.finding(
         CHECKS[kind],
@@ -53,8 +65,8 @@ def broken(
         evidence=evidence,
         effect=rows / subject.rows,
     )
-    problem.quotes = [(subject.table.name, column) for column in columns if quotes_values]
-    return Expectation(kind, columns, problem=problem)
+    problem.quotes = [(subject.table.name, column) for column in columns if values]
+    return Expectation(kind, columns, problem=problem, values=list(values), parent=parent)
 
 
 def named(columns: list[str]) -> str:

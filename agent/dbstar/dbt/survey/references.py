@@ -67,8 +67,7 @@ class References:
 
     def _parents(self, subject: Subject, column: Column) -> list[tuple[_Key, float]]:
         node, name = subject.node, subject.names[column.name]
-        profile = subject.profile.column(column.name)
-        if column.kind not in _FAMILIES or is_label(name) or (profile and profile.role == "measure"):
+        if column.kind not in _FAMILIES or is_label(name) or name.is_measure:
             return []
         is_own = name.marker and ownership(name, subject.words, False) == 1
         if is_own or not name.words:
@@ -160,4 +159,5 @@ def _judge(subject: Subject, column: str, key: _Key, strength: float) -> Expecta
             f"GROUP BY reference ORDER BY row_count DESC LIMIT {EVIDENCE_ROWS}"
         ),
         rows=orphans,
+        parent=(key.node, key.column.name),
     )
