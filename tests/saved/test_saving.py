@@ -226,3 +226,11 @@ def test_the_command_line(shop, cli):
     assert "did you mean sales" in cli("run", "sale").stderr
     assert cli("run", "sales", "--due").exit_code == 2
     assert "total amount" in cli("run").stdout
+
+
+def test_a_report_is_saved_and_scheduled(agent):
+    agent.report("total amount", as_of=TODAY)
+    assert agent.save("last", "monthly", schedule="* * * * *").kind == "report"
+    (answer,) = agent.run(due=True, as_of="2025-04-15")
+    assert (answer.status, answer.saved_name) == ("verified", "monthly")
+    assert "Mar 2025" in answer.text

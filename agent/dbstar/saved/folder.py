@@ -113,6 +113,8 @@ def _read(path: Path, text: str) -> Saved:
         raise Malformed("kind must be question or report")
     fields = Fields(document, "", (*_SHARED_KEYS, *(("report",) if kind == "report" else RECIPE_KEYS)))
     source = fields.mapping("source", ("dbt_project", "snowflake", "data"))
+    if any("\0" in data_path for data_path in source.texts("data")):
+        raise Malformed("source.data must hold paths")
     saved = Saved(
         path.stem,
         path,

@@ -21,7 +21,7 @@ from dbstar.saved.changes import differences
 from dbstar.saved.folder import load
 from dbstar.saved.recipe import Recipe, steps_digest
 from dbstar.saved.renames import Rename, find_renames, rewritings
-from dbstar.saved.running import previous_answer, run_recipe
+from dbstar.saved.running import earlier_answers, run_recipe
 from dbstar.saved.saving import keep_own_template
 from dbstar.saved.yaml_file import dump
 from dbstar.workspace import Workspace
@@ -66,21 +66,35 @@ def propose_repair(workspace: Workspace, name: str, answer: Answer, listener: Li
             answer, [f"No change was found that verifies; mend the data, or edit {saved.path.name}{advice}."]
         )
     proposed, explanation = found
-    if previous := previous_answer(workspace, saved):
-        moved = [difference.text for difference in differences(previous, proposed)]
-        against = f"run {previous.run_id}, as of {previous.as_of}"
-        explanation += [f"Its result {'differs from' if moved else 'is the same as'} that of {against}."]
-        explanation += moved[:_SHOWN_DIFFERENCES]
+    earlier = earlier_answers(workspace, saved, with_backfills=True)
+    last_good = next((each for each in earlier if each.status == "verified"), None)
     try:
         saved.recipe = capture_recipe(workspace, proposed)
     except DbstarError as error:
         return Repair(answer, [f"A new plan was found, but it can't be saved. {error}"])
     keep_own_template(recipe, saved.recipe)
+    explanation += _compare(workspace, saved.recipe, last_good, proposed) if last_good else []
     before = read_text(saved.path) or ""
     after = dump(saved.to_document(), before.removeprefix("\ufeff").replace("\r\n", "\n"))
     after = after.replace("\n", "\r\n") if "\r\n" in before else after
     edits = [Edit(Path(os.path.relpath(saved.path)).as_posix(), before, after)]
     return Repair(answer, explanation, patch_of(edits), proposed, edits)
+
+
+def _try(workspace: Workspace, recipe: Recipe, as_of: str) -> Answer:
+    """A trial stays out of the log, where it would pass for an answer that someone had accepted."""
+    run = Run(workspace, Request(recipe.question, read_date(as_of)))
+    with workspace.active(run.meter):
+        return run_recipe(run, recipe)
+
+
+def _compare(workspace: Workspace, recipe: Recipe, last_good: Answer, proposed: Answer) -> list[str]:
+    """Giving the old result for the old date is the best sign that a repair means the same thing."""
+    replay = proposed if proposed.as_of == last_good.as_of else _try(workspace, recipe, last_good.as_of)
+    moved = [difference.text for difference in differences(last_good, replay)]
+    verdict = "differs from" if moved else "is the same as"
+    summary = f"As of {last_good.as_of}, its result {verdict} that of verified run {last_good.run_id}."
+    return [summary, *moved[:_SHOWN_DIFFERENCES]]
 
 
 def _follow_schema(workspace: Workspace, recipe: Recipe, answer: Answer) -> tuple[Answer, list[str]] | None:
@@ -97,10 +111,8 @@ def _follow_schema(workspace: Workspace, recipe: Recipe, answer: Answer) -> tupl
     except StepError:
         return None
     for steps in candidates:
-        run = Run(workspace, Request(recipe.question, read_date(answer.as_of)))
         try:
-            with workspace.active(run.meter):
-                trial = run_recipe(run, _rebased(workspace, recipe, steps, renames))
+            trial = _try(workspace, _rebased(workspace, recipe, steps, renames), answer.as_of)
         except StepError:
             continue
         if trial.status == "verified":

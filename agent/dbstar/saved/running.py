@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import datetime as dt
+from collections.abc import Iterator
 from contextlib import suppress
 from zoneinfo import ZoneInfo
 
@@ -47,7 +48,7 @@ def run_saved(run: Run, saved: Saved) -> Answer:
     answer.saved_name = saved.name
     if previous := previous_answer(run.workspace, saved, with_backfills=bool(run.request.as_of)):
         answer.changes = describe_changes(previous, answer)
-        if not answer.changes:
+        if answer.columns and not answer.changes:
             run.progress(f"Nothing has changed since run {previous.run_id}")
     return answer
 
@@ -100,21 +101,27 @@ def _word(recipe: Recipe, attempt: Attempt) -> None:
         attempt.template = recipe.template
 
 
-def previous_answer(workspace: Workspace, saved: Saved, *, with_backfills: bool = True) -> Answer | None:
-    """The latest result, with the status of the latest run. Before the first, the run that was saved."""
+def previous_answer(workspace: Workspace, saved: Saved, *, with_backfills: bool) -> Answer | None:
+    """The latest result, with the status of the latest run."""
+    status: Status | None = None
+    for answer in earlier_answers(workspace, saved, with_backfills=with_backfills):
+        status = status or answer.status
+        if answer.columns:
+            return dataclasses.replace(answer, status=status)
+    return None
+
+
+def earlier_answers(workspace: Workspace, saved: Saved, *, with_backfills: bool) -> Iterator[Answer]:
+    """The newest first, and last the run that was saved."""
     log, key = workspace.log, question_key(saved.question)
-    runs = [r for r in log.history(_RUNS_SEARCHED, saved.name) if question_key(r.question) == key]
+    runs = [run for run in log.history(_RUNS_SEARCHED, saved.name) if question_key(run.question) == key]
     with suppress(DbstarError):
         runs.append(log.summary(saved.recipe.verified.run if saved.recipe else ""))
-    status: Status | None = None
     for summary in runs:
         with suppress(DbstarError):
             answer = log.answer(summary.run_id)
             if with_backfills or not summary.saved_name or not _is_backfill(answer, summary):
-                status = status or answer.status
-                if answer.sql or not saved.recipe:
-                    return dataclasses.replace(answer, status=status)
-    return None
+                yield answer
 
 
 def _is_backfill(answer: Answer, summary: RunSummary) -> bool:

@@ -57,7 +57,10 @@ def _due_slot(
     if summary.verified_at:
         since = dt.datetime.fromisoformat(summary.verified_at)
     else:
-        since = dt.datetime.fromtimestamp(os.path.getmtime(summary.path), dt.UTC)
+        try:
+            since = dt.datetime.fromtimestamp(os.path.getmtime(summary.path), dt.UTC)
+        except OSError:
+            return None
     return slot if slot >= since.replace(second=0, microsecond=0) else None
 
 
