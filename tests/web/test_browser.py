@@ -121,6 +121,35 @@ def test_save_schedule_run_and_mark_wrong(page, expect, serve):
     expect(page.get_by_role("button", name="Save or schedule")).to_have_count(0)
 
 
+def test_a_warning_is_accepted_with_a_reason(page, expect, serve):
+    ask(page, serve(), "Total amount in 2019")
+    expect(status(page)).to_have_text("Unverified")
+    for _ in range(page.get_by_role("button", name="This is intended").count()):
+        page.get_by_role("button", name="This is intended").first.click()
+        page.get_by_label("Why is this intended?").fill("We opened in 2025.")
+        with page.expect_response(re.compile("/page$")):
+            page.get_by_role("button", name="Ask again").click()
+        expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(status(page)).to_have_text("Verified")
+    expect(page.locator(".verdict .caveats")).to_contain_text("Reason given: We opened in 2025.")
+
+
+def test_a_long_result_is_sorted_whole_and_says_where_it_was_cut(page, expect, model, serve, database):
+    Path("dbstar.toml").write_text("[limits]\nrows = 450")
+    model.answers_with("SELECT n, NULLIF(n, 3) AS m FROM numbers ORDER BY n")
+    ask(page, serve(database("CREATE TABLE numbers AS SELECT range AS n FROM range(500)")), "List them")
+    expect(page.locator(".result h2")).to_contain_text("the first 450 of 500 rows")
+    for _ in ("ascending", "descending"):
+        page.get_by_role("button", name="M", exact=True).click()
+    expect(column(page, 2).first).to_have_text("449")
+    for _ in range(2):
+        page.get_by_role("button", name="Show more rows").click()
+    expect(column(page, 2).last).to_have_text("NULL")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    assert download.value.suggested_filename.endswith("-first-450.csv")
+
+
 def test_markup_stays_text_and_numbers_keep_their_digits(page, expect, model, serve, database):
     path = database(
         f"""CREATE TABLE "<i>t" AS SELECT "<b>c", amount::DECIMAL(38, 20) AS amount, big FROM (VALUES

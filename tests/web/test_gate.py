@@ -7,9 +7,13 @@ from pathlib import Path
 
 import httpx
 import pytest
+from starlette.responses import PlainTextResponse
+from starlette.testclient import TestClient
 
 from dbstar import DbstarError
 from dbstar.web.access_token import load_token
+from dbstar.web.gate import Gate
+from dbstar.web.options import ServeOptions
 from dbstar.web.pages import STATIC
 from tests.web.served import TOKEN
 
@@ -72,6 +76,13 @@ def test_only_known_hosts_are_answered(client):
         for path in ("/api/about", "/static/js/main.js"):
             assert client.get(path, headers={"Host": host}).status_code == 400, host
     assert "serve.allowed_hosts" in client.get("/", headers={"Host": "other.test"}).json()["detail"]
+
+
+def test_a_server_on_the_network_answers_to_its_addresses_but_not_to_any_name():
+    gate = Gate(PlainTextResponse("in"), TOKEN, ServeOptions(host="0.0.0.0"))
+    in_process = TestClient(gate, headers={"Authorization": f"Bearer {TOKEN}"})
+    assert in_process.get("/", headers={"Host": "192.0.2.1:8642"}).text == "in"
+    assert in_process.get("/", headers={"Host": "other.test"}).status_code == 400
 
 
 def test_other_sites_are_refused_even_with_the_token(client):

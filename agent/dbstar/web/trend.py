@@ -13,7 +13,7 @@ from dbstar.runlog import RunSummary
 @dataclass
 class TrendPoint:
     run: RunSummary
-    as_of: str = ""
+    as_of: str
     column: str = ""
     figure: str = ""
     """The first number in the answer's sentence, as it is written there."""
@@ -22,8 +22,9 @@ class TrendPoint:
 
 
 def trend(agent: Agent, name: str, limit: int) -> list[TrendPoint]:
-    """The newest first."""
+    """The newest first, by the date that each was run for, so that a backfill falls into its place."""
     points = [_point(agent, run) for run in agent.history(limit=limit, saved_name=name)]
+    points.sort(key=lambda point: point.as_of, reverse=True)
     column = next((point.column for point in points if point.height is not None), None)
     for point in points:
         if point.column != column:
@@ -33,7 +34,7 @@ def trend(agent: Agent, name: str, limit: int) -> list[TrendPoint]:
 
 def _point(agent: Agent, run: RunSummary) -> TrendPoint:
     if not run.answered_by:
-        return TrendPoint(run)
+        return TrendPoint(run, run.started_at[:10])
     answer = agent.show(run.run_id)
     cited = next((cited for cited in answer.citations if is_number(cited.value)), None)
     if cited is None:

@@ -1,11 +1,13 @@
 // Starting runs, and the box in which a question is typed.
 
-import { post } from "./api.js";
+import { get, post } from "./api.js";
 import { h } from "./dom.js";
 import { form } from "./forms.js";
 import { icon } from "./icons.js";
 import { go } from "./navigation.js";
-import { button } from "./parts.js";
+import { button, later } from "./parts.js";
+
+let suggested;
 
 export async function startRun(path, body) {
   go(`/runs/${(await post(path, body)).run_id}`);
@@ -39,4 +41,13 @@ export function questionList(questions, choose = ask) {
   const item = (question) =>
     h("li", null, button([h("span", null, question), icon("arrow")], () => choose(question), { kind: "choice" }));
   return h("ul", { class: "choices" }, questions.map(item));
+}
+
+export function suggestions() {
+  const load = async () => {
+    suggested ??= await get("/suggestions");
+    const title = h("h2", { class: "label" }, "Try one of these");
+    return suggested.length && h("section", { class: "suggestions" }, title, questionList(suggested));
+  };
+  return later("Finding questions that this data can answer", load());
 }

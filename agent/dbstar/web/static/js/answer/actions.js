@@ -69,8 +69,8 @@ function markWrong(answer) {
   const text = h("textarea", { name: "correction", rows: 4, required: true });
   openDialog({
     title: "Mark this answer wrong",
-    lead: "It will show as unverified, and your correction goes into the glossary for everyone's later questions.",
-    fields: field("Correction", text, "Say what a term should mean, as in: revenue means total amount of paid orders."),
+    lead: "It will show as unverified. Your correction goes into the shared glossary, and related answers are checked against it.",
+    fields: field("Correction", text, "Say what should have been done, as in: revenue leaves out cancelled orders."),
     confirm: "Mark wrong",
     submit: async ({ correction }) => {
       await post(`/runs/${answer.run_id}/correction`, { correction });

@@ -29,7 +29,7 @@ export function checkList(checks) {
 function checkItem({ name, outcome, detail }) {
   const [label, iconName] = OUTCOMES[outcome];
   // A check's detail says what holds when it passes, which would read as a claim beside a failure.
-  const text = detail && ["failed", "waived"].includes(outcome) ? `Looked for: ${detail}` : detail;
+  const text = detail && ["failed", "waived"].includes(outcome) ? `Expected: ${detail}` : detail;
   const verdict = h("b", { class: outcome === "passed" && "unseen" }, `${label}. `);
   return h(
     "li",

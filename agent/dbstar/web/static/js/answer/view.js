@@ -1,6 +1,6 @@
 // An answer: its status and sentence first, then the chart and table, then the evidence.
 
-import { ask, questionBox, questionList } from "../asking.js";
+import { ask, questionBox, questionList, suggestions } from "../asking.js";
 import { h } from "../dom.js";
 import { badge, card } from "../parts.js";
 import { capitalised, count } from "../words.js";
@@ -11,6 +11,7 @@ import { evidence } from "./evidence.js";
 import { inspector } from "./inspector.js";
 
 const MOST_COLUMNS_BESIDE_A_CHART = 5;
+const MOST_NARROW_COLUMNS = 3;
 
 export function answerView({ run: { answer }, display, events }, about, signal) {
   const cells = inspector(answer, [...display.steps, display.result].filter(Boolean), signal);
@@ -20,6 +21,7 @@ export function answerView({ run: { answer }, display, events }, about, signal) 
     verdict(answer, display, about, cells.show),
     display.result && result(answer, display, cells.tableOf(display.result.step), signal),
     followUp(answer),
+    answer.status === "unanswerable" && !answer.choices.length && suggestions(),
     (answer.steps.length || answer.checks.length) && evidence(answer, events, cells.tableOf),
     cells.element,
   );
@@ -67,16 +69,17 @@ function fact(title, ...children) {
 function result(answer, display, table, signal) {
   // A screenshot of the chart or the table alone must still say that it is unverified.
   const warning = () => answer.status !== "verified" && badge(answer.status);
+  const columnCount = display.result.columns.length;
   const fetched = display.result.columns[0].shown.length;
   const size = `${answer.truncated ? `the first ${fetched.toLocaleString("en")} of ` : ""}${count(answer.row_count, "row")}`;
   const picture = display.has_chart && card(["Chart", warning()], chart(answer.run_id, signal, () => picture.remove()));
   const rows = h(
     "section",
-    { class: "card result" },
+    { class: `card result ${columnCount <= MOST_NARROW_COLUMNS ? "narrow" : ""}` },
     h("header", null, h("h2", null, "Result", h("small", null, size), warning()), downloads(answer)),
     table,
   );
-  const fitsBeside = display.result.columns.length <= MOST_COLUMNS_BESIDE_A_CHART;
+  const fitsBeside = columnCount <= MOST_COLUMNS_BESIDE_A_CHART;
   return h("div", { class: fitsBeside ? "columns level" : "stack" }, picture, rows);
 }
 

@@ -1,11 +1,9 @@
 import { get } from "../api.js";
-import { ask, questionBox, questionList } from "../asking.js";
+import { ask, questionBox, suggestions } from "../asking.js";
 import { h } from "../dom.js";
 import { field, tick } from "../forms.js";
-import { disclosure, later } from "../parts.js";
+import { disclosure } from "../parts.js";
 import { runList } from "./history.js";
-
-let suggested;
 
 export async function homePage({ about, signal }) {
   const recent = await get("/runs", { limit: 4 }, signal);
@@ -27,7 +25,7 @@ export async function homePage({ about, signal }) {
     h("h1", null, "What would you like to know?"),
     h("p", { class: "lead" }, `Each answer shows where its numbers come from and what was checked. ${planner}`),
     box,
-    later("Finding questions that this data can answer", suggestions()),
+    suggestions(),
     recent.length && [h("h2", { class: "label" }, "Recent"), runList(recent)],
   );
 }
@@ -43,9 +41,4 @@ function options(about) {
       about.model && tick("Work it out twice and compare", "thorough"),
     ),
   );
-}
-
-async function suggestions() {
-  suggested ??= await get("/suggestions");
-  return suggested.length && [h("h2", { class: "label" }, "Try one of these"), questionList(suggested)];
 }

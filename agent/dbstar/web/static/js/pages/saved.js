@@ -45,12 +45,12 @@ function savedCard(saved, signal) {
 function runs(points) {
   if (!points.length) return h("p", { class: "muted" }, "It hasn't run since it was saved.");
   const [{ run, figure, column }] = points;
-  const line = ({ run, figure }) =>
-    h("li", null, h("a", { href: `/runs/${run.run_id}`, title: run.text }, when(run.started_at)), h("span", { class: "grow" }, figure), badge(run.status));
+  const line = ({ run, figure, as_of }) =>
+    h("li", null, h("a", { href: `/runs/${run.run_id}`, title: run.text }, as_of), h("span", { class: "grow" }, figure), badge(run.status));
   return [
-    figure && h("div", { class: "trend" }, h("div", null, h("p", { class: "figure" }, figure), h("small", null, spaced(column))), trendLine(points.toReversed())),
-    h("p", null, h("a", { class: "latest", href: `/runs/${run.run_id}` }, run.text)),
     h("p", null, badge(run.status), " ", h("small", null, run.basis)),
+    figure && h("div", { class: "trend", "data-status": run.status }, h("div", null, h("p", { class: "figure" }, figure), h("small", null, spaced(column))), trendLine(points.toReversed())),
+    h("p", null, h("a", { class: "latest", href: `/runs/${run.run_id}` }, run.text)),
     disclosure(`The latest ${count(points.length, "run")}`, h("ul", { class: "runs" }, points.map(line))),
   ];
 }
