@@ -59,12 +59,12 @@ def _counts_latecomer(context: Context, aggregate: Aggregate, counted: Grain) ->
     repeats = measure(context, aggregate, Grain((), block.sources[0]), aggregate.argument)
     if not repeats.repeated or repeats.rows == repeats.groups:
         return
-    # Counting the many side by an attribute of the one side is an everyday idiom. But nothing explains the
-    # join where the count tests the one side, or where no other table is used at all.
-    tests_others = aggregate.call.find(exp.Column) is not None or bool(aggregate.filters)
-    is_unexplained = tests_others or all(map(_is_unused, block.sources))
-    plain = f"so {label(aggregate.call)} counts rows of {source.name}, not of {block.sources[0].name}"
-    yield repeats.finding(context, "warning" if is_unexplained else "note", plain, plain)
+    # This is also what a stray join looks like, so the count must say which table it means.
+    plain = (
+        f"so {label(aggregate.call)} counts rows of {source.name}, not of {block.sources[0].name} "
+        f"(if that is meant, name the count after {source.name} or put it first in FROM)"
+    )
+    yield repeats.finding(context, "warning", plain, plain)
 
 
 def _is_unused(source: Source) -> bool:
