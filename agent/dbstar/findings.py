@@ -26,6 +26,11 @@ class Finding:
     """The table and column of every cell value that `message` or `evidence_sql` quotes."""
 
     @property
+    def text(self) -> str:
+        """The message, with the reason for waiving it if there is one."""
+        return self.message + (f" Waived: {self.waived}" if self.waived else "")
+
+    @property
     def blocks(self) -> bool:
         return self.severity == "error" or (self.severity == "warning" and not self.waived)
 

@@ -41,5 +41,10 @@ def _decimal(value: Decimal) -> int | float | str:
     return float(value) if Decimal(repr(float(value))) == value else format(value, "f")
 
 
+def encodable(text: str) -> str:
+    """Without the lone surrogates that a shell or a JSON escape can bring, and UTF-8 can't hold."""
+    return text.encode(errors="replace").decode()
+
+
 def dumps(value: Any, indent: int | None = None) -> str:
     return json.dumps(to_jsonable(value), indent=indent, ensure_ascii=False, allow_nan=False)

@@ -6,11 +6,15 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from sqlglot import TokenType, tokenize
+from sqlglot.errors import TokenError
+
 from dbstar.findings import Finding
 from dbstar.jsonable import dumps, to_jsonable
 from dbstar.settings import Sharing, name_matches
 from dbstar.sql.lineage import Source, columns_used, result_origins
 from dbstar.sql.query import Query
+from dbstar_profiling.profile import ColumnProfile, TableProfile
 from dbstar_profiling.words import split_name
 
 if TYPE_CHECKING:
@@ -41,7 +45,9 @@ _ERROR_WORDS = frozenset(
     type unimplemented used value varchar when with zero
     """.split()
 )
-_DATE_PARTS = re.compile(r"\d* ?(year|quarter|month|week|day|hour|minute|second)s?|\d+", re.IGNORECASE)
+_SMALL_NUMBER_OR_DATE_PART = re.compile(
+    r"\d* ?(year|quarter|month|week|day|hour|minute|second)s?|\d{1,4}(\.\d+)?", re.IGNORECASE
+)
 
 
 class Privacy:
@@ -49,14 +55,32 @@ class Privacy:
         self._workspace = workspace
         local = workspace.warehouse.dialect == "duckdb"
         self.level: Sharing = workspace.settings.share_with_model or ("rows" if local else "schema")
-        self._personal: dict[Source, bool] = {}
+        self._profiles: dict[str, TableProfile] = {}
+
+    def forget_profiles(self) -> None:
+        """Call after profiling: what was cached before may have been out of date."""
+        self._profiles = {}
 
     def is_personal(self, table: str, column: str) -> bool:
-        if (table, column) not in self._personal:
-            self._personal[table, column] = self._judge(table, column)
-        return self._personal[table, column]
+        return self._is_marked(table, column) or bool(
+            (seen := self._seen(table, column)) and seen.looks_personal
+        )
 
-    def _judge(self, name: str, column: str) -> bool:
+    def _may_be_personal(self, table: str, column: str) -> bool:
+        """Also true of text whose look is unknown, because it hasn't been or couldn't be profiled."""
+        if self.is_personal(table, column):
+            return True
+        stored, seen = self._workspace.catalog[table].column(column), self._seen(table, column)
+        is_text = stored is not None and ColumnProfile(column, stored.type).kind == "text"
+        return is_text and (seen is None or seen.null_count is None)
+
+    def _seen(self, table: str, column: str) -> ColumnProfile | None:
+        # The lack of a profile isn't remembered, as a later step may bring one.
+        if table not in self._profiles and (profile := self._workspace.analyzer.cached(table)):
+            self._profiles[table] = profile
+        return self._profiles[table].column(column) if table in self._profiles else None
+
+    def _is_marked(self, name: str, column: str) -> bool:
         workspace = self._workspace
         table = workspace.catalog.get(name)
         if table is None or name_matches((*table.parts, column), workspace.settings.access.personal):
@@ -64,11 +88,7 @@ class Privacy:
         written = workspace.metadata.tables.get(table.name)
         if written and any(c.personal for key, c in written.columns.items() if key.lower() == column.lower()):
             return True
-        if _PERSONAL_NAME.search(" ".join(split_name(column)).lower()):
-            return True
-        profile = workspace.analyzer.cached(table.name)
-        seen = profile.column(column) if profile else None
-        return bool(seen and seen.looks_personal)
+        return bool(_PERSONAL_NAME.search(" ".join(split_name(column)).lower()))
 
     def may_quote(self, sources: Iterable[Source]) -> bool:
         return self.level == "rows" and not any(self.is_personal(*source) for source in sources)
@@ -97,7 +117,10 @@ class Privacy:
     def rows(
         self, query: Query, rows: Iterable[Iterable[Any]], width: int, longest: int = _LONGEST_CELL
     ) -> list[list[Any]]:
-        shown = [self.may_quote(origin.values) for origin in result_origins(query, width)]
+        shown = [
+            self.level == "rows" and not any(self._may_be_personal(*source) for source in origin.values)
+            for origin in result_origins(query, width)
+        ]
         return [
             [self.cell(cell, longest) if ok else MASK for cell, ok in zip(row, shown, strict=True)]
             for row in rows
@@ -105,12 +128,13 @@ class Privacy:
 
     def column_names(self, query: Query, names: list[str]) -> list[str]:
         """A pivot turns values into column names."""
-        if "PIVOT" not in query.sql.upper() or self.may_read(query):
+        if not self._pivots_withheld_values(query):
             return names
-        known = query.sql.lower()
-        return [
-            name if name.lower().strip("'") in known else f"column_{i}" for i, name in enumerate(names, 1)
-        ]
+        written = _words(query.sql)
+        return [name if set() < _words(name) <= written else f"column_{i}" for i, name in enumerate(names, 1)]
+
+    def _pivots_withheld_values(self, query: Query) -> bool:
+        return "PIVOT" in query.sql.upper() and not self.may_read(query)
 
     def may_detail(self, finding: Finding) -> bool:
         return self.may_quote(finding.quotes) or (self.level == "statistics" and not finding.quotes)
@@ -122,10 +146,10 @@ class Privacy:
 
     def error(self, message: str, query: Query) -> str:
         """A failure while running may quote any value that the query read, in any form."""
-        if _BEFORE_EXECUTION.match(message):
+        if _BEFORE_EXECUTION.match(message) and not self._pivots_withheld_values(query):
             return message[:600]
         if self.may_read(query):
-            return self.text(message[:600])
+            return self.text(message[:900])[:600]
         unquoted = re.sub(r"(['\"]).*\1", " ? ", message.split("\n")[0][:600])
         words = [word if word.lower().strip(":,.") in _ERROR_WORDS else "…" for word in unquoted.split()]
         return re.sub(r"…( …)+", "…", " ".join(words)) + " (values withheld)"
@@ -135,17 +159,33 @@ class Privacy:
         if self.level == "rows" and not self._names_personal_column(sql):
             return self.text(sql)
 
-        def keep_or_mask(literal: re.Match[str]) -> str:
-            harmless = literal[1].lower() in question.lower() or _DATE_PARTS.fullmatch(literal[1])
-            return literal[0] if harmless else f"'{MASK}'"
-
-        return re.sub(r"'((?:[^']|'')*)'", keep_or_mask, sql)
+        try:
+            tokens = tokenize(sql, read=self._workspace.warehouse.dialect)
+        except TokenError:
+            return MASK
+        asked, masked, end = _words(question), "", 0
+        for token in tokens:
+            text = sql[token.start : token.end + 1]
+            is_value = token.token_type == TokenType.NUMBER or token.token_type.name.endswith("STRING")
+            if is_value and not (
+                _words(token.text) <= asked or _SMALL_NUMBER_OR_DATE_PART.fullmatch(token.text)
+            ):
+                text = f"'{MASK}'"
+            # Between tokens there may be a comment.
+            gap = sql[end : token.start]
+            masked += (gap if not gap.strip() else "\n") + text
+            end = token.end + 1
+        return masked
 
     def _names_personal_column(self, sql: str) -> bool:
-        text = sql.lower()
-        tables = (table for table in self._workspace.catalog if table.parts[-1].lower() in text)
+        written = _words(sql)
+        tables = (table for table in self._workspace.catalog if _words(table.parts[-1]) <= written)
         return any(
-            column.name.lower() in text and self.is_personal(table.name, column.name)
+            _words(column.name) <= written and self._may_be_personal(table.name, column.name)
             for table in tables
             for column in table.columns
         )
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))

@@ -6,8 +6,9 @@ import dataclasses
 import datetime as dt
 import json
 import sqlite3
+import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -17,7 +18,7 @@ from dbstar.answer import Answer, Citation, Step, Usage
 from dbstar.errors import DbstarError
 from dbstar.events import Event
 from dbstar.findings import Check, Finding
-from dbstar.jsonable import to_jsonable
+from dbstar.jsonable import encodable, to_jsonable
 
 FORMAT_VERSION = 1
 _SCHEMA = (
@@ -74,7 +75,9 @@ class RunLog:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        path.touch(mode=0o600)
+        # A failure is reported, with advice, on opening.
+        with suppress(OSError):
+            path.touch(mode=0o600)
         with self._open() as database:
             if database.execute("PRAGMA user_version").fetchone()[0] == 0:
                 self._create(database)
@@ -110,12 +113,12 @@ class RunLog:
             database.execute(
                 "INSERT INTO runs (run_id, started_at, question, status, saved_name)"
                 " VALUES (?, ?, ?, 'unfinished', ?)",
-                (run_id, now, _storable(question), saved_name),
+                (run_id, now, encodable(question), saved_name),
             )
 
     def record(self, run_id: str, events: list[Event]) -> None:
         rows = [
-            (run_id, e.kind, _storable(e.message), e.step, json.dumps(to_jsonable(e.data))) for e in events
+            (run_id, e.kind, encodable(e.message), e.step, json.dumps(to_jsonable(e.data))) for e in events
         ]
         with self._open() as database:
             database.execute("BEGIN IMMEDIATE")
@@ -123,18 +126,18 @@ class RunLog:
             database.execute("COMMIT")
 
     def finish(self, answer: Answer) -> None:
-        values = (answer.status, answer.answered_by, answer.saved_name, answer.basis, _storable(answer.text))
+        values = (answer.status, answer.answered_by, answer.saved_name, answer.basis, encodable(answer.text))
         with self._open() as database:
             database.execute(
-                "UPDATE runs SET status = ?, answered_by = ?, saved_name = ?, basis = ?, text = ?, answer = ?"
-                " WHERE run_id = ?",
-                (*values, json.dumps(encode(answer)), answer.run_id),
+                "UPDATE runs SET status = ?, answered_by = ?, saved_name = ?, basis = ?, text = ?,"
+                " question = ?, answer = ? WHERE run_id = ?",
+                (*values, encodable(answer.question), json.dumps(encode(answer)), answer.run_id),
             )
 
     def abandon(self, run_id: str, status: str, reason: str) -> None:
         with self._open() as database:
             database.execute(
-                "UPDATE runs SET status = ?, text = ? WHERE run_id = ?", (status, _storable(reason), run_id)
+                "UPDATE runs SET status = ?, text = ? WHERE run_id = ?", (status, encodable(reason), run_id)
             )
 
     def history(self, limit: int = 20, saved_name: str | None = None, offset: int = 0) -> list[RunSummary]:
@@ -142,7 +145,8 @@ class RunLog:
         where, arguments = (" WHERE saved_name = ?", [saved_name]) if saved_name else ("", [])
         with self._open() as database:
             rows = database.execute(
-                f"{_SUMMARY}{where} ORDER BY position DESC LIMIT ? OFFSET ?", [*arguments, limit, offset]
+                f"{_SUMMARY}{where} ORDER BY position DESC LIMIT ? OFFSET ?",
+                [*arguments, min(limit, sys.maxsize), offset],
             )
             return [RunSummary(*row) for row in rows]
 
@@ -150,7 +154,7 @@ class RunLog:
         """Find a run by its id, the start of its id, or the word `last`."""
         with self._open() as database:
             rows = database.execute(
-                f"{_SUMMARY} WHERE run_id >= ?1 AND run_id < ?1 || '~' LIMIT 2", (_storable(run_id) or "~",)
+                f"{_SUMMARY} WHERE run_id >= ?1 AND run_id < ?1 || '~' LIMIT 2", (encodable(run_id) or "~",)
             )
             found = self.history(1) if run_id == "last" else [RunSummary(*row) for row in rows]
         if len(found) != 1:
@@ -175,21 +179,21 @@ class RunLog:
             return [Event(kind, message, step, json.loads(data)) for kind, message, step, data in rows]
 
     def prune(self, older_than_days: float) -> int:
-        """Delete old runs, but never a saved question's latest answer. Returns how many went."""
-        cutoff = dt.datetime.now(dt.UTC) - dt.timedelta(days=min(older_than_days, 100_000))
+        """Delete old runs, but never a saved question's latest answer or a run that may be going on."""
+        cutoff, yesterday = (
+            (dt.datetime.now(dt.UTC) - dt.timedelta(days=days)).isoformat(timespec="seconds")
+            for days in (min(older_than_days, 100_000), 1)
+        )
         with self._open() as database:
             deleted = database.execute(
-                "DELETE FROM runs WHERE started_at <= ? AND position NOT IN (SELECT max(position) FROM runs"
+                "DELETE FROM runs WHERE started_at <= ? AND (status <> 'unfinished' OR started_at <= ?)"
+                " AND position NOT IN (SELECT max(position) FROM runs"
                 " WHERE saved_name IS NOT NULL AND answer IS NOT NULL GROUP BY saved_name)",
-                (cutoff.isoformat(timespec="seconds"),),
+                (cutoff, yesterday),
             ).rowcount
             # Deleted rows stay readable in the file until it is rewritten.
             database.execute("VACUUM")
         return deleted
-
-
-def _storable(text: str) -> str:
-    return text.encode(errors="replace").decode()
 
 
 def encode(value: Any) -> Any:

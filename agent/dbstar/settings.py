@@ -41,6 +41,10 @@ class Limits:
     rows: int = 10_000
     context_tokens: int = 3000
 
+    def __post_init__(self) -> None:
+        if self.rows < 1:
+            raise DbstarError("The setting limits.rows must be 1 or more.")
+
 
 @dataclass(frozen=True)
 class Access:
@@ -112,7 +116,8 @@ def load_settings(**flags: Any) -> Settings:
         # Naming a source means that source alone, not that one added to the file's.
         same_project = "project_dir" in given and "project_dir" in stored
         same_project = (
-            same_project and Path(given["project_dir"]).resolve() == Path(stored["project_dir"]).resolve()
+            same_project
+            and Path(given["project_dir"]).resolve() == Path(str(stored["project_dir"])).resolve()
         )
         dropped = _SOURCES if same_project else (*_SOURCES, "target", "profiles_dir")
         stored = {key: value for key, value in stored.items() if key not in dropped}
@@ -173,7 +178,7 @@ def _convert(hint: Any, value: Any, name: str) -> Any:
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
         return _build(hint, value, f"{name}.")
     if hint is Path and isinstance(value, str | os.PathLike):
-        return Path(value).expanduser().absolute()
+        return Path(os.path.expanduser(value)).absolute()
     if hint in (int, float):
         if type(value) in (int, hint) and value >= 0:
             return value

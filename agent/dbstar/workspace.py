@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from dbstar.errors import DbstarError
 from dbstar.settings import Settings
 from dbstar.warehouse.base import Warehouse
-from dbstar.warehouse.meter import Meter, metered
+from dbstar.warehouse.meter import Meter, is_metered, metered
 from dbstar.warehouse.visible import VisibleWarehouse
 from dbstar_profiling.catalog import Catalog, Connection
 from dbstar_profiling.metadata import Document, Metadata
@@ -60,6 +60,10 @@ class Workspace:
         """Charge the block's queries to `meter`. The last user out lets go of the database's lock."""
         meter = meter or Meter(self.settings.limits)
         with self._lock:
+            # Runs may overlap without end, and a new one must not answer from what an old one read.
+            if self._users and not is_metered() and "warehouse" in self._parts:
+                self._spell += 1
+                self.warehouse.refresh()
             self._users += 1
         try:
             with metered(meter):

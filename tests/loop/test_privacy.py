@@ -7,6 +7,9 @@ import duckdb
 import pytest
 
 from dbstar import Agent
+from dbstar.privacy import MASK, Privacy
+from dbstar.settings import load_settings
+from dbstar.workspace import Workspace
 from tests.scripted_model import code, step
 
 PERSONAL = ("zqmarkmail", "zqmarkname", "4111111111111", "4111 1111")
@@ -46,6 +49,7 @@ LEAKS = [
     "SELECT b FROM people AS p(a, z, b)",
     "SELECT MAX(COLUMNS('nick.*')) FROM people",
     "PIVOT (SELECT nickname, pay FROM people) ON nickname USING SUM(pay)",
+    "SELECT zqmarknam + 1 AS x FROM (PIVOT (SELECT nickname, pay FROM people) ON nickname USING SUM(pay))",
     "SELECT CAST(nickname AS INT) AS x FROM people",
     "SELECT strptime(nickname, '%Y') AS x FROM people",
     "SELECT CAST('a''b' || nickname || '''' AS DATE) AS x FROM people",
@@ -82,6 +86,32 @@ def test_other_columns_are_shared_and_the_person_sees_everything(model):
     )
     assert '\\"[masked]\\", \\"zqmarktown0\\", 5]' in sent
     assert answer.text.startswith("zqmarkname")
+
+
+@pytest.mark.parametrize("level", ["schema", "rows"])
+@pytest.mark.parametrize(
+    "condition",
+    ["'87654321'", "87654321::TEXT", "$$zqmarkname1$$", "E'\\'zqmarkname1'", "'a' /* as zqmarkname1 */"],
+)
+def test_a_follow_up_holds_no_value_from_the_earlier_sql(model, level, condition):
+    Path("dbstar.toml").write_text('[access]\npersonal = ["people.nickname"]')
+    model.answers_with(f"SELECT COUNT(*) AS n FROM people WHERE nickname <> {condition} AND person_id < 20")
+    with Agent(data="people.duckdb", limits={"rounds": 1}) as agent:
+        agent.ask("How many others are there?")
+    with Agent(data="people.duckdb", share_with_model=level) as agent:
+        prompt = agent.first_prompt("And by town?", follow="last")[1]["content"]
+    assert "person_id < 20" in prompt and "zqmarkname" not in prompt and "87654321" not in prompt
+
+
+def test_a_column_is_withheld_until_its_look_is_known():
+    workspace = Workspace(load_settings(data=["people.duckdb"]))
+    with workspace.active():
+        privacy = Privacy(workspace)
+        query = workspace.guard.check("SELECT split_part(contact, '@', 1), town, pay FROM people").query
+        assert not privacy.is_personal("people", "contact")
+        assert privacy.rows(query, [("ann", "Leeds", 5)], 3) == [[MASK, MASK, 5]]
+        workspace.analyzer.profile(["people"])
+        assert privacy.rows(query, [("ann", "Leeds", 5)], 3) == [[MASK, "Leeds", 5]]
 
 
 def test_excluded_columns_are_neither_shown_nor_readable(model):

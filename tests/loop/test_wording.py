@@ -1,3 +1,4 @@
+import datetime as dt
 from decimal import Decimal
 
 import pytest
@@ -29,6 +30,7 @@ QUESTION = "Which of the top 2 regions led in 2024?"
         ("{0.sales}", "Answer with just a number rounded to 6 decimals.", "1234567.125000"),
         ("{0.share}", "Give only the number.", "0.625"),
         ("{0.sales}", "Round to the nearest whole number", "1,234,567"),
+        ("{1.sales}", "Answer in a whole sentence, and use only the metric system.", "2.50"),
         ("{*.REGION} {{x}}", None, "North, South {x}"),
     ],
 )
@@ -54,6 +56,10 @@ def test_code_fills_in_and_locates_every_cell(template, guidelines, text):
         "{0.share}%",
         "South leads, with {0.sales}.",
         "{1.region} leads, with {0.sales}.",
+        "{0.region} sold {1.sales} and {1.region} sold {0.sales}.",
+        "{0.sales}\u200b{1.sales}",
+        "It fell (\u2013${0.sales})",
+        "{0.sales|percent}",
         "{5.sales}",
         "{0.profit}",
         "{0.sales|squared}",
@@ -63,6 +69,30 @@ def test_code_fills_in_and_locates_every_cell(template, guidelines, text):
 def test_wording_that_no_cell_supports_is_rejected(template):
     with pytest.raises(TemplateError):
         audit(template, CELLS, QUESTION, "")
+
+
+@pytest.mark.parametrize(
+    "template", ["{0.year}: {1.rate}", "{0.rate}% in {0.year}", "{0.rate} million in {0.year}"]
+)
+def test_a_number_keeps_its_year_and_its_scale(template):
+    cells = Cells(1, ["year", "rate"], [[2023, 0.25], [2024, 0.5]])
+    audit("{0.year} and {1.year}: {0.rate} and {1.rate|percent}", cells, "Over a million?", "")
+    with pytest.raises(TemplateError):
+        audit(template, cells, "Over a million?", "")
+
+
+def neutral_text(columns, rows):
+    cells, tree = Cells(1, columns, rows), sqlglot.parse_one("SELECT a, b FROM t")
+    return fill(neutral_template(cells, tree, "?", Style()), cells, Style())[0]
+
+
+def test_a_column_named_like_a_position_is_not_mistaken_for_it():
+    assert neutral_text(["#1", "cost"], [[5, 7]]) == "Result: 5; cost: 7."
+
+
+def test_a_long_time_series_leads_with_its_latest_period():
+    text = neutral_text(["month", "sales"], [[dt.date(2025, month, 1), month] for month in range(1, 9)])
+    assert text.startswith("Sales by month, latest first: 2025-08-01 (8); 2025-07-01 (7);")
 
 
 def test_numbers_from_the_question_are_allowed():

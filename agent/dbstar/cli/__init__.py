@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
 import os
 import sys
 from typing import Annotated
@@ -48,8 +47,7 @@ def build_app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
     for name in _COMMAND_MODULES:
-        if importlib.util.find_spec(f"dbstar.cli.{name}"):
-            importlib.import_module(f"dbstar.cli.{name}").register(app)
+        importlib.import_module(f"dbstar.cli.{name}").register(app)
     return app
 
 

@@ -73,9 +73,7 @@ def show_findings(findings: Iterable[Finding], evidence: bool = True) -> None:
         place = f", step {finding.step}" if finding.step else ""
         label = "waived warning" if finding.waived else finding.severity
         line = plain(f"{label} ({finding.check}{place}): ", _SEVERITY_STYLES[finding.severity])
-        line.append(
-            plain(finding.message + (f" Waived: {finding.waived}" if finding.waived else ""), "default")
-        )
+        line.append(plain(finding.text, "default"))
         out.print(line, soft_wrap=True)
         if evidence and finding.blocks and finding.evidence_sql:
             out.print(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dbstar.answer import Answer, Plan
 from dbstar.errors import DbstarError, LimitExceeded
 from dbstar.findings import Finding
+from dbstar.jsonable import encodable
 from dbstar.loop.conclusion import no_result
 from dbstar.loop.fixed import run_plan
 from dbstar.loop.run import Run
@@ -20,7 +21,7 @@ def check_question(question: str) -> str:
         raise DbstarError(
             f"The question is over {LONGEST_QUESTION:,} characters; put background in a document."
         )
-    return question.strip().encode(errors="replace").decode()
+    return encodable(question.strip())
 
 
 def answer_question(run: Run) -> Answer:

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from dbstar.answer import Answer, Step
 from dbstar.jsonable import dumps
 from dbstar.loop.catalog_text import CatalogText, metrics_text
 from dbstar.loop.prompts import sections, untrusted
 from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt, Rejection
 from dbstar.memory import examples_for, glossary_for
+from dbstar.model.client import estimate_tokens
 from dbstar.privacy import Privacy
 from dbstar_profiling.find import Passage
 
 _RESULT_ROWS = 12
-_RESULT_CHARACTERS = 1600
+_RESULT_COLUMNS = 16
+_RESULT_CHARACTERS = 1200
 _REJECTIONS_SHOWN = 4
 _SMALLEST_BUDGET = 400
 
@@ -34,8 +37,14 @@ class Briefing:
 
     def _select(self) -> None:
         self.selection = self._run.workspace.finder.select(
-            self.search_text, token_budget=self._budget, also=self._tables_wanted, progress=self._run.progress
+            self.search_text, token_budget=self.budget, also=self._tables_wanted, progress=self._run.progress
         )
+        self.privacy.forget_profiles()
+
+    @property
+    def budget(self) -> int:
+        """The tokens left for describing the data, once the glossary has had its share."""
+        return max(self._budget - estimate_tokens(self.glossary), self._budget // 2)
 
     def look_for(self, terms: Sequence[str]) -> None:
         """Widen the selection by table names or search words."""
@@ -60,7 +69,7 @@ class Briefing:
 
     def passages(self, about: str) -> list[Passage]:
         """The few passages that bear on one piece of work, for a role that needn't read them all."""
-        return self._run.workspace.finder.passages(about, self._budget // 3)
+        return self._run.workspace.finder.passages(about, self.budget // 3)
 
     def data(self, passages: Sequence[Passage] | None = None) -> str:
         """The longest and most stable part of a prompt, so it goes first."""
@@ -84,8 +93,8 @@ class Briefing:
     def question(self, *, guidelines: bool = True) -> str:
         request, earlier = self._run.request, ""
         if follows := request.follows:
-            sql = "\n".join(f"-- step {step.number}\n{step.code}" for step in follows.steps)
-            outcome = self.privacy.earlier_sql(sql, follows.question)[:2500] if sql else "It got no result."
+            codes = (f"-- step {step.number}\n{self._earlier_code(step, follows)}" for step in follows.steps)
+            outcome = "\n".join(codes)[:2500] or "It got no result."
             earlier = "The question follows on from this one, whose steps can't be read as tables now:\n"
             earlier += untrusted("earlier question", f"{follows.question}\n{outcome}")
         return sections(
@@ -93,6 +102,13 @@ class Briefing:
             f"Today is {self._run.today:%A} {self._run.today}.\nQuestion: {request.question}",
             f"Guidelines for the answer: {request.guidelines}" if guidelines and request.guidelines else None,
         )
+
+    def _earlier_code(self, step: Step, answer: Answer) -> str:
+        masked = self.privacy.earlier_sql(step.sql, answer.question)
+        if step.language == "sql":
+            return self.privacy.earlier_sql(step.code, answer.question)
+        # Values can be found and masked only in SQL.
+        return self.privacy.text(step.code) if masked == step.sql else masked
 
     def steps(self, attempts: Sequence[Attempt]) -> str:
         return sections(
@@ -105,14 +121,18 @@ class Briefing:
 
     def result(self, attempt: Attempt, *, with_warnings: bool = False) -> str:
         result, privacy = attempt.result, self.privacy
-        lines = [f"Columns: {dumps(privacy.column_names(attempt.query, result.columns))}"]
+        names = privacy.column_names(attempt.query, result.columns)
+        # A later step needs every name, but judging or wording an answer doesn't.
+        listed = names[:_RESULT_COLUMNS] if attempt.is_last and not with_warnings else names[:300]
+        more = f" and {len(names) - len(listed)} more" * (len(listed) < len(names))
+        lines = [f"Columns: {dumps(listed)}{more}"]
         if privacy.level == "rows":
             for number, row in enumerate(
                 privacy.rows(attempt.query, result.rows[:_RESULT_ROWS], len(result.columns))
             ):
-                if number and sum(map(len, lines)) > _RESULT_CHARACTERS:
+                if number and sum(map(len, lines[1:])) > _RESULT_CHARACTERS:
                     break
-                lines.append(f"{number}: {dumps(row)[:_RESULT_CHARACTERS]}")
+                lines.append(f"{number}: {dumps(row[:_RESULT_COLUMNS])[:_RESULT_CHARACTERS]}")
         if privacy.level != "schema":
             cut = attempt.is_last and result.truncated
             lines.append(

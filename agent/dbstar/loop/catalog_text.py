@@ -72,6 +72,17 @@ class CatalogText:
             lines.append(f"  ({len(table.columns) - len(shown)} more columns left out)")
         return "\n".join(lines)
 
+    def tables_within(self, wanted: Sequence[tuple[TableProfile, Sequence[str]]], characters: int) -> str:
+        """Each table with as many of its wanted columns as fit. The tables take turns."""
+        chosen: dict[str, list[str]] = {profile.name: [] for profile, _ in wanted}
+        turns = [(turn, profile, name) for profile, names in wanted for turn, name in enumerate(names)]
+        for turn, profile, name in sorted(turns, key=lambda item: item[0]):
+            table = self._catalog[profile.name]
+            if (column := table.column(name)) and (characters > 0 or turn == 0):
+                characters -= len(self._column(table, column, profile))
+                chosen[profile.name].append(column.name)
+        return "\n".join(self.table(profile, chosen[profile.name]) for profile, _ in wanted)
+
     def bare_table(self, table: Table) -> str:
         columns = (
             f"{spelt(column.name, self._catalog.dialect)} {_type(column)}" for column in table.columns[:300]
@@ -138,13 +149,17 @@ class CatalogText:
         )
 
     def _description(self, text: str) -> str:
-        flat = " ".join(text.split())
-        return f" -- {flat[:_LONGEST_DESCRIPTION]}{'…' * (len(flat) > _LONGEST_DESCRIPTION)}" if flat else ""
+        return f" -- {flat}" if (flat := _flat(text, _LONGEST_DESCRIPTION)) else ""
+
+
+def _flat(text: str, longest: int) -> str:
+    flat = " ".join(text.split())
+    return flat[:longest] + "…" * (len(flat) > longest)
 
 
 def metrics_text(metrics: Sequence[Metric], *, dimensions: bool) -> str:
     lines = [
-        f"Metric {metric.name} = {metric.definition or metric.label}. {' '.join(metric.description.split())}"
+        f"Metric {metric.name} = {metric.definition or metric.label}. {_flat(metric.description, 600)}"
         for metric in metrics
     ]
     sharing: dict[str, list[str]] = {}

@@ -15,6 +15,7 @@ from dbstar.loop.executor import PREVIEW_ROWS, compile_step, execute
 from dbstar.loop.fixed import announce_result, failure_findings
 from dbstar.loop.planner import Proposal
 from dbstar.loop.prompts import instructions, sections, untrusted
+from dbstar.loop.provenance import true_fractions
 from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt, Rejection, State
 from dbstar.model.replies import Reply, find_code
@@ -75,7 +76,8 @@ def write_and_run(run: Run, briefing: Briefing, state: State, proposal: Proposal
             if isinstance(error, LimitExceeded) or not repairs_left:
                 break
         else:
-            attempts[-1].grain, attempts[-1].percentages = code.grain, code.fractions
+            attempts[-1].grain = code.grain
+            attempts[-1].percentages = true_fractions(attempts[-1], code.fractions)
             return attempts[number - 1 :]
         run.emit("repairing", f"Step {number} failed; repairing it: {reason}", number, code=code.code)
         failure = untrusted("failed code and its error", f"{code.code}\n{code.then_sql}\n\nError: {reason}")
@@ -105,6 +107,7 @@ def _run_step(
         raise _Repeated
     # What looks personal is known only from a profile, and the step may read a table that has none yet.
     run.workspace.analyzer.profile([table.name for table in compiled.query.tables], progress=run.progress)
+    briefing.privacy.forget_profiles()
     try:
         result = execute(
             run.workspace.warehouse, compiled.query, run.limits.rows if is_last else PREVIEW_ROWS

@@ -7,12 +7,16 @@ from dbstar.findings import Finding
 from dbstar.loop.executor import PREVIEW_ROWS
 from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt
-from dbstar.wording.guidelines import read_guidelines
+from dbstar.wording.guidelines import Style, read_guidelines
 from dbstar.wording.neutral import neutral_template
 from dbstar.wording.template import Cells, fill
 
 CRITIC_PREFIX = "critic_"
 SECOND_DERIVATION = "second_derivation"
+_UNMET_GUIDELINES = (
+    "Code worded this answer, and of guidelines it can apply only decimal places, separators, percentages "
+    "and a bare value."
+)
 
 
 def cells_of(attempt: Attempt) -> Cells:
@@ -27,6 +31,8 @@ def conclude(run: Run, attempt: Attempt, answered_by: AnsweredBy) -> Answer:
     template = attempt.template or neutral_template(cells, attempt.query.tree, run.request.question, style)
     if not attempt.is_last:
         template = "No answer was reached. The table is the result of an intermediate step."
+    elif run.request.guidelines and not attempt.template and style == Style():
+        attempt.findings.append(Finding("guidelines", "note", _UNMET_GUIDELINES))
     text, citations = fill(template, cells, style)
     rows = [list(row) for row in result.rows]
     return run.answer(

@@ -6,9 +6,12 @@ Coder's words, nor another critic's verdict, since it would then tend to share t
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from functools import partial
 from typing import Literal
+
+from sqlglot import exp
 
 from dbstar.background import in_parallel
 from dbstar.errors import LimitExceeded, ModelError
@@ -111,15 +114,23 @@ class _Evidence:
         )
 
     def _columns_of(self, table: str) -> list[str]:
-        return sorted(name for owner, name in self._used if owner == table)[:40]
+        """Those that the query filters on or computes with come before those that it only shows."""
+        shown_only = (exp.Alias, exp.Select)
+        columns = self._attempt.query.tree.find_all(exp.Column)
+        worked = {column.name.lower() for column in columns if not isinstance(column.parent, shown_only)}
+        used = (name for owner, name in self._used if owner == table)
+        return sorted(used, key=lambda name: (name.lower() not in worked, name))
 
     def _passages(self) -> list[Passage]:
-        columns = " ".join(column for _, column in sorted(self._used))
+        columns = " ".join(
+            name for table in self._profile.tables for name in self._columns_of(table.name)[:12]
+        )
         return self._briefing.passages(f"{self._briefing.search_text} {columns}")
 
     def for_question(self) -> str:
         text = self._briefing.catalog_text
-        tables = "\n".join(text.bare_table(table)[:700] for table in self._attempt.query.tables[:8])
+        read = self._attempt.query.tables[:8]
+        tables = "\n".join(text.bare_table(table)[: min(700, 1400 // len(read))] for table in read)
         shown = {table.name for table in self._attempt.query.tables}
         others = [table.name for table in self._briefing.selection.profile.tables if table.name not in shown]
         return sections(
@@ -129,35 +140,47 @@ class _Evidence:
         )
 
     def for_definitions(self) -> str:
-        briefing, lines = self._briefing, []
+        briefing, wanted = self._briefing, []
         for table in self._profile.tables:
             # An unused column's description may be the rule that was missed.
-            chosen = briefing.selection.columns.get(table.name, [])
+            used, chosen = self._columns_of(table.name), briefing.selection.columns.get(table.name, [])
             described = [c.name for c in table.columns if c.description and c.name in chosen]
-            lines.append(briefing.catalog_text.table(table, [*self._columns_of(table.name), *described]))
+            wanted.append((table, list(dict.fromkeys([*used, *described]))))
+        metrics = metrics_text(briefing.selection.metrics, dimensions=False)
+        # Characters, at four to a token: two thirds of what the Planner is given.
+        room = briefing.budget * 8 // 3 - len(metrics)
         found = self._passages()
         passages = [*briefing.selection.passages, *(p for p in found if p not in briefing.selection.passages)]
+        documents = documents_text(_first_within(passages, room * 3 // 4))
         return sections(
-            untrusted("descriptions", "\n".join(lines)),
-            untrusted("governed metrics", metrics_text(briefing.selection.metrics, dimensions=False)),
-            documents_text(passages),
+            untrusted("descriptions", briefing.catalog_text.tables_within(wanted, room - len(documents))),
+            untrusted("governed metrics", metrics),
+            documents,
             briefing.glossary,
         )
 
     def for_scope(self) -> str:
         text, privacy = self._briefing.catalog_text, self._briefing.privacy
-        lines = [text.table(table, self._columns_of(table.name)) for table in self._profile.tables]
+        wanted = [(table, self._columns_of(table.name)) for table in self._profile.tables]
+        lines = [text.tables_within(wanted, self._briefing.budget // 2)]
         notes = [finding for finding in self._attempt.findings if finding.severity == "note"]
         found = [f"Note: {privacy.finding(note)}" for note in notes if note.check not in _ABOUT_FILES]
         found += [f"Warning {i}: {privacy.finding(warning)}" for i, warning in enumerate(self._warnings, 1)]
+        if fractions := privacy.column_names(self._attempt.query, self._attempt.percentages):
+            found.append(f"Taken as fractions, and shown multiplied by 100: {', '.join(fractions)}.")
         return sections(
             untrusted(
                 "profile of the columns used", "\n".join([*lines, *map(text.join, self._profile.joins)])
             ),
-            documents_text(self._passages()),
+            documents_text(_first_within(self._passages(), self._briefing.budget)),
             self._briefing.glossary,
             untrusted("checks on the data", "\n".join([*self._attempt.periods, *found])),
         )
+
+
+def _first_within(passages: list[Passage], characters: int) -> list[Passage]:
+    sizes = itertools.accumulate(len(passage.text) for passage in passages)
+    return passages[: max(1, sum(size <= characters for size in sizes))]
 
 
 def _unindented(sql: str) -> str:

@@ -15,14 +15,17 @@ from dbstar.loop.conclusion import SECOND_DERIVATION, conclude, no_result
 from dbstar.loop.critics import review
 from dbstar.loop.executor import execute
 from dbstar.loop.finalizer import word
+from dbstar.loop.fixed import failure_findings
 from dbstar.loop.planner import Proposal, propose
 from dbstar.loop.router import route
 from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt, Rejection, State
-from dbstar.loop.verifier import announce, check_data
+from dbstar.loop.verifier import announce, apply_waivers, check_data
 from dbstar.model.client import PromptTooLong
 from dbstar.model.replies import UnreadableReply
+from dbstar.present.numbers import is_number
 from dbstar.wording.audit import without_unsourced_numbers
+from dbstar_profiling.catalog import QueryError
 
 _MOST_STALLS = 3
 _AFRESH = "Work this out from the question and the data alone, as a careful second analyst would."
@@ -42,8 +45,10 @@ def answer_with_model(run: Run) -> Answer:
         # The wording comes before the critics, so that one of them checks it too.
         attempt.template = word(run, briefing, attempt)
         review(run, briefing, attempt)
+        apply_waivers(run, attempt)
         if run.request.thorough and attempt.is_verified:
             _compare_with_second_derivation(run, briefing, attempt)
+            apply_waivers(run, attempt)
 
     outcome = _solve(run, briefing, state, judge)
     if isinstance(outcome, Attempt):
@@ -73,8 +78,8 @@ def _solve(
             if attempt is None:
                 continue
             state.stalls = 0
-            attempt.reading = proposal.reading
             check_data(run, attempt)
+            attempt.reading = _without_results(proposal.reading or attempt.reading, briefing, attempt)
             if attempt.is_last and not attempt.has_error:
                 judge(attempt)
             state.consider(attempt)
@@ -117,9 +122,23 @@ def _act(run: Run, briefing: Briefing, state: State, proposal: Proposal) -> Atte
         return None
     latest = state.attempts[-1]
     if latest.result.truncated:
-        latest.results[number - 1] = execute(run.workspace.warehouse, latest.query, run.limits.rows)
+        try:
+            latest.results[number - 1] = execute(run.workspace.warehouse, latest.query, run.limits.rows)
+        except QueryError as error:
+            # The fault lies in a row beyond those first fetched.
+            reason = briefing.privacy.error(str(error), latest.query)
+            state.rejections.append(Rejection(number - 1, latest.steps[-1].planned.code, [reason]))
+            state.failures = failure_findings(error, number - 1)
+            state.failed_sql.add(state.attempts.pop().query.sql)
+            return None
     state.attempts[-1] = dataclasses.replace(latest, is_last=True)
     return state.attempts[-1]
+
+
+def _without_results(reading: str, briefing: Briefing, attempt: Attempt) -> str:
+    """The reading is shown beside the answer, so a figure in it must be a condition that was applied."""
+    source = " ".join([briefing.question(), attempt.query.sql, *attempt.periods])
+    return without_unsourced_numbers(reading, source, shortest=3)
 
 
 def _compare_with_second_derivation(run: Run, briefing: Briefing, attempt: Attempt) -> None:
@@ -133,6 +152,9 @@ def _compare_with_second_derivation(run: Run, briefing: Briefing, attempt: Attem
         return
     ours, theirs = attempt.result.rows, second.result.rows
     agree = contains_result(ours, theirs) or contains_result(theirs, ours)
+    if agree and _has_figures(ours) and not _has_figures(theirs):
+        attempt.checks.append(Check(SECOND_DERIVATION, "not_run", "It gave no figures to compare."))
+        return
     attempt.checks.append(Check(SECOND_DERIVATION, "passed" if agree else "failed", second.query.sql))
     if not agree:
         other = " ".join(second.query.sql.split())
@@ -141,6 +163,10 @@ def _compare_with_second_derivation(run: Run, briefing: Briefing, attempt: Attem
             SECOND_DERIVATION, "warning", differs, None, second.query.sql, schema_message=differs
         )
         attempt.findings.append(finding)
+
+
+def _has_figures(rows: list[tuple[object, ...]]) -> bool:
+    return any(is_number(cell) for row in rows for cell in row)
 
 
 def _without_query(run: Run, briefing: Briefing, proposal: Proposal) -> Answer:

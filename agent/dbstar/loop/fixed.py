@@ -12,7 +12,6 @@ from dbstar.loop.executor import Refused, compile_step, execute
 from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt, CompiledStep
 from dbstar.loop.verifier import Waiver, announce, check_data, waive
-from dbstar.wording.guidelines import Style, read_guidelines
 from dbstar_profiling.catalog import QueryError
 
 
@@ -41,11 +40,6 @@ def run_plan(
     review(attempt)
     waive(attempt, waiver)
     attempt.findings += [Finding("reading", "note", note) for note in plan.notes]
-    if run.request.guidelines and read_guidelines(run.request.guidelines) == Style():
-        message = (
-            "With no model, guidelines can set only decimal places, separators, percentages and a bare value."
-        )
-        attempt.findings.append(Finding("guidelines", "note", message))
     announce(run, attempt)
     return conclude(run, attempt, answered_by)
 

@@ -12,12 +12,18 @@ _OPENING = re.compile(
     r"^(?:(?:and|now|but|only|just|same|what about|how about|(?:break|split) (?:it|that)(?: down)?)\W+)+",
     re.I,
 )
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|(?:nov|dec)(?:ember)?)"
+)
 _PERIOD = re.compile(
-    r"\b(?:(?:in|for|during|over) )?(?:the )?(?:(?:this|last|previous|past|current) (?:\d+ )?"
-    rf"(?:day|week|month|quarter|year)s?|today|yesterday|(?:(?:q[1-4]|{_MONTH}) )?(?:19|20)\d\d)\b",
+    r"\b(?:(?:(?:in|for|during|over) )?(?:the )?(?:(?:this|last|previous|past|current) (?:\d+ )?"
+    r"(?:day|week|month|quarter|year)s?|today|yesterday)"
+    rf"|(?:(?:in|for|during) )?(?:(?:q[1-4]|{_MONTH}) )?(?:19|20)\d\d)\b",
     re.IGNORECASE,
 )
+# In "orders over 2000" or "customer 2001", a bare number is no year.
+_BARE_YEAR = re.compile(r"\d{4}")
 _QUALIFIER = re.compile(
     r"(by|per|for|in|from|with|without|where|since|before|after|between|excluding)\b", re.I
 )
@@ -31,8 +37,10 @@ def whole_question(follow_up: str, earlier: Answer, run: Run) -> str:
     base = earlier.question.rstrip(" ?.!")
     if _PERIOD.fullmatch(fragment):
         period = fragment if not re.match(rf"\d|q\d|{_MONTH}", fragment, re.IGNORECASE) else f"in {fragment}"
-        replaced, count = _PERIOD.subn(lambda _: period, base)
-        return f"{replaced if count == 1 else f'{base} {period}'}?"
+        old = [found for found in _PERIOD.finditer(base) if not _BARE_YEAR.fullmatch(found[0])]
+        if len(old) == 1:
+            return f"{base[: old[0].start()]}{period}{base[old[0].end() :]}?"
+        return f"{base} {period}?"
     if _QUALIFIER.match(fragment):
         if follow_up.rstrip(" ?.!").endswith(" instead") and fragment.lower().startswith("by "):
             base = re.sub(rf"\bby .+?(?= {_PERIOD.pattern}|$)", "", base, count=1, flags=re.IGNORECASE)

@@ -37,7 +37,7 @@ def read_date(value: str | dt.date | None) -> dt.date | None:
         return value.date() if isinstance(value, dt.datetime) else value
     try:
         return dt.date.fromisoformat(value)
-    except ValueError:
+    except (ValueError, TypeError):
         raise DbstarError(f"{value!r} isn't a date; write it as YYYY-MM-DD.") from None
 
 
@@ -110,11 +110,9 @@ class Run:
             self.workspace.log.record(self.run_id, events)
 
     def check_limits(self) -> None:
-        self.meter.cancellation.check()
+        self.meter.seconds_left()
         if self._usage.input_tokens + self._usage.output_tokens >= self.limits.tokens:
             raise LimitExceeded(f"The run has used its {self.limits.tokens:,} tokens (limits.tokens).")
-        if self.meter.elapsed >= self.limits.seconds:
-            raise LimitExceeded(f"The run has used its {self.limits.seconds:g} seconds (limits.seconds).")
 
     def consult(
         self, role: str, system: str, user: str, shape: type[Typed], model: ModelClient | None = None

@@ -7,14 +7,13 @@ from collections.abc import Callable
 
 from dbstar.findings import Check, Finding
 from dbstar.loop.executor import resolve_periods
+from dbstar.loop.provenance import invented_values
 from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt
 from dbstar.memory import check_marked_wrong
-from dbstar.present.numbers import format_cell
 from dbstar.probes import run_probes
-from dbstar.sql.lineage import columns_used, result_origins
+from dbstar.sql.lineage import columns_used
 from dbstar.sql.query import Query
-from dbstar.wording.audit import unsourced_numbers
 
 Waiver = Callable[[Finding], str | None]
 """Gives the reason for accepting a warning, or None."""
@@ -37,7 +36,7 @@ def check_data(run: Run, attempt: Attempt) -> None:
     attempt.checks = [Check("guard", "passed", "One read-only SELECT over known names."), *report.checks]
     attempt.findings = list(report.findings)
     if attempt.is_last:
-        invented = _invented_values(run, attempt)
+        invented = invented_values(attempt, run.request.question)
         attempt.checks.append(
             Check("from_data", "failed" if invented else "passed", "Figures come from tables.")
         )
@@ -50,6 +49,10 @@ def check_data(run: Run, attempt: Attempt) -> None:
     for finding in attempt.findings:
         if not finding.step or finding.step > len(attempt.steps):
             finding.step = len(attempt.steps)
+    apply_waivers(run, attempt)
+
+
+def apply_waivers(run: Run, attempt: Attempt) -> None:
     waive(attempt, lambda finding: run.request.waivers.get(finding.check))
 
 
@@ -71,32 +74,6 @@ def announce(run: Run, attempt: Attempt) -> None:
     run.emit(
         "checked", message, len(attempt.steps), checks=list(attempt.checks), findings=list(attempt.findings)
     )
-
-
-def _invented_values(run: Run, attempt: Attempt) -> list[Finding]:
-    """A number typed into the SELECT list would come back as a cell, and so be cited as if measured."""
-    result = attempt.result
-    origins = result_origins(attempt.query, len(result.columns))
-    if not attempt.query.tables:
-        message = "The query reads no table, so its result is only what its author wrote."
-        return [Finding("from_data", "error", message, schema_message=message)]
-    typed = [
-        name
-        for position, (name, origin) in enumerate(zip(result.columns, origins, strict=True))
-        if not origin.from_data
-        and (written := " ".join(format_cell(row[position], "id") for row in result.rows[:100]))
-        and any(number[0].isdigit() for number in unsourced_numbers(written, run.request.question))
-        and not _is_date_label(result.rows[0][position])
-    ]
-    if not typed:
-        return []
-    message = f"The numbers in {', '.join(typed)} are written in the SQL, not computed from the data."
-    proven = not any(origin.from_data for origin in origins)
-    return [Finding("from_data", "error" if proven else "warning", message, schema_message=message)]
-
-
-def _is_date_label(value: object) -> bool:
-    return hasattr(value, "isoformat")
 
 
 def file_caveats(query: Query, unread: list[str]) -> list[Finding]:

@@ -6,14 +6,16 @@ import os
 import re
 import time
 from collections.abc import Callable
+from concurrent.futures import wait
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import openai
 
-from dbstar.background import in_parallel
+from dbstar.background import in_background
 from dbstar.errors import ModelError
+from dbstar.jsonable import encodable
 from dbstar.model.replies import Reply, UnreadableReply
 from dbstar.warehouse.meter import current_meter
 
@@ -23,6 +25,7 @@ Message = dict[str, str]
 _READ_ATTEMPTS = 3
 _BUSY_ATTEMPTS = 5
 _LONGEST_WAIT_SECONDS = 60
+_LONGEST_TIMEOUT_SECONDS = 86_400
 _OUT_OF_QUOTA = re.compile(r"insufficient_quota|billing|exceeded your current quota|budget", re.I)
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long|max tokens of \d+ exceeded", re.I)
 _THROTTLED = re.compile(r"rate.?limit|too many requests|throttl", re.I)
@@ -64,11 +67,11 @@ class ModelClient:
             raise ModelError(
                 f"The model {name} needs OPENAI_API_KEY, or OPENAI_BASE_URL for another server; set one."
             )
-        if base_url and not re.match(r"https?://[^/\s]", base_url):
-            raise ModelError("OPENAI_BASE_URL must start with http:// or https://; correct it.")
+        if base_url and not _is_address(base_url):
+            raise ModelError("OPENAI_BASE_URL must be an address such as https://host:port/v1; correct it.")
         if not (self._key.isascii() and self._key.isprintable()):
             raise ModelError("OPENAI_API_KEY holds characters that no key has; copy it again.")
-        self._timeout = timeout_seconds
+        self._timeout = min(timeout_seconds, _LONGEST_TIMEOUT_SECONDS)
         self._client = openai.OpenAI(api_key=self._key or "none", base_url=base_url, max_retries=0)
         address = urlsplit(str(self._client.base_url))
         self._endpoint = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
@@ -85,13 +88,14 @@ class ModelClient:
         self, system: str, user: str, shape: type[Typed], record: Callable[[Exchange], None] = lambda _: None
     ) -> Typed:
         """Ask for a typed reply. Raises UnreadableReply if none comes in a few tries, or ModelError."""
-        first = [{"role": "system", "content": system}, {"role": "user", "content": user}]
+        first = [{"role": "system", "content": system}, {"role": "user", "content": encodable(user)}]
         messages, limit, problem = first, current_meter().limits.reply_tokens, ""
         for _ in range(_READ_ATTEMPTS):
             response = self._send(messages, shape, limit)
-            choice = (response.get("choices") or [{}])[0]
-            message, usage = choice.get("message") or {}, response.get("usage") or {}
-            text = _text_of(message.get("content"))
+            choice = _mapping(next(iter(response["choices"]), None))
+            message = _mapping(choice.get("message"))
+            text = encodable(_text_of(message.get("content")))
+            usage = {key: n for key, n in _mapping(response.get("usage")).items() if isinstance(n, int)}
             read = usage.get("prompt_tokens") or estimate_tokens("".join(m["content"] for m in messages))
             written = usage.get("completion_tokens") or estimate_tokens(text)
             record(Exchange(messages, text, read, written))
@@ -119,8 +123,8 @@ class ModelClient:
             choices = dict(self._choice)
             request = self._request(messages, shape, limit, choices)
             try:
-                return in_parallel([lambda: self._post(request)])[0]  # noqa: B023
-            except openai.APITimeoutError:
+                return self._post_in_time(request)
+            except (openai.APITimeoutError, TimeoutError):
                 raise ModelError(
                     f"The model at {self._endpoint} gave no reply in {self._timeout:g} seconds; "
                     "check the server, or raise limits.model_seconds."
@@ -136,7 +140,18 @@ class ModelClient:
                     continue
                 if (busy := busy + 1) >= _BUSY_ATTEMPTS or not _is_passing(error):
                     raise self._explain(error) from None
-                meter.cancellation.sleep(_wait_seconds(error, busy))
+                meter.cancellation.sleep(min(_wait_seconds(error, busy), meter.seconds_left()))
+
+    def _post_in_time(self, request: dict[str, Any]) -> dict[str, Any]:
+        """The HTTP timeout is for each read, so a server that keeps sending a little would outlast it."""
+        meter, deadline = current_meter(), time.monotonic() + self._timeout
+        meter.seconds_left()
+        posting = in_background(lambda: self._post(request))
+        while wait([posting], timeout=0.1).not_done:
+            meter.seconds_left()
+            if time.monotonic() > deadline:
+                raise TimeoutError
+        return posting.result()
 
     def _post(self, request: dict[str, Any]) -> dict[str, Any]:
         raw = self._client.chat.completions.with_raw_response.create(**request, timeout=self._timeout)
@@ -202,9 +217,24 @@ class ModelClient:
         return ModelError(f"{self._endpoint} failed with HTTP {status} ({detail}); check the server.")
 
 
+def _is_address(url: str) -> bool:
+    try:
+        address = urlsplit(url)
+        has_host = bool(address.hostname and address.hostname.encode("idna")) and address.port != 0
+    except ValueError:
+        return False
+    return has_host and address.scheme in ("http", "https") and url.isprintable() and " " not in url
+
+
+def _mapping(part: Any) -> dict[str, Any]:
+    return part if isinstance(part, dict) else {}
+
+
 def _text_of(content: Any) -> str:
     if isinstance(content, list):
-        return "".join(part.get("text", "") for part in content if part.get("type") == "text")
+        return "".join(
+            _text_of(part.get("text")) for part in map(_mapping, content) if part.get("type") == "text"
+        )
     return content if isinstance(content, str) else ""
 
 
@@ -230,4 +260,4 @@ def _wait_seconds(error: openai.APIStatusError, attempt: int) -> float:
     except ValueError:
         # The fraction of the clock spreads out critics that were throttled together.
         asked = 0.5 * 2 ** (attempt - 1) + time.time() % 0.25
-    return min(max(asked, 0), _LONGEST_WAIT_SECONDS)
+    return min(max(0, asked), _LONGEST_WAIT_SECONDS)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
+
+from dbstar.jsonable import encodable
 
 _FENCE = re.compile(r"```[ \t]*([\w+-]*)[ \t]*\r?\n(.*?)```", re.DOTALL)
 _STATEMENT_START = re.compile(
@@ -34,13 +35,12 @@ class Reply(BaseModel):
     @classmethod
     def read(cls, text: str) -> Self:
         text = without_reasoning(text)
-        problem = "it holds no JSON object"
+        problem = "it holds no JSON object, or a malformed one"
         # A model that corrects itself puts the intended object last.
-        for candidate in reversed(list(_json_objects(text))):
+        for candidate in reversed(_json_objects(text)):
             try:
-                return cls.model_validate(
-                    {key: value for key, value in candidate.items() if value is not None}
-                )
+                given = {key: value for key, value in candidate.items() if value is not None}
+                return cls.model_validate(json.loads(encodable(json.dumps(given, ensure_ascii=False))))
             except ValidationError as error:
                 first = error.errors()[0]
                 problem = f"{'.'.join(map(str, first['loc'])) or 'reply'}: {first['msg']}"
@@ -76,15 +76,17 @@ def without_reasoning(text: str) -> str:
     return text
 
 
-def _json_objects(text: str) -> Iterator[dict[str, Any]]:
+def _json_objects(text: str) -> list[dict[str, Any]]:
+    objects = []
     decoder, position = json.JSONDecoder(strict=False), 0
     while match := re.compile(r'\{\s*"').search(text, position):
         try:
             value, position = decoder.raw_decode(text, match.start())
         except (ValueError, RecursionError):
-            # What follows is inside a broken object, and must not be taken for a whole one.
-            return
-        yield value
+            # What follows is inside a broken object, and what came before may be what it corrects.
+            return []
+        objects.append(value)
+    return objects
 
 
 def find_code(text: str) -> tuple[str, str] | None:

@@ -19,7 +19,7 @@ def answer_html(answer: Answer) -> str:
         _items(answer.choices),
         _table(answer),
         f"<p>{escape(' '.join([answer.reading, *answer.periods]))}</p>",
-        _items([f"{finding.severity}: {finding.message}" for finding in answer.findings]),
+        _items([f"{finding.severity}: {finding.text}" for finding in answer.findings]),
     ]
     if answer.sql:
         checks = _items([f"{check.name}: {check.outcome.replace('_', ' ')}" for check in answer.checks])

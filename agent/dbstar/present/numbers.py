@@ -10,16 +10,22 @@ from typing import Any
 
 from dbstar.jsonable import dumps
 
-_WIDE = Context(prec=400, rounding=ROUND_HALF_UP)
+_WIDE = Context(prec=1000, rounding=ROUND_HALF_UP)
 _MOST_SHARED_PLACES = 6
 # Years and identifiers read wrongly with thousands separators.
 _LABEL_COLUMN = re.compile(
     r"(?i:(^|[\W_])(id|key|code|year|yr|zip|no|number|mcc)$)|[a-z](Id|ID|Key|Code|Year)$"
 )
+_CALENDAR_COLUMN = re.compile(r"quarter|month|week|day|hour", re.IGNORECASE)
 
 
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+
+
+def names_rows(column: str) -> bool:
+    """Whether a column's numbers are labels, such as years and identifiers, rather than quantities."""
+    return bool(_LABEL_COLUMN.search(column) or _CALENDAR_COLUMN.fullmatch(column))
 
 
 def exact(value: int | float | Decimal) -> Decimal:

@@ -116,7 +116,7 @@ def _provenance(answer: Answer) -> list[tuple[str, str]]:
         ("Status", f"{answer.status} ({answer.basis})"),
         ("Answer", answer.text),
         ("Reading", " ".join([answer.reading, *answer.periods])),
-        *((finding.severity.capitalize(), finding.message) for finding in answer.findings),
+        *((finding.severity.capitalize(), finding.text) for finding in answer.findings),
         ("SQL", answer.sql or ""),
         ("Run", answer.run_id),
     ]

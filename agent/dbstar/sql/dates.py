@@ -28,19 +28,30 @@ def pin_dates(tree: exp.Query, now: dt.datetime) -> exp.Query:
     tree = tree.copy()
     for node in list(tree.find_all(exp.Func)):
         name = _function_name(node)
+        today = _pinned(now.date().isoformat(), "DATE")
         if name in _DATE_NAMES:
-            pinned = exp.cast(exp.Literal.string(now.date().isoformat()), "DATE")
+            node.replace(today)
         elif name in _TIMESTAMP_NAMES:
-            pinned = exp.cast(exp.Literal.string(f"{now:%Y-%m-%d %H:%M:%S}"), "TIMESTAMPNTZ")
-        else:
-            continue
-        pinned.meta[_PINNED] = True
-        node.replace(pinned)
+            node.replace(_pinned(f"{now:%Y-%m-%d %H:%M:%S}", "TIMESTAMPNTZ"))
+        elif _is_age_today(node):
+            node.set("expressions", [today, *node.expressions])
     return tree
 
 
+def _pinned(moment: str, kind: str) -> exp.Expression:
+    pinned = exp.cast(exp.Literal.string(moment), kind)
+    pinned.meta[_PINNED] = True
+    return pinned
+
+
 def reads_clock(tree: exp.Query) -> bool:
-    return any(_function_name(node) in _DATE_NAMES | _TIMESTAMP_NAMES for node in tree.find_all(exp.Func))
+    clocks = _DATE_NAMES | _TIMESTAMP_NAMES
+    return any(_function_name(node) in clocks or _is_age_today(node) for node in tree.find_all(exp.Func))
+
+
+def _is_age_today(node: exp.Func) -> bool:
+    """With one argument, DuckDB's AGE counts up to today."""
+    return _function_name(node) == "age" and len(node.expressions) == 1
 
 
 def _function_name(node: exp.Func) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 from sqlglot import exp
@@ -11,6 +12,11 @@ from dbstar.sql.query import Query, table_name
 
 Source = tuple[str, str]
 _COUNTS = (exp.Count, exp.CountIf, exp.ApproxDistinct)
+# Nodes whose value can be any of their operands, or a text that holds it.
+_CARRIERS = (
+    exp.Alias, exp.Paren, exp.Neg, exp.Add, exp.Sub, exp.Coalesce, exp.Greatest, exp.Least, exp.Concat,
+    exp.ConcatWs, exp.DPipe, exp.Tuple, exp.Array, exp.Subquery, exp.Distinct,
+)  # fmt: skip
 
 
 @dataclass
@@ -19,10 +25,41 @@ class Origin:
     """Columns whose values may show in this one. Counting a column doesn't show its values."""
     from_data: bool = False
     """False for a constant that the query's author wrote."""
+    constants: set[str] = field(default_factory=set)
+    """Literals that can come out as this column's value, unlike those that it only tests or scales by."""
+    times_hundred: bool = False
 
-    def add(self, other: Origin) -> None:
+    def add(self, other: Origin, *, carried: bool = True) -> None:
         self.values |= other.values
         self.from_data |= other.from_data
+        self.times_hundred |= other.times_hundred
+        if carried:
+            self.constants |= other.constants
+
+
+def _is_carried(node: exp.Expr) -> bool:
+    """Whether the node's own value can be the value of the projection, or the row of VALUES, it is in."""
+    while (parent := node.parent) is not None:
+        if isinstance(parent, exp.Select | exp.Values | exp.Unnest):
+            return node.arg_key == "expressions"
+        if isinstance(parent, exp.If | exp.Case):
+            passes = node.arg_key != "this"
+        elif isinstance(parent, (exp.Predicate, exp.Ntile, *_COUNTS)):
+            passes = False
+        elif isinstance(parent, exp.Func | exp.Window | exp.Filter) and node.arg_key == "this":
+            passes = True
+        else:
+            passes = isinstance(parent, _CARRIERS)
+        if not passes:
+            return False
+        node = parent
+    return False
+
+
+def _of_literal(literal: exp.Literal) -> Origin:
+    factor = literal.parent if isinstance(literal.parent, exp.Cast) else literal
+    times_hundred = isinstance(factor.parent, exp.Mul) and bool(re.fullmatch(r"100(\.0*)?", literal.name))
+    return Origin(constants={literal.name} if _is_carried(literal) else set(), times_hundred=times_hundred)
 
 
 def columns_used(query: Query) -> set[Source]:
@@ -61,6 +98,8 @@ class _Tracer:
     def __init__(self, query: Query) -> None:
         self.scopes = traverse_scope(query.tree)
         self.unknown = Origin(columns_used(query), from_data=bool(query.tables))
+        for literal in query.tree.find_all(exp.Literal):
+            self.unknown.add(_of_literal(literal))
         self._tables = {table.name: table for table in query.tables}
         self._scope_of = {id(scope.expression): scope for scope in self.scopes}
         self._outputs: dict[int, list[Origin]] = {}
@@ -83,9 +122,11 @@ class _Tracer:
         left, right = (self.outputs(side) if side else [] for side in sides)
         if len(left) != len(right) or (isinstance(node.parent, exp.CTE) and self._is_recursive(node)):
             return []
-        return [
-            Origin(a.values | b.values, a.from_data or b.from_data) for a, b in zip(left, right, strict=True)
-        ]
+        merged = [Origin() for _ in left]
+        for side in (left, right):
+            for origin, part in zip(merged, side, strict=True):
+                origin.add(part)
+        return merged
 
     @staticmethod
     def _is_recursive(node: exp.SetOperation) -> bool:
@@ -100,10 +141,12 @@ class _Tracer:
             if isinstance(node, exp.Select | exp.SetOperation):
                 inner = self._scope_of.get(id(node))
                 for part in (self.outputs(inner) if inner else []) or [self.unknown]:
-                    origin.add(part)
+                    origin.add(part, carried=_is_carried(node))
                 origin.from_data |= isinstance(node.parent, exp.Exists)
             elif isinstance(node, exp.Column):
-                origin.add(self._column(node, scope))
+                origin.add(self._column(node, scope), carried=_is_carried(node))
+            elif isinstance(node, exp.Literal):
+                origin.add(_of_literal(node))
             elif isinstance(node, (*_COUNTS, exp.Sum, exp.Window)):
                 origin.from_data |= bool(self._tables)
         return origin

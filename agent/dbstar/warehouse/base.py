@@ -59,6 +59,10 @@ class Warehouse(ABC):
         return []
 
     @abstractmethod
+    def refresh(self) -> None:
+        """Notice changes to the source on the next use, while other users carry on."""
+
+    @abstractmethod
     def release(self) -> None:
         """Called on going idle: drop any lock, and notice changes to the catalog on the next use."""
 

@@ -75,6 +75,7 @@ class DuckDBWarehouse(Warehouse):
         self.cache_key = "duckdb:" + _digest(*sorted(map(str, self._paths)), timezone)
         self._lock = threading.Condition()
         self._open_cursors = 0
+        self._holds_locks = False
         self._known_sources: _Sources | None = None
         self._connection: duckdb.DuckDBPyConnection | None = None
         self._connected_version: str | None = None
@@ -155,9 +156,13 @@ class DuckDBWarehouse(Warehouse):
     def problems(self) -> list[str]:
         return [*self._sources().files.problems, *self._unreadable.values()]
 
+    def refresh(self) -> None:
+        with self._lock:
+            self._known_sources = None
+
     def release(self) -> None:
         with self._lock:
-            if self._known_sources and self._known_sources.databases:
+            if self._holds_locks:
                 self._disconnect()
             self._known_sources = None
 
@@ -172,6 +177,7 @@ class DuckDBWarehouse(Warehouse):
         if self._connection is not None:
             self._connection.close()
             self._connection = None
+        self._holds_locks = False
 
     def _sources(self) -> _Sources:
         with self._lock:
@@ -190,10 +196,15 @@ class DuckDBWarehouse(Warehouse):
     @contextmanager
     def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
         with self._lock:
+            # Waiting lets go of the lock, so the sources are read again afterwards.
+            self._lock.wait_for(
+                lambda: not self._open_cursors or self._connected_version == self._sources().version
+            )
             sources = self._sources()
             if self._connection is None or self._connected_version != sources.version:
                 self._disconnect()
                 self._connection, self._connected_version = self._connect(sources), sources.version
+                self._holds_locks = bool(sources.databases)
             cursor = self._connection.cursor()
             cursor.execute(f"USE {quote(self._default_database())}.main")
             self._open_cursors += 1
@@ -250,9 +261,9 @@ class DuckDBWarehouse(Warehouse):
         return paths
 
     def _read_tables(self) -> list[Table]:
-        files = {table.name: table for table in self._sources().files.tables}
         columns: dict[tuple[str, str, str], list[Column]] = defaultdict(list)
         with self._cursor() as cursor:
+            files = {table.name: table for table in self._sources().files.tables}
             # Columns come in their order already, and a sort would hold them all in memory at once.
             cursor.execute(
                 "SELECT database_name, schema_name, table_name, column_name, data_type, coalesce(comment, '')"

@@ -67,14 +67,18 @@ class Meter:
     def elapsed(self) -> float:
         return time.monotonic() - self.started
 
+    def seconds_left(self) -> float:
+        """Raises if the run must stop now."""
+        self.cancellation.check()
+        left = self.limits.seconds - self.elapsed
+        if left <= 0:
+            raise LimitExceeded(f"The run has used its {self.limits.seconds:g} seconds (limits.seconds).")
+        return left
+
     def charge(self, estimated_bytes: int = 0) -> float:
         """Count a query that is about to run, and return the seconds it may take."""
-        self.cancellation.check()
-        limits = self.limits
-        seconds_left = limits.seconds - self.elapsed
+        limits, seconds_left = self.limits, self.seconds_left()
         with self._lock:
-            if seconds_left <= 0:
-                raise LimitExceeded(f"The run has used its {limits.seconds:g} seconds (limits.seconds).")
             if self.queries >= limits.queries:
                 raise LimitExceeded(f"The run has used its {limits.queries} queries (limits.queries).")
             if self.bytes + estimated_bytes > limits.bytes:
@@ -93,6 +97,11 @@ _current: ContextVar[Meter | None] = ContextVar("meter", default=None)
 
 def current_meter() -> Meter:
     return _current.get() or Meter()
+
+
+def is_metered() -> bool:
+    """Whether the caller is already a part of some run."""
+    return _current.get() is not None
 
 
 @contextmanager

@@ -7,9 +7,12 @@ from dataclasses import dataclass
 
 _SMALL_NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 _PLACES = re.compile(rf"\b(\d\d?|{'|'.join(_SMALL_NUMBERS)})[ -]*(?:decimals?|d\.?p\b|places|digits after)")
-_WHOLE = re.compile(r"\b(whole|integer|no decimals?|without decimals?)")
+_WHOLE = re.compile(
+    r"\b(nearest whole|whole (number|dollar|euro|pound|unit|percent|figure)|integer|(no|without) decimals?)"
+)
 _BARE = re.compile(
-    r"\b(just|only) (an?|the) \w+|\b(number|value|name|answer) (only|alone)"
+    r"\b(just|only) (an?|the) (\w+ )?(number|integer|value|name|answer|figure|list|code|id|word|date|percent)"
+    r"|\b(number|value|name|answer) (only|alone)"
     r"|must be (an?|the)\b|comma[ -]separated"
 )
 

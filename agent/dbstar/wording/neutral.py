@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import datetime as dt
+import itertools
+
 from sqlglot import exp
 
 from dbstar.present.numbers import is_number
@@ -17,7 +20,7 @@ _RANKED_ROWS = 3
 
 def neutral_template(cells: Cells, tree: exp.Query, question: str, style: Style) -> str:
     if not cells.rows:
-        return "No rows match."
+        return "The result is truncated, and none of it was fetched." if cells.truncated else "No rows match."
     columns = range(len(cells.columns))
     if style.bare and not cells.truncated:
         wanted = [i for i in columns if not _holds_numbers(cells, i)] if len(cells.rows) > 1 else []
@@ -41,10 +44,20 @@ def neutral_template(cells: Cells, tree: exp.Query, question: str, style: Style)
         lead = " by ".join(
             filter(None, (" and ".join(names[i] for i in part if names[i]) for part in (measures, labels)))
         )
-        text = f"{lead or 'result'}: " + "; ".join(_item(row, labels, measures) for row in range(count))
+        rows = list(range(count))
+        if len(cells.rows) > count and measures and _is_time_series(cells, labels):
+            lead, rows = f"{lead or 'result'}, latest first", [len(cells.rows) - 1 - row for row in rows]
+        text = f"{lead or 'result'}: " + "; ".join(_item(row, labels, measures) for row in rows)
     if cells.truncated:
         return _sentence(text) + " The result is truncated, so the table is not all of it."
     return _sentence(text) + (" The table has the rest." if len(cells.rows) > count else "")
+
+
+def _is_time_series(cells: Cells, labels: list[int]) -> bool:
+    """One row for each date, the oldest first, and none missing from the end."""
+    times = [row[labels[0]] for row in cells.rows]
+    are_dates = len(labels) == 1 and all(isinstance(time, dt.date) for time in times)
+    return are_dates and not cells.truncated and all(a < b for a, b in itertools.pairwise(times))
 
 
 def _holds_numbers(cells: Cells, position: int) -> bool:

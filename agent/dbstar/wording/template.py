@@ -32,9 +32,9 @@ class Cells:
     percentages: Sequence[str] = field(default_factory=list)
 
     def position(self, column: str) -> int:
-        found = [i for i, name in enumerate(self.columns) if name == column]
+        found = [i for i in range(len(self.columns)) if column == f"#{i}"]
+        found = found or [i for i, name in enumerate(self.columns) if name == column]
         found = found or [i for i, name in enumerate(self.columns) if name.lower() == column.strip().lower()]
-        found = found or [i for i in range(len(self.columns)) if column == f"#{i}"]
         if len(found) != 1:
             raise TemplateError(f"the result has no single column named {column}")
         return found[0]

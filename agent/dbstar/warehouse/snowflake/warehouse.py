@@ -79,8 +79,11 @@ class SnowflakeWarehouse(Warehouse):
     def problems(self) -> list[str]:
         return list(dict.fromkeys(self._current().problems))
 
-    def release(self) -> None:
+    def refresh(self) -> None:
         self._is_current = False
+
+    def release(self) -> None:
+        self.refresh()
 
     def close(self) -> None:
         self.session.close()
