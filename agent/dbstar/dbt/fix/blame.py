@@ -16,7 +16,7 @@ from dbstar.dbt.fix.reading import Lineage, Reading
 from dbstar.dbt.fix.repair import Problem, problem_at
 from dbstar.dbt.fix.result import Blame
 from dbstar.dbt.fix.sandbox import Rows
-from dbstar.dbt.manifest import _COMPOSITE_KEY_ARGUMENTS, _tested_node, texts
+from dbstar.dbt.manifest import COMPOSITE_KEY_ARGUMENTS, tested_node, texts
 from dbstar.probes.wording import counted
 from dbstar.sql.scope import Field
 from dbstar_profiling.catalog import quote, text_literal
@@ -37,7 +37,7 @@ class Rule:
 def blame(build: Build, test: str) -> Problem:
     node = build.nodes[test]
     parents = build.parents(test)
-    key = (_tested_node(node, build.nodes) if node.get("test_metadata") else None) or next(iter(parents), test)
+    key = (tested_node(node, build.nodes) if node.get("test_metadata") else None) or next(iter(parents), test)
     rule = rule_of(build, test, key)
     if rule and (problem := _Tracer(build, test, rule).trace(key, rule.columns)):
         return problem
@@ -68,11 +68,11 @@ def blame(build: Build, test: str) -> Problem:
 def rule_of(build: Build, test: str, key: str) -> Rule | None:
     generic = build.nodes[test].get("test_metadata") or {}
     kind, arguments, table = generic.get("name"), generic.get("kwargs", {}), build.table(key)
-    listed = texts(arguments.get(_COMPOSITE_KEY_ARGUMENTS.get(kind or "", "column_name")))
+    listed = texts(arguments.get(COMPOSITE_KEY_ARGUMENTS.get(kind or "", "column_name")))
     columns = [name.strip('"').lower() for name in listed]
     if not table or not columns or not all(map(table.column, columns)):
         return None
-    if kind == "unique" or kind in _COMPOSITE_KEY_ARGUMENTS:
+    if kind == "unique" or kind in COMPOSITE_KEY_ARGUMENTS:
         return Rule("unique", columns, _repeated, "with a repeated {}")
     if kind == "not_null":
         return Rule(kind, columns, lambda _, names: f"{names[0]} IS NULL", "with no {}")

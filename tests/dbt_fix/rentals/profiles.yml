@@ -1,0 +1,6 @@
+rentals:
+  target: dev
+  outputs:
+    dev:
+      type: duckdb
+      path: rentals.duckdb
