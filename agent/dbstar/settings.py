@@ -39,7 +39,7 @@ class Limits:
     query_seconds: float = 300
     model_seconds: float = 600
     rows: int = 10_000
-    context_tokens: int = 3000
+    context_tokens: int = 2800
 
     def __post_init__(self) -> None:
         if self.rows < 1:

@@ -20,6 +20,7 @@ _RESULT_COLUMNS = 16
 _RESULT_CHARACTERS = 1200
 _REJECTIONS_SHOWN = 4
 _SMALLEST_BUDGET = 400
+_SHORT_GLOSSARY_CHARACTERS = 1200
 
 
 class Briefing:
@@ -32,7 +33,10 @@ class Briefing:
         self.looks: list[str] = []
         follows = run.request.follows
         self.search_text = sections(follows.question if follows else None, run.request.question)
-        self.glossary = untrusted("glossary", glossary_for(self.search_text, run.workspace))
+        entries = glossary_for(self.search_text, run.workspace)
+        self.glossary = untrusted("glossary", entries)
+        # The entries that bear on the question come first.
+        self.short_glossary = untrusted("glossary", _first_lines(entries, _SHORT_GLOSSARY_CHARACTERS))
         self._select()
 
     def _select(self) -> None:
@@ -141,6 +145,11 @@ class Briefing:
         if with_warnings:
             lines += [f"Warning: {privacy.finding(finding)}" for finding in attempt.blockers]
         return untrusted(f"result of step_{len(attempt.steps)}", "\n".join(lines))
+
+
+def _first_lines(text: str, characters: int) -> str:
+    end = text.find("\n", characters)
+    return text if end < 0 else text[:end]
 
 
 def documents_text(passages: Sequence[Passage]) -> str:

@@ -135,7 +135,7 @@ class _Evidence:
         others = [table.name for table in self._briefing.selection.profile.tables if table.name not in shown]
         return sections(
             untrusted("tables", tables + (f"\nOther tables: {', '.join(others)}" if others else "")),
-            self._briefing.glossary,
+            self._briefing.short_glossary,
             untrusted("draft of the answer's text", masked_draft(self._run, self._briefing, self._attempt)),
         )
 
@@ -173,7 +173,7 @@ class _Evidence:
                 "profile of the columns used", "\n".join([*lines, *map(text.join, self._profile.joins)])
             ),
             documents_text(_first_within(self._passages(), self._briefing.budget)),
-            self._briefing.glossary,
+            self._briefing.short_glossary,
             untrusted("checks on the data", "\n".join([*self._attempt.periods, *found])),
         )
 
