@@ -61,7 +61,11 @@ FAULTS = {
         edit("incomplete GROUP BY", "rpt_quarterly_returns", "group by 1, 2", "group by 1"),
         edit("lost GROUP BY", "int_case_recoveries", "group by fraud_case_id\n", ""),
         edit("lost aggregate", "int_case_recoveries", "sum(recovery_amount)", "recovery_amount"),
-        Fault("renamed source column", "stg_recoveries", sql="ALTER TABLE raw.recoveries RENAME received TO paid_on"),
+        Fault(
+            "renamed source column",
+            "stg_recoveries",
+            sql="ALTER TABLE raw.recoveries RENAME received TO paid_on",
+        ),
         Fault("dropped source column", "stg_transactions", sql="ALTER TABLE raw.transactions DROP channel"),
         Fault(
             "fan-out",
@@ -72,28 +76,62 @@ FAULTS = {
             ],
         ),
         edit("lost CASE branch", "stg_transactions", "in ('REVERSED', 'REV')", "in ('REVERSED')"),
-        Fault("repeated source row", "raw.accounts", sql="INSERT INTO raw.accounts FROM raw.accounts LIMIT 1", is_data=True),
-        Fault("unknown source code", "raw.transactions", sql="UPDATE raw.transactions SET status_code = 'X' WHERE id IN (FROM raw.transactions SELECT id LIMIT 3)", is_data=True),
-        Fault("orphan source row", "raw.recoveries", sql="UPDATE raw.recoveries SET case_id = -1 WHERE id = (SELECT min(id) FROM raw.recoveries)", is_data=True),
+        Fault(
+            "repeated source row",
+            "raw.accounts",
+            sql="INSERT INTO raw.accounts FROM raw.accounts LIMIT 1",
+            is_data=True,
+        ),
+        Fault(
+            "unknown source code",
+            "raw.transactions",
+            sql="UPDATE raw.transactions SET status_code = 'X' "
+            "WHERE id IN (FROM raw.transactions SELECT id LIMIT 3)",
+            is_data=True,
+        ),
+        Fault(
+            "orphan source row",
+            "raw.recoveries",
+            sql="UPDATE raw.recoveries SET case_id = -1 WHERE id = (SELECT min(id) FROM raw.recoveries)",
+            is_data=True,
+        ),
     ],
     "rentals": [
         edit("misspelt column in a loop", "rider_summary", "THEN minutes", "THEN minuets"),
-        edit("misspelt name made by a loop", "rider_summary", "per_rider.{{ plan }}_minutes", "per_rider.{{ plan }}_minuts"),
+        edit(
+            "misspelt name made by a loop",
+            "rider_summary",
+            "per_rider.{{ plan }}_minutes",
+            "per_rider.{{ plan }}_minuts",
+        ),
         edit("misspelt macro argument", "base_charges", "'pence'", "'pennce'"),
         Fault("misspelt column in a macro", "rider_summary", [("money.sql", "trips.state", "trips.sate")]),
-        Fault("misspelt column, ephemeral", "trip_charges", [("trip_charges.sql", "SUM(amount)", "SUM(amuont)")]),
+        Fault(
+            "misspelt column, ephemeral", "trip_charges", [("trip_charges.sql", "SUM(amount)", "SUM(amuont)")]
+        ),
         edit("misspelt incremental filter", "trip_log", "MAX(started_on)", "MAX(startd_on)"),
         edit("misspelt CTE", "base_trips", "FROM renamed", "FROM renamd"),
         edit("name from before a rename", "city_months", "trips.rider_id", "trips.user_id", is_built=False),
         edit("ref without its prefix", "city_months", "'base_trips'", "'trips'"),
         edit("ref that skips a layer", "rider_summary", "'base_riders'", "'raw_riders'", is_built=False),
-        edit("ambiguous, the tests decide", "rider_summary", "  riders.rider_id\n", "  rider_id\n", is_built=False),
+        edit(
+            "ambiguous, the tests decide",
+            "rider_summary",
+            "  riders.rider_id\n",
+            "  rider_id\n",
+            is_built=False,
+        ),
         edit("ambiguous, the last build decides", "city_months", "riders.state", "state"),
         edit("ambiguous, nothing decides", "city_months", "riders.state", "state", is_built=False),
         edit("column of a family", "base_trips", "dock_1", "dock_3", is_built=False),
         edit("incomplete GROUP BY, never built", "city_months", "BY 1, 2", "BY 1", is_built=False),
         edit("lost MIN", "rider_summary", "MIN(started_on)", "started_on", is_built=False),
-        Fault("renamed seed column", "base_charges", [("raw_charges.csv", "id,pence", "id,price")], is_built=False),
+        Fault(
+            "renamed seed column",
+            "base_charges",
+            [("raw_charges.csv", "id,pence", "id,price")],
+            is_built=False,
+        ),
         Fault(
             "three faults, never built",
             "base_riders",
@@ -120,7 +158,10 @@ def build_example(directory):
 
 def model_rows(directory):
     with duckdb.connect(next(directory.glob("*.duckdb")), read_only=True) as connection:
-        listing = "SELECT table_schema, table_name FROM information_schema.tables WHERE table_schema NOT IN ('raw', 'landing')"
+        listing = (
+            "SELECT table_schema, table_name FROM information_schema.tables "
+            "WHERE table_schema NOT IN ('raw', 'landing')"
+        )
         found = {}
         for schema, name in connection.execute(listing).fetchall():
             cursor = connection.execute(f'FROM "{schema}"."{name}"')
@@ -135,11 +176,15 @@ def is_restored(directory, unbroken, fault):
     # The same files on the same sources give the same rows, which saves a build.
     if not fault.sql and sources(directory) == sources(unbroken):
         return True
-    return dbt(directory, "build", "--full-refresh").succeeded and model_rows(directory) == model_rows(unbroken)
+    return dbt(directory, "build", "--full-refresh").succeeded and model_rows(directory) == model_rows(
+        unbroken
+    )
 
 
 def attempt(unbroken, directory, fault):
-    shutil.copytree(unbroken, directory, ignore=None if fault.is_built else shutil.ignore_patterns("*.duckdb"))
+    shutil.copytree(
+        unbroken, directory, ignore=None if fault.is_built else shutil.ignore_patterns("*.duckdb")
+    )
     for change in fault.edits:
         replace(directory, *change)
     if fault.sql:
@@ -155,7 +200,9 @@ def attempt(unbroken, directory, fault):
     if not done.stdout:
         return "missed", seconds, done.stderr.strip().splitlines()[-1]
     result = json.loads(done.stdout)
-    said = f"{result['status']}, {result['dbt_runs']} dbt runs: " + " ".join(d["cause"] for d in result["diagnoses"])
+    said = f"{result['status']}, {result['dbt_runs']} dbt runs: " + " ".join(
+        d["cause"] for d in result["diagnoses"]
+    )
     if result["status"] == "fixed":
         git_apply(directory, result["patch"])
         is_right = not fault.is_data and is_restored(directory, unbroken, fault)
@@ -177,7 +224,9 @@ def plain_build_seconds(unbroken, directory):
 def measure(root, only, is_timed):
     outcomes, ratios = Counter(), []
     for project, build in (("example", build_example), ("rentals", build_rentals)):
-        faults = [f for f in FAULTS[project] if not only or any(text in f"{project}: {f.name}" for text in only)]
+        faults = [
+            f for f in FAULTS[project] if not only or any(text in f"{project}: {f.name}" for text in only)
+        ]
         unbroken = root / project
         if faults and not unbroken.exists():
             build(unbroken)
@@ -194,7 +243,8 @@ def measure(root, only, is_timed):
             print(f"{outcome:>13}  {project}: {fault.name}{timing}\n{'':15}{said}", flush=True)
     kinds = ("fixed", "diagnosed", "missed", "wrongly fixed")
     print(f"\n{outcomes.total()} faults: " + ", ".join(f"{outcomes[kind]} {kind}" for kind in kinds))
-    print(f"wrongly fixed: {outcomes['wrongly fixed']}, target 0: {'missed' if outcomes['wrongly fixed'] else 'held'}")
+    wrong = outcomes["wrongly fixed"]
+    print(f"wrongly fixed: {wrong}, target 0: {'missed' if wrong else 'held'}")
     if ratios:
         ratios.sort()
         verdict = "held" if ratios[-1] <= MOST_TIMES_A_BUILD else "missed"
@@ -205,7 +255,9 @@ def measure(root, only, is_timed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--only", action="append", default=[], help="Faults whose name holds this.")
     parser.add_argument("--untimed", action="store_true", help="Skip the plain builds that time each fix.")
     parser.add_argument("--keep", type=Path, help="Keep the projects and each run's output in this folder.")

@@ -17,7 +17,7 @@ SHOWN_ROWS = 10
 
 
 def bad_rows(build: Build, source: str, failed: str, condition: str, what: str) -> Problem | None:
-    """`condition` picks the rows of `source`. None if they are so many that the code is the likelier cause."""
+    """`condition` picks the rows of `source`. None if they are so many that the code is suspect."""
     table = build.table(source)
     if table is None:
         return None

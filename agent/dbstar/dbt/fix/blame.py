@@ -171,11 +171,12 @@ class _Tracer:
     def _at_source(self, key: str, columns: list[str]) -> Problem | None:
         build, rule, table = self.build, self.rule, self.build.table(key)
         if rule.parent and (parent := build.table(rule.parent[0])):
-            # The rows may be sound, and their parents lost on the way to the table that they're tested against.
+            # The rows may be sound, and their parents lost on the way to the tested table.
             root = copies(build, parent, rule.parent[1])[-1:]
             at_root = _reference(build, columns, root[0]) if root else None
             if at_root and table and not breaches(build, at_root, Rows.of(table), columns):
-                cause = f"It lacks rows of {build.name(root[0][0])} that {build.name(key)}.{columns[0]} refers to."
+                child = f"{build.name(key)}.{columns[0]}"
+                cause = f"It lacks rows of {build.name(root[0][0])} that {child} refers to."
                 return self._coded(rule.parent[0], "dropped_rows", cause, "code")
             rule = at_root or rule
         names = [stored_column(build, key, name) for name in columns]
@@ -200,7 +201,7 @@ class _Tracer:
         return None
 
     def _unmapped(self, key: str, column: str, lineage: Lineage) -> Problem | None:
-        """A column computed from one source column, row by row: the few values that it turns into a breach."""
+        """For a column computed from one source column: the few values that it turns into a breach."""
         build, reading = self.build, self.build.reading(key)
         output = reading.output(column) if reading else None
         if (
@@ -279,8 +280,9 @@ def _multiplying_join(build: Build, key: str, test: str) -> Problem | None:
                 return problem
     # Outer SELECTs come last, and a join in a CTE is often aggregated again.
     join = found[-1]
-    hint = f"Its join to {join.name} on {join.condition or 'nothing'} fans out: {join.name} has several rows for one match"
-    cause = f"{hint}, which adds {counted(join.extra_rows, 'row')}. Aggregate {join.name} first, or complete the condition."
+    hint = f"Its join to {join.name} on {join.condition or 'nothing'} fans out: a row has several matches"
+    advice = f"Aggregate {join.name} first, or complete the condition."
+    cause = f"{hint}, which adds {counted(join.extra_rows, 'row')}. {advice}"
     problem = problem_at(build, key, test, "fan_out", cause)
     problem.hint, problem.diagnoses[0].evidence_sql = f"{hint}.", join.evidence_sql
     return problem

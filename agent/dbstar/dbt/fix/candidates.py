@@ -133,13 +133,13 @@ def _respelt(reading: Reading, fault: NameFault, former_names: FormerNames) -> I
             and output.name not in seen
             and is_later
             and not is_selected
+            and is_slip(fault.name, output.name)
         ):
-            if is_slip(fault.name, output.name):
-                new = written_as(output.name, fault.name, reading.dialect)
-                cause = f"The names {fault.written} and {new} are meant to be the same."
-                uses = [Splice(*span(use.this), new) for use in fault.uses]
-                for edits in (uses, [Splice(*span(output.projection.args["alias"]), fault.name)]):
-                    yield Candidate("misspelt_column", new, cause, Evidence.STRONG, edits)
+            new = written_as(output.name, fault.name, reading.dialect)
+            cause = f"The names {fault.written} and {new} are meant to be the same."
+            uses = [Splice(*span(use.this), new) for use in fault.uses]
+            for edits in (uses, [Splice(*span(output.projection.args["alias"]), fault.name)]):
+                yield Candidate("misspelt_column", new, cause, Evidence.STRONG, edits)
 
 
 def _spellings(reading: Reading, fault: NameFault, column: Field, new: str, slip: bool) -> list[list[Splice]]:

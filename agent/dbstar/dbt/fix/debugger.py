@@ -1,4 +1,4 @@
-"""What no rule mends goes to the Debugger. Its patch is vetted, guarded and built; the Router picks up after."""
+"""What no rule mends goes to the Debugger, whose patch is vetted, guarded and built."""
 
 from __future__ import annotations
 

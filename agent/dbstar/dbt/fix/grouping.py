@@ -131,7 +131,7 @@ def _as_key(sql: str, projection: exp.Expr, index: int) -> str:
 
 
 def _own_tokens(tokens: list[Token], inside: int) -> list[Token]:
-    """From the SELECT whose list holds the position `inside`, to the end of its GROUP BY or where that goes."""
+    """From the SELECT whose list holds the position `inside`, to where its GROUP BY ends or would."""
     open_selects: list[int | None] = [None]
     for index, token in enumerate(tokens):
         if token.start >= inside:

@@ -66,7 +66,8 @@ def _inputs(build: Build, key: str, column: str) -> Iterator[Place]:
     if query is None or column not in names:
         for parent in build.parents(key):
             stored = build.table(parent)
-            yield from ((parent, name.lower()) for name, *_ in (stored.columns if stored else [("",)]))
+            inputs = [item.name.lower() for item in stored.columns] if stored else [""]
+            yield from ((parent, name) for name in inputs)
         return
     for name, source in result_origins(query, len(names))[names.index(column)].values:
         if owner := build.owner(build.catalog[name]):

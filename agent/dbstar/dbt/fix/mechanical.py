@@ -59,9 +59,9 @@ class _Mender:
         wider.sort(key=lambda solution: -solution.evidence)
         is_exhaustive = search.is_complete and len(wider) <= _MOST_TRIED
         confirmed = [solution for solution in wider[:_MOST_TRIED] if self._reproduces(solution)]
-        if confirmed and (chosen := self._one_of(self._best(confirmed), are_equal=True)):
-            if chosen.evidence >= Evidence.FAIR or is_exhaustive:
-                return self._problem(chosen, Evidence.STRONG)
+        chosen = self._one_of(self._best(confirmed), are_equal=True) if confirmed else None
+        if chosen and (chosen.evidence >= Evidence.FAIR or is_exhaustive):
+            return self._problem(chosen, Evidence.STRONG)
         rivals = self._best(confirmed or wider)
         if rivals[0].evidence == Evidence.WEAK:
             rivals = self._likeliest_guesses(rivals) if is_exhaustive and not confirmed else rivals
@@ -93,9 +93,9 @@ class _Mender:
 
     def _fit(self, solution: Solution) -> tuple[int, ...]:
         names = solution.reading.names
-        return tuple(sum(map(wanted.__contains__, names)) for wanted in self._expected[:-1]) + (
-            sum(is_well_spelt(name, self._expected[-1]) for name in names),
-        )
+        *expected, words = self._expected
+        well_spelt = sum(is_well_spelt(name, words) for name in names)
+        return (*(sum(name in wanted for name in names) for wanted in expected), well_spelt)
 
     @cached_property
     def _expected(self) -> list[set[str]]:
@@ -108,13 +108,13 @@ class _Mender:
         ]
 
     def _likeliest_guesses(self, guesses: list[Solution]) -> list[Solution]:
-        """A renamed column is one that the model doesn't otherwise read, and often keeps a word of its name."""
+        """A renamed column isn't otherwise read by the model, and often keeps a word of its name."""
         written = {word for fault in self.reading.faults() for word in stems(fault.name)}
-
-        def guessed(solution: Solution) -> list[Solution]:
-            return [solution] * all(s.is_unused or s.evidence > Evidence.WEAK for s in solution.steps)
-
-        unused = [found for solution in guesses for found in guessed(solution)] or guesses
+        unused = [
+            solution
+            for solution in guesses
+            if all(step.is_unused or step.evidence > Evidence.WEAK for step in solution.steps)
+        ] or guesses
         passing = [solution for solution in unused if self._passes_tests(solution)] or unused
         alike = [s for s in passing if all(stems(choice) & written for choice in s.choices)]
         return alike or passing

@@ -104,9 +104,8 @@ class DuckDBSandbox(Sandbox):
         for result in run.failures:
             is_model = result.node.get("resource_type") != "operation"
             if is_model and (denied := re.search(r".*disabled by configuration", result.message)):
-                raise DbstarError(
-                    f"{result.node.get('name')} reaches outside the copy ({denied[0].strip()}); {ACCEPT_ADVICE}."
-                )
+                name = result.node.get("name")
+                raise DbstarError(f"{name} reaches outside the copy ({denied[0].strip()}); {ACCEPT_ADVICE}.")
         return run
 
     def catalog(self) -> Catalog:

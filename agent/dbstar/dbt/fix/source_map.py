@@ -7,7 +7,7 @@ So an edit belongs to the longest such piece that the compiled SQL repeats aroun
 from __future__ import annotations
 
 import bisect
-import os
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ def to_source(compiled: str, edits: Iterable[Splice], sources: Mapping[str, str]
             placed.setdefault(file, set()).add(Splice(moved.start, moved.end, text))
     for group in map(sorted, placed.values()):
         # A loop's text can't be changed one way for one turn and another way for the next.
-        if any(a.end > b.start or a.start == b.start for a, b in zip(group, group[1:], strict=False)):
+        if any(a.end > b.start or a.start == b.start for a, b in itertools.pairwise(group)):
             return None
     return {file: spliced(sources[file], group) for file, group in placed.items()}
 
@@ -94,18 +94,21 @@ def _place(
 def _moved(edit: Splice, piece: _Piece, first: int, last: int, is_suffix: bool) -> Splice:
     if first < last:
         return Splice(piece.offsets[first], piece.offsets[last - 1] + 1, edit.text)
-    if is_suffix:
-        position = piece.offsets[first - 1] + 1 if first else piece.start
-    else:
-        position = piece.offsets[first]
+    after_previous = piece.offsets[first - 1] + 1 if first else piece.start
+    position = after_previous if is_suffix else piece.offsets[first]
     return Splice(position, position, edit.text)
 
 
 def _narrowed(edit: Splice, compiled: str) -> Splice:
     old, new = compiled[edit.start : edit.end], edit.text
-    head = len(os.path.commonprefix([old, new]))
-    tail = len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]]))
+    head = _shared_start(old, new)
+    tail = _shared_start(old[head:][::-1], new[head:][::-1])
     return Splice(edit.start + head, edit.end - tail, new[head : len(new) - tail])
+
+
+def _shared_start(first: str, second: str) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
 def _pieces(file: str, text: str) -> Iterator[_Piece]:
