@@ -34,6 +34,7 @@ from tests.builtin.shop import SHOP, open_workspace, planned, rows
         ("How many customers are older than 45?", 2),
         ("How many customers have no region?", 1),
         ("How many orders have no customer?", 1),
+        ("How many orders were shipped?", 4),
         ("How many orders were shipped in 2024?", 3),
         ("How many customers signed up in 2023?", 2),
         ("total amount for customer Cy O'Neil", 75),

@@ -58,7 +58,7 @@ def schema():
             ),
         ],
     )
-    return Schema(Profile(profiles, [join]), Catalog(tables, "snowflake"), metadata)
+    return Schema(Profile(profiles, [join]), Catalog(tables, "snowflake"), metadata, lambda *_: False)
 
 
 @pytest.fixture(scope="module")

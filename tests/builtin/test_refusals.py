@@ -43,7 +43,6 @@ def test_an_unbound_word_is_named_with_the_nearest_things(shop):
         "orders " * 100,
         "How many large orders are there?",
         "How many orders were refunded?",
-        "How many orders were shipped?",
         "How many orders have status 'lost'?",
         "total amount in euros",
         "total amount in March",
@@ -74,7 +73,6 @@ def test_an_unbound_word_is_named_with_the_nearest_things(shop):
         "list the regions and categories",
         "total amount of customers with cancelled orders",
         "average number of orders per customer with orders",
-        "number of customers by category in 2023",
         "total amount; DROP TABLE orders",
     ],
 )
@@ -93,6 +91,7 @@ def test_unanswerable(shop, question):
         ("regions with amount over 100", "regions with a sum of amount over 100"),
         ("How many orders from North and South?", "How many orders from North or South?"),
         ("list the names", "list the product name"),
+        ("number of customers in 2023", "number of customers in 2023 using customers signup date"),
     ],
 )
 def test_two_readings_give_choices_that_work(shop, question, choice):

@@ -34,7 +34,9 @@ def add_condition_rules(g: Grammar) -> None:
     _comparisons(g)
     _values(g)
     g.add("fact", "<column> <is> null|missing", Missing)
-    g.add("fact", "no|without|missing <column>", Missing)
+    g.add("fact", "missing <column>", Missing)
+    g.add("fact", "no|without <column>", lambda field: Missing(field, or_nil=True))
+    g.add("fact", "no|without <flag>", lambda flag: (_negated(flag) or (None,))[0])
     g.add("fact", "<periods>", During)
     g.add("fact", f"<event> {BE}? <periods>", lambda field, periods: During(periods, field))
     g.add("fact", f"<time_column> {BE}? <periods>", lambda field, periods: During(periods, field))
@@ -43,7 +45,7 @@ def add_condition_rules(g: Grammar) -> None:
     g.add("condition", "<fact>", lambda fact: (fact,))
     g.add("condition", "<range>")
     g.add("condition", "either? <fact> or <link>* <fact>", lambda one, _, other: _either(one, other))
-    g.add("condition", f"not|never in|from|on|at|of? {BE}? <fact>", _negated)
+    g.add("condition", f"not|never in|from|on|at|of? {BE}|been|yet? <fact>", _negated)
     g.add("condition", f"{_EXCEPT} <fact>", _negated)
     g.add("condition", f"{_EXCEPT} <value> <and_value>*", lambda first, rest: _negated(_merged(first, rest)))
     g.add("condition", f"{_EXCEPT} <things>", _excluded)
@@ -59,7 +61,8 @@ def _names(g: Grammar) -> None:
     g.add("adjective", "non <value>", _negated)
     g.add("adjective", "non <flag>", _negated)
     # Things are an entity with what is said before its name.
-    g.add("things", "<adjective>* <table> records|rows?", lambda facts, entity: (entity, facts))
+    g.add("things", "<adjective>* <table>", lambda facts, entity: (entity, facts))
+    g.add("things", "<adjective>* <table> records|rows", lambda facts, e: (replace(e, as_rows=True), facts))
 
 
 def _comparisons(g: Grammar) -> None:
@@ -96,6 +99,8 @@ def _comparisons(g: Grammar) -> None:
     g.add("fact", "<operator> <column> of? <number>", lambda op, field, number: Compare(field, op, number))
     g.add("fact", "<comparative> than <number> years_old?", _beyond)
     g.add("fact", "<comparative> than average", _beyond)
+    g.add("fact", "<number> years_old|years? or <comparative>", _at_or_beyond)
+    g.add("fact", "<column> <is>? <test> or <test>", _either_test)
     g.add("fact", "<table> #|number? <count>", _numbered)
     g.add("fact", f"<column> {BE}|of? either? <number> or <number>", _either_number)
     g.add("fact", "<aged> either? <number> or <number>", lambda age, a, b: _either_number(age.key, a, b))
@@ -143,6 +148,16 @@ def _compared(operand: Field | Quantity, negated: bool | None, tests: Tests) -> 
 def _beyond(adjective: Rank, number: Decimal | None = None) -> Compare:
     assert isinstance(adjective.key, Field)
     return Compare(adjective.key, ">" if adjective.descending else "<", number)
+
+
+def _at_or_beyond(number: Decimal, adjective: Rank) -> Compare:
+    test = _beyond(adjective, number)
+    return replace(test, operator=f"{test.operator}=")
+
+
+def _either_test(field: Field, negated: bool | None, one: Tests, other: Tests) -> Either | None:
+    options = _compared(field, False, one + other)
+    return Either(options) if options and len(options) == 2 and not negated else None
 
 
 def _numbered(entity: Entity, number: int) -> Compare | None:

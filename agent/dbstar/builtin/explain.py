@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
 from dbstar.builtin.lexicon import Lexicon, Terminals
-from dbstar.builtin.meaning import Entity, Field, Governed, Is
+from dbstar.builtin.meaning import Entity, Field, Governed, Is, Request
 from dbstar.builtin.refusal import MODEL_ADVICE, Refusal
 from dbstar.builtin.schema import Schema
 from dbstar.builtin.tokens import Token
@@ -51,11 +51,23 @@ def unknown_words_refusal(phrases: Sequence[str], lexicon: Lexicon) -> Refusal:
         # With nothing alike, the figures and tables are the most useful things to hear of.
         return max(spelt if spelt > 0.7 else 0, 0.7 * described, 0.1 * lexicon.prominence.get(name, 0))
 
-    nearest = sorted(lexicon.known, key=likeness, reverse=True)[:_NEAREST]
+    known = lexicon.known | {code: of for code, of in lexicon.codes().items() if code not in lexicon.known}
+    nearest = sorted(known, key=likeness, reverse=True)[:_NEAREST]
     message = f"Nothing in the data is called {listing([repr(phrase) for phrase in phrases[:4]], 'or')}."
     if nearest:
-        message += f" The nearest known things are {listing([f'{n} ({lexicon.known[n]})' for n in nearest])}."
+        message += f" The nearest known things are {listing([f'{n} ({known[n]})' for n in nearest])}."
     return Refusal("unanswerable", f"{message} {MODEL_ADVICE}")
+
+
+def shared_name_notes(request: Request, schema: Schema) -> Iterator[str]:
+    """A figure for one name may be that of several things."""
+    for condition in request.conditions if request.quantities else ():
+        if isinstance(condition, Is) and not condition.negated:
+            field = condition.field
+            counts = dict(schema.column(field).common_values)
+            is_name = schema.label(Entity(field.table, field.via)) == [field] and not schema.is_unique(field)
+            if is_name and any(counts.get(value) != 1 for value in condition.values):
+                yield f"Rows of {field.table} can share a {field.column}; all with that one are included."
 
 
 def explicit_words(value: object, schema: Schema) -> str | None:

@@ -21,6 +21,7 @@ from dbstar.builtin.meaning import (
     Measure,
     Overall,
     Part,
+    Quantity,
     Rank,
     Ratio,
     Share,
@@ -29,6 +30,7 @@ from dbstar.builtin.meaning import (
     Top,
 )
 from dbstar.builtin.periods import UNITS, add_period_rules
+from dbstar_profiling.words import split_name
 
 Parts = tuple[Part, ...]
 Things = tuple[Entity, Facts]
@@ -36,9 +38,11 @@ Things = tuple[Entity, Facts]
 # Verbs that say only that two things are related. One that could name a state (sold, paid) isn't here.
 _RELATE = (
     "has|have|had|placed|place|made|make|generated|contain|contains|belong_to|belongs_to|come_from|comes_from"
+    "|use|uses|get|got|take|took"
 )
 _EXIST = "listed|recorded|located|based|exist|occurred|occur|happened|live|lives|living"
 _NUMBER_OF = "number_of|numbers_of|count_of|total_number_of|total_count_of|#_of"
+_PREPOSITIONS = (["to"], ["by"], ["from"], ["in"], ["on"], ["at"], ["for"], ["with"], ["via"])
 _DISTINCT = "distinct|different|unique"
 _AND = ",|and|,_and|as_well_as|along_with|,_along_with|together_with"
 _SORT = "sorted|ordered|sort|order"
@@ -67,7 +71,7 @@ def _quantities(g: Grammar) -> None:
     g.constants("recent", {"latest|newest|most_recent": True, "earliest": False})
     g.add("counted", "all|total? <things>", lambda things: Measure("count", *things))
     g.add("counted", f"{_DISTINCT} <things>", lambda things: Measure("distinct", *things))
-    g.add("counted", "<column>", lambda field: Measure("count", field))
+    g.add("counted", "<column>", _counted_column)
     g.add("counted", f"{_DISTINCT} <column>", lambda field: Measure("distinct", field))
     g.add("plural", "<things>", lambda t: Measure("count", t[0], t[1], implied=True) if t[0].plural else None)
     g.add("measure", f"{_NUMBER_OF} <counted>")
@@ -102,6 +106,7 @@ def _items(g: Grammar) -> None:
     g.add("item", "<key>", lambda key: (Show(key),))
     g.add("item", f"{_DISTINCT} <column>", lambda field: ("distinct", Show(field)))
     g.add("item", f"{_DISTINCT}? <things>", _shown)
+    g.add("item", "<elided> and <field>", lambda a, b: (Show(a), Show(b)) if a.table == b.table else None)
     g.add("item", "<period>", lambda grain: (Show(grain),))
     g.add("item", "<value> 's <column>", lambda value, field: (Show(field), value))
     g.add("item", "<grain> <key>", lambda unit, key: (By(Grain(unit)), Show(key)))
@@ -226,6 +231,7 @@ def _questions(g: Grammar) -> None:
     g.add("head", "<ask>? all|all_of? <item> <and_item>*", lambda ask, one, more: (*(ask or ()), *one, *more))
     g.add("head", f"how_many|count {_NUMBER_OF}? <counted>", lambda count: (Show(count),))
     g.add("head", "<ask>? <plural> <by> <group> <and_group>* <any_value>!", _count_by)
+    g.add("head", f"<ask> each <group> {_AND} its|corresponding? <quantity>", _for_each)
     g.add("head", "rank <item>", lambda item: (Top(None, True), *item))
     g.add("head", "sort all? <item> <sort>", lambda item, sort: (*item, sort))
     g.add(
@@ -245,6 +251,11 @@ def _questions(g: Grammar) -> None:
     @g.rule("question", "<front>? <head> <tail>* <again>? <stop>* please?")
     def question(front: Parts | None, head: Parts, tail: Parts, again: Parts | None, _: Parts) -> Parts:
         return (*head, *tail, *(front or ()), *(again or ()))
+
+
+def _counted_column(field: Field) -> Measure | None:
+    """In `how many people report to ...`, `reports_to` is a verb, not what is counted."""
+    return None if split_name(field.column)[-1:] in _PREPOSITIONS else Measure("count", field)
 
 
 def _shown(things: Things) -> Parts:
@@ -277,6 +288,10 @@ def _share(whole: Measure | Governed) -> Parts | None:
 
 def _overall(function: Function, measure: Measure | Governed, group: Label) -> Parts | None:
     return None if function == "sum" else (Overall(function), Show(measure), By(group, "each"))
+
+
+def _for_each(_: Parts, group: Label, quantity: Quantity) -> Parts:
+    return Show(quantity), By(group, "each")
 
 
 def _count_by(

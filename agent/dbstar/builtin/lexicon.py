@@ -7,12 +7,22 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 from dbstar.builtin.chart import Binding
-from dbstar.builtin.meaning import Entity, Field, Governed, Is, Rank
-from dbstar.builtin.schema import CURRENCIES, KEY_WORDS, SCALES, TIME_SUFFIXES, Schema, role_words, word_set
-from dbstar.builtin.tokens import Token, is_plural, name_keys, same_name, singulars, tokenize
+from dbstar.builtin.meaning import Entity, Field, Governed, Is, Missing, Rank
+from dbstar.builtin.schema import (
+    CURRENCIES,
+    FLAG_WORDS,
+    KEY_WORDS,
+    SCALES,
+    TIME_SUFFIXES,
+    Schema,
+    role_words,
+    word_set,
+)
+from dbstar.builtin.tokens import Token, is_plural, name_keys, same_name, singulars, tokenize, undoubled
 from dbstar_profiling.metadata import Metric
 from dbstar_profiling.words import split_name, stem
 
@@ -24,7 +34,7 @@ _BACKSTAGE = 5
 _GOVERNED = -3
 _LONGEST_NAME = 7
 _LONGEST_VALUE = 16
-_MAX_KNOWN = 1500
+_MAX_CODES = 1500
 _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
 _NUMBER_WORDS = {word: at for at, word in enumerate(_COUNTING.split())} | {"fifteen": 15, "twenty": 20}
 _MULTIPLES = {"k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9}
@@ -33,13 +43,15 @@ _ESSENTIAL = word_set(
     "is has no non not per number num count min max minimum maximum avg average old previous prior last "
     "first target expected estimated planned budget forecast tax discount refund refunded other of in on"
 )
-_TRUTHS = [("true", "false"), ("t", "f"), ("y", "n"), ("yes", "no"), ("1", "0")]
 # Words of the grammar that are also common as codes. Where the data has one, both readings compete.
 _LIKELY_CODES = word_set(
     "placed made listed recorded located live reversed ordered sorted combined high low complete full "
     "generated current missing common frequent unique daily weekly monthly quarterly yearly annual "
     "prior previous past"
 )
+_SELLING = word_set("sale order invoice")
+# A date for one of these may lie ahead, so having one doesn't say that it happened.
+_FORESEEN = word_set("ended expired scheduled planned expected estimated required promised renewed matured")
 _PARTICIPLES = word_set("born paid sent sold built")
 _ORIGINS = word_set("from origin source src departure sender")
 _DESTINATIONS = word_set("to destination dest dst arrival recipient")
@@ -47,6 +59,7 @@ _DESTINATIONS = word_set("to destination dest dst arrival recipient")
 _ADJECTIVES = {
     "age": ("older oldest", "younger youngest"),
     "price": ("pricier priciest", "cheaper cheapest"),
+    "cost": ("pricier priciest", "cheaper cheapest"),
     "weight": ("heavier heaviest", "lighter lightest"),
     "height": ("taller tallest", "shorter shortest"),
     "length": ("longer longest", "shorter shortest"),
@@ -64,6 +77,7 @@ class Lexicon:
         """Each name in words, with what it names."""
         self.descriptions: dict[str, str] = {}
         self.prominence: dict[str, int] = {}
+        self._column_keys: set[str] = set()
         self._table_keys = {key for table in schema.tables for key in name_keys(schema.table_words(table))}
         for table in schema.tables:
             self._add_table(table)
@@ -103,10 +117,14 @@ class Lexicon:
         cost = _BACKSTAGE * schema.is_backstage(field.table)
         about = schema.about(field.table).columns.get(field.column)
         description = (about.description if about else "") or column.description
+        self._column_keys |= name_keys([word for word in words if word not in KEY_WORDS])
         link = schema.reference(field)
         if link and link.table != link.ref_table:
-            if not same_name(role_words(link), schema.table_words(link.ref_table)):
-                self._add("table", Entity(link.ref_table, link), role_words(link), cost + 1)
+            role, target = role_words(link), schema.table_words(link.ref_table)
+            if not same_name(role, target):
+                # The end of a table's name is short for it, and stands for all its rows.
+                is_short = same_name(role, target[-len(role) :]) and not schema.has_twin(link)
+                self._add("table", Entity(link.ref_table, None if is_short else link), role, cost + 1)
             if role_words(link) == words:
                 # A reference that is named like its target stands for the target, not for a bare key.
                 return
@@ -119,7 +137,10 @@ class Lexicon:
             self._add("field", field, own[:-1], cost + LOOSE)
         if schema.is_quantity(field) and own and is_plural(own[-1]):
             self._add("field", field, ["number", *own], cost + 1)
-        for name in _loose_names(own, description):
+        if tallied := schema.tallied(field):
+            self._add("field", field, ["number", *tallied], cost + 1)
+            self._add("tally", field, tallied, cost + LOOSE)
+        for name in (*_loose_names(own, description), *_rewordings(words, schema.table_words(field.table))):
             self._add("field", field, name, cost + LOOSE)
         if schema.is_time(field) or schema.is_year(field):
             event = [word for word in words if word not in TIME_SUFFIXES | {"year", "of"}]
@@ -131,18 +152,8 @@ class Lexicon:
             self._note(words, f"a column of {field.table}", description, 2 * schema.is_flow(field))
 
     def _add_flag(self, field: Field, words: list[str], cost: int) -> None:
-        column = self._schema.column(field)
-        values = [value for value, _ in column.common_values]
-        spellings = {str(value).lower() for value in values}
-        truth = next((pair for pair in _TRUTHS if spellings and spellings <= set(pair)), None)
-        if not words or (column.kind != "boolean" and not (truth and column.has_all_values)):
-            return
-        name = [word for word in words if word not in ("is", "has", "flag", "yn")]
-        if column.kind == "boolean":
-            sides: list[tuple[object, ...]] = [(True,), (False,)]
-        elif truth and (len(spellings) == 2 or name != words):
-            sides = [tuple(value for value in values if str(value).lower() == side) for side in truth]
-        else:
+        name = [word for word in words if word not in FLAG_WORDS]
+        if not (sides := self._schema.flag_sides(field)):
             return
         for prefix, side in (("", sides[0]), ("in", sides[1]), ("un", sides[1])):
             if name and side:
@@ -152,14 +163,18 @@ class Lexicon:
         if isinstance(value, str) and value.strip() and len(value) < 200:
             group = next((group for group in self._schema.column(field).variants if value in group), [value])
             spellings = self._values[_value_key(value)].setdefault(field, [])
-            if len(self.known) < _MAX_KNOWN and self._may_suggest(field):
-                self.known.setdefault(value.strip(), f"a value of {field.table}.{field.column}")
             spellings += [spelling for spelling in group if spelling not in spellings]
 
-    def _may_suggest(self, field: Field) -> bool:
-        """Only codes are offered in place of an unknown word; other values may be personal."""
-        column, about = self._schema.column(field), self._schema.about(field.table).columns.get(field.column)
-        return column.role == "category" and not column.looks_personal and not (about and about.personal)
+    def codes(self) -> dict[str, str]:
+        """The values that may be offered in place of an unknown word, with what each is a value of."""
+        schema = self._schema
+        found = (
+            (str(spellings[0]).strip(), f"a value of {field.table}.{field.column}")
+            for holders in self._values.values()
+            for field, spellings in holders.items()
+            if schema.column(field).role == "category" and not schema.is_personal(field.table, field.column)
+        )
+        return dict(islice(found, _MAX_CODES))
 
     def _add_metric(self, metric: Metric) -> None:
         for name in metric_names(metric):
@@ -180,6 +195,7 @@ class Lexicon:
                 *self._named(tokens, start, grammar_words),
                 *self._valued(tokens, start, grammar_words),
                 *self._events_at(tokens, start),
+                *self._elided(tokens, start),
                 *self._described(tokens[start], start),
                 *_literals(tokens, start),
             ):
@@ -205,7 +221,9 @@ class Lexicon:
                 if isinstance(value, Entity | Field):
                     value = dataclasses.replace(value, plural=is_plural(token.word))
                 is_weak = cost > 0 and all(word in grammar_words for word in words) and words[0] in _ESSENTIAL
-                if not is_weak:
+                if kind == "tally" and value.plural:
+                    yield "field", Binding(start, end, value, cost)
+                elif not is_weak and kind != "tally":
                     yield kind, Binding(start, end, value, cost)
                     if kind == "field" and (self._schema.is_time(value) or self._schema.is_year(value)):
                         yield "time_field", Binding(start, end, value, cost)
@@ -221,6 +239,12 @@ class Lexicon:
             if len(run) > 1 and any(token.kind == "quoted" for token in run):
                 return
             matches = self._values_of(run)
+            keys = name_keys([token.word for token in run]) if matches and run[0].kind != "quoted" else set()
+            if before in ("by", "per", "each") and not self._column_keys.isdisjoint(keys):
+                # "By manager" asks for groups, though a job may be called Manager.
+                continue
+            beside = [[token.word] for token in (*tokens[max(start - 1, 0) : start], *tokens[end : end + 1])]
+            told = {f.table for f in matches for w in beside if same_name(w, schema.table_words(f.table))}
             is_everyday = bool(matches) and _is_everyday(run, grammar_words)
             named = {field.table for field in matches if schema.is_label(field)}
             for field, values in matches.items():
@@ -233,6 +257,7 @@ class Lexicon:
                 is_weak = is_everyday and not is_code
                 cost = _BACKSTAGE * schema.is_backstage(field.table) + is_weak
                 cost += field.table in named and not schema.is_label(field)
+                cost += bool(told) and field.table not in told
                 # A value held in a reference needs no join to the table that it refers to.
                 cost += any(k and k.ref_table == field.table for k in map(schema.reference, matches))
                 value = Is(field, tuple(sorted(values, key=str)))
@@ -241,7 +266,7 @@ class Lexicon:
     def _values_of(self, run: Sequence[Token]) -> dict[Field, list[object]]:
         if run[0].kind == "quoted":
             return self._values.get(_value_key(run[0].text), {})
-        *words, last = [_undoubled(token.word) for token in run]
+        *words, last = [undoubled(token.word) for token in run]
         keys = [" ".join([*words, form]) for form in (last, *sorted(singulars(last)))]
         return next((self._values[key] for key in keys if key in self._values), {})
 
@@ -252,10 +277,26 @@ class Lexicon:
             for end in range(start + 1, min(start + 2, len(tokens)) + 1):
                 verb = "".join(stem(token.word) for token in tokens[start:end])
                 for field in self._events.get(verb, ()):
-                    yield (
-                        "event",
-                        Binding(start, end, field, _BACKSTAGE * self._schema.is_backstage(field.table)),
-                    )
+                    cost = _BACKSTAGE * self._schema.is_backstage(field.table)
+                    yield "event", Binding(start, end, field, cost)
+                    if self._says_it_happened(tokens[start:end], tokens[end : end + 1], field):
+                        yield "flag", Binding(start, end, Missing(field, negated=True), cost + LOOSE)
+
+    def _says_it_happened(self, verb: Sequence[Token], after: Sequence[Token], field: Field) -> bool:
+        """`Closed things` have a closing date, if some have none and no code says `closed`."""
+        column, table = self._schema.column(field), self._schema.table_words(field.table)
+        stands_alone = all(token.kind == "sign" or same_name([token.word], table[:1]) for token in after)
+        is_plain = not column.sentinels and verb[0].word not in _FORESEEN and not self._values_of(verb)
+        return stands_alone and is_plain and bool(column.null_count)
+
+    def _elided(self, tokens: Sequence[Token], start: int) -> Iterator[tuple[str, Binding]]:
+        """`First` in `first and last names`."""
+        words = [token.word for token in tokens[start : start + 4] if token.kind == "word"]
+        if len(words) == 4 and words[1] == "and" and self._names.keys().isdisjoint(name_keys(words[:1])):
+            for key in sorted(name_keys([words[0], words[3]])):
+                for (kind, field), cost in self._names.get(key, {}).items():
+                    if kind == "field":
+                        yield "elided", Binding(start, start + 1, field, cost)
 
     def _described(self, token: Token, start: int) -> Iterator[tuple[str, Binding]]:
         """Columns named by an adjective, such as `oldest`."""
@@ -268,6 +309,9 @@ class Lexicon:
                 for (entry, field), cost in self._names.get(noun, {}).items():
                     if entry == "field" and self._schema.is_quantity(field):
                         yield kind, Binding(start, start + 1, Rank(field, word in more.split()), cost)
+        if word in ("oldest", "youngest"):
+            for field in self._events.get("born", ()):
+                yield "superlative", Binding(start, start + 1, Rank(field, word == "youngest"), 1)
 
 
 def metric_names(metric: Metric) -> list[list[str]]:
@@ -286,16 +330,21 @@ def _loose_names(words: list[str], description: str) -> Iterator[list[str]]:
         yield phrase
 
 
+def _rewordings(words: list[str], table: list[str]) -> Iterator[list[str]]:
+    """`Refund amount` for `amount_of_refund`, which in a table of refunds is also just `amount`."""
+    if len(words) == 3 and words[1] == "of":
+        yield [words[2], words[0]]
+    if len(words) > 1 and same_name(words[-1:], table[-1:]) and words[1:-1] in ([], ["of"]):
+        yield from [words[:1]] if words[0] not in _ESSENTIAL else []
+    if words in (["quantity"], ["qty"]) and not _SELLING.isdisjoint(singulars(table[0])):
+        yield from ([noun, verb] for noun in ("quantity", "units") for verb in ("sold", "ordered"))
+
+
 def _value_key(text: str) -> str:
     words = (
         text.lower().split() if text.replace(" ", "").isalnum() else [token.word for token in tokenize(text)]
     )
-    return " ".join(map(_undoubled, words))
-
-
-def _undoubled(word: str) -> str:
-    """British and American spellings of a participle are one code."""
-    return word[:-3] + "ed" if len(word) > 7 and word.endswith("elled") else word
+    return " ".join(map(undoubled, words))
 
 
 def _is_everyday(run: Sequence[Token], grammar_words: Collection[str]) -> bool:

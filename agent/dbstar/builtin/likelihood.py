@@ -88,7 +88,9 @@ def attachment_cost(parts: Sequence[Part], schema: Schema) -> int:
             total += cost(item.field, anchor)
         elif isinstance(item, Field) and isinstance(part, Show):
             is_summed = schema.is_flow(item) and not any(isinstance(p, About) for p in later)
-            total += 0 if is_summed else cost(item, owner[0] if owner else subject | anchor)
+            # "Which cities have 5 things" is about the things' own cities.
+            own = subject if mentioned and not schema.is_label(item) else subject | anchor
+            total += 0 if is_summed else cost(item, owner[0] if owner else own)
         elif isinstance(item, Field):
             total += cost(item, anchor if isinstance(part, By) else latest | subject)
         for measure in (m for m in measures_in(item) if isinstance(m, Measure)):

@@ -34,6 +34,8 @@ class Entity:
     via: Link | None = None
     """The reference by which the question named them."""
     plural: bool = field(default=False, compare=False)
+    as_rows: bool = field(default=False, compare=False)
+    """Whether the question said `rows` or `records`."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,8 @@ class Like:
 class Missing:
     field: Field
     negated: bool = False
+    or_nil: bool = False
+    """Whether the words were `no X`, which a zero or a code such as `None` may also mean."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from dbstar.answer import Plan, PlannedStep
 from dbstar.builtin.chart import Binding, Parser, TooManyReadings
-from dbstar.builtin.explain import explicit_words, unbound_words, unknown_words_refusal
+from dbstar.builtin.explain import explicit_words, shared_name_notes, unbound_words, unknown_words_refusal
 from dbstar.builtin.grammar import english
 from dbstar.builtin.interpret import interpret
 from dbstar.builtin.lexicon import Lexicon
@@ -135,6 +135,7 @@ class Planner:
         plan = Plan(reading, [PlannedStep(reading, sql)])
         if totals:
             plan.percentages, plan.notes = totals.percentages, totals.notes
+        plan.notes += shared_name_notes(request, self._schema)
         return plan
 
     def _doubt(

@@ -129,9 +129,9 @@ class Rows:
     def merged(self, field: Field) -> str:
         """The column with every spelling of a code turned into its commonest."""
         sql, column = self.stored(field), self.schema.column(field)
-        counts = dict(column.common_values) if column.variants else {}
         cases = []
-        for spellings in column.variants:
+        for spellings in self.schema.spellings(field):
+            counts = dict(column.common_values)
             usual = max(spellings, key=lambda spelling: counts.get(spelling, 0))
             cases.append(f"WHEN {self._among(sql, spellings)} THEN {literal(usual, self._dialect)}")
         return f"CASE {' '.join(cases)} ELSE {sql} END" if cases else sql

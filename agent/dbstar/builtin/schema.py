@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from dbstar.builtin.meaning import Entity, Field, Link
 from dbstar.builtin.refusal import Misfit, Unclear
-from dbstar.builtin.tokens import same_name
+from dbstar.builtin.tokens import is_plural, same_name, undoubled
 from dbstar_profiling.catalog import Catalog
 from dbstar_profiling.metadata import Metadata, TableMetadata
 from dbstar_profiling.profile import ColumnProfile, Profile
@@ -24,6 +25,8 @@ KEY_WORDS = word_set("id key code fk pk sk uuid")
 CURRENCIES = word_set("usd eur gbp dollars")
 SCALES = word_set("cents thousands millions billions")
 TIME_SUFFIXES = word_set("at on date time timestamp ts datetime dt utc")
+FLAG_WORDS = word_set("is has flag yn")
+_TRUTHS = [("true", "false"), ("t", "f"), ("y", "n"), ("yes", "no"), ("1", "0")]
 _TABLE_PREFIXES = word_set("dim fct fact stg int rpt ref tbl raw mart")
 # Quantities that English adds up without being told to: "sales by month" means their total.
 _FLOWS = word_set(
@@ -38,8 +41,14 @@ _MAX_HOPS = 5
 
 class Schema:
     def __init__(
-        self, profile: Profile, catalog: Catalog, metadata: Metadata, sharded: Iterable[str] = ()
+        self,
+        profile: Profile,
+        catalog: Catalog,
+        metadata: Metadata,
+        is_personal: Callable[[str, str], bool],
+        sharded: Iterable[str] = (),
     ) -> None:
+        self.is_personal = is_personal
         self.sharded = set(sharded)
         self.catalog = catalog
         self.metadata = metadata
@@ -119,6 +128,44 @@ class Schema:
         is_named_so = bool(words) and (words[-1] in _FLOWS or words[0] == "total")
         return self.is_quantity(field) and is_named_so and _NOT_FLOWS.isdisjoint(words)
 
+    def flag_sides(self, field: Field) -> list[tuple[object, ...]]:
+        """The values for yes and for no, if the column holds nothing else."""
+        column = self.column(field)
+        if column.kind == "boolean":
+            return [(True,), (False,)]
+        values = [value for value, _ in column.common_values] if column.has_all_values else []
+        spellings = {str(value).lower() for value in values}
+        truth = next((pair for pair in _TRUTHS if spellings and spellings <= set(pair)), ())
+        if len(spellings) < 2 and FLAG_WORDS.isdisjoint(self.own_words(field)):
+            return []
+        return [tuple(value for value in values if str(value).lower() == side) for side in truth]
+
+    def tallied(self, field: Field) -> list[str]:
+        """What a column holds the number of: `room` for `room_count`. Empty for any other column."""
+        words = split_name(field.column)
+        if not words or not self.is_quantity(field) or not _NOT_FLOWS.isdisjoint(words):
+            return []
+        if words[-1] in ("count", "cnt"):
+            return words[:-1]
+        if words[0] in ("num", "number", "n", "no") and is_plural(words[-1]):
+            return [word for word in words[1:] if word != "of"]
+        return words if words == self.table_words(field.table) and not self.is_row_number(field) else []
+
+    def is_row_number(self, field: Field) -> bool:
+        return any(
+            (link.ref_table, link.ref_columns) == (field.table, (field.column,)) for link in self.links
+        )
+
+    def spellings(self, field: Field) -> list[list[str]]:
+        """Groups of spellings of one code: those the profile found, and British beside American."""
+        column, groups = self.column(field), defaultdict[str, list[str]](list)
+        values = [[value] for value, _ in column.common_values if isinstance(value, str)]
+        for group in (*column.variants, *values):
+            if not any(group[0] in known for known in groups.values()):
+                plain = undoubled(group[0].strip().lower())
+                groups[plain if plain.endswith("eled") else group[0]] += group
+        return [group for group in groups.values() if len(group) > 1]
+
     def is_time(self, field: Field) -> bool:
         column = self.column(field)
         return column.kind in ("date", "timestamp") or column.stored_as not in (None, "number_text")
@@ -183,6 +230,19 @@ class Schema:
     def _dates_own_table(self, field: Field) -> bool:
         return self._event(field) in ([], [stem(self.table_words(field.table)[-1])])
 
+    def is_event(self, table: str) -> bool:
+        """Whether rows happen on a date of their own."""
+        return len(self.event_dates(table)) == 1 and not self.lasts(table)
+
+    def lasts(self, table: str) -> bool:
+        """Whether rows are things with a history in other tables, so that their date is only their start."""
+        dates = self.event_dates(table)
+        if not dates or self.about(table).time_column or self._dates_own_table(dates[0]):
+            return False
+        if self._event(dates[0]) == [stem("created")] and not self.label(Entity(table)):
+            return False
+        return any(k.ref_table == table != k.table and self.event_dates(k.table) for k in self.links)
+
     def is_dated(self, table: str) -> bool:
         return bool(self._times(table) or self.dates(table))
 
@@ -244,7 +304,31 @@ class Schema:
             suffix = " {}" if isinstance(target, Field) else ""
             message = f"{table} joins to {target.table} in more than one way: by {routes}."
             raise Unclear(message, target, tuple(role + suffix for role in roles))
+        for link in paths[0]:
+            if rival := self._rival(link):
+                role = " ".join(role_words(link))
+                message = f"{link.table} joins to {link.ref_table} as its {role}, and also through {rival}."
+                raise Unclear(message, target, (role + " {}" * isinstance(target, Field),))
         return paths[0]
+
+    def has_twin(self, link: Link) -> bool:
+        return sum((k.table, k.ref_table) == (link.table, link.ref_table) for k in self.links) > 1
+
+    def _is_role(self, link: Link) -> bool:
+        """Whether a reference says what its target is to it, as `head` does, and doesn't just name it."""
+        target = self.table_words(link.ref_table)
+        names_it = any(same_name([word], [other]) for word in role_words(link) for other in target)
+        return not names_it and link.columns != link.ref_columns
+
+    def _rival(self, link: Link) -> str | None:
+        """A table that relates the two ends of a role plainly: a team's members are not its captain."""
+        if not self._is_role(link):
+            return None
+        plain = {(k.table, k.ref_table) for k in self.links if not self._is_role(k)}
+        ends = {link.table, link.ref_table}
+        return next(
+            (t for t in self.tables if t != link.table and all((t, end) in plain for end in ends - {t})), None
+        )
 
     def can_be_null(self, table: str, field: Field) -> bool:
         """Whether a row of the table may have no value for the field, here or on the way to it."""
@@ -258,7 +342,13 @@ class Schema:
         names = list(dict.fromkeys(target.table for target in targets))
         found = [t for t in self.tables if all(self.determines(t, target) for target in targets)]
         if own := [table for table in names if table in found]:
-            return own[0]
+            # Where two tables refer to each other, the reference that is no role relates them.
+            return min(
+                own,
+                key=lambda t: any(
+                    k.table == t and k.ref_table in own and self._is_role(k) for k in self.links
+                ),
+            )
         found = [table for table in found if table in set(mentioned)] or found
         found = [table for table in found if not self.is_backstage(table)] or found
         found = [

@@ -128,6 +128,8 @@ class Scopes:
         if isinstance(condition, During) and condition.field is None:
             if len(self._stack) > 1:
                 condition = During(condition.periods, self._time_of(inner))
+            else:
+                self._check_bare_period()
             inner.contents.append(condition)
             return
         subject = subject_of(condition)
@@ -145,6 +147,19 @@ class Scopes:
             entity = Entity(subject.table, subject.via)
             self._open(entity, negated=False).contents.append(condition)
 
+    def _check_bare_period(self) -> None:
+        schema, subject, latest = self._schema, self._subject.table, self._latest.table
+        dates = schema.event_dates(subject)
+        if latest != subject and schema.is_event(latest) and dates:
+            message = f"The period could go by the dates of {subject} or of {latest}."
+            dates = dates + schema.event_dates(latest)
+        elif len(dates) == 1 and schema.lasts(subject):
+            message = f"The period could go by {subject}.{dates[0].column}, or by what they did in it."
+        else:
+            return
+        names = (" ".join([*schema.table_words(f.table), *schema.own_words(f)]) for f in dates)
+        raise Unclear(message, "time", tuple(names))
+
     def _time_of(self, scope: _Scope) -> Field:
         return self._schema.time_of(
             scope.entity.table if self._schema.is_dated(scope.entity.table) else scope.table
@@ -161,6 +176,9 @@ class Scopes:
                 raise Unclear(f"There are several {column.table} for each, so 'not' could mean none or some.")
             if isinstance(condition, Compare) and schema.is_flow(column):
                 raise row_or_total(column, schema)
+            if isinstance(condition, Compare) and schema.dates(column.table):
+                message = f"{column.table} has {column.column} at several dates: any of them, or the latest?"
+                raise Unclear(message, column, (" ".join([*schema.table_words(column.table), "with {}"]),))
         elif isinstance(condition, Is) and not condition.named:
             self._check_bare_value(column, home)
 

@@ -9,6 +9,7 @@ from dbstar.builtin.lexicon import Lexicon, metric_names
 from dbstar.builtin.meaning import Field
 from dbstar.builtin.schema import Schema
 from dbstar.builtin.tokens import name_keys, tokenize
+from dbstar.privacy import Privacy
 from dbstar_profiling.metadata import Metric
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ _TOKEN_BUDGET = 4000
 
 def schema_for(text: str, workspace: Workspace) -> Schema:
     catalog, metadata = workspace.catalog, workspace.metadata
+    is_personal = Privacy(workspace).is_personal
     words = [token.word for token in tokenize(text)]
     metrics = [metric for metric in metadata.metrics if _is_named(metric, words)]
     needed = {name for metric in metrics for name in (*metric.tables, *(d.table for d in metric.dimensions))}
@@ -37,9 +39,9 @@ def schema_for(text: str, workspace: Workspace) -> Schema:
         needed |= {table.name for table in catalog if _is_spelt_out(table.parts[-1], text)}
     if is_small:
         profile = workspace.analyzer.profile(sorted(needed | {table.name for table in front}))
-        return Schema(profile, catalog, metadata)
+        return Schema(profile, catalog, metadata, is_personal)
     selection = workspace.finder.select(text, token_budget=_TOKEN_BUDGET, also=sorted(needed))
-    return Schema(selection.profile, catalog, metadata, sharded=selection.families)
+    return Schema(selection.profile, catalog, metadata, is_personal, sharded=selection.families)
 
 
 def lexicon_for(question: str, schema: Schema, workspace: Workspace) -> Lexicon:

@@ -120,19 +120,18 @@ def _categories(quantity: Quantity, schema: Schema) -> Iterator[Field]:
         tables = [table for table in schema.tables if schema.determines(first.of.table, Entity(table))]
         fields = [field for table in tables for field in schema.fields(table)]
     for field in dict.fromkeys(fields):
-        column, about = schema.column(field), schema.about(field.table).columns.get(field.column)
+        column = schema.column(field)
         is_foreign_name = schema.is_label(field) and not (
             isinstance(first, Measure) and first.of.table == field.table
         )
         rows = schema.tables[field.table].row_count or 0
         is_category = column.role == "category" and (column.distinct_count or 0) < rows * 0.8
-        is_private = column.looks_personal or bool(about and about.personal)
         is_few = 1 < (column.distinct_count or 0) <= _MAX_GROUPS and (column.null_count or 0) <= rows / 4
         if (
             (is_category or is_foreign_name)
             and is_few
-            and not is_private
             and column.kind in ("text", "boolean")
+            and not schema.is_personal(field.table, field.column)
         ):
             yield field
 

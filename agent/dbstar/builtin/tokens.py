@@ -79,3 +79,8 @@ def name_keys(words: Sequence[str]) -> set[str]:
 
 def same_name(one: Sequence[str], other: Sequence[str]) -> bool:
     return not name_keys(one).isdisjoint(name_keys(other))
+
+
+def undoubled(word: str) -> str:
+    """British and American spellings of a participle are one code."""
+    return word[:-3] + "ed" if len(word) > 7 and word.endswith("elled") else word

@@ -22,6 +22,7 @@ from dbstar.builtin.meaning import (
     is_additive,
     subject_of,
 )
+from dbstar.builtin.periods import bound_sql
 from dbstar.builtin.refusal import Misfit, Unclear
 from dbstar.builtin.rows import Rows, identifier, indented
 from dbstar.builtin.schema import Schema
@@ -174,8 +175,36 @@ class Totals:
         function, quantity = self.request.overall, self.request.quantities[0]
         assert function
         sql = "COUNT(*)" if function == "count" else f"{function.upper()}({self._name(quantity)})"
+        grain = self.request.groups[0]
+        if isinstance(grain, Grain) and is_additive(quantity) and function != "max":
+            if function == "avg" and (periods := self._period_count(grain)):
+                sql = f"SUM({self._name(quantity)}) / NULLIF({periods}, 0)"
+                self.request.keeps_empty_groups = True
+            else:
+                self.notes.append(f"Any {grain.unit} with no rows is left out, not counted as 0.")
         name = overall_name(self.request, self.namer)
         return f"{select_list([(sql, name)], self.dialect)}\nFROM {indented(grouped)} AS grouped"
+
+    def _period_count(self, grain: Grain) -> str | None:
+        """How many periods the question and the data both cover, with rows or without."""
+        rows = self._rows(next(iter(self.by_table)))
+        field = grain.field or rows.time()
+        limits = [c for c in self.request.conditions if isinstance(c, During)]
+        periods = [period for limit in limits for period in limit.periods]
+        if len(periods) > 1 or any((limit.field or rows.time()) != field for limit in limits):
+            return None
+        if self.schema.is_year(field) or self.schema.column(field).sentinels:
+            return None
+        dated = Rows(self.schema, field.table)
+        time = f"CAST({dated.typed(Field(field.table, field.column))} AS DATE)"
+        first, last = f"MIN({time})", f"MAX({time})"
+        for period in periods:
+            first = f"GREATEST({first}, {bound_sql(period.start)})" if period.start else first
+            last = f"LEAST({last}, {bound_sql(period.end)} - INTERVAL '1 DAY')" if period.end else last
+        # The engines disagree on where a week's boundary lies, so weeks are counted in days.
+        unit, per = ("day", " / 7") if grain.unit == "week" else (grain.unit, "")
+        ends = ", ".join(f"DATE_TRUNC('{grain.unit}', {end})" for end in (first, last))
+        return indented(f"SELECT DATEDIFF('{unit}', {ends}){per} + 1\n{dated.source(())}")
 
 
 def _whole(figure: Figure) -> Measure:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any, TypeVar
 
 from dbstar.builtin.meaning import (
@@ -14,6 +15,7 @@ from dbstar.builtin.meaning import (
     Entity,
     Field,
     Governed,
+    Is,
     Like,
     Measure,
     Missing,
@@ -25,7 +27,7 @@ from dbstar.builtin.meaning import (
 )
 from dbstar.builtin.refusal import Misfit, Unclear
 from dbstar.builtin.schema import SCALES, Schema, word_set
-from dbstar.builtin.tokens import singulars
+from dbstar.builtin.tokens import same_name, singulars
 from dbstar_profiling.words import split_name
 
 Node = TypeVar("Node")
@@ -35,6 +37,7 @@ _SUMS_OF_MONEY = word_set(
     "sale payment purchase refund expense cost fee charge donation deposit withdrawal transfer earning "
     "revenue bill"
 )
+_NOTHING = word_set("no none n/a na null nil unknown -")
 
 
 def checked(node: Node, schema: Schema) -> Node:
@@ -54,8 +57,8 @@ def _check(node: Any, schema: Schema) -> Any:
             return _field(node, schema)
         case Compare():
             return _compare(replace(node, operand=_check(node.operand, schema)), schema)
-        case Missing(field) if schema.is_quantity(field) and field.plural:
-            raise Unclear(f"No {field.column} could mean none recorded, or zero.")
+        case Missing(or_nil=True):
+            return _absence(node, schema)
         case Like(field):
             _require(schema.column(field).kind == "text", field, "text")
         case Measure():
@@ -88,6 +91,24 @@ def _field(field: Field, schema: Schema) -> Field:
     return replace(key[0], qualified=True)
 
 
+def _absence(absence: Missing, schema: Schema) -> Missing | Compare | Is:
+    """`No X` is whichever of NULL, zero and a code for nothing the column uses."""
+    field, column = absence.field, schema.column(absence.field)
+    if schema.flag_sides(field):
+        raise Misfit(f"{field.column} says yes or no, so it is never simply absent.")
+    nil = tuple(value for value, _ in column.common_values if str(value).strip().lower() in _NOTHING)
+    is_positive = isinstance(column.min, int | float | Decimal) and column.min > 0
+    may_be_zero = schema.is_quantity(field) and not is_positive
+    if not nil and not may_be_zero:
+        return Missing(field, absence.negated)
+    if column.null_count != 0:
+        message = f"No {field.column} could mean none recorded, or {repr(nil[0]) if nil else 'zero'}."
+        raise Unclear(message, "no", ("missing",))
+    if nil:
+        return Is(field, nil, absence.negated, named=True)
+    return Compare(field, "<>" if absence.negated else "=", Decimal(0))
+
+
 def _compare(test: Compare, schema: Schema) -> Compare:
     operand = test.operand
     if test.number is None and not isinstance(operand, Field):
@@ -112,14 +133,24 @@ def implied_total(field: Field, schema: Schema) -> Measure:
 
 def _check_implied_count(entity: Entity, schema: Schema) -> None:
     if not _SUMS_OF_MONEY.isdisjoint(singulars(schema.table_words(entity.table)[-1])):
-        amounts = [field for field in schema.fields(entity.table) if schema.is_flow(field)]
+        numbers = list(filter(schema.is_quantity, schema.fields(entity.table)))
+        amounts = list(filter(schema.is_flow, numbers)) or numbers
         wordings = ["number of {}", *(" ".join([*split_name(field.column), "of {}"]) for field in amounts)]
         raise Unclear(f"That could be the number of {entity.table} or their value.", entity, tuple(wordings))
+
+
+def _check_not_tallied(entity: Entity, schema: Schema) -> None:
+    """In a table of `visits` with a `visit_count`, a row is not a visit."""
+    for field in () if entity.as_rows else schema.fields(entity.table):
+        if same_name(schema.tallied(field), schema.table_words(entity.table)[-1:]):
+            message = f"That could be the number of rows of {entity.table}, or their total {field.column}."
+            raise Unclear(message, entity, (" ".join(["{}'s", *split_name(field.column)]), "{} rows"))
 
 
 def _measure(measure: Measure, schema: Schema) -> Measure:
     field = measure.of
     if isinstance(field, Entity):
+        _check_not_tallied(field, schema)
         if measure.implied:
             _check_implied_count(field, schema)
         return replace(measure, function="count")
@@ -129,7 +160,7 @@ def _measure(measure: Measure, schema: Schema) -> Measure:
         return replace(implied_total(field, schema), only=measure.only)
     if measure.function == "count":
         # "How many units" wants their total, and "how many countries" the number of different ones.
-        if schema.is_flow(field) and field.plural:
+        if (schema.is_flow(field) and field.plural) or schema.tallied(field):
             return replace(measure, function="sum")
         _require(not schema.is_quantity(field), field, "things to count")
         return replace(measure, function="distinct")
