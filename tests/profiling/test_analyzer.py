@@ -111,7 +111,15 @@ def test_workers_are_charged_to_the_callers_meter_and_work_done_is_kept(shop):
     ]
 
 
-def test_ctrl_c_does_not_wait_for_running_queries_or_start_more():
+@pytest.fixture
+def interruptible():
+    """A shell starts a background job with SIGINT ignored, and Python then leaves it so."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_does_not_wait_for_running_queries_or_start_more(interruptible):
     running, released, finished = threading.Barrier(2), threading.Event(), threading.Barrier(3)
     statements = []
 
