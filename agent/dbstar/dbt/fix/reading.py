@@ -84,7 +84,7 @@ class Reading:
 
     def faults(self) -> list[NameFault]:
         """Inner SELECTs first, as a fault there often causes those that follow."""
-        faults = []
+        faults: list[NameFault] = []
         for select, scope in self.selects:
             grouped: dict[tuple[str, str, str], NameFault] = {}
             for column in sorted(_own_columns(select), key=lambda column: span(column.this)):

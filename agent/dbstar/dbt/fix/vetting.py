@@ -142,7 +142,8 @@ def _filters(tree: exp.Expr) -> Counter[str]:
 
 def _jinja(text: str) -> list[str]:
     """Every tag but a plain read, in order, with any text that a block captures and any stray delimiter."""
-    parts, depth, position = [], 0, 0
+    parts: list[str] = []
+    depth = position = 0
     for tag in TAG.finditer(text):
         between, position = text[position : tag.start()], tag.end()
         parts += [_squeezed(between)] if depth else re.findall(r"\{[{%#]", between)
