@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -65,5 +67,12 @@ def spread_data_paths(arguments: list[str]) -> list[str]:
     return spread
 
 
+def _collect_garbage_less() -> None:
+    """Imports make many objects and little garbage, so the collector's passes only slow a short command."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
+    _collect_garbage_less()
     build_app()(args=spread_data_paths(sys.argv[1:]), prog_name="dbstar")

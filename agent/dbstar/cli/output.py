@@ -16,7 +16,7 @@ from dbstar.jsonable import dumps
 from dbstar.present.numbers import format_rows, is_number
 
 if TYPE_CHECKING:
-    from dbstar.answer import Answer
+    from dbstar.answer import Answer, Usage
     from dbstar.events import Event
     from dbstar.findings import Check, Finding
 
@@ -125,12 +125,18 @@ def show_answer(answer: Answer) -> None:
         if out.is_terminal and answer.sql.count("\n") > out.height // 2:
             # The SQL has pushed it off the screen.
             _headline(answer)
-    usage = answer.usage
-    cost = f"{usage.warehouse_queries} queries, {usage.model_calls} model calls"
-    tokens = f", {usage.input_tokens + usage.output_tokens:,} tokens" if usage.model_calls else ""
-    out.print(
-        plain(f"\nRun {answer.run_id} ({answer.answered_by}): {cost}{tokens}, {usage.seconds:.1f} s", "dim")
-    )
+    out.print(plain(f"\nRun {answer.run_id} ({answer.answered_by}): {cost(answer.usage)}", "dim"))
+
+
+def cost(usage: Usage) -> str:
+    queries, calls = usage.warehouse_queries, usage.model_calls
+    parts = [
+        f"{queries:,} {'query' if queries == 1 else 'queries'}",
+        f"{calls} model call{'s' * (calls != 1)}",
+    ]
+    if calls:
+        parts.append(f"{usage.input_tokens + usage.output_tokens:,} tokens")
+    return ", ".join([*parts, f"{usage.seconds:.1f} s"])
 
 
 def _section(title: str, lines: Sequence[str]) -> None:
