@@ -17,6 +17,61 @@ def test_encodings(read, encoding):
     assert ("files.encoding" in table.notes) == (encoding == "cp1252")
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words", "said"),
+    [
+        ("cp1251", "Москва Казань", "Windows-1251"),
+        ("cp1250", "Łódź Białystok", "Windows-1250"),
+        ("shift_jis", "東京 名古屋 さくら", "Shift JIS"),
+        ("gbk", "北京 上海 广州", "GB 18030"),
+        ("mac_roman", "José Müller François", "Mac Roman"),
+        ("cp1252", "¿Qué? ©Acme Þórður £m", "Windows-1252"),
+        ("utf_16_le", "Zoë Al", ""),
+    ],
+)
+def test_an_unmarked_encoding_is_found_and_a_guess_is_stated(read, encoding, words, said):
+    table = read(("city,n\n" + "".join(f"{word},1\n" for word in words.split())).encode(encoding))
+    assert table.column("city") == words.split()
+    assert said in table.notes and ("a guess" in table.notes) == bool(said)
+
+
+def test_lines_added_in_another_encoding(read):
+    table = read("name,n\nJosé,1\n".encode() + "Müller,2\n".encode("cp1252"))
+    assert table.column("name") == ["José", "Müller"]
+    assert "mixture" in table.notes
+
+
+@pytest.mark.parametrize("text", ["id^k^n\n1^a^2\n2^b^3\n", "id k   n\n1  a   2 \n2  b   3\n"])
+def test_rare_separators(read, text):
+    assert read(text).rows == [(1, "a", 2), (2, "b", 3)]
+
+
+def test_spaces_in_one_column_of_dates_part_nothing(read):
+    assert read("Date of birth\n3 May 2024\n4 May 2024\n").types == ["DATE"]
+
+
+def test_a_broken_line_of_json_is_named_and_the_rest_are_read(read):
+    table = read('{"a": 1}\n{"a": 2}\n{"a"\n', "t.jsonl")
+    assert table.rows == [(1,), (2,)]
+    assert "line 3" in table.doubts[0] and '"a"' in table.doubts[0]
+
+
+def test_a_workbooks_errors_formats_and_unsaved_formulas_are_noted(read):
+    book = openpyxl.Workbook()
+    for row in (["zip", "share", "ratio", "sum"], [123, 0.12, "#DIV/0!", "=1+1"], [54321, 0.5, 2, 3]):
+        book.active.append(row)
+    book.active["A2"].number_format, book.active["B2"].number_format = "00000", "0%"
+    book.save(file := io.BytesIO())
+    table = read(file.getvalue(), "t.xlsx")
+    assert [list(map(str, row)) for row in table.rows] == [
+        ["00123", "0.12", "None", "None"],
+        ["54321", "0.50", "2", "3"],
+    ]
+    assert """In "ratio", '#DIV/0!' is read as NULL (1 cell)""" in table.notes
+    assert 'In "share", the sheet shows percentages' in table.notes
+    assert len(table.doubts) == 1 and '"sum", formulas with no saved result' in table.doubts[0]
+
+
 def test_an_encoding_can_be_set(read):
     assert read("имя,n\nИван,1\n".encode("cp1251"), encoding="cp1251").rows == [("Иван", 1)]
 
@@ -143,7 +198,7 @@ def test_text_files_are_tables_or_documents_by_content(load):
         ("bad.csv.gz", gzip.compress(b"a,b\n1,2\n")[:-9], "gzip"),
         ("bad.json", '[{"a": 1},\n{"a": ]', "line 2"),
         ("bad.json", '[{"a": 1}, 5]', "objects"),
-        ("bad.jsonl", '{"a": 1}\n{"a": 2}\n{"a"\n', "JSON"),
+        ("bad.jsonl", '{"a": 1}\n{"a": \n{"a"\n', "JSON"),
         ("bad.xlsx", "a,b\n", "workbook"),
         ("bad.parquet", "a,b\n", "Parquet"),
         ("bad.pdf", "%PDF", "format"),

@@ -242,3 +242,36 @@ def test_a_header_out_of_sight_is_asked_for(load, read):
     text = "# comment\n" * 300 + "k,n\n" + "a,1\n" * 1000
     assert "files.skip_rows" in load({"t.csv": text}, delimiter=",").problems[0]
     assert read(text, skip_rows=300).rows == [("a", 1)] * 1000
+
+
+@pytest.mark.parametrize("second", ["item,cost,stock\nX,5,1\nY,6,1\n", "Costs\nitem,cost\nX,5\nY,6\n"])
+def test_tables_with_no_blank_row_between(tables, second):
+    first, other = tables({"t.csv": "name,amount\nA,10\nB,20\nC,30\n" + second}).values()
+    assert (first.column("amount"), other.column("cost")) == ([10, 20, 30], [5, 6])
+
+
+def test_a_tables_own_title_is_not_given_to_the_next(tables):
+    found = tables({"t.csv": "2023 sales\nk,n\na,1\nb,2\n\n2024 sales\nk,n\na,5\nb,6\n"})
+    assert "2023" not in found["t_2024_sales"].notes
+
+
+def test_headings_wrapped_onto_a_second_row(read):
+    table = read("Customer,Units,Net\nname,sold,amount\nA,1,3\nB,2,8\n")
+    assert table.columns == ["Customer name", "Units sold", "Net amount"]
+    assert table.rows == [("A", 1, 3), ("B", 2, 8)]
+
+
+@pytest.mark.parametrize(
+    "ending",
+    ["Total,61\nFigures are provisional\n", "1 Includes returns, and fees\n", "Total,61\nCount,3\nMax,31\n"],
+)
+def test_lines_that_close_a_table_are_set_aside(read, ending):
+    table = read("name,amount\nA,10\nB,20\nMax,31\n" + ending)
+    assert table.rows == [("A", 10), ("B", 20), ("Max", 31)]
+    assert ending.splitlines()[-1].split(",")[0] in table.notes
+
+
+@pytest.mark.parametrize(("line", "is_doubt"), [("World,73", 1), ("Total revenue,80", 1), ("China,500", 0)])
+def test_a_row_that_may_be_a_total_is_kept_and_doubted(read, line, is_doubt):
+    table = read(f"country,sales\nFrance,10\nSpain,25\nItaly,31\nPeru,7\n{line}\n")
+    assert (len(table.rows), len(table.doubts)) == (5, is_doubt)

@@ -177,3 +177,10 @@ def test_dates_survive_any_spelling(read, days, style):
 )
 def test_text_survives_any_separator(read, cells, delimiter):
     assert read(column_of(*cells, delimiter=delimiter)).column("v") == cells
+
+
+def test_versions_and_codes_quoted_for_excel_keep_their_digits(read):
+    assert read('zip,app_version\n="00123",1.10\n="04567",1.1\n').rows == [
+        ("00123", "1.10"),
+        ("04567", "1.1"),
+    ]

@@ -16,7 +16,7 @@ CellKind = Literal["blank", "missing", "number", "date", "text"]
 _MISSING = {
     *("na", "n/a", "n.a.", "n.a", "nan", "nat", "null", "none", "nil", "\\n", "<na>", "(blank)", "missing"),
     *("-", "--", "–", "—", ".", "..", "...", "…", "?", "$-", "$ -", "0000-00-00", "0000-00-00 00:00:00"),
-    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"),
 }
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
@@ -25,8 +25,10 @@ def tidy_sql(cell: str) -> str:
     """Without outer spaces, with ordinary spaces and composed accents; NULL if nothing is left."""
     spaced = rf"regexp_replace(nfc_normalize({cell}), '[\x{{a0}}\x{{202f}}\x{{2009}}]', ' ', 'g')"
     trimmed = rf"regexp_replace({spaced}, '^[\s\x00\x{{feff}}]+|[\s\x00]+$', '', 'g')"
+    # Exports write ="00123" so that Excel keeps the zeros.
+    trimmed = rf"""regexp_replace({trimmed}, '^="([^"]*)"$', '\1')"""
     # Most cells need nothing, and this test is far cheaper than the cure.
-    clean = f"{cell} >= '!' AND strlen({cell}) = length({cell}) AND {cell}[-1] >= '!'"
+    clean = f"{cell} >= '!' AND strlen({cell}) = length({cell}) AND {cell}[-1] >= '#'"
     return f"CASE WHEN {clean} THEN {cell} ELSE nullif({trimmed}, '') END"
 
 

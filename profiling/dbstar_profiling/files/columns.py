@@ -19,6 +19,7 @@ from dbstar_profiling.files.options import ReadOptions
 from dbstar_profiling.files.shapes import DATABASE_NULLS, Survey, survey_columns
 
 _DATE_NAME = re.compile(r"(?:^|[\W_])(?:date|day)(?:$|[\W_])", re.IGNORECASE)
+_VERSION_NAME = re.compile(r"(?:^|[\W_])ver(?:sion)?$", re.IGNORECASE)
 _CODE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w-]+")
 
 Storage = Literal["unknown", "number", "string"]
@@ -63,7 +64,9 @@ def decide_types(
         survey = surveys[column.cell]
         texts = survey.texts
         column.is_empty = not survey.shapes and not survey.nulls
-        if verbatim & {column.name.casefold(), "*"}:
+        # Version 1.10 isn't 1.1.
+        is_version = _VERSION_NAME.search(column.name) and any("." in text for text in texts)
+        if verbatim & {column.name.casefold(), "*"} or (is_version and column.stored_as != "number"):
             _keep_text(column, survey, nulls)
             continue
         if not texts or not survey.complete:
@@ -126,7 +129,7 @@ def _keep_text(column: Column, survey: Survey, nulls: Sequence[str]) -> None:
     column.sql = _without(tidy_sql(column.cell) if tidied else column.cell, present)
     _remark_on_nulls(column, present)
     if tidied and survey.shapes:
-        column.remark("Spaces and accents are tidied in ", ".")
+        column.remark("Spaces, accents or Excel's quoting are tidied in ", ".")
 
 
 def _remark_on_strays(column: Column, survey: Survey) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import duckdb
 
-from dbstar_profiling.files.cells import Row
+from dbstar_profiling.files.cells import Row, cell_kind
 from dbstar_profiling.files.engine import UnreadableFile
 from dbstar_profiling.files.grid import LONGEST_ROW, Grid, load_delimited, load_rows
 from dbstar_profiling.files.notes import some
@@ -19,7 +19,7 @@ from dbstar_profiling.files.options import ReadOptions
 from dbstar_profiling.files.text import CHUNK
 
 # On a tie the earlier wins: commas turn up inside cells far more often than the others do.
-_DELIMITERS = "\t;|,"
+_DELIMITERS = "\t;|,^~"
 # Stands in where a file has one column.
 _NO_DELIMITER = "\x1f"
 _SAMPLE_LINES = 200
@@ -36,21 +36,22 @@ def read_delimited(
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
     lines = _first_lines(path)
     if sum(line.count("\0") for line in lines) * 4 > sum(map(len, lines)):
-        raise UnreadableFile(
-            "it holds binary data or UTF-16 without a mark; set files.encoding if it is text"
-        )
+        raise UnreadableFile("it holds binary data; set files.encoding if it is text")
     declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
     delimiter = delimiter or (declared[1] if declared else None)
     delimiter = delimiter or _find_delimiter(_first_lines(path, options.skip_rows or 0))
-    grid = None if declared else _read_directly(connection, path, delimiter, lines)
+    grid = None if declared or delimiter == " " else _read_directly(connection, path, delimiter, lines)
     if grid is None:
         mended: list[str] = []
         with path.open(encoding="utf-8", newline="") as file:
             if declared:
                 next(file)
-            grid = load_rows(connection, _records(file, delimiter, mended), scratch)
+            source = (line.strip() + "\n" for line in file) if delimiter == " " else file
+            grid = load_rows(connection, _records(source, delimiter, mended), scratch)
         if mended:
             grid.notes.append(f"A quote that is never closed is kept as text, in row {some(mended)}.")
+    if delimiter == " " and not options.delimiter:
+        grid.notes.append("Cells are taken to be parted by spaces; if they aren't, set files.delimiter.")
     grid.delimiter = delimiter
     return grid
 
@@ -92,7 +93,19 @@ def _find_delimiter(lines: Sequence[str]) -> str:
         return split + _usual_width(whole)[1], split > 0, _DELIMITERS[::-1].index(delimiter) if split else 0
 
     best = max(readings, key=merit)
-    return _NO_DELIMITER if _is_one_column(readings[best]) else best
+    if _is_one_column(readings[best]):
+        return _NO_DELIMITER
+    return " " if _usual_width(readings[best])[0] == 1 and _is_spaced(lines) else best
+
+
+def _is_spaced(lines: Sequence[str]) -> bool:
+    """Words in even columns, with figures under a header, rather than one column of dates or addresses."""
+    rows = [Row(0, cells) for cells in _records(map(str.strip, filter(str.strip, lines)), " ", [])]
+    if len(rows) < 3 or len({len(row.cells) for row in rows}) > 1 or len(rows[0].cells) < 3:
+        return False
+    header, *body = rows
+    has_figures = all(row.values and cell_kind(" ".join(row.cells)) == "text" for row in body)
+    return has_figures and not header.values
 
 
 def _is_one_column(rows: Sequence[Sequence[str]]) -> bool:

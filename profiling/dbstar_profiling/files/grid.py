@@ -6,6 +6,7 @@ import csv
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
@@ -17,6 +18,15 @@ MOST_COLUMNS = 16_384
 _EDGE_ROWS = 200
 _NEIGHBOURS = 12
 _MOST_GAPS = 2000
+
+
+class CellNote(NamedTuple):
+    """A remark on any column that holds one of these cells."""
+
+    places: Sequence[tuple[int, int]]
+    """Row and column, from 0."""
+    before: str
+    after: str
 
 
 @dataclass
@@ -31,6 +41,7 @@ class Grid:
     lengths: dict[int, list[int]] = field(default_factory=dict)
     """For each number of cells that rows were written with, the numbers of the first such rows."""
     notes: list[str] = field(default_factory=list)
+    cell_notes: list[CellNote] = field(default_factory=list)
 
 
 def load_delimited(connection: DuckDBPyConnection, path: Path, delimiter: str, width: int) -> Grid:

@@ -116,7 +116,7 @@ def read_header(rows: Sequence[Row], count: int | None) -> Header:
     if size > 1:
         lowest = [cell for cell in header.names if cell]
         alone = len(set(lowest)) == len(lowest) and not any(is_year(cell) for cell in lowest)
-        if alone and set(rows[0].filled) <= set(rows[size - 1].filled):
+        if alone and set(rows[0].filled) <= set(rows[size - 1].filled) and not _is_wrapped(rows[0], rows[1]):
             groups = shorten("; ".join(row.text for row in rows[: size - 1]), 200)
             header.notes.append(f"Group headings above the column names were set aside: {groups}")
         else:
@@ -132,12 +132,29 @@ def read_header(rows: Sequence[Row], count: int | None) -> Header:
     return header
 
 
+def _is_wrapped(upper: Row, lower: Row) -> bool:
+    """Whether each heading below has one of its own above, rather than a group's."""
+    repeats = any(left and left == right for left, right in itertools.pairwise(upper.cells))
+    return not repeats and all(upper.cells[index] for index in lower.filled if index > upper.filled[0])
+
+
 def _is_under_groups(upper: Row, lower: Row, body: Sequence[Row]) -> bool:
     body = body[:LOOKAHEAD]
     gaps = [index for index in lower.filled if not upper.cells[index] and index > upper.filled[0]]
-    repeats = any(left and left == right for left, right in itertools.pairwise(upper.cells))
-    if not (gaps or repeats) or _is_units(lower, body):
+    if _is_units(lower, body):
         return False
+    if _is_wrapped(upper, lower):
+        # Headings wrapped onto a second row. One word over one column of figures may be data.
+        columns = value_columns(body)
+        return (
+            len(columns) > 1
+            and not lower.values
+            and all(
+                lower.kinds[index] == "text" and all(row.kinds[index] != "text" for row in body)
+                for index in columns
+            )
+            and len({lower.cells[index] for index in columns}) > 1
+        )
     if value_columns(body):
         return heads(lower, body)
     return len(gaps) >= max(2, len(upper.filled)) and not lower.values

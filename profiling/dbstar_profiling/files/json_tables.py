@@ -12,10 +12,10 @@ import duckdb
 
 from dbstar_profiling.files.cache import Part
 from dbstar_profiling.files.columns import Column, Storage, decide_types
-from dbstar_profiling.files.engine import UnreadableFile, literal, path_literal
+from dbstar_profiling.files.engine import UnreadableFile, literal, parquet_scan, path_literal
 from dbstar_profiling.files.grid import MOST_COLUMNS, load_rows
 from dbstar_profiling.files.names import column_names
-from dbstar_profiling.files.notes import shorten
+from dbstar_profiling.files.notes import AMBIGUOUS, columns_named, counted, shorten, some
 from dbstar_profiling.files.options import ReadOptions
 from dbstar_profiling.files.output import write_table
 from dbstar_profiling.files.tables import write_tables
@@ -44,7 +44,7 @@ def write_json_tables(
     if re.match(r"\[\s*\{", start):
         return [_write_records(connection, path, "array", options, scratch)]
     if start[0] == "{" and (is_lines or re.match(r"\{.*\}\s*\n\s*\{", start)):
-        return [_write_records(connection, path, "unstructured", options, scratch)]
+        return [_write_lines(connection, path, options, scratch)]
     text = path.read_text(encoding="utf-8")
     if start[0] == "{" and re.search(r"^\}\s*^\{", text, re.MULTILINE):
         return [_write_records(connection, path, "unstructured", options, scratch)]
@@ -66,6 +66,40 @@ def write_json_tables(
             part.notes.append(f"Values beside the records were set aside: {beside}")
         parts.append(part)
     return parts
+
+
+def _write_lines(
+    connection: duckdb.DuckDBPyConnection, path: Path, options: ReadOptions, scratch: Path
+) -> Part:
+    """A log that was cut short, or has a few broken lines, is still worth reading."""
+    try:
+        return _write_records(connection, path, "unstructured", options, scratch)
+    except UnreadableFile:
+        whole, kept, broken = scratch / "whole.jsonl", 0, []
+        with path.open(encoding="utf-8") as source, whole.open("w", encoding="utf-8") as copy:
+            for number, line in enumerate(source, 1):
+                if _is_record(line):
+                    copy.write(line)
+                    kept += 1
+                elif line.strip():
+                    broken.append(str(number))
+        if not 0 < len(broken) < kept:
+            raise
+    part = _write_records(connection, whole, "newline_delimited", options, scratch)
+    names = connection.sql(f"FROM {parquet_scan(scratch / part.file)}").columns
+    part.notes.insert(
+        0,
+        f"{AMBIGUOUS} {counted(len(broken), 'line')} with no whole JSON record set aside (line "
+        f"{some(broken)}), so rows may be missing from {columns_named(names)}; correct the file.",
+    )
+    return part
+
+
+def _is_record(line: str) -> bool:
+    try:
+        return isinstance(json.loads(line), dict)
+    except ValueError:
+        return False
 
 
 def _parse(text: str) -> Any:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from dbstar_profiling.files.cells import Row
@@ -82,6 +82,8 @@ def _find_among(rows: Sequence[Row], options: ReadOptions) -> list[Block]:
         return []
     if all(len(row.filled) <= 1 for row in rows):
         return [_single_column(runs, header_rows, starts_at_header)]
+    if split and header_rows is None:
+        runs = [part for run in runs for part in _split_at_headers(run)]
     blocks: list[Block] = []
     loose: list[Row] = []
     for position, run in enumerate(runs):
@@ -121,6 +123,28 @@ def _find_among(rows: Sequence[Row], options: ReadOptions) -> list[Block]:
     _trim_end(last)
     last.footnotes += loose
     return [part for block in blocks for part in _side_by_side(block)] if split else blocks
+
+
+def _split_at_headers(run: list[Row]) -> Iterator[list[Row]]:
+    """Part tables that touch: a row of new headings, with figures under the headings both above and below."""
+    start = 0
+    for position in range(3, len(run) - 2):
+        before, row, after = run[position - 1 : position + 2]
+        is_titled = len(before.filled) == 1 and not before.values
+        # With no title or change of width, a row such as `Bo,unknown` is likelier to be data.
+        if not (is_titled or row.filled[-1] != before.filled[-1]) or row.filled != after.filled:
+            continue
+        if len(row.filled) < 2 or any(row.kinds[index] != "text" for index in row.filled):
+            continue
+        above, below = run[start : position - is_titled], run[position + 1 : position + 3]
+        if len(above) < 3 or not all(other.values for other in (*above[-2:], *below)):
+            continue
+        top = [other for other in above[:-2][:LOOKAHEAD] if len(other.filled) > 1]
+        is_new = all(row.cells != other.cells for other in top)
+        if is_new and heads(row, below) and any(heads(other, above[-2:]) for other in top):
+            yield above
+            start = position - is_titled
+    yield run[start:]
 
 
 def _single_column(runs: list[list[Row]], header_rows: int | None, starts_at_header: bool) -> Block:
@@ -225,12 +249,23 @@ def _trim_end(block: Block) -> None:
     start = len(block.body)
     for position in reversed(range(1, len(block.body))):
         row = block.body[position]
-        if _is_footnote(row, block):
+        if _is_footnote(row, block) or _is_closing_remark(row, block.body[:position]):
             start = position
         elif len(row.filled) > 1 or row.values:
             break
     block.footnotes += block.body[start:]
     del block.body[start:]
+
+
+def _is_closing_remark(row: Row, above: Sequence[Row]) -> bool:
+    """Words with no figures, under the total or led by a footnote's number, where other rows have figures."""
+    if row.values or row.filled[0] != above[0].filled[0] or not value_columns(above):
+        return False
+    data = list(itertools.dropwhile(lambda other: not other.values, reversed(above)))
+    if data and re.match(r"(?i)(?:grand )?totals?\W*$", data[0].first):
+        return True
+    numbered = re.compile(r"\d[.)]? [A-Z][a-z]+")
+    return bool(numbered.match(row.first)) and not any(numbered.match(other.first) for other in data)
 
 
 def _side_by_side(block: Block) -> list[Block]:

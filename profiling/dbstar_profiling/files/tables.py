@@ -18,7 +18,7 @@ from dbstar_profiling.files.names import column_names
 from dbstar_profiling.files.notes import AMBIGUOUS, columns_named, counted, shorten, shown, some
 from dbstar_profiling.files.options import ReadOptions
 from dbstar_profiling.files.output import write_table
-from dbstar_profiling.files.totals import LABEL_COLUMNS, SUSPECT, judge_totals
+from dbstar_profiling.files.totals import LABEL_COLUMNS, SUSPECT, judge_totals, towers
 
 _MOST_SUSPECTS = 20_000
 
@@ -32,6 +32,9 @@ def write_tables(
         return []
     # A file's first title and last footnotes speak for all of its tables.
     opening, closing = blocks[0].titles[:1], blocks[-1].footnotes
+    if len(blocks[0].titles) == 1 and all(block.titles and not block.is_summary for block in blocks):
+        # Unless each has one of its own: `2023 sales` would mislead over `2024 sales`.
+        opening = []
     parts = []
     for position, block in enumerate(sorted(blocks, key=lambda block: block.is_summary)):
         part = _Table(connection, grid, block, options).write(scratch)
@@ -92,6 +95,7 @@ class _Table:
                 self._connection.execute(f"DELETE FROM marks WHERE place + 1 IN {tuple(sorted(cleared))}")
                 columns = self._typed()
             self._note_totals(totals, doubts, columns)
+        self._note_cells(columns)
         names = self._block.header.names
         kept = {index: column for index, column in columns.items() if names[index] or not column.is_empty}
         self._note_shape(kept)
@@ -146,6 +150,11 @@ class _Table:
             unlabelled = not last.cells[used[0]] and all(row.cells[used[0]] for row in others)
             if unlabelled and last.values == last.filled:
                 signs.append(f"rowid + 1 = {last.number}")
+            elif block.unseen or len(block.body) > 4:
+                # Such as `World`, which only its size gives away.
+                signs += [
+                    f"rowid + 1 = {row.number}" for row in (block.body[0], last) if towers(row, block.body)
+                ]
         return signs
 
     def _typed(self) -> dict[int, Column]:
@@ -174,9 +183,15 @@ class _Table:
         if doubts:
             measures = columns_named(column.name for column in columns.values() if column.mark)
             self._notes.append(
-                f"{AMBIGUOUS} {listed(doubts)} is kept, since the other rows don't add up to it, but as a "
+                f"{AMBIGUOUS} {listed(doubts)} is kept, since nothing proves it a total, but as a "
                 f"total it would inflate {measures}; set files.keep_totals to true or false to settle it."
             )
+
+    def _note_cells(self, columns: dict[int, Column]) -> None:
+        span = self._block.span
+        for places, before, after in self._grid.cell_notes:
+            for index in {index for row, index in places if row + 1 in span} & columns.keys():
+                columns[index].remark(before, after)
 
     def _note_shape(self, columns: dict[int, Column]) -> None:
         block = self._block

@@ -8,11 +8,17 @@ import zlib
 from pathlib import Path
 
 from dbstar_profiling.files.discover import is_gzip
+from dbstar_profiling.files.encodings import (
+    LEGACY_NAMES,
+    foreign_words,
+    guess_legacy,
+    is_utf8,
+    marked_encoding,
+)
 from dbstar_profiling.files.engine import UnreadableFile
+from dbstar_profiling.files.notes import shown
 
 CHUNK = 1 << 20
-# In order of preference. Offered every code page, the library takes short Western files for Baltic ones.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b\x08\x00", b"\x1f\x8b\x08\x08")
 
 
@@ -34,45 +40,47 @@ def as_utf8(path: Path, encoding: str | None, scratch: Path) -> tuple[Path, list
     with path.open("rb") as file:
         if file.read(4) in _NOT_TEXT:
             raise UnreadableFile("it is a workbook or an archive, not text; give its name the proper ending")
-    chosen, has_mark = (encoding, True) if encoding else _detect(path)
-    if chosen == "utf_8" and not has_mark:
-        return path, []
     target = scratch / "decoded"
+    if chosen := encoding or marked_encoding(path):
+        _recode(path, chosen, target)
+        return target, []
+    words = foreign_words(path)
+    if not words:
+        return path, []
+    chosen = guess_legacy(words)
+    if not chosen:
+        raise UnreadableFile("its encoding can't be told; set files.encoding")
+    name = LEGACY_NAMES[chosen]
+    if chosen == "cp1252" and _recode_mixture(path, target):
+        name = f"a mixture of UTF-8 and {name}"
+    else:
+        _recode(path, chosen, target)
+    # Letters rather than words, which could be personal.
+    letters = dict.fromkeys(c for c in b" ".join(words).decode(chosen, "ignore") if not c.isascii())
+    sample = shown("".join(letters), 16) if "".join(letters).strip() else "no-break spaces"
+    return target, [f"Read as {name}, a guess that gives {sample}; if that looks wrong, set files.encoding."]
+
+
+def _recode(path: Path, encoding: str, target: Path) -> None:
     try:
         with (
-            path.open(encoding=chosen, newline="") as source,
+            path.open(encoding=encoding, newline="") as source,
             target.open("w", encoding="utf-8", newline="") as copy,
         ):
             copy.write(source.read(1).removeprefix("\ufeff"))
             shutil.copyfileobj(source, copy, CHUNK)
     except LookupError as error:
-        raise UnreadableFile(f"{chosen!r} is not an encoding; correct files.encoding") from error
+        raise UnreadableFile(f"{encoding!r} is not an encoding; correct files.encoding") from error
     except UnicodeError as error:
-        raise UnreadableFile(f"it is not {chosen} text; set files.encoding") from error
-    guessed = chosen == "cp1252" and not encoding
-    return target, ["Read as Windows-1252; if letters look wrong, set files.encoding."] if guessed else []
+        raise UnreadableFile(f"it is not {encoding} text; set files.encoding") from error
 
 
-def _detect(path: Path) -> tuple[str, bool]:
-    sample = _first_bytes_beyond_ascii(path)
-    if not sample:
-        return "utf_8", False
-    from charset_normalizer import from_bytes
-
-    # No threshold: text that is odd, such as a column of symbols, is text all the same.
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
-    if not matches:
-        raise UnreadableFile("it is not Unicode or Windows-1252 text; set files.encoding")
-    best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding))
-    return best.encoding, best.bom
-
-
-def _first_bytes_beyond_ascii(path: Path) -> bytes:
-    with path.open("rb") as file:
-        while chunk := file.read(CHUNK) + file.readline(CHUNK * 64):
-            if not chunk.isascii():
-                # In UTF-16 and UTF-32, zero bytes complete the line end.
-                while len(chunk) % 4 and file.peek(1)[:1] == b"\0":
-                    chunk += file.read(1)
-                return chunk
-    return b""
+def _recode_mixture(path: Path, target: Path) -> bool:
+    """Recode line by line if some lines are UTF-8, as when two programs have added to one file."""
+    with path.open("rb") as source:
+        if not any(not line.isascii() and is_utf8(line) for line in source):
+            return False
+        source.seek(0)
+        with target.open("wb") as copy:
+            copy.writelines(line if is_utf8(line) else line.decode("cp1252").encode() for line in source)
+    return True

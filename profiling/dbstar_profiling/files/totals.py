@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -12,11 +12,13 @@ from duckdb import DuckDBPyConnection
 from dbstar_profiling.files.cells import Row
 from dbstar_profiling.files.columns import Column
 from dbstar_profiling.files.numbers import Number, parse_number
+from dbstar_profiling.naming import read_names
 
 _WORD = r"(?:(?:grand|sub|overall)[ -]?)?totals?|sum|summe|gesamt|insgesamt|totaal|totale|合計|合计"
 _AVERAGE = "average|mean|avg"
+_STATISTIC = r"count|median|min(?:imum)?|max(?:imum)?|std\.? ?dev"
 # Also run by DuckDB.
-SUSPECT = rf"(?i)^\W*(?:{_WORD}|{_AVERAGE}|all|overall)(?:$|[ :(*])|[ -]totals?\W*$"
+SUSPECT = rf"(?i)^\W*(?:{_WORD}|{_AVERAGE}|all|overall)(?:$|[ :(*])|[ -]totals?\W*$|^(?:{_STATISTIC})\W*$"
 _BARE = re.compile(rf"\W*(?:{_WORD})\W*", re.IGNORECASE)
 _CERTAIN = re.compile(r"\W*(?:grand|sub)[ -]?totals?\W*", re.IGNORECASE)
 LABEL_COLUMNS = 4
@@ -32,6 +34,23 @@ class _Sums:
             [a + b for a, b in zip(self.counts, other.counts, strict=True)],
             [a + b for a, b in zip(self.sums, other.sums, strict=True)],
         )
+
+
+def towers(row: Row, body: Sequence[Row]) -> bool:
+    """Whether a row with one label is, in some column, as large as the other rows in view together."""
+    if row.kinds.count("text") != 1:
+        return False
+    for index in row.values:
+        own = _size(row.cells[index])
+        others = [_size(other.cells[index]) for other in body if other is not row]
+        if own > max(others) and own >= sum(others) * 0.99:
+            return True
+    return False
+
+
+def _size(text: str) -> float:
+    number = parse_number(text, ".") or parse_number(text, ",")
+    return float(number.value) if number else 0.0
 
 
 def judge_totals(
@@ -62,7 +81,15 @@ def judge_totals(
         filled = sum(bool(number and number.value) for number in numbers)
         average = bool(re.match(_AVERAGE, text, re.IGNORECASE))
         fits = max(_matches(numbers, scope, 2 if text else 3, average) for scope in scopes)
-        if bare or text.lower().endswith("total"):
+        is_last = all(place <= position for place in stretches)
+        if re.fullmatch(rf"(?i)(?:{_STATISTIC})\W*", text):
+            # Max may be a person, unless he comes under the table's total.
+            proven = is_last and bool(totals) and len(labels) == 1
+        elif labels and not text:
+            # With no telling label, adding up may be chance.
+            proven, fits = False, _matches(numbers, everything, 4)
+            fits *= fits * 2 > filled
+        elif bare or text.lower().endswith("total"):
             # The total of a group of one row proves little, unless there are other such rows.
             alike = bool(totals) or (len(labels) == 1 and len(suspects) > 1)
             proven = fits > 0 or (alike and _matches(numbers, spans[-1], least_rows=1) == filled > 0)
@@ -76,9 +103,19 @@ def judge_totals(
         spans, everything = [span + own for span in spans], everything + own
         tops = any(n and top is not None and n.value > top for n, top in zip(numbers, largest, strict=True))
         sparse = len(labels) == 1 and any(not row.cells[index] for index in columns)
-        if measures and ((bare and (tops or sparse)) or (fits and len(labels) <= 1)):
+        closes = is_last and tops and len(labels) == 1 and _names_a_sum(text, measures.values())
+        if measures and ((bare and (tops or sparse)) or closes or (fits and len(labels) <= 1)):
             (totals if keep is False else doubts).append(row)
     return totals, doubts
+
+
+def _names_a_sum(label: str, measures: Iterable[Column]) -> bool:
+    """`Total revenue`, as against `Total Wine`."""
+    start = _BARE.match(label)
+    rest = label[start.end() :].casefold() if start else ""
+    return bool(rest) and (
+        read_names([rest])[rest].is_measure or any(rest == c.name.casefold() for c in measures)
+    )
 
 
 def _sum_stretches(
