@@ -125,9 +125,13 @@ def test_ctrl_c_does_not_wait_for_running_queries_or_start_more(interruptible):
 
     def fetch(sql):
         statements.append(sql)
-        if running.wait(10) == 0:
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        released.wait(10)
+        is_sender = running.wait(30) == 0
+        # Python drops a KeyboardInterrupt that lands in a finalizer, so press again as a person would.
+        for _ in range(3):
+            if is_sender:
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            if released.wait(10):
+                return
 
     def work(item, fetch):
         try:
