@@ -140,6 +140,8 @@ def _read_file(path: Path) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as error:
         raise DbstarError(f"{path} can't be read as UTF-8 TOML ({error}); correct the file.") from error
     version = stored.pop("version", FORMAT_VERSION)
+    if not isinstance(version, int):
+        raise DbstarError(f"The version in {path} must be a whole number without quotes, not {version!r}.")
     if version != FORMAT_VERSION:
         raise DbstarError(
             f"{path} has format version {version}, which this dbstar can't read; upgrade dbstar."

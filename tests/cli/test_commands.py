@@ -147,6 +147,7 @@ def test_show_prompt_sends_nothing(cli, model, shop_path):
         (["history"], "modle = 'x'", "did you mean model"),
         (["history"], "[limits]\nrounds = 'many'", "whole number"),
         (["history"], "version = 2", "upgrade"),
+        (["history"], "version = '1'", "without quotes"),
         (["history"], "timezone = 'Mars'", "time zone"),
         (["history"], "= broken", "TOML"),
     ],
