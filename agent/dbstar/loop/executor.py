@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import datetime as dt
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
 
 from sqlglot import exp
 
@@ -22,14 +20,6 @@ from dbstar.warehouse.base import Result, Warehouse
 from dbstar_profiling.catalog import Column, QueryError
 
 PREVIEW_ROWS = 20
-_TYPE_NAMES = (
-    (bool, "BOOLEAN"),
-    (int, "BIGINT"),
-    (float, "DOUBLE"),
-    (Decimal, "DECIMAL(38, 9)"),
-    (dt.datetime, "TIMESTAMP"),
-    (dt.date, "DATE"),
-)
 
 
 class Refused(StepError):
@@ -96,10 +86,4 @@ def resolve_periods(run: Run, steps: Sequence[CompiledStep]) -> list[str]:
 def _columns(step: CompiledStep, result: Result | None) -> list[Column]:
     if result is None:
         return [Column(name, "VARCHAR") for name in step.query.tree.named_selects]
-    columns = []
-    for position, name in enumerate(result.columns):
-        sample = next((row[position] for row in result.rows if row[position] is not None), None)
-        columns.append(
-            Column(name, next((sql for kind, sql in _TYPE_NAMES if isinstance(sample, kind)), "VARCHAR"))
-        )
-    return columns
+    return result.typed_columns(unknown="VARCHAR")

@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
-from dbstar_profiling.catalog import Catalog, DeclaredKeys, Dialect, Table
+from dbstar_profiling.catalog import Catalog, Column, DeclaredKeys, Dialect, Table
 from dbstar_profiling.metadata import Document
+
+_TYPE_NAMES = (
+    (bool, "BOOLEAN"),
+    (int, "BIGINT"),
+    (float, "DOUBLE"),
+    (Decimal, "DECIMAL(38, 9)"),
+    (dt.datetime, "TIMESTAMP"),
+    (dt.date, "DATE"),
+    (str, "VARCHAR"),
+)
 
 
 @dataclass
@@ -20,6 +32,15 @@ class Result:
     query_id: str | None = None
     total_rows: int | None = None
     """Where the engine reports it, the number of rows before truncation."""
+
+    def typed_columns(self, unknown: str) -> list[Column]:
+        """Each typed by its first value, or as `unknown`."""
+        columns = []
+        for place, name in enumerate(self.columns):
+            value = next((row[place] for row in self.rows if row[place] is not None), None)
+            named = next((sql for kind, sql in _TYPE_NAMES if isinstance(value, kind)), unknown)
+            columns.append(Column(name, named))
+        return columns
 
 
 class Warehouse(ABC):
