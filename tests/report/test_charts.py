@@ -88,7 +88,7 @@ def test_ask_says_when_it_cannot_draw(cli, shop_path):
 def test_a_report_has_its_charts_inline(shop):
     report = shop.report("amount by region", as_of=TODAY)
     assert (
-        report.html.count("<svg") == 2
+        report.html.count('"wide"><svg') == report.html.count('"narrow"><svg') == 2
         and not re.search(r"url\((?!#)", report.html)
         and "<script" not in report.html
     )

@@ -31,6 +31,12 @@ def test_a_lost_column_loses_the_verification(agent, sales, column):
     assert answer.status == "unverified" and any(finding.blocks for finding in answer.findings)
 
 
+def test_rows_loaded_twice_lose_the_verification(agent, sales):
+    sales("INSERT INTO orders FROM orders WHERE order_date = '2024-02-05'")
+    answer = agent.run("amounts", as_of="2024-03-10")
+    assert answer.status == "unverified" and "2 too many" in answer.text
+
+
 def test_a_measure_that_reads_differently_is_not_verified(agent, sales):
     sales("ALTER TABLE orders RENAME TO returns")
     answer = agent.run("amounts", as_of="2024-03-10")

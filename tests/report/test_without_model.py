@@ -78,7 +78,7 @@ def test_a_column_named_total_is_summed(sales):
 
 def test_an_average_is_never_attributed(shop):
     report = shop.report("average amount by region", as_of=TODAY)
-    assert "accounts for" not in report.text and "don't add up" in report.text
+    assert "accounts for" not in report.text and "don't add up" in report.not_established[0].reason
     assert "share_of_change" not in records(report, "By region")[0]
     assert "part of the change" in report.not_established[0].question
 

@@ -22,8 +22,8 @@ def change(sql, path="shop.duckdb"):
         database.execute(sql)
 
 
-def saved(agent, name, question="total amount", *, waive=None, guidelines=None, **options):
-    answer = agent.ask(question, as_of=TODAY, waive=waive, guidelines=guidelines)
+def saved(agent, name, question="total amount", *, as_of=TODAY, waive=None, guidelines=None, **options):
+    answer = agent.ask(question, as_of=as_of, waive=waive, guidelines=guidelines)
     assert answer.status == "verified", (answer.text, answer.findings)
     agent.save(answer.run_id, name, **options)
     return answer

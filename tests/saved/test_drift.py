@@ -1,3 +1,4 @@
+import datetime as dt
 import subprocess
 
 import pytest
@@ -15,6 +16,8 @@ from tests.shop import TODAY
         ("ALTER TABLE orders ALTER amount TYPE INT", "schema_drift", "from DECIMAL(12,2) to INTEGER"),
         ("ALTER TABLE orders ALTER amount TYPE TEXT", "schema_drift", "to VARCHAR"),
         ("INSERT INTO customers FROM customers WHERE customer_id = 101", "fan_out", "customers"),
+        ("INSERT INTO orders FROM orders LIMIT 3", "data_drift", "order_id when verified, and now has 3 too"),
+        ("UPDATE orders SET amount = NULL WHERE order_id < 1010", "data_drift", "in 10 of 245 rows"),
     ],
 )
 def test_drift_is_named(agent, sql, check, said):
@@ -40,6 +43,51 @@ def test_a_source_that_stops_loading(agent):
     assert "2025-05-13" in blockers(answer)["stale_source"]
     assert agent.repair("sales", as_of="2025-06-05").patch == ""
     assert agent.run("sales", as_of=TODAY).status == "verified"
+
+
+@pytest.fixture
+def daily(agent):
+    """Three orders a day for two years, up to today."""
+    change(
+        "CREATE OR REPLACE TABLE orders AS SELECT i AS order_id, 10 AS amount,"
+        f" DATE '{agent._workspace.today()}' - (i // 3)::INT AS order_date FROM range(2190) t(i)"
+    )
+    saved(agent, "all", as_of=None)
+    return agent
+
+
+def test_a_stopped_feed_is_noticed_with_no_period(daily):
+    change("DELETE FROM orders WHERE order_id < 2 * 3")
+    assert daily.run("all").status == "verified"
+    change("DELETE FROM orders WHERE order_id < 10 * 3")
+    today = daily._workspace.today()
+    assert f"is {today - dt.timedelta(10)}" in blockers(daily.run("all"))["stale_source"]
+    assert daily.run("all", as_of=today - dt.timedelta(10)).status == "verified"
+
+
+def test_missed_loads_matter_only_to_the_periods_that_hold_them(daily):
+    saved(daily, "recent", "total amount in the last 30 days", as_of=None)
+    change("DELETE FROM orders WHERE order_id // 3 BETWEEN 100 AND 110")
+    start = daily._workspace.today() - dt.timedelta(110)
+    assert f"no rows from {start} to {start + dt.timedelta(10)}" in blockers(daily.run("all"))["stale_source"]
+    assert daily.run("recent").status == "verified"
+    assert daily.run("recent", as_of=start + dt.timedelta(20)).status == "unverified"
+
+
+def test_a_few_nulls_are_a_note_unless_they_are_this_weeks(daily):
+    change("UPDATE orders SET amount = NULL WHERE order_id BETWEEN 1000 AND 1005")
+    answer = daily.run("all")
+    assert (answer.status, [f.check for f in answer.findings]) == ("verified", ["data_drift"])
+    change("UPDATE orders SET amount = NULL WHERE order_id < 6")
+    assert "in 12 of 2,190 rows" in blockers(daily.run("all"))["data_drift"]
+
+
+def test_a_double_load_is_not_repaired_but_can_be_accepted(agent):
+    saved(agent, "sales")
+    change("INSERT INTO orders FROM orders")
+    assert agent.repair("sales").patch == ""
+    agent.save(agent.run("sales", waive={"data_drift": "Now a log."}).run_id, "sales", replace=True)
+    assert agent.run("sales").status == "verified"
 
 
 def test_repair_follows_a_renamed_column_and_changes_nothing(agent):

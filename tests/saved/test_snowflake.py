@@ -10,13 +10,15 @@ def test_save_drift_repair_and_export(tmp_path, monkeypatch):
     server.execute(
         "CREATE DATABASE kept",
         "CREATE SCHEMA IF NOT EXISTS kept.public",
-        "CREATE TABLE kept.public.orders (order_id INT, amount NUMBER(10, 2))",
-        "INSERT INTO kept.public.orders VALUES (1, 2.5), (2, 4)",
+        "CREATE TABLE kept.public.orders (order_id INT, amount NUMBER(10, 2), order_date DATE)",
+        "INSERT INTO kept.public.orders VALUES "
+        + ", ".join(f"({n}, 0.5, CURRENT_DATE - {n})" for n in range(1, 14)),
     )
     server.write_connections(tmp_path, monkeypatch, database="KEPT")
     with Agent(connection="fake") as agent:
         agent.save(agent.ask("total amount").run_id, "sales", schedule="* * * * *")
         assert [(answer.status, answer.rows) for answer in agent.run(due=True)] == [("verified", [[6.5]])]
+        assert {"data_drift", "stale_source"} <= {check.name for check in agent.show("last").checks}
         (ddl,) = agent.export("sales", to="task").files.values()
         insert = sqlglot.parse_one(ddl[ddl.index("INSERT INTO") :].split(";")[0], "snowflake")
         assert "KEPT.PUBLIC.ORDERS" in insert.sql("snowflake")

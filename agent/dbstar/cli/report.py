@@ -83,7 +83,7 @@ def _list(agent: Agent, as_json: bool) -> None:
 
 
 def _show(agent: Agent, made: Report) -> None:
-    from dbstar.cli.output import out, plain
+    from dbstar.cli.output import cost, out, plain
     from dbstar.report.store import page_path
 
     status = plain(
@@ -104,6 +104,4 @@ def _show(agent: Agent, made: Report) -> None:
             out.print(plain(f"\n{title}", "bold"))
         for line in lines:
             out.print(plain(f"  {line}"), soft_wrap=True)
-    usage = made.usage
-    cost = f"{usage.warehouse_queries} queries, {usage.model_calls} model calls, {usage.seconds:.1f} s"
-    out.print(plain(f"\nReport {made.report_id} ({made.answered_by}): {cost}", "dim"))
+    out.print(plain(f"\nReport {made.report_id} ({made.answered_by}): {cost(made.usage)}", "dim"))

@@ -16,11 +16,16 @@ from dbstar.report.document import Report, Section
 from dbstar.report.periods import period_name
 from dbstar.report.phrasing import capitalised
 
-_CHART_WIDTH = 720
+# A chart scaled down to a phone can't be read, so it is drawn for each.
+_CHART_WIDTHS = {"wide": 720, "narrow": 360}
 
 
 def _chart(section: Section) -> Markup:
-    return Markup(chart_svg(section.answer, width=_CHART_WIDTH, measure=section.charted) or "")
+    drawn = {
+        name: chart_svg(section.answer, width=width, measure=section.charted)
+        for name, width in _CHART_WIDTHS.items()
+    }
+    return Markup("".join(f'<div class="{name}">{svg}</div>' for name, svg in drawn.items() if svg))
 
 
 def as_page(report: Report) -> str:

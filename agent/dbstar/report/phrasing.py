@@ -184,8 +184,7 @@ class Phrases:
             return self._say(f"By {literal(dimension)}, none changed.")
         return self._say(
             f"By {literal(dimension)}, the largest move was in {self._segment(0, self._labels())}, from "
-            f"{self._figure(0, 'previous')} to {self._figure(0, 'latest')}. These changes don't add up to "
-            "the overall one."
+            f"{self._figure(0, 'previous')} to {self._figure(0, 'latest')}."
         )
 
     def ranking(self, dimension: str, labels: int) -> Statement | None:

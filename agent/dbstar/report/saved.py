@@ -13,7 +13,7 @@ from dbstar.report import store
 from dbstar.report.budget import Budget
 from dbstar.report.document import Gap, Report, Section
 from dbstar.saved.capture import capture_recipe
-from dbstar.saved.recipe import Recipe, read_recipe
+from dbstar.saved.recipe import Recipe, health_document, read_health, read_recipe
 from dbstar.saved.running import run_recipe
 from dbstar.saved.yaml_file import Fields, Malformed, without_empty
 from dbstar.workspace import Workspace
@@ -33,7 +33,11 @@ def capture(workspace: Workspace, answer: Answer) -> dict[str, Any] | None:
             "narrow the topic to leave out what it couldn't establish."
         )
     if report.subject:
-        return {"subject": without_empty(**report.subject)}
+        health = capture_recipe(workspace, report.section(report.headline or 1).answer).verified.health
+        if report.subject["period"]:
+            # Such a report doesn't depend on the loads outside its period.
+            health = {name: dataclasses.replace(h, dated_by="", quiet_days=0) for name, h in health.items()}
+        return without_empty(subject=without_empty(**report.subject), health=health_document(health))
     sections = []
     # The first is the one that alerts watch, now and in later runs.
     for section in sorted(report.sections, key=lambda each: each.number != report.headline):
@@ -50,7 +54,7 @@ def rerun(run: Run, name: str, body: dict[str, Any]) -> Answer:
     from dbstar.report.build import compose, headline_answer
 
     try:
-        writer = _writer(Fields(body, "report", ("subject", "sections", "unanswered")))
+        writer = _writer(Fields(body, "report", ("subject", "health", "sections", "unanswered")))
     except Malformed as error:
         raise DbstarError(
             f"The saved report {name} is malformed: {error}; mend it, or save it again."
@@ -94,7 +98,7 @@ def _measure_writer(body: Fields) -> Writer:
         glossary=fields.texts("glossary"),
         reading=fields.text("reading"),
     )
-    return partial(write_on_subject, subject)
+    return partial(write_on_subject, subject, health=read_health(body.mapping("health")))
 
 
 def _write_from_recipes(

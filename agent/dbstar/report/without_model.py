@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
 
@@ -23,6 +23,8 @@ from dbstar.report.document import Gap, Report, Section
 from dbstar.report.periods import Comparison, Coverage, Stretch, period_name
 from dbstar.report.phrasing import Phrases, capitalised
 from dbstar.report.subject import Subject, bounds
+from dbstar.saved.health import check_health
+from dbstar.saved.recipe import Health
 
 _SEGMENTS_IN_SUMMARY = 3
 _DAY_IS_OVER = dt.time(23, 59, 59)
@@ -35,14 +37,20 @@ class _Question:
     plan: Plan | Refusal
 
 
-def write_on_subject(subject: Subject, budget: Budget, report: Report) -> None:
-    _MeasureReport(budget, report, subject).write()
+def write_on_subject(
+    subject: Subject, budget: Budget, report: Report, health: Mapping[str, Health] | None = None
+) -> None:
+    """`health` is what held of the measure's tables when the report was saved."""
+    _MeasureReport(budget, report, subject, health or {}).write()
     report.subject = asdict(subject)
 
 
 class _MeasureReport:
-    def __init__(self, budget: Budget, report: Report, subject: Subject) -> None:
+    def __init__(
+        self, budget: Budget, report: Report, subject: Subject, health: Mapping[str, Health]
+    ) -> None:
         self._budget, self._run, self._report, self._subject = budget, budget.run, report, subject
+        self._health = health
         self._dialect = self._run.workspace.warehouse.dialect
         self._figure_counts: dict[str, int] = {}
 
@@ -111,13 +119,16 @@ class _MeasureReport:
         return question
 
     def _ask(self, questions: list[_Question]) -> list[Section]:
-        def review(attempt: Attempt) -> None:
-            check_unread_entries(self._run.workspace, self._report.topic, attempt, self._subject.glossary)
+        def review(run: Run, attempt: Attempt) -> None:
+            check_unread_entries(run.workspace, self._report.topic, attempt, self._subject.glossary)
+            # Nothing more is asked unless the first question is verified.
+            if not self._report.sections:
+                check_health(run, attempt, self._health)
 
         def work(plan: Plan | Refusal, run: Run) -> Answer:
             if isinstance(plan, Refusal):
                 return no_result(run, self._report.answered_by, [Finding("reading", "error", plan.message)])
-            return run_plan(run, plan, self._report.answered_by, review=review)
+            return run_plan(run, plan, self._report.answered_by, review=partial(review, run))
 
         answers = self._budget.answer([(q.text, partial(work, q.plan)) for q in questions])
         first = max((section.number for section in self._report.sections), default=0) + 1

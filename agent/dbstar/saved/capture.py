@@ -14,6 +14,7 @@ from dbstar.loop.executor import compile_step
 from dbstar.loop.run import Request, Run, read_date
 from dbstar.loop.state import CompiledStep
 from dbstar.saved import drift
+from dbstar.saved.health import measure_health
 from dbstar.saved.recipe import Recipe, Verification
 from dbstar.saved.step_text import used_steps
 from dbstar.saved.timeless import frozen_dates, timeless
@@ -49,6 +50,7 @@ def capture_recipe(
                 f"Run {answer.run_id} doesn't fit this source; pass the one that it ran on. {error}"
             ) from None
         tables, metrics = drift.known_tables(query), drift.metric_definitions(steps, workspace)
+        health = measure_health(workspace, tables)
     if glossary.marks_wrong(question, steps):
         raise DbstarError(f"The answer of run {answer.run_id} is marked wrong in the glossary; ask again.")
     notes = [finding.message for finding in answer.findings if finding.check == "reading"]
@@ -75,6 +77,7 @@ def capture_recipe(
         metrics,
         _entries_applied(glossary.bearing_on(question, steps), answer, workspace),
         sorted({finding.check for finding in answer.findings} & drift.FRESHNESS_CHECKS),
+        health,
     )
     return recipe
 

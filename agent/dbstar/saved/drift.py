@@ -17,9 +17,10 @@ from dbstar.sql.query import Query
 from dbstar.workspace import Workspace
 from dbstar_profiling.catalog import Catalog, Column, Table, kind_of
 
-SCHEMA_DRIFT, METRIC_DRIFT = "schema_drift", "metric_drift"
+SCHEMA_DRIFT, METRIC_DRIFT, DATA_DRIFT = "schema_drift", "metric_drift", "data_drift"
+STALE_SOURCE = "stale_source"
 DRIFT_CHECKS = frozenset({SCHEMA_DRIFT, METRIC_DRIFT, "glossary"})
-FRESHNESS_CHECKS = frozenset({"stale_source", "outside_data"})
+FRESHNESS_CHECKS = frozenset({STALE_SOURCE, "outside_data"})
 
 
 def known_tables(query: Query) -> dict[str, KnownTable]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +15,6 @@ from dbstar_profiling.cache import digest
 
 RECIPE_KEYS = ("question", "reading", "notes", "steps", "waivers", "answer", "verified")
 _LANGUAGES: tuple[Language, ...] = ("sql", "snowpark", "metric")
-_VERIFIED_KEYS = ("run", "at", "as_of", "basis", "digests", "tables", "metrics", "glossary", "caveats")
 
 
 @dataclass
@@ -34,6 +35,19 @@ class KnownTable:
 
 
 @dataclass
+class Health:
+    """What held of a table's rows."""
+
+    key: list[str] = field(default_factory=list)
+    filled: list[str] = field(default_factory=list)
+    """The columns read that had no NULL."""
+    dated_by: str = ""
+    """Its time column, if it was still being loaded."""
+    quiet_days: int = 0
+    """The most days by which its newest row may be behind."""
+
+
+@dataclass
 class Verification:
     run: str = ""
     at: dt.datetime | None = None
@@ -47,6 +61,7 @@ class Verification:
     """Digests of the glossary's entries that the run took into account."""
     caveats: list[str] = field(default_factory=list)
     """Checks that already noted late or missing data."""
+    health: dict[str, Health] = field(default_factory=dict)
 
 
 @dataclass
@@ -74,17 +89,18 @@ class Recipe:
             name: without_empty(reads=table.reads, others=table.others)
             for name, table in verified.tables.items()
         }
+        nested = {"tables": tables, "health": health_document(verified.health)}
         return without_empty(
             question=self.question,
             reading=plan.reading,
             notes=plan.notes,
-            steps=[without_empty(description=s.description) | {s.language: s.code} for s in plan.steps],
+            steps=[without_empty(description=s.description) | {s.language: _code(s)} for s in plan.steps],
             waivers=[without_empty(**vars(waiver)) for waiver in self.waivers],
             answer=without_empty(
                 template=self.template, guidelines=self.guidelines, percentages=plan.percentages
             ),
             verified=without_empty(
-                **vars(verified) | {"at": verified.at and verified.at.isoformat(), "tables": tables}
+                **vars(verified) | {"at": verified.at and verified.at.isoformat()} | nested
             ),
         )
 
@@ -122,15 +138,29 @@ def read_recipe(document: Any) -> Recipe:
         waivers,
         answer.text("template"),
         answer.text("guidelines"),
-        _verification(fields.mapping("verified", _VERIFIED_KEYS)),
+        _verification(fields.mapping("verified", [*vars(Verification())])),
     )
+
+
+def _code(step: PlannedStep) -> Any:
+    """A metric query reads better as YAML than as escaped JSON, provided that it comes back the same."""
+    with suppress(ValueError):
+        if step.language == "metric" and json.dumps(query := json.loads(step.code)) == step.code:
+            return query
+    return step.code
 
 
 def _step(fields: Fields, number: int) -> PlannedStep:
     languages = [language for language in _LANGUAGES if language in fields.values]
     if len(languages) != 1:
         raise Malformed(f"step {number} needs exactly one of {', '.join(_LANGUAGES)}")
-    return PlannedStep(fields.text("description"), fields.text(languages[0], required=True), languages[0])
+    (language,) = languages
+    if not isinstance(query := fields.values.get("metric"), Mapping):
+        return PlannedStep(fields.text("description"), fields.text(language, required=True), language)
+    try:
+        return PlannedStep(fields.text("description"), json.dumps(query, default=str), language)
+    except (TypeError, ValueError):
+        raise Malformed(f"step {number} isn't a metric query") from None
 
 
 def _verification(fields: Fields) -> Verification:
@@ -146,4 +176,17 @@ def _verification(fields: Fields) -> Verification:
         fields.text_mapping("metrics"),
         fields.texts("glossary"),
         fields.texts("caveats"),
+        read_health(fields.mapping("health")),
     )
+
+
+def health_document(tables: Mapping[str, Health]) -> dict[str, Any]:
+    return {name: {key: value for key, value in vars(h).items() if value} for name, h in tables.items()}
+
+
+def read_health(tables: Fields) -> dict[str, Health]:
+    known = {name: tables.mapping(name, [*vars(Health())]) for name in tables.values}
+    return {
+        name: Health(t.texts("key"), t.texts("filled"), t.text("dated_by"), int(t.number("quiet_days") or 0))
+        for name, t in known.items()
+    }

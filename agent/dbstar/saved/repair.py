@@ -57,6 +57,12 @@ def propose_repair(workspace: Workspace, name: str, answer: Answer, listener: Li
         return Repair(answer, ["A report can't be repaired; make it again, and save it with --force."])
     if causes and causes <= drift.FRESHNESS_CHECKS | {"empty_result"} and causes != {"empty_result"}:
         return Repair(answer, ["The data is late or missing, which no change to the file can mend."])
+    if drift.DATA_DRIFT in causes and causes <= {drift.DATA_DRIFT, *drift.FRESHNESS_CHECKS}:
+        advice = (
+            f'If the change is meant, `dbstar run {name} --waive {drift.DATA_DRIFT}="why"`,'
+            f" then `dbstar save last {name} --force`."
+        )
+        return Repair(answer, ["The data has changed, not the question; mend its load.", advice])
     recipe = saved.recipe
     with workspace.active():
         found = _follow_schema(workspace, recipe, answer) or _plan_afresh(workspace, recipe, answer, listener)

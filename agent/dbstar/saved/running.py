@@ -22,6 +22,7 @@ from dbstar.runlog import RunSummary
 from dbstar.saved import drift
 from dbstar.saved.changes import describe_changes
 from dbstar.saved.folder import Saved
+from dbstar.saved.health import check_health
 from dbstar.saved.recipe import Recipe, question_key
 from dbstar.saved.waivers import apply_waivers
 from dbstar.wording.audit import audit
@@ -58,6 +59,7 @@ def run_recipe(run: Run, recipe: Recipe) -> Answer:
 
     def review(attempt: Attempt) -> None:
         drift.check_drift(recipe, attempt, run.workspace)
+        check_health(run, attempt, recipe.verified.health)
         check_unread_entries(run.workspace, recipe.question, attempt, recipe.verified.glossary)
         waive(attempt, lambda finding: run.request.waivers.get(finding.check))
         apply_waivers(recipe, attempt)

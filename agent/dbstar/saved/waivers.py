@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dbstar.findings import Finding
 from dbstar.loop.state import Attempt
 from dbstar.loop.verifier import waive
-from dbstar.saved.drift import DRIFT_CHECKS
+from dbstar.saved.drift import DATA_DRIFT, DRIFT_CHECKS
 from dbstar.saved.recipe import KeptWaiver, KnownTable, Recipe
 
 _GROWTH = 1.5
@@ -25,7 +25,7 @@ def kept_waivers(findings: Sequence[Finding], tables: Mapping[str, KnownTable]) 
             _about(finding, tables),
         )
         for finding in findings
-        if finding.waived and finding.check not in DRIFT_CHECKS
+        if finding.waived and finding.check not in {*DRIFT_CHECKS, DATA_DRIFT}
     ]
 
 
