@@ -47,7 +47,7 @@ function runItem(run) {
         "div",
         { class: "aside" },
         h("div", null, h("time", null, when(run.started_at)), badge(run.status)),
-        h("small", { class: "one-line" }, run.basis),
+        h("small", null, run.basis),
       ),
     ),
   );

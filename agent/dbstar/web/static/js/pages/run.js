@@ -22,12 +22,17 @@ export async function runPage({ item, about, signal }) {
   const head = h(
     "header",
     { class: "question" },
-    h("p", { class: "label" }, when(run.started_at), run.answer?.saved_name && ` · saved as ${run.answer.saved_name}`),
+    h("p", { class: "label" }, when(run.started_at), otherDay(run), run.answer?.saved_name && ` · saved as ${run.answer.saved_name}`),
     h("h1", null, run.question),
   );
   if (page.is_report) return [head, reportView(run.answer, about)];
   if (run.answer) return [head, answerView(page, about, signal)];
   return [head, run.status === "running" ? live(run, signal) : withoutAnswer(run, page.events)];
+}
+
+// "This quarter" in a backfill is not the quarter in which it ran.
+function otherDay({ answer, started_at }) {
+  return answer && answer.as_of !== started_at.slice(0, 10) && ` · as of ${answer.as_of}`;
 }
 
 function live(run, signal) {

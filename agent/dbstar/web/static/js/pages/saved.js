@@ -44,11 +44,11 @@ function savedCard(saved, signal) {
 
 function runs(points) {
   if (!points.length) return h("p", { class: "muted" }, "It hasn't run since it was saved.");
-  const [{ run, figure, column }] = points;
+  const [{ run, figure, column, as_of }] = points;
   const line = ({ run, figure, as_of }) =>
     h("li", null, h("a", { href: `/runs/${run.run_id}`, title: run.text }, as_of), h("span", { class: "grow" }, figure), badge(run.status));
   return [
-    h("p", null, badge(run.status), " ", h("small", null, run.basis)),
+    h("p", null, badge(run.status), " ", h("small", null, `As of ${as_of} · ${run.basis}`)),
     figure && h("div", { class: "trend", "data-status": run.status }, h("div", null, h("p", { class: "figure" }, figure), h("small", null, spaced(column))), trendLine(points.toReversed())),
     h("p", null, h("a", { class: "latest", href: `/runs/${run.run_id}` }, run.text)),
     disclosure(`The latest ${count(points.length, "run")}`, h("ul", { class: "runs" }, points.map(line))),
