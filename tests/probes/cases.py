@@ -18,6 +18,11 @@ ORDER_ITEMS = "orders o JOIN items i ON i.order_id = o.order_id"
 CUSTOMER_ORDERS = "customers c JOIN orders o ON o.customer_id = c.customer_id"
 LEFT_ORDERS = "customers c LEFT JOIN orders o ON o.customer_id = c.customer_id"
 MONTHLY_SALES = "SELECT DATE_TRUNC('month', sale_date) AS month, SUM(revenue) AS revenue FROM sales"
+JANUARY = "WITH a AS (SELECT DATE '2025-01-01' AS s), p AS (SELECT s, s + 30 AS e FROM a)"
+CLICK_RATES = (
+    "WITH r AS (SELECT campaign_id, SUM(views) AS n, SUM(clicks) / NULLIF(SUM(views), 0) AS rate "
+    "FROM campaigns GROUP BY 1)"
+)
 CHANNEL_RATES = "SELECT channel, SUM(clicks) / NULLIF(SUM(views), 0) AS rate FROM campaigns GROUP BY 1"
 
 # fmt: off
@@ -40,7 +45,7 @@ CAUGHT = [
     Case("fan_out", "error", "2 of 6",
          f"SELECT name, (SELECT SUM(o.total) FROM {ORDER_ITEMS} WHERE o.customer_id = c.customer_id) "
          "FROM customers c"),
-    Case("fan_out", "error", "2 of 6",
+    Case("fan_out", "warning", "2 of 6",
          "WITH orders AS (SELECT order_id, total FROM orders) "
          f"SELECT SUM(o.total - i.quantity) FROM {ORDER_ITEMS}"),
     Case("fan_out", "error", "rows of spend",
@@ -65,6 +70,23 @@ CAUGHT = [
          f"SELECT c.region, COUNT(*) FROM {CUSTOMER_ORDERS} GROUP BY 1"),
     Case("fan_out", "note", "more than one group",
          f"SELECT i.product_id, SUM(o.total) FROM {ORDER_ITEMS} GROUP BY 1"),
+    Case("fan_out", "error", "38% too high", f"SELECT SUM(o.total + o.total / 5) FROM {ORDER_ITEMS}"),
+    Case("fan_out", "warning", "the sum of total is 38% too high",
+         f"WITH a AS (SELECT o.total + i.quantity AS x FROM {ORDER_ITEMS} "
+         "UNION ALL SELECT minutes FROM tickets), b AS (SELECT x AS y FROM a) SELECT SUM(y) FROM b"),
+    Case("fan_out", "warning", "1 of 3 rows of orders, so the sum of total is 18% too high",
+         "SELECT SUM(CASE WHEN status = 'shipped' THEN x END) "
+         f"FROM (SELECT o.status, o.total + i.quantity AS x FROM {ORDER_ITEMS})"),
+    Case("fan_out", "warning", "2 of 6 rows of orders",
+         f"SELECT SUM((o.total + i.quantity) * o.customer_id) FROM {ORDER_ITEMS}"),
+    Case("fan_out", "warning", "extra weight",
+         f"SELECT PERCENTILE_CONT(0.9) WITHIN GROUP (ORDER BY o.total) FROM {ORDER_ITEMS}"),
+    Case("fan_out", "warning", "counts rows of items, not of orders",
+         f"SELECT c.name, COUNT(*) FROM {CUSTOMER_ORDERS} JOIN items i USING (order_id) GROUP BY 1"),
+    Case("fan_out", "warning", "counts rows of items, not of orders",
+         f"WITH j AS (SELECT o.status FROM {ORDER_ITEMS}) SELECT status, COUNT(*) FROM j GROUP BY 1"),
+    Case("fan_out", "warning", "counts rows of items, not of orders",
+         f"SELECT COUNT(CASE WHEN o.status = 'shipped' THEN 1 END), SUM(i.quantity) FROM {ORDER_ITEMS}"),
     Case("join_condition", "error", "5 rows by 6. Join on orders.customer_id = customers.customer_id",
          "SELECT c.name, o.total FROM customers c, orders o"),
     Case("join_condition", "error", "No condition",
@@ -111,10 +133,14 @@ CAUGHT = [
     Case("absent_value", "warning", "from 1 to 6", "SELECT total FROM orders WHERE order_id = 77"),
     Case("absent_value", "warning", "matches", "SELECT title FROM products WHERE title LIKE '%sofa%'"),
     Case("absent_value", "note", "No value", "SELECT total FROM orders WHERE status <> 'deleted'"),
+    Case("absent_value", "error", "holds 'open'",
+         "WITH p AS (SELECT 'Open' AS wanted) SELECT COUNT(*) FROM orders JOIN p ON status = wanted"),
     Case("missed_variant", "warning", "2 of 4 rows", "SELECT COUNT(*) FROM payments WHERE state = 'paid'"),
     Case("missed_variant", "warning", "misses 'paid '",
          "SELECT COUNT(*) FROM payments WHERE LOWER(state) = 'paid'"),
     Case("missed_variant", "warning", "several ways", "SELECT state, COUNT(*) FROM payments GROUP BY 1"),
+    Case("missed_variant", "warning", "misses 'United Kingdom': 1 of 2 rows",
+         "SELECT COUNT(*) FROM depots WHERE country = 'UK'"),
     Case("contradiction", "error", "use IN", ("SELECT * FROM orders "
                                              "WHERE status = 'open' AND status = 'shipped'")),
     Case("contradiction", "error", "use IN",
@@ -134,11 +160,17 @@ CAUGHT = [
     Case("not_in_nulls", "error", "1 NULL",
          "SELECT name FROM customers WHERE customer_id NOT IN (SELECT customer_id FROM tickets)"),
     Case("dropped_nulls", "warning", "1 of 3 rows", "SELECT name FROM customers WHERE segment <> 'trade'"),
+    Case("dropped_nulls", "warning", "1 of 3 rows",
+         "SELECT SUM(CASE WHEN segment <> 'trade' THEN 1 ELSE 0 END) FROM customers"),
+    Case("dropped_nulls", "warning", "1 of 2 rows",
+         "SELECT COUNT_IF(segment <> 'trade' AND region = 'South') FROM customers"),
     Case("nulls_first", "warning", "1 of 5 rows",
          "SELECT name FROM customers ORDER BY credit_limit DESC NULLS FIRST LIMIT 1"),
     Case("nulls_first", "warning", "sort ahead",
          "SELECT name FROM customers "
          "QUALIFY RANK() OVER (PARTITION BY region ORDER BY credit_limit DESC NULLS FIRST) = 1"),
+    Case("nulls_first", "warning", "1 of 5 rows",
+         "SELECT DISTINCT FIRST_VALUE(name) OVER (ORDER BY credit_limit DESC NULLS FIRST) FROM customers"),
     Case("division_by_zero", "warning", "1 of 5 rows", "SELECT campaign_id, clicks / views FROM campaigns"),
     Case("division_by_zero", "warning", "1 of 3 rows",
          "SELECT channel, SUM(clicks) / SUM(views) FROM campaigns GROUP BY 1"),
@@ -148,6 +180,8 @@ CAUGHT = [
     Case("mixed_units", "warning", "payments.currency",
          "SELECT SUM(o.total) FROM orders o JOIN payments p USING (order_id) WHERE p.payment_id > 1"),
     Case("mixed_units", "warning", "weight_unit", "SELECT AVG(weight) FROM readings"),
+    Case("mixed_units", "warning", "'USD' (3) and 'EUR' (2)",
+         "SELECT SUM(x) FROM (SELECT total AS x FROM orders UNION ALL SELECT amount FROM payments)"),
     Case("average_of_ratios", "warning", "gives 0.181 where the ratio of the sums is 0.0769",
          "SELECT AVG(clicks / NULLIF(views, 0)) FROM campaigns"),
     Case("average_of_ratios", "warning", "without weighting", f"SELECT AVG(rate) FROM ({CHANNEL_RATES})"),
@@ -159,6 +193,8 @@ CAUGHT = [
     Case("sum_of_balances", "warning", "up to 3", "SELECT account_id, SUM(balance) FROM balances GROUP BY 1"),
     Case("sum_of_balances", "warning", "up to 6",
          "SELECT SUM(so_far) FROM (SELECT SUM(total) OVER (ORDER BY ordered_at) AS so_far FROM orders)"),
+    Case("sum_of_balances", "warning", "up to 3",
+         "SELECT SUM(held) FROM (SELECT as_of_date, SUM(balance) AS held FROM balances GROUP BY 1)"),
     Case("sum_of_distinct", "warning", "1 of 4 different", ("SELECT AVG(DISTINCT "
                                                            "credit_limit) FROM customers")),
     Case("sum_of_distinct", "warning", "1 of 3 different rows",
@@ -169,10 +205,17 @@ CAUGHT = [
     Case("tiny_denominator", "warning", "only 2",
          "WITH r AS (SELECT campaign_id, ROUND(100.0 * SUM(clicks) / NULLIF(SUM(views), 0), 1) AS rate "
          "FROM campaigns GROUP BY 1) SELECT * FROM r ORDER BY rate DESC LIMIT 2"),
+    Case("tiny_denominator", "warning", "only 2, where the median is 900",
+         f"{CLICK_RATES} SELECT campaign_id FROM r WHERE rate = (SELECT MAX(rate) FROM r)"),
+    Case("tiny_denominator", "warning", "only 2", f"{CLICK_RATES} SELECT MAX_BY(campaign_id, rate) FROM r"),
     Case("last_day", "warning", "misses 1 row later that day",
          "SELECT SUM(total) FROM orders WHERE ordered_at BETWEEN '2025-01-01' AND '2025-01-31'"),
     Case("last_day", "warning", "misses 1 row", ("SELECT COUNT(*) FROM orders "
                                                 "WHERE ordered_at = DATE '2025-01-31'")),
+    Case("last_day", "warning", "misses 1 row later that day",
+         f"{JANUARY} SELECT SUM(total) FROM orders, p WHERE ordered_at BETWEEN s AND e"),
+    Case("last_day", "warning", "misses 1 row later that day",
+         f"{JANUARY} SELECT SUM(total) FROM orders WHERE ordered_at <= (SELECT e FROM p)"),
     Case("outside_data", "warning", "2024-01-01 to 2024-12-31: sales.sale_date runs from 2025-01-01",
          "SELECT COUNT(*) FROM sales WHERE YEAR(sale_date) = 2024"),
     Case("outside_data", "warning", "from 2025-06-05",
@@ -199,6 +242,11 @@ CAUGHT = [
                               "which have no match, and with them 19% of SUM(total)"),
          "SELECT SUM(total), SUM(n) FROM orders "
          "JOIN (SELECT order_id, COUNT(*) AS n FROM payments GROUP BY 1) p USING (order_id)"),
+    Case("lost_rows", "warning", "drops 2 of 5 rows of customers, which have no match. The join does nothing",
+         "SELECT COUNT(*) FROM customers JOIN cards USING (customer_id)"),
+    Case("lost_rows", "note", "19% of SUM(total)",
+         "SELECT SUM(total + n) FROM orders "
+         "JOIN (SELECT order_id, COUNT(*) AS n FROM payments GROUP BY 1) p USING (order_id)"),
     Case("stale_source", "warning", "2025-05-20, 23 days ago",
          f"SELECT COUNT(*) FROM visits WHERE visit_date >= {NOW} - INTERVAL '30 days'"),
     Case("lag_gaps", "warning", "1 of 3 steps, such as 2025-02-01 to 2025-04-01",
@@ -221,6 +269,8 @@ CAUGHT = [
          "SELECT order_id FROM orders QUALIFY ROW_NUMBER() OVER (PARTITION "
          "BY status ORDER BY customer_id) = 1"),
     Case("duplicate_rows", "warning", "6 become 8", f"SELECT o.order_id, o.total FROM {ORDER_ITEMS}"),
+    Case("duplicate_rows", "warning", "6 become 8",
+         f"WITH j AS (SELECT o.order_id, o.total FROM {ORDER_ITEMS}) SELECT * FROM j"),
     Case("empty_result", "warning", "total > 1000 keeps none of the 3 rows",
          "SELECT order_id FROM orders WHERE status = 'shipped' AND total > 1000"),
     Case("empty_result", "warning", "is NULL", "SELECT SUM(total) FROM orders WHERE total > 1000"),
@@ -293,6 +343,18 @@ QUIET = [
     "SELECT customer_id FROM customers EXCEPT SELECT customer_id FROM orders",
     "WITH RECURSIVE n AS (SELECT 1 AS k UNION ALL SELECT k + 1 FROM n WHERE k < 6) "
     "SELECT SUM(total) FROM n JOIN orders ON order_id = k",
+    f"SELECT c.name, COUNT(*) AS items FROM {CUSTOMER_ORDERS} JOIN items i USING (order_id) GROUP BY 1",
+    "SELECT COUNT(*) AS cards FROM customers JOIN cards USING (customer_id)",
+    f"SELECT SUM(x) FROM (SELECT YEAR(o.ordered_at) - i.quantity AS x FROM {ORDER_ITEMS})",
+    f"SELECT SUM(x) FROM (SELECT o.total + SUM(i.quantity) AS x "
+    f"FROM {ORDER_ITEMS} GROUP BY o.order_id, total)",
+    "SELECT COUNT(*) FROM depots WHERE country IN ('UK', 'United Kingdom', 'US')",
+    "SELECT COUNT_IF(segment <> 'trade' AND segment IS NOT NULL) FROM customers",
+    "SELECT SUM(held) FROM (SELECT as_of_date, SUM(balance) AS held FROM balances GROUP BY 1) "
+    "WHERE as_of_date = '2025-03-01'",
+    f"{CLICK_RATES} SELECT MAX_BY(campaign_id, rate) FROM r WHERE n > 100",
+    "WITH p AS (SELECT 'all' AS s, NULL AS c) SELECT COUNT(*) FROM orders, p "
+    "WHERE (s = 'all' OR status = s) AND (c IS NULL OR customer_id = c)",
 ]
 
 DUCKDB_CAUGHT = [
@@ -312,6 +374,9 @@ DUCKDB_CAUGHT = [
     Case("unordered_limit", "warning", "arbitrary 1 of 3",
          "SELECT name, (SELECT total FROM orders o "
          "WHERE o.customer_id = c.customer_id LIMIT 1) FROM customers c"),
+    Case("fan_out", "error", "100% too high",
+         "SELECT SUM(total) FROM orders JOIN (SELECT UNNEST(['open', 'open']) AS s) ON status = s"),
+    Case("fan_out", "warning", "extra weight", f"SELECT QUANTILE_CONT(o.total, 0.9) FROM {ORDER_ITEMS}"),
 ]
 
 DUCKDB_QUIET = [

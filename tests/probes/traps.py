@@ -113,6 +113,8 @@ STATEMENTS = [
         "reading_id INT, weight DOUBLE, weight_unit VARCHAR",
         [(1, 2.0, "kg"), (2, 5.0, "lb"), (3, 1.0, "kg")],
     ),
+    *_table("cards", "card_id INT, customer_id INT", [(1, 1), (2, 2), (3, 4)]),
+    *_table("depots", "depot_id INT, country VARCHAR", [(1, "UK"), (2, "United Kingdom"), (3, "US")]),
     *_table(
         "flights",
         "flight_id INT, origin VARCHAR, destination VARCHAR",

@@ -21,6 +21,11 @@ def label(node: exp.Expr) -> str:
         column.set("table", None)
     for identifier in holder.find_all(exp.Identifier):
         identifier.set("quoted", False)
+    for alias in list(holder.find_all(exp.Alias)):
+        if alias.alias == alias.this.name:
+            alias.replace(alias.this)
+    for table in holder.find_all(exp.Table):
+        table.set("alias", None)
     return _shortened(holder.this.sql(dialect="duckdb", comments=False))
 
 

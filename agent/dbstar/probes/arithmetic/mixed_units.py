@@ -12,7 +12,7 @@ from dbstar.probes.reading.aggregates import Aggregate, aggregates, group_by
 from dbstar.probes.reading.blocks import Block
 from dbstar.probes.reading.expressions import value_columns
 from dbstar.probes.reading.leaders import partition_by
-from dbstar.probes.reading.lineage import BaseColumn, Origin, base_columns, trace
+from dbstar.probes.reading.lineage import BaseColumn, Origin, base_columns, branches_of, trace
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label, listed, shown, vocabulary, words
 from dbstar_profiling.words import split_name
@@ -66,9 +66,12 @@ def _stored(block: Block, value: exp.Expr) -> Iterator[Origin]:
         origin = trace(block, column)
         if origin.base and origin.base.column.kind in ("integer", "decimal", "float"):
             yield origin
-        elif origin.path and not origin.source and not origin.expression.find(exp.Count, exp.Div):
-            for inner in _stored(origin.block, origin.expression):
-                yield Origin(origin.path + inner.path, inner.block, inner.expression)
+            continue
+        behind = [origin] if origin.path and not origin.source else branches_of(origin)
+        for each in behind:
+            if not each.expression.find(exp.Count, exp.Div):
+                for inner in _stored(each.block, each.expression):
+                    yield Origin(each.path + inner.path, inner.block, inner.expression)
 
 
 def _converts(base: BaseColumn) -> bool:

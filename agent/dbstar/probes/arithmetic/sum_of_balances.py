@@ -33,11 +33,16 @@ _PERIODS = {"date", "day", "week", "month", "quarter", "year", "period"}
 def subjects(context: Context) -> Iterator[Subject]:
     for aggregate in aggregates(context.blocks, exp.Sum):
         origin = quantity(aggregate.block, aggregate.argument)
+        keeps_rows = origin.keeps_rows
+        # Each date's total of balances is a balance too.
+        if isinstance(origin.expression, exp.Sum) and origin.path:
+            keeps_rows = quantity(origin.block, origin.expression.this).keeps_rows
+            origin = origin.follow(origin.expression.this, quantity=True)
         value, source, base = origin.expression, origin.source, origin.base
         if isinstance(value, exp.Window) and isinstance(value.this, exp.Sum | exp.Count) and origin.path:
             if order := value.args.get("order"):
                 yield aggregate, origin, order.expressions[0].this, list(value.args.get("partition_by") or [])
-        elif source and base and origin.keeps_rows and (clock := _clock(context, base)):
+        elif source and base and keeps_rows and (clock := _clock(context, base)):
             owners = [source.column(owner.column.name) for owner in _owner(context, base, clock)]
             yield aggregate, origin, source.column(clock.column.name), owners
 

@@ -88,7 +88,10 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     if not gaps or not lengths or (unit in (None, "day") and _are_events(found, sizes, unit)):
         return
     example = next(row for length, row in zip(lengths, found, strict=True) if length > 1)
-    jump = " to ".join("-".join(map(shown, side)) for side in (example[: len(keys)], example[len(keys) : -1]))
+    jump = " to ".join(
+        "-".join(str(part) if isinstance(part, int) else shown(part) for part in side)
+        for side in (example[: len(keys)], example[len(keys) : -1])
+    )
     start = f"LAG or LEAD takes the neighbouring row, but {label(keys[-1])} skips periods"
     advice = "Join on the period before, or fill the gaps from a calendar."
     yield context.finding(

@@ -10,6 +10,7 @@ from dbstar.findings import Finding
 from dbstar.probes.filters.values import (
     Comparison,
     Domain,
+    abbreviates,
     all_values,
     comparisons,
     is_misspelling,
@@ -66,7 +67,9 @@ def _examine_filter(context: Context, comparison: Comparison) -> Iterator[Findin
     values = all_values(context, domain) or {}
     if len(values) <= _FEW_CODES:
         variants |= {
-            v: n for v, n in values.items() if isinstance(v, str) and len(v) >= 7 and is_misspelling(text, v)
+            v: n
+            for v, n in values.items()
+            if isinstance(v, str) and (abbreviates(text, v) or (len(v) >= 7 and is_misspelling(text, v)))
         }
     if len(variants) < 2:
         return
@@ -82,7 +85,8 @@ def _examine_filter(context: Context, comparison: Comparison) -> Iterator[Findin
         return
     count, total = sum(int(row[1]) for row in missed), sum(variants.values())
     start = f"The filter on {domain.name} names {context.sql(comparison.literal)} but misses"
-    advice = "Compare LOWER(TRIM(…)), or list every spelling."
+    is_untidy = all(str(row[0]).strip().lower() == text.strip().lower() for row in missed)
+    advice = "Compare LOWER(TRIM(…)), or list every spelling." if is_untidy else "List every spelling."
     yield context.finding(
         "warning",
         comparison.block,

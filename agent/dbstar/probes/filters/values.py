@@ -131,7 +131,7 @@ def domain_of(context: Context, block: Block, column: exp.Column, *, is_text: bo
             return None
         name = origin.expression.name
         return Domain(
-            f"{source.name}.{name}",
+            name if source.alias.startswith("_") else f"{source.name}.{name}",
             context.sql(source.node),
             quote(name),
             None,
@@ -211,6 +211,14 @@ def is_misspelling(text: str, value: str) -> bool:
         and max(map(len, differing)) >= 5
         and _one_slip(first, second)
     )
+
+
+def abbreviates(first: str, second: str) -> bool:
+    """Whether one is the other's initials, as `UK` and `U.K.` are of `United Kingdom`."""
+    short, long = sorted((first, second), key=len)
+    said = [word for word in re.split(r"[\W_]+", long.casefold()) if word not in ("", "of", "and", "the")]
+    is_phrase = len(said) > 1 and all(word.isalpha() and len(word) > 2 for word in said)
+    return is_phrase and tidy(short) == "".join(word[0] for word in said)
 
 
 def _one_slip(first: str, second: str) -> bool:

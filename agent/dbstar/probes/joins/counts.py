@@ -9,8 +9,9 @@ from sqlglot import exp
 from dbstar.findings import Finding, Severity
 from dbstar.probes.joins.repeats import Grain, Repeats, all_grains, measure, proven_single
 from dbstar.probes.probe import Context
-from dbstar.probes.reading.aggregates import Aggregate
+from dbstar.probes.reading.aggregates import Aggregate, aggregates
 from dbstar.probes.reading.blocks import Source
+from dbstar.probes.reading.expressions import value_columns
 from dbstar.probes.wording import label
 from dbstar_profiling.words import split_name, stem
 
@@ -36,12 +37,12 @@ def examine_row_count(context: Context, aggregate: Aggregate, grains: Sequence[G
     if any(grain.source.is_lateral for grain in candidates):
         return
     counted = next((grain for grain in candidates if proven_single(context, grain, aggregate.keys)), None)
-    unrepeated = (g for g in candidates if not measure(context, aggregate, g, aggregate.argument).repeated)
+    unrepeated = (g for g in candidates if not measure(context, aggregate, g).repeated)
     if counted := counted or next(unrepeated, None):
         if not named:
             yield from _counts_latecomer(context, aggregate, counted)
         return
-    repeats = measure(context, aggregate, candidates[0], aggregate.argument)
+    repeats = measure(context, aggregate, candidates[0])
     if named and repeats.rows == repeats.groups and aggregate.keys:
         return
     counts_pairs = len({grain.source.name for grain in candidates}) < len(candidates)
@@ -52,22 +53,37 @@ def examine_row_count(context: Context, aggregate: Aggregate, grains: Sequence[G
 
 
 def _counts_latecomer(context: Context, aggregate: Aggregate, counted: Grain) -> Iterator[Finding]:
-    """The count is of a table that was joined on and is otherwise unused, not of the one in FROM."""
-    block, source = aggregate.block, counted.source
-    if counted.path or source is block.sources[0] or not _is_unused(source):
-        return
-    repeats = measure(context, aggregate, Grain((), block.sources[0]), aggregate.argument)
-    if not repeats.repeated or repeats.rows == repeats.groups:
-        return
-    # This is also what a stray join looks like, so the count must say which table it means.
-    plain = (
-        f"so {label(aggregate.call)} counts rows of {source.name}, not of {block.sources[0].name} "
-        f"(if that is meant, name the count after {source.name} or put it first in FROM)"
-    )
-    yield repeats.finding(context, "warning", plain, plain)
+    """The count is of a table that was joined on, while the query reads as if it counted an earlier one."""
+    source = counted.source
+    tests = (aggregate.argument, *aggregate.filters)
+    tested = {other for test in tests for other in aggregate.block.sources_in(test)}
+    for rival in source.block.sources[: source.block.sources.index(source)]:
+        if rival.only_filters or rival.is_lateral or not (_is_idle(source) or tested == {rival}):
+            continue
+        repeats = measure(context, aggregate, Grain(counted.path, rival))
+        # Nobody counts a table of which the query picks one row for each group.
+        if repeats.repeated and (repeats.rows > repeats.groups or _is_idle(rival)):
+            plain = (
+                f"so {label(aggregate.call)} counts rows of {source.name}, not of {rival.name} "
+                f"(if that is meant, name the count after {source.name} or put it first in FROM)"
+            )
+            yield repeats.finding(context, "warning", plain, plain)
+            return
 
 
-def _is_unused(source: Source) -> bool:
+def only_narrows_count(context: Context, counted: Source, joined: Source) -> bool:
+    """Whether a later, unused table repeats no row under a bare count, so that it can only drop some."""
+    block = counted.block
+    if block.sources.index(joined) < block.sources.index(counted) or not joined.table or not _is_idle(joined):
+        return False
+    for count in aggregates([block], exp.Count):
+        if not value_columns(count.argument) and not _named_grains(count, [Grain((), joined)]):
+            repeats = measure(context, count, Grain((), counted))
+            return not repeats.repeated and repeats.rows > repeats.groups
+    return False
+
+
+def _is_idle(source: Source) -> bool:
     """Whether a source is read only to join it."""
     block = source.block
     joining = {id(c) for test in block.all_conditions if len(block.sources_in(test)) > 1 for c in test.walk()}

@@ -12,44 +12,49 @@ from dbstar.probes.joins.counts import examine_column_count, examine_row_count
 from dbstar.probes.joins.repeats import Grain, Repeats, all_grains, grains_of, measure, proven_single
 from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates
-from dbstar.probes.reading.expressions import core, value_columns
-from dbstar.probes.reading.lineage import base_column, trace
+from dbstar.probes.reading.expressions import value_columns
+from dbstar.probes.reading.lineage import Origin, base_columns
+from dbstar.probes.reading.terms import Term, terms
 from dbstar.probes.wording import label, percent, vocabulary, words
 
 _COUNTS = (exp.Count, exp.CountIf)
-_STATISTICS = (exp.Avg, exp.Median, exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance, exp.VariancePop)
+_SPREADS = (exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance, exp.VariancePop)
+_QUANTILES = (exp.Median, exp.PercentileCont, exp.PercentileDisc, exp.Quantile)
+_STATISTICS = (exp.Avg, *_SPREADS, *_QUANTILES)
 # Such a column of a lookup table is often meant to count once for each row that refers to it.
-_PER_UNIT = vocabulary("price cost fee rate weight credit point duration length unit calorie")
+_PER_UNIT = vocabulary("price cost fee rate weight credit point duration length unit calorie capacity")
 
 
 @dataclass(frozen=True)
 class Subject:
     aggregate: Aggregate
-    term: exp.Expr
+    term: Term
     grains: tuple[Grain, ...]
     """The tables that the term comes from. It is sound if the rows of any one of them are not repeated."""
     counts_rows: bool = False
 
+    @property
+    def value(self) -> exp.Expr:
+        return self.term.origin.expression
+
 
 def subjects(context: Context) -> Iterator[Subject]:
     for aggregate in aggregates(context.blocks, exp.Sum, *_COUNTS, *_STATISTICS):
-        block, argument = aggregate.block, aggregate.argument
-        for term in _terms(argument) if isinstance(aggregate.call, exp.Sum) else [argument]:
-            choices = grains_of(block, value_columns(term), past_groups=isinstance(aggregate.call, exp.Sum))
-            counts_rows = not any(choices)
-            if counts_rows and term is not argument:
-                continue
-            for grains in [all_grains(block)] if counts_rows else choices:
-                if any(grain.is_joined for grain in grains):
-                    yield Subject(aggregate, term, tuple(grains), counts_rows)
+        whole = Term(Origin((), aggregate.block, aggregate.argument))
+        choices = _grains(aggregate, whole)
+        if not any(choices):
+            found = [Subject(aggregate, whole, tuple(all_grains(aggregate.block)), counts_rows=True)]
+        else:
+            # In `SUM(a - b)` over two tables, either part can be counted twice on its own.
+            is_split = isinstance(aggregate.call, exp.Sum) and any(len(grains) > 1 for grains in choices)
+            parts = terms(aggregate.block, aggregate.argument) if is_split else [whole]
+            found = [Subject(aggregate, part, tuple(g)) for part in parts for g in _grains(aggregate, part)]
+        yield from (subject for subject in found if any(grain.is_joined for grain in subject.grains))
 
 
-def _terms(node: exp.Expr) -> list[exp.Expr]:
-    """In `SUM(a - b)`, either part can be counted twice on its own."""
-    inner = core(node)
-    if not isinstance(inner, exp.Add | exp.Sub):
-        return [node]
-    return [term for side in (inner.left, inner.right) for term in _terms(side)]
+def _grains(aggregate: Aggregate, term: Term) -> list[list[Grain]]:
+    origin, is_sum = term.origin, isinstance(aggregate.call, exp.Sum)
+    return grains_of(origin.block, value_columns(origin.expression), origin.path, past_groups=is_sum)
 
 
 def examine(context: Context, subject: Subject) -> Iterator[Finding]:
@@ -62,8 +67,9 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     is_sum = isinstance(aggregate.call, exp.Sum)
     if not is_sum and any(proven_single(context, grain, aggregate.keys) for grain in grains):
         return
-    base = base_column(aggregate.block, core(subject.term))
-    if is_sum and base and base.column.kind in ("date", "timestamp"):
+    # The two ends of a duration are no amounts.
+    kinds = {base.column.kind for base in base_columns(subject.term.origin.block, subject.value)}
+    if subject.value is not aggregate.argument and kinds and kinds <= {"date", "timestamp"}:
         return
     measured = []
     for grain in grains:
@@ -90,15 +96,16 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
 
 def _wrong_sum(context: Context, subject: Subject, repeats: Repeats) -> Finding:
     aggregate = subject.aggregate
-    is_whole = subject.term is aggregate.argument
-    name = label(aggregate.call) if is_whole else f"the sum of {label(subject.term)}"
+    is_whole = subject.value is aggregate.argument
+    name = label(aggregate.call) if is_whole else f"the sum of {label(subject.value)}"
     plain = f"so {name} counts them more than once"
     excess = repeats.total / repeats.true_total - 1 if repeats.true_total > 0 else 0
     exact = len(subject.grains) == 1 and excess > 0
-    names = [trace(aggregate.block, column).expression.name for column in value_columns(subject.term)]
+    names = [subject.term.origin.follow(column).expression.name for column in value_columns(subject.value)]
     per_unit = any(words(name) & _PER_UNIT and "total" not in words(name) for name in names)
-    is_proven = len(subject.grains) == 1 and not per_unit
-    if per_unit and not is_whole:
+    # A part may be meant for each row, as the limit is in `SUM(car.seats - trip.riders)`.
+    is_proven = is_whole and len(subject.grains) == 1 and not per_unit
+    if per_unit and not is_whole and len(subject.grains) == 1:
         severity: Severity = "note"
     else:
         severity = "error" if is_proven else "warning"

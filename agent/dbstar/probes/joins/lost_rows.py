@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from dbstar.findings import Finding, Severity
+from dbstar.probes.joins.counts import only_narrows_count
 from dbstar.probes.joins.links import Link, connected, known_join, links
 from dbstar.probes.joins.relations import is_own_id
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
@@ -16,6 +17,7 @@ from dbstar.probes.reading.blocks import Block, Source
 from dbstar.probes.reading.expressions import core, value_columns
 from dbstar.probes.reading.ranking import sort_keys
 from dbstar.probes.reading.rows import rows_of
+from dbstar.probes.reading.terms import terms
 from dbstar.probes.reading.uniqueness import is_key
 from dbstar.probes.wording import label, percent
 
@@ -35,6 +37,8 @@ def subjects(context: Context) -> Iterator[Link]:
             lookups.sort(key=lambda way: known_join(context, way) is None)
             # One-to-one, either side can lose rows; the second matters only if it is added up.
             summed = [way for way in lookups[1:] if _total_over(block, way.sources[0])]
+            back = [way.reversed() for way in lookups[:1] if not summed]
+            summed += [way for way in back if only_narrows_count(context, *way.sources)]
             yield from (way for way in (*lookups[:1], *summed) if not _is_filter(context, way))
             if len(lookups) == 1 and _seeks_fewest(lookups[0].reversed()):
                 yield lookups[0].reversed()
@@ -125,7 +129,8 @@ def examine(context: Context, link: Link) -> Iterator[Finding]:
         return
     share, is_lookup = lost / rows, _looks_up(context, link)
     why = f"{rows - keyed:,} with a NULL {link.pairs[0][0]}, {keyed - matched:,} with no match"
-    effect = f" ({why})" if rows > keyed else ", which have no match"
+    lack = "no match" if rows == keyed else f"a NULL {link.pairs[0][0]}"
+    effect = f" ({why})" if rows > keyed > matched else f", which have {lack}"
     if total and whole and lost_amount:
         effect += f", and with them {percent(lost_amount / whole)} of {label(total)}"
         share = max(share, abs(lost_amount / whole))
@@ -134,15 +139,15 @@ def examine(context: Context, link: Link) -> Iterator[Finding]:
     is_broken = is_broken and (
         known_join(context, link) is not None or not known_join(context, link.reversed())
     )
+    narrows_count = not known_join(context, link) and only_narrows_count(context, source, target)
     is_added_up = block.is_grouped or block is not context.statement.top
-    severity: Severity = (
-        "warning" if not is_lookup or (is_broken and is_added_up and share >= _SLIGHT) else "note"
-    )
-    advice = (
-        "Use a LEFT JOIN if they should count."
-        if is_lookup
-        else "Their count of 0 is the lowest: use a LEFT JOIN."
-    )
+    severity: Severity = "warning" if is_broken and is_added_up and share >= _SLIGHT else "note"
+    advice = "Use a LEFT JOIN if they should count."
+    if narrows_count:
+        severity = "warning" if share >= _SLIGHT else "note"
+        advice = "The join does nothing else: remove it, or say with EXISTS that only matches count."
+    elif not is_lookup:
+        severity, advice = "warning", "Their count of 0 is the lowest: use a LEFT JOIN."
     own_keys = ", ".join(f"own.{key}" for key in keys)
     yield context.finding(
         severity,
@@ -170,8 +175,10 @@ def _is_proven_whole(context: Context, link: Link) -> bool:
 
 def _total_over(block: Block, source: Source) -> exp.Expr | None:
     for total in aggregates([block], exp.Sum):
-        if value_columns(total.argument) and block.sources_in(total.argument) == {source}:
-            return total.call
+        parts = [term.origin.expression for term in terms(block, total.argument) if not term.is_conditional]
+        for value in (total.argument, *parts):
+            if value_columns(value) and block.sources_in(value) == {source}:
+                return exp.Sum(this=value.copy())
     return None
 
 

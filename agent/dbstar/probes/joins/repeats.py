@@ -15,6 +15,7 @@ from dbstar.probes.reading.blocks import Block, Source
 from dbstar.probes.reading.expressions import joined_text, value_columns
 from dbstar.probes.reading.lineage import Hop, Path, definition
 from dbstar.probes.reading.rows import Rows
+from dbstar.probes.reading.terms import Term
 from dbstar.probes.reading.uniqueness import fixed_sources
 from dbstar.probes.wording import listed
 from dbstar_profiling.catalog import QueryError
@@ -142,20 +143,24 @@ def _unfixed(context: Context, source: Source, group_keys: Sequence[exp.Expr]) -
     return [other for other in source.block.sources if other not in fixed]
 
 
-def measure(context: Context, aggregate: Aggregate, grain: Grain, term: exp.Expr) -> Repeats:
-    """Count the repeats among the rows that add something to the aggregate."""
+def measure(context: Context, aggregate: Aggregate, grain: Grain, term: Term | None = None) -> Repeats:
+    """Count the repeats among the rows that add something to the aggregate, or to one term of it."""
+    rows = Rows(aggregate.block)
+    value = rows.carry(term.origin.path, term.origin.expression) if term else aggregate.argument
+    if term and term.is_conditional:
+        value = exp.case().when(exp.paren(aggregate.argument).neq(0), value)
+    row_id = _identity(context, rows, grain)
     try:
-        return _measure(context, aggregate, grain, _amount(aggregate, term))
+        amounts = aggregate.grouped(rows, row_id=row_id, amount=_amount(aggregate, value))
+        return _measure(context, aggregate, grain, *amounts)
     except QueryError:
         # Intervals and dates are no numbers, but their rows can still be counted.
-        counted = _measure(context, aggregate, grain, _presence(term))
+        amounts = aggregate.grouped(rows, row_id=row_id, amount=_presence(value))
+        counted = _measure(context, aggregate, grain, *amounts)
         return replace(counted, total=0, true_total=0, skewed=counted.repeated > 0)
 
 
-def _measure(context: Context, aggregate: Aggregate, grain: Grain, amount: exp.Expr) -> Repeats:
-    rows = Rows(aggregate.block)
-    row_id = _identity(context, rows, grain)
-    joined, keys = aggregate.grouped(rows, row_id=row_id, amount=amount)
+def _measure(context: Context, aggregate: Aggregate, grain: Grain, joined: str, keys: list[str]) -> Repeats:
     is_sum = isinstance(aggregate.call, exp.Sum)
     per_row = (
         f"SELECT {', '.join([*keys, 'row_id'])}, MAX(CAST(amount AS DOUBLE)) AS amount, COUNT(*) AS copies "

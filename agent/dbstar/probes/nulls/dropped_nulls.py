@@ -9,21 +9,45 @@ from sqlglot import exp
 from dbstar.findings import Finding
 from dbstar.probes.nulls.nullable import can_be_null
 from dbstar.probes.probe import Context, Probe
+from dbstar.probes.reading.aggregates import aggregates
 from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.expressions import is_constant, is_negated, number, unwrap
+from dbstar.probes.reading.expressions import conjuncts, is_constant, is_negated, number, outcomes, unwrap
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label
 
-Subject = tuple[Block, exp.Column, list[exp.Expr]]
+Subject = tuple[Block, exp.Column, list[exp.Expr], list[exp.Expr]]
+"""A column, the conditions that exclude values of it, and the others that must hold with them."""
 
 
 def subjects(context: Context) -> Iterator[Subject]:
     for block in context.blocks:
-        exclusions: dict[exp.Column, list[exp.Expr]] = {}
-        for condition in block.conditions:
-            if column := _excluded_from(condition):
-                exclusions.setdefault(column, []).append(condition)
-        yield from ((block, column, conditions) for column, conditions in exclusions.items())
+        for site in (block.conditions, *_aggregate_filters(block)):
+            exclusions: dict[exp.Column, list[exp.Expr]] = {}
+            for condition in site:
+                if column := _excluded_from(condition):
+                    exclusions.setdefault(column, []).append(condition)
+            for column, conditions in exclusions.items():
+                others = [] if site is block.conditions else [c for c in site if c not in conditions]
+                yield block, column, conditions, others
+
+
+def _aggregate_filters(block: Block) -> Iterator[list[exp.Expr]]:
+    """The conditions by which one aggregate picks its rows."""
+    for aggregate in aggregates([block], exp.Sum, exp.Count, exp.CountIf, exp.Avg):
+        value = aggregate.argument
+        if isinstance(value, exp.Case) and not value.this and len(value.args["ifs"]) == 1:
+            value = value.args["ifs"][0]
+        if isinstance(value, exp.Is) and value.expression == exp.true():
+            value = value.this
+        tests = [value] if isinstance(aggregate.call, exp.CountIf) else []
+        # With a value on both branches, a NULL row takes the other one and isn't dropped.
+        if isinstance(value, exp.If) and _picks_or_skips(aggregate.argument):
+            tests = [value.this]
+        yield [part for test in (*tests, *aggregate.filters) for part in conjuncts(test)]
+
+
+def _picks_or_skips(branching: exp.Expr) -> bool:
+    return all(isinstance(other, exp.Null) or number(other) == 0 for other in outcomes(branching)[1:])
 
 
 def _excluded_from(condition: exp.Expr) -> exp.Column | None:
@@ -48,12 +72,14 @@ def _excluded_from(condition: exp.Expr) -> exp.Column | None:
 
 
 def examine(context: Context, subject: Subject) -> Iterator[Finding]:
-    block, column, conditions = subject
+    block, column, conditions, others = subject
     source = context.statement.source_of(column)
     if (source and source.side) or not can_be_null(context, block, column):
         return
     kept = exp.and_(*conditions)
-    rows = Rows(block).without(conditions).read({"tested": column, "is_kept": exp.case().when(kept, "1")})
+    in_where = [c for c in conditions if any(c is own for own in block.conditions)]
+    marks = {"tested": column, "is_kept": exp.case().when(kept, "1")}
+    rows = Rows(block).without(in_where).read(marks, others)
     evidence = (
         "SELECT COUNT(*) - COUNT(tested) AS null_rows, "
         f"COUNT(is_kept) AS kept_rows FROM ({rows}) AS candidates"

@@ -19,6 +19,8 @@ class Aggregate:
 
     @property
     def argument(self) -> exp.Expr:
+        if isinstance(self.call.parent, exp.WithinGroup):
+            return unwrap(self.call.parent.expression.expressions[0].this)
         return unwrap(self.call.this) if self.call.this else exp.Star()
 
     @property
@@ -49,7 +51,7 @@ def aggregates(blocks: list[Block], *kinds: type[exp.AggFunc]) -> Iterator[Aggre
         seen: set[exp.Expr] = set()
         for call in block.find(*kinds):
             window = window_of(call)
-            whole = window or (call.parent if isinstance(call.parent, exp.Filter) else call)
+            whole = window or (call.parent if isinstance(call.parent, exp.Filter | exp.WithinGroup) else call)
             if isinstance(call.this, exp.Distinct) or (window and block.is_grouped) or whole in seen:
                 continue
             seen.add(whole)

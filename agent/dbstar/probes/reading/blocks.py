@@ -12,6 +12,7 @@ from sqlglot import exp
 from dbstar.probes.reading.brackets import remove_join_brackets
 from dbstar.probes.reading.ctes import Ctes
 from dbstar.probes.reading.expressions import conjuncts, has_aggregate, number, own_nodes, unwrap
+from dbstar.probes.reading.parameters import inline_parameters
 from dbstar.sql.query import Query, table_name
 from dbstar_profiling.catalog import Table
 
@@ -181,6 +182,7 @@ class Statement:
     def __init__(self, query: Query) -> None:
         self.dialect = query.dialect
         self.root = query.tree.copy()
+        inline_parameters(self.root)
         self.blocks: list[Block] = []
         self.ctes = Ctes(self.root)
         self._tables = {table.name: table for table in query.tables}

@@ -14,7 +14,9 @@ def ranked_sql(ranking: Ranking, rows: Rows | None = None, extra: dict[str, exp.
     """Every row of a ranking: `part_N` and `key_N`, any extra columns, and its `place` in its partition."""
     rows = rows or Rows(ranking.block)
     if ranking.window:
+        # A window sees the rows before either of these thins them.
         rows.select.set("qualify", None)
+        rows.select.set("distinct", None)
     parts = {f"part_{n}": part for n, part in enumerate([*rows.outer_keys, *ranking.partition], 1)}
     keys = {f"key_{n}": key.expression for n, key in enumerate(ranking.keys, 1)}
     columns = {**parts, **keys, **(extra or {})}

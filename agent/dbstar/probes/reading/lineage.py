@@ -93,6 +93,16 @@ def trace(block: Block, node: exp.Expr, *, quantity: bool = False) -> Origin:
         path += (Hop(source, block),)
 
 
+def branches_of(origin: Origin) -> list[Origin]:
+    """What each SELECT behind a CTE's or subquery's column puts in it; nothing unless all are known."""
+    source = origin.source
+    if not source or source.is_lateral or source.block is not origin.block:
+        return []
+    values = [(branch, definition(source, branch, origin.expression.name)) for branch in source.branches]
+    found = [Origin((*origin.path, Hop(source, branch)), branch, value) for branch, value in values if value]
+    return found if len(found) == len(values) else []
+
+
 def base_column(block: Block, node: exp.Expr) -> BaseColumn | None:
     return trace(block, node).base
 

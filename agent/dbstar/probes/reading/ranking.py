@@ -11,7 +11,7 @@ from dbstar.probes.reading.blocks import Block, Statement
 from dbstar.probes.reading.expressions import number, unwrap
 from dbstar.probes.reading.lineage import trace
 
-_RANKS = (exp.RowNumber, exp.Rank, exp.DenseRank)
+_RANKS = (exp.RowNumber, exp.Rank, exp.DenseRank, exp.FirstValue)
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ def rankings(statement: Statement) -> Iterator[Ranking]:
         for window in dict.fromkeys(block.find(exp.Window)):
             order = window.args.get("order")
             if isinstance(window.this, _RANKS) and order and order.find(exp.Column, exp.AggFunc):
-                yield Ranking(block, sort_keys(block, order), _rank_kept(statement, window), window)
+                cut = 1 if isinstance(window.this, exp.FirstValue) else _rank_kept(statement, window)
+                yield Ranking(block, sort_keys(block, order), cut, window)
 
 
 def _rank_kept(statement: Statement, window: exp.Window) -> int | None:

@@ -47,6 +47,8 @@ def returns_one_row(block: Block, values: list[exp.Expr], keys: Keys) -> bool:
     fixed = _Fixed(block, keys, (), values)
     if block.select.args.get("distinct") and all(fixed.holds(unwrap(item)) for item in block.select.selects):
         return True
+    if any(item.find(exp.Explode) for item in block.select.selects):
+        return False
     for condition in block.clause("qualify"):
         if isinstance(condition, exp.EQ) and number(condition.right) == 1:
             fixed.values.add(block.resolve(condition.left))

@@ -15,10 +15,24 @@ from dbstar.probes.wording import listed
 
 def subjects(context: Context) -> Iterator[Sequence[str] | Block]:
     top = context.statement.top
+    while top and (inner := _only_listed(top)):
+        top = inner
     if context.grain:
         yield context.grain
     elif top and top.keeps_rows and len(top.sources) > 1 and top.limit != 1 and not top.clause("qualify"):
         yield top
+
+
+def _only_listed(block: Block) -> Block | None:
+    """The one CTE or subquery whose rows the block returns just as they are."""
+    is_plain = {key for key, part in block.select.args.items() if part} <= {
+        "expressions",
+        "from_",
+        "with_",
+        "order",
+    }
+    branches = block.sources[0].branches if is_plain and block.keeps_rows and block.sources else []
+    return branches[0] if len(branches) == 1 else None
 
 
 def examine(context: Context, subject: Sequence[str] | Block) -> Iterator[Finding]:
