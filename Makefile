@@ -19,8 +19,9 @@ lint: install-dev
 install: $(VENV)/.installed
 install-dev: $(VENV)/.installed-dev
 
+# Snowpark and MetricFlow set the upper limit.
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit("dbstar needs Python 3.11 or later; set PYTHON=." if sys.version_info < (3, 11) else 0)'
+	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "dbstar needs Python 3.11 to 3.14; name one, as in: make demo PYTHON=python3.13")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
