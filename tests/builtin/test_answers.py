@@ -70,6 +70,8 @@ def test_one_figure(shop, question, value):
         ("total amount by region", [("South", 385), ("North", 145), (None, 85)]),
         ("number of orders by status", [("completed", 4), ("cancelled", 3), (None, 1)]),
         ("amount by region, highest first", [("South", 385), ("North", 145), (None, 85)]),
+        ("tickets by customer", [("Ada", 1, 2), ("Di", 5, 1)]),
+        ("Which products have never been ordered?", [("100% Ink",)]),
         ("orders by year", [(2023, 3), (2024, 5)]),
         ("top 2 customers by amount", [("Bo", 2, 325), ("Ada", 1, 145)]),
         ("bottom 1 customers by amount", [("Ada", 3, 60)]),

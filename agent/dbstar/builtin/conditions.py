@@ -93,7 +93,10 @@ def _comparisons(g: Grammar) -> None:
     g.add("comparison", "<quantity> <is>? <tests>", _compared)
     g.add("comparison", "<tests> in? <column>", lambda tests, field: _compared(field, False, tests))
     g.add("comparison", "<tests> in <metric>", lambda tests, metric: _compared(metric, False, tests))
-    g.add("comparison", "<aged> <tests>", lambda age, tests: _compared(age.key, False, tests))
+    g.add("comparison", "<measuring> <tests>", lambda field, tests: _compared(field, False, tests))
+    g.add("comparison", "<tests> years <measuring>", lambda tests, age: _compared(age, False, tests))
+    g.add("comparison", "<column> <is>? <tests> <field>", _in_own_unit)
+    g.add("comparison", "<measuring> <tests> <field>", lambda f, t, unit: _in_own_unit(f, False, t, unit))
     g.add("fact", "<comparison>", lambda facts: facts[0] if len(facts) == 1 else None)
     g.add("range", "<comparison>", lambda facts: facts if len(facts) > 1 else None)
     g.add("fact", "<operator> <column> of? <number>", lambda op, field, number: Compare(field, op, number))
@@ -103,7 +106,7 @@ def _comparisons(g: Grammar) -> None:
     g.add("fact", "<column> <is>? <test> or <test>", _either_test)
     g.add("fact", "<table> #|number? <count>", _numbered)
     g.add("fact", f"<column> {BE}|of? either? <number> or <number>", _either_number)
-    g.add("fact", "<aged> either? <number> or <number>", lambda age, a, b: _either_number(age.key, a, b))
+    g.add("fact", "<measuring> either? <number> or <number>", _either_number)
 
     @g.rule("fact", f"<column> {BE}? <operator> average <column>")
     def against_average(field: Field, operator: str, same: Field) -> Compare | None:
@@ -143,6 +146,11 @@ def _compared(operand: Field | Quantity, negated: bool | None, tests: Tests) -> 
     if negated and len(tests) > 1:
         return None
     return tuple(Compare(operand, _OPPOSITES[op] if negated else op, number) for op, number in tests)
+
+
+def _in_own_unit(field: Field, negated: bool | None, tests: Tests, unit: Field) -> Facts | None:
+    """`Weight over 5 kg`, where both words name `weight_kg`."""
+    return _compared(field, negated, tests) if field == unit else None
 
 
 def _beyond(adjective: Rank, number: Decimal | None = None) -> Compare:

@@ -74,9 +74,10 @@ def explicit_words(value: object, schema: Schema) -> str | None:
     """Words that can name only this thing."""
     match value:
         case Field():
-            return " ".join([*thing_words(value, schema), *schema.own_words(value)])
+            owner = None if value.via else schema.own_name(value.table)
+            return " ".join([*(owner or thing_words(value, schema)), *schema.own_words(value)])
         case Entity(table, via):
-            words = thing_words(value, schema) if via else split_name(table)
+            words = thing_words(value, schema) if via else schema.own_name(table) or split_name(table)
             return " ".join(plural(words) if value.plural else words)
         case Is(field, (str() as text, *_)):
             mark = "'" if '"' in text else '"'

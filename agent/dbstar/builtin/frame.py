@@ -10,11 +10,9 @@ from dbstar.builtin.meaning import (
     By,
     Compare,
     Condition,
-    During,
     Either,
     Entity,
     Field,
-    Grain,
     Item,
     Label,
     Measure,
@@ -30,6 +28,7 @@ from dbstar.builtin.meaning import (
 from dbstar.builtin.refusal import Misfit, Unclear
 from dbstar.builtin.schema import KEY_WORDS, Schema
 from dbstar.builtin.scopes import Scopes, row_or_total
+from dbstar.builtin.timing import check_states, with_dates
 from dbstar.builtin.typecheck import checked, implied_total
 from dbstar_profiling.words import split_name
 
@@ -39,9 +38,10 @@ _GENERIC_NAMES = KEY_WORDS | {"name", "title", "description"}
 class Frame:
     def __init__(self, parts: Sequence[Part], schema: Schema) -> None:
         self.schema = schema
-        _check_distinct_things(parts)
+        parts = with_dates(list(parts), schema)
         self.parts = _with_lifted_conditions(_with_later_columns([checked(part, schema) for part in parts]))
         _check_conjunctions(self.parts)
+        _check_averages(self.parts)
         self.shown: list[Item] = [part.item for part in self.parts if isinstance(part, Show)]
         self.names_its_columns = all(isinstance(item, Field) for item in self.shown) and any(
             isinstance(part, About) and part.owns for part in self.parts
@@ -57,6 +57,7 @@ class Frame:
         self._read_groups_and_rank()
         self._total_bare_amounts()
         self._total_tested_amounts()
+        check_states([*map(Show, self.shown), *self.parts], schema)
 
     @property
     def sorts(self) -> list[Sort]:
@@ -166,11 +167,18 @@ class Frame:
 
     def _check_per(self, by: By) -> None:
         """`The average amount per person` is either one figure or one for each person."""
-        if by.word != "per" or isinstance(by.item, Field):
+        schema = self.schema
+        if by.word != "per":
             return
+        if isinstance(by.item, Field):
+            if schema.is_quantity(by.item) and schema.column(by.item).role == "measure":
+                message = f"That could be a rate, or a group for each {by.item.column}."
+                raise Unclear(message, "per", ("divided by total",))
+            if not schema.stands_for_things(by.item):
+                return
         for item in self.shown:
             field = item.of if isinstance(item, Measure) and item.function == "avg" else None
-            if isinstance(field, Field) and self.schema.is_flow(field) and by.item != Entity(field.table):
+            if isinstance(field, Field) and schema.adds_up(field) and by.item != Entity(field.table):
                 message = "That could be an average for each one, or one average of their totals."
                 unclear = Unclear(message, "per", ("for each",))
                 unclear.rewordings.append((field, "sum of {}"))
@@ -200,9 +208,9 @@ class Frame:
             self.rank = replace(self.rank, key=totals.get(self.rank.key, self.rank.key))
 
     def _total_tested_amounts(self) -> None:
-        measured = [
-            Entity(m.of.table) for item in self.shown for m in measures_in(item) if isinstance(m, Measure)
-        ]
+        measures = [m for item in self.shown for m in measures_in(item) if isinstance(m, Measure)]
+        measured = [Entity(m.of.table) for m in measures]
+        counted = [m.of for m in measures if m.function == "distinct" and isinstance(m.of, Field)]
         for at, part in enumerate(self.parts):
             if not isinstance(part, Compare) or not isinstance(field := part.operand, Field):
                 continue
@@ -210,6 +218,8 @@ class Frame:
             if not self.schema.is_flow(field) or self.fixes([*owners, *self.groups], field):
                 continue
             is_summed_by_group = bool(self.groups) and Measure("sum", field) in self.shown
+            if any(map(self.schema.spans_rows, counted)):
+                raise Unclear(f"'{field.column}' could be that of one row of {field.table}, or their total.")
             if self.fixes(measured, field) and (self.entity_before(at) or not is_summed_by_group):
                 continue
             if split_name(field.column)[0] != "total" or is_summed_by_group:
@@ -252,18 +262,11 @@ def _with_lifted_conditions(parts: list[Part]) -> list[Part]:
     return lifted
 
 
-def _check_distinct_things(parts: Sequence[Part]) -> None:
-    """`Distinct things last month` means those that did something then, not those that date from then."""
-    counted = [
-        m.of
-        for part in parts
-        for m in measures_in(item_of(part))
-        if isinstance(m, Measure) and m.function == "distinct"
-    ]
-    times = [each for part in parts for each in (part, item_of(part)) if isinstance(each, During | Grain)]
-    is_bare = any(time.field is None for time in times) and not any(isinstance(p, About) for p in parts)
-    if is_bare and any(isinstance(thing, Entity) for thing in counted):
-        raise Unclear(f"Say what the {counted[0].table} did in that period, as in 'with ... in 2024'.")
+def _check_averages(parts: list[Part]) -> None:
+    """`Above average` among some rows, or in groups, could mean their own average."""
+    limits = [part for part in parts if isinstance(part, Condition | By)]
+    if len(limits) > 1 and any(isinstance(part, Compare) and part.number is None for part in limits):
+        raise Unclear("That could be the average of all rows, or of only the ones described.")
 
 
 def _check_conjunctions(parts: list[Part]) -> None:

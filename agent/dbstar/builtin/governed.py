@@ -19,6 +19,7 @@ from dbstar.builtin.meaning import (
     Quantity,
     Ratio,
     Request,
+    is_percentage,
     measures_in,
 )
 from dbstar.builtin.periods import bound_sql
@@ -67,7 +68,11 @@ class MetricPlanner:
             if metric.definition:
                 reading += f" {metric.label or metric.name} is defined as {metric.definition.rstrip('.')}."
         metrics = self._schema.metrics
-        percentages = [f for f in figures if isinstance(f, Governed) and metrics[f.name].is_percentage]
+        percentages = [
+            f
+            for f in figures
+            if is_percentage(f) or (isinstance(f, Governed) and metrics[f.name].is_percentage)
+        ]
         return Plan(reading, steps, list(map(namer.alias, percentages)))
 
     def _select(self, figures: list[Quantity], group_by: dict[Column, str], namer: Namer) -> str:

@@ -8,10 +8,12 @@ from functools import cache
 from dbstar.builtin.chart import Grammar
 from dbstar.builtin.conditions import BE, Facts, add_condition_rules
 from dbstar.builtin.meaning import (
+    START,
     TIME,
     About,
     By,
     Compare,
+    Dated,
     Entity,
     Field,
     Function,
@@ -19,6 +21,7 @@ from dbstar.builtin.meaning import (
     Grain,
     Label,
     Measure,
+    Missing,
     Overall,
     Part,
     Quantity,
@@ -40,9 +43,13 @@ _RELATE = (
     "has|have|had|placed|place|made|make|generated|contain|contains|belong_to|belongs_to|come_from|comes_from"
     "|use|uses|get|got|take|took"
 )
+# These name a state unless an object follows.
+_TRANSITIVE = "used|receive|received"
 _EXIST = "listed|recorded|located|based|exist|occurred|occur|happened|live|lives|living"
 _NUMBER_OF = "number_of|numbers_of|count_of|total_number_of|total_count_of|#_of"
 _PREPOSITIONS = (["to"], ["by"], ["from"], ["in"], ["on"], ["at"], ["for"], ["with"], ["via"])
+_SHARE = "share|percentage|percent|proportion|fraction|%"
+_COMMON = "common|frequent|popular"
 _DISTINCT = "distinct|different|unique"
 _AND = ",|and|,_and|as_well_as|along_with|,_along_with|together_with"
 _SORT = "sorted|ordered|sort|order"
@@ -78,7 +85,8 @@ def _quantities(g: Grammar) -> None:
     g.add("measure", "total? <things> count|counts", lambda things: Measure("count", *things))
     g.add("measure", f"{_DISTINCT} <things> count", lambda things: Measure("distinct", *things))
     g.add("measure", "total <plural>")
-    g.add("measure", "<function> of? <adjective>* <column>", lambda fn, only, field: Measure(fn, field, only))
+    g.add("measure", "<function> of? <adjective>* <column> spent?", lambda f, only, of: Measure(f, of, only))
+    g.add("measure", "<superlative> <column>", _extreme)
     g.add("measure", "<recent> <time_column>", lambda last, field: Measure("max" if last else "min", field))
     g.add("measure", "total|overall? <metric>")
     g.add("operand", "<measure>")
@@ -87,6 +95,7 @@ def _quantities(g: Grammar) -> None:
     g.add("quantity", "<measure>")
     g.add("quantity", "ratio_of <operand> to <operand>", Ratio)
     g.add("quantity", "<operand> divided_by|relative_to|/ <operand>", Ratio)
+    g.add("quantity", f"<operand> as {_SHARE} of <operand>", lambda a, b: Ratio(a, b, as_percentage=True))
     g.add("key", "<quantity>")
     g.add("key", "<column>")
 
@@ -109,14 +118,14 @@ def _items(g: Grammar) -> None:
     g.add("item", "<elided> and <field>", lambda a, b: (Show(a), Show(b)) if a.table == b.table else None)
     g.add("item", "<period>", lambda grain: (Show(grain),))
     g.add("item", "<value> 's <column>", lambda value, field: (Show(field), value))
-    g.add("item", "<grain> <key>", lambda unit, key: (By(Grain(unit)), Show(key)))
-    g.add("item", "<grain> <plural>", lambda unit, count: (By(Grain(unit)), Show(count)))
+    g.add("item", "<grain> <key> trend?", lambda unit, key: (By(Grain(unit)), Show(key)))
+    g.add("item", "<grain> <plural> trend?", lambda unit, count: (By(Grain(unit)), Show(count)))
     g.add("item", "total? <adjective> <metric>", lambda only, metric: (Show(metric), *only))
     g.add("item", "<value> <column>", lambda is_, field: (Show(field), is_) if is_.field != field else None)
     g.add(
         "item", "total <grain> <column>", lambda unit, field: (By(Grain(unit)), Show(Measure("sum", field)))
     )
-    g.add("item", "share|percentage|percent|proportion|fraction|% of all|total? <operand>", _share)
+    g.add("item", f"{_SHARE} of all|total? <operand>", _share)
     g.add("item", "<function> <measure> per <group>", _overall)
     g.add("item", "<function> <plural> per <group>", _overall)
     g.add("item", "<function> <grain> <operand>", lambda fn, unit, each: _overall(fn, each, Grain(unit)))
@@ -135,6 +144,7 @@ def _items(g: Grammar) -> None:
     g.constants("end", {"top|highest|largest|biggest": True, "bottom|lowest|smallest": False})
     g.add("best", "<superlative>")
     g.add("best", "<most> <expensive>", lambda most, price: Rank(price.key, most))
+    g.add("best", "<end> <measuring>", lambda most, field: Rank(field, most))
     g.add("top", "<end> <count>?", lambda descending, count: Top(count, descending))
     g.add("top", "<count> <end>?", Top)
     g.add("leaders", "<top> <things>", lambda top, things: (top, *_shown(things)))
@@ -142,12 +152,15 @@ def _items(g: Grammar) -> None:
     g.add("leaders", "<count>? <recent> <things>", _most_recent)
     g.add("item", "<leaders>")
     g.add("item", "<top> <group>", lambda top, group: (top, Show(group)))
-    g.add("item", "top? <count>? <most> common|frequent <column>", _commonest)
+    g.add("item", f"top? <count>? <most> {_COMMON} <column>", _commonest)
 
 
 def _clauses(g: Grammar) -> None:
     g.constants("has", {_RELATE: ("verb",), "with|having": ()})
+    g.constants("takes", {_TRANSITIVE: ("verb",)})
+    g.add("takes", "<has>")
     g.constants("preposition", {"that|which|who|where|in|from|at|on|within|placed_by|made_by": ()})
+    g.constants("preposition", {"work|works|working in|at|for": ()})
     g.constants("link", {"whose|of|for|among|across": (), _EXIST: ()})
     g.add("link", "<has>")
     g.add("link", "<preposition>")
@@ -159,17 +172,22 @@ def _clauses(g: Grammar) -> None:
     g.add("clause", "by|to <values>", lambda value: (value,))
     g.add("clause", "by <named_value>", lambda value: (value,))
 
-    g.add("clause", "<has> any|some? <things>", lambda verb, things: (*verb, *_about(things, had=True)))
+    g.add("clause", "<takes> any|some? <things>", lambda verb, things: (*verb, *_about(things, had=True)))
     g.add("clause", "<preposition> any|some? <things>", lambda _, things: _about(things))
     g.add("clause", "of|for|among|across all|their|its? <things>", lambda things: _about(things, owns=True))
     g.add("clause", "of <leaders>", _as_owner)
     g.add("clause", "no|without|without_any <things>", lambda things: _about(things, negated=True))
     g.add(
-        "clause", "not|never <has> <has>? any? <things>", lambda verb, _, t: (*verb, *_about(t, negated=True))
+        "clause",
+        "not|never <takes> <takes>? any? <things>",
+        lambda verb, _, t: (*verb, *_about(t, negated=True)),
     )
+    g.add("clause", "not|never been? <deed>", lambda entity: (About(entity, negated=True),))
+    g.add("clause", "has|have|had|use|used <column> <any_value>!", lambda field: _has_some(field, True))
+    g.add("clause", "not has|have|use <column> <any_value>!", lambda field: _has_some(field, False))
     g.add("clause", "not|never in|on any? <things>", lambda things: _about(things, negated=True))
 
-    @g.rule("clause", "<has> <tests> <counted>")
+    @g.rule("clause", "<takes> <tests> <counted>")
     def how_many(verb: Parts, tests: tuple[tuple[str, None], ...], count: Measure) -> Parts:
         return (*verb, *(Compare(count, operator, number) for operator, number in tests))
 
@@ -193,7 +211,7 @@ def _rankings(g: Grammar) -> None:
     g.add("ranking", "<most> <plural>", lambda most, count: Rank(count, most))
     g.add("ranking", "<how_often> <counted>", lambda most, n: Rank(n, most) if n.of.plural else None)
     g.add("ranking", "<recent> <time_column>", lambda last, field: Rank(field, last))
-    g.add("clause", "<has> top? <count>? <ranking>", lambda _, count, rank: (Top(count), rank))
+    g.add("clause", "<takes> top? <count>? <ranking>", lambda _, count, rank: (Top(count), rank))
     g.add("clause", "by <ranking>", lambda rank: (rank,))
     g.add("clause", f"whose <key> {BE} <most>", lambda key, most: (Rank(key, most),))
     g.add("clause", f"{BE} <best>", lambda rank: (rank,))
@@ -225,18 +243,28 @@ def _rankings(g: Grammar) -> None:
 def _questions(g: Grammar) -> None:
     g.constants("ask", {"can_you|could_you? show|give|tell|get|find|return|display me|us?": ()})
     g.constants("ask", {"calculate|compute|report|provide|break_down": (), "list|list_of": ("list",)})
-    g.constants("ask", {f"what|which|who {BE}|'s?": (), "which_of|in_which|how_much|how_much_is": ()})
+    g.constants(
+        "ask", {f"what|which|who {BE}|'s?": (), "which_of|in_which|how_much|how_much_is|how_much_did_we": ()}
+    )
+    g.constants("ask", {f"what {BE}|'s breakdown_of": (), "show|show_me|give_me? breakdown_of": ()})
     g.add("and_item", f"{_AND} their|its|corresponding? <item>")
     g.add("and_item", f"{_AND} how_many <counted>", lambda count: (Show(count),))
     g.add("head", "<ask>? all|all_of? <item> <and_item>*", lambda ask, one, more: (*(ask or ()), *one, *more))
     g.add("head", f"how_many|count {_NUMBER_OF}? <counted>", lambda count: (Show(count),))
     g.add("head", "<ask>? <plural> <by> <group> <and_group>* <any_value>!", _count_by)
     g.add("head", f"<ask> each <group> {_AND} its|corresponding? <quantity>", _for_each)
+    g.add("arrivals", "<happenings>", lambda field: _arrivals((Entity(field.table), ()), field.column))
+    g.add("arrivals", "new <things>", lambda things: _arrivals(things, START))
+    g.add("head", f"how_many|{_NUMBER_OF} <arrivals>")
+    g.add("head", f"<ask> {_NUMBER_OF} <arrivals>", lambda _, count: count)
+    g.add("head", "<arrivals> <by> <period>", lambda count, _, grain: (*count, By(grain)))
+    g.add("head", f"when {BE} <first_or_last> <things>", _when)
+    g.add("first_or_last", "<recent>")
+    g.constants("first_or_last", {"last": True, "first": False})
+    g.add("head", "<people> <has> <ranking>", _who)
     g.add("head", "rank <item>", lambda item: (Top(None, True), *item))
     g.add("head", "sort all? <item> <sort>", lambda item, sort: (*item, sort))
-    g.add(
-        "head", f"what|which <column> {BE} <most> common|frequent", lambda f, most: _commonest(None, most, f)
-    )
+    g.add("head", f"what|which <column> {BE} <most> {_COMMON}", lambda f, most: _commonest(None, most, f))
     g.add("front", "for|in? each <group> ,?", lambda group: (By(group, "each"),))
     g.add("front", "in|for|during? <condition> ,")
     g.add("tail", "<clause>")
@@ -256,6 +284,28 @@ def _questions(g: Grammar) -> None:
 def _counted_column(field: Field) -> Measure | None:
     """In `how many people report to ...`, `reports_to` is a verb, not what is counted."""
     return None if split_name(field.column)[-1:] in _PREPOSITIONS else Measure("count", field)
+
+
+def _extreme(adjective: Rank, field: Field) -> Measure | None:
+    """`The longest duration`."""
+    return Measure("max" if adjective.descending else "min", field) if adjective.key == field else None
+
+
+def _has_some(field: Field, has: bool) -> Parts:
+    return "verb", Missing(field, negated=has, or_nil=True)
+
+
+def _arrivals(things: Things, column: str) -> Parts:
+    return Show(Measure("count", *things)), Dated(Field(things[0].table, column))
+
+
+def _when(latest: bool, things: Things) -> Parts:
+    return (Show(Measure("max" if latest else "min", Field(things[0].table, TIME), things[1])),)
+
+
+def _who(people: Entity, _: Parts, rank: Rank) -> Parts | None:
+    """Only a column of their own says which people are meant."""
+    return (Show(people), rank) if isinstance(rank.key, Field) and rank.key.table == people.table else None
 
 
 def _shown(things: Things) -> Parts:

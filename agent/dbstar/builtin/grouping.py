@@ -28,6 +28,7 @@ from dbstar.builtin.meaning import (
     item_of,
     measures_in,
     passes_at_zero,
+    subject_of,
 )
 from dbstar.builtin.refusal import Misfit, Unclear
 from dbstar.builtin.schema import Schema
@@ -143,11 +144,33 @@ def _add_conditions(request: Request, frame: Frame, measures: list[Measure]) -> 
             raise Misfit("A share can't be mixed with other figures without a model.")
         parts, claim = _split_share(parts, share, bool(request.groups))
         part = tuple(frame.conditions(claim, table, subject, named))
+        if not claim and len(frame.groups) > 1:
+            raise Unclear("With two groupings, a share could be of the whole or of either; ask for one.")
         if claim and not part:
             raise Misfit("That holds for every row, so it has no share to work out.")
         request.shown[request.shown.index(share)] = Share(replace(first, only=()), part)
     request.conditions = frame.conditions(parts, table, subject, named)
+    _check_grain(request, frame, measures)
     _check_dates(request, {measure.of.table for measure in measures}, table, schema)
+
+
+def _check_grain(request: Request, frame: Frame, measures: list[Measure]) -> None:
+    """Where one thing has several rows, a figure of the rows is not one of the things."""
+    schema = frame.schema
+    limits = [*request.groups, *(subject_of(c) or c for c in request.conditions)]
+    is_timed = any(
+        isinstance(limit, Grain | During) or (isinstance(limit, Field) and schema.is_year(limit))
+        for limit in limits
+    )
+    for measure in measures:
+        if not isinstance(field := measure.of, Field) or measure.function == "distinct":
+            continue
+        is_total, is_of_things = measure.function == "sum", field.qualified or field.table in frame.mentioned
+        if is_total and schema.is_yearly_reading(field) and not is_timed:
+            raise Unclear(f"{field.table} has {field.column} for each year; say which year, or 'by year'.")
+        identity = schema.repeated_identity(Entity(field.table))
+        if identity and is_of_things and not is_total and schema.is_flow(field):
+            raise Unclear(f"One {identity.column} has several rows, so that could be of rows or of totals.")
 
 
 def _check_mentions(parts: list[Part], fact: str, schema: Schema) -> None:

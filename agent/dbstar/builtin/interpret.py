@@ -45,6 +45,11 @@ def _listed_request(frame: Frame) -> Request:
         raise Misfit("Say what to count or total for each period.")
     if not all(isinstance(group, Entity) or group in frame.shown for group in frame.groups):
         raise Misfit("Say what to count or total for each group.")
+    counts_things = len(frame.shown) == 1 and isinstance(frame.shown[0], Entity) and "list" not in frame.parts
+    if counts_things and any(
+        isinstance(p, By) and p.item in frame.groups and p.word != "each" for p in frame.parts
+    ):
+        raise Misfit("Things by group are counted; say 'list' for the things themselves.")
     subject = frame.subject or next((group for group in frame.groups if isinstance(group, Entity)), None)
     named = {item.table for item in frame.shown if isinstance(item, Field) and frame.identifies(item)}
     groups = [group for group in frame.groups if not isinstance(group, Entity) or group.table not in named]

@@ -16,15 +16,27 @@ from dbstar.builtin.schema import (
     CURRENCIES,
     FLAG_WORDS,
     KEY_WORDS,
+    MEASURING_UNITS,
     SCALES,
+    SUMS_OF_MONEY,
     TIME_SUFFIXES,
     Schema,
     role_words,
     word_set,
 )
-from dbstar.builtin.tokens import Token, is_plural, name_keys, same_name, singulars, tokenize, undoubled
+from dbstar.builtin.tokens import (
+    Token,
+    is_participle,
+    is_plural,
+    name_keys,
+    same_name,
+    singulars,
+    tokenize,
+    undoubled,
+    verb_stem,
+)
 from dbstar_profiling.metadata import Metric
-from dbstar_profiling.words import split_name, stem
+from dbstar_profiling.words import split_name
 
 Terminals = dict[tuple[str, int], list[Binding]]
 
@@ -32,7 +44,7 @@ LOOSE = 2
 """The cost of a name that is only part of the thing's own."""
 _BACKSTAGE = 5
 _GOVERNED = -3
-_LONGEST_NAME = 7
+LONGEST_NAME = 7
 _LONGEST_VALUE = 16
 _MAX_CODES = 1500
 _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
@@ -47,12 +59,13 @@ _ESSENTIAL = word_set(
 _LIKELY_CODES = word_set(
     "placed made listed recorded located live reversed ordered sorted combined high low complete full "
     "generated current missing common frequent unique daily weekly monthly quarterly yearly annual "
-    "prior previous past"
+    "prior previous past used new received"
 )
 _SELLING = word_set("sale order invoice")
 # A date for one of these may lie ahead, so having one doesn't say that it happened.
 _FORESEEN = word_set("ended expired scheduled planned expected estimated required promised renewed matured")
-_PARTICIPLES = word_set("born paid sent sold built")
+_JOINING_WORDS = word_set("in on or at as by to of is and")
+_SEXES = {"f": ("female", "woman"), "m": ("male", "man")}
 _ORIGINS = word_set("from origin source src departure sender")
 _DESTINATIONS = word_set("to destination dest dst arrival recipient")
 # By the last word of a column's name: adjectives for more of it, and for less.
@@ -64,6 +77,14 @@ _ADJECTIVES = {
     "height": ("taller tallest", "shorter shortest"),
     "length": ("longer longest", "shorter shortest"),
     "duration": ("longer longest", "shorter shortest"),
+    "distance": ("longer longest farther farthest", "shorter shortest"),
+}
+# By the same word: verbs for having so much of it.
+_VERBS = {
+    "age": "aged old",
+    "price": "cost costs costing priced",
+    "weight": "weigh weighs weighed weighing",
+    "salary": "earn earns earning paid",
 }
 
 
@@ -73,6 +94,7 @@ class Lexicon:
         self._names: dict[str, dict[tuple[str, Any], int]] = defaultdict(dict)
         self._values: dict[str, dict[Field, list[object]]] = defaultdict(dict)
         self._events: dict[str, list[Field]] = defaultdict(list)
+        self._deeds: dict[str, list[Entity]] = defaultdict(list)
         self.known: dict[str, str] = {}
         """Each name in words, with what it names."""
         self.descriptions: dict[str, str] = {}
@@ -99,8 +121,10 @@ class Lexicon:
             self._add("table", entity, split_name(synonym), cost)
         self._add("table", entity, words, cost)
         self._add("table", entity, split_name(table))
-        if len(words) > 1 and words[-1] in ("data", "list", "info", "table"):
-            self._add("table", entity, words[:-1], cost + LOOSE)
+        self._add("table", entity, split_name(" ".join(schema.catalog[table].parts[-2:])))
+        self._deeds["".join(map(verb_stem, words))].append(entity)
+        if schema.noun(table) != words:
+            self._add("table", entity, schema.noun(table), cost + LOOSE)
         elif len(words) == 2:
             self._add("table", entity, words[1:], cost + LOOSE + 1)
         if not cost:
@@ -145,8 +169,7 @@ class Lexicon:
         if schema.is_time(field) or schema.is_year(field):
             event = [word for word in words if word not in TIME_SUFFIXES | {"year", "of"}]
             self._add("event_noun", field, event, cost)
-            verb = "born" if event in (["birth"], ["dob"]) else "".join(map(stem, event))
-            self._events[verb].append(field)
+            self._events["".join(map(verb_stem, event))].append(field)
         self._add_flag(field, own, cost)
         if not cost:
             self._note(words, f"a column of {field.table}", description, 2 * schema.is_flow(field))
@@ -164,6 +187,9 @@ class Lexicon:
             group = next((group for group in self._schema.column(field).variants if value in group), [value])
             spellings = self._values[_value_key(value)].setdefault(field, [])
             spellings += [spelling for spelling in group if spelling not in spellings]
+            if split_name(field.column)[-1:] in (["gender"], ["sex"]):
+                for word in next((w for code, w in _SEXES.items() if value.lower() in (code, *w)), ()):
+                    self._values[word][field] = spellings
 
     def codes(self) -> dict[str, str]:
         """The values that may be offered in place of an unknown word, with what each is a value of."""
@@ -197,6 +223,7 @@ class Lexicon:
                 *self._events_at(tokens, start),
                 *self._elided(tokens, start),
                 *self._described(tokens[start], start),
+                *self._people(tokens[start], start),
                 *_literals(tokens, start),
             ):
                 found[kind, start].append(binding)
@@ -206,15 +233,17 @@ class Lexicon:
         self, tokens: Sequence[Token], start: int, grammar_words: Collection[str]
     ) -> Iterator[tuple[str, Binding]]:
         words: list[str] = []
-        for end, token in enumerate(tokens[start : start + _LONGEST_NAME], start + 1):
+        for end, token in enumerate(tokens[start : start + LONGEST_NAME], start + 1):
             if token.kind not in ("word", "number") or token.word[0] in "-$":
                 return
             words.append(token.word)
             costs: dict[tuple[str, Any], int] = {}
             # "Date of birth" and "birth date" are one name.
             turned = [words[2], words[0]] if len(words) == 3 and words[1] == "of" else []
-            plain = [word for word in words if word != "of"] if words[0] == "number" != words[-1] else []
-            for key in sorted(name_keys(words) | name_keys(turned) | name_keys(plain * (words[-1] != "of"))):
+            # So are "years of service" and "years service", or "units were sold" and "units sold".
+            plain = [word for word in words if word not in ("of", "were", "was")]
+            plain = plain if plain[:1] == words[:1] and plain[-1] == words[-1] != "number" else []
+            for key in sorted(name_keys(words) | name_keys(turned) | name_keys(plain)):
                 for entry, cost in self._names.get(key, {}).items():
                     costs[entry] = min(cost, costs.get(entry, cost))
             for (kind, value), cost in costs.items():
@@ -242,6 +271,9 @@ class Lexicon:
             keys = name_keys([token.word for token in run]) if matches and run[0].kind != "quoted" else set()
             if before in ("by", "per", "each") and not self._column_keys.isdisjoint(keys):
                 # "By manager" asks for groups, though a job may be called Manager.
+                continue
+            if len(run) == 1 and run[0].kind == "word" and run[0].text in _JOINING_WORDS:
+                # Typed in lower case, "in" and "or" are never the codes that are spelt so.
                 continue
             beside = [[token.word] for token in (*tokens[max(start - 1, 0) : start], *tokens[end : end + 1])]
             told = {f.table for f in matches for w in beside if same_name(w, schema.table_words(f.table))}
@@ -272,20 +304,39 @@ class Lexicon:
 
     def _events_at(self, tokens: Sequence[Token], start: int) -> Iterator[tuple[str, Binding]]:
         """Dates named by a participle: `hired` for `hire_date`, `signed up` for `signup_date`."""
-        word = tokens[start].word
-        if tokens[start].kind == "word" and (word.endswith("ed") or word in _PARTICIPLES):
-            for end in range(start + 1, min(start + 2, len(tokens)) + 1):
-                verb = "".join(stem(token.word) for token in tokens[start:end])
-                for field in self._events.get(verb, ()):
-                    cost = _BACKSTAGE * self._schema.is_backstage(field.table)
-                    yield "event", Binding(start, end, field, cost)
-                    if self._says_it_happened(tokens[start:end], tokens[end : end + 1], field):
-                        yield "flag", Binding(start, end, Missing(field, negated=True), cost + LOOSE)
+        schema, word = self._schema, tokens[start].word if tokens[start].kind == "word" else ""
+        for end in range(start + 1, min(start + 2, len(tokens)) + 1):
+            run, after = tokens[start:end], tokens[end : end + 1]
+            verb = "".join(verb_stem(token.word) for token in run)
+            is_denial = word.startswith("un") and verb not in self._events
+            verb = verb_stem(word[2:]) if is_denial and len(run) == 1 else verb
+            for field in self._events.get(verb, ()):
+                cost = _BACKSTAGE * schema.is_backstage(field.table)
+                if is_participle(word) and not is_denial:
+                    # "Closed in May" goes by the closing date, though a state is called closed too.
+                    is_state = any(state.table == field.table for state in self._values_of(run))
+                    yield "event", Binding(start, end, field, cost - is_state)
+                if is_participle(word.removeprefix("un")) and self._says_it_happened(run, after, field):
+                    yield "flag", Binding(start, end, Missing(field, negated=not is_denial), cost + LOOSE)
+                if is_plural(run[-1].word) and not is_denial and self._is_only_an_event(run):
+                    yield "happenings", Binding(start, end, field, cost + LOOSE)
+            for entity in self._deeds.get(verb, ()) if is_participle(word) and not is_denial else ():
+                yield "deed", Binding(start, end, entity, _BACKSTAGE * schema.is_backstage(entity.table))
+
+    def _is_only_an_event(self, noun: Sequence[Token]) -> bool:
+        """`Signups` counts a date's rows, unless a table or column has that name or it can mean money."""
+        words = [token.word for token in noun]
+        is_named = any(
+            kind != "event_noun" for key in name_keys(words) for kind, _ in self._names.get(key, ())
+        )
+        return not is_named and SUMS_OF_MONEY.isdisjoint(singulars(words[-1]))
 
     def _says_it_happened(self, verb: Sequence[Token], after: Sequence[Token], field: Field) -> bool:
         """`Closed things` have a closing date, if some have none and no code says `closed`."""
         column, table = self._schema.column(field), self._schema.table_words(field.table)
-        stands_alone = all(token.kind == "sign" or same_name([token.word], table[:1]) for token in after)
+        stands_alone = all(
+            token.kind == "sign" or any(same_name([token.word], [word]) for word in table) for token in after
+        )
         is_plain = not column.sentinels and verb[0].word not in _FORESEEN and not self._values_of(verb)
         return stands_alone and is_plain and bool(column.null_count)
 
@@ -301,17 +352,30 @@ class Lexicon:
     def _described(self, token: Token, start: int) -> Iterator[tuple[str, Binding]]:
         """Columns named by an adjective, such as `oldest`."""
         word = token.word if token.kind == "word" else ""
-        word = {"expensive": "priciest", "aged": "older"}.get(word, word)
+        word = "priciest" if word == "expensive" else word
+        for noun in (noun for noun, verbs in _VERBS.items() if word in verbs.split()):
+            for field, cost in self._quantities(noun):
+                yield "measuring", Binding(start, start + 1, field, cost)
         for noun, (more, less) in _ADJECTIVES.items():
             if word in (more + " " + less).split():
                 kind = "superlative" if word.endswith("est") else "comparative"
                 kind = token.word if word != token.word else kind
-                for (entry, field), cost in self._names.get(noun, {}).items():
-                    if entry == "field" and self._schema.is_quantity(field):
-                        yield kind, Binding(start, start + 1, Rank(field, word in more.split()), cost)
+                for field, cost in self._quantities(noun):
+                    yield kind, Binding(start, start + 1, Rank(field, word in more.split()), cost)
         if word in ("oldest", "youngest"):
             for field in self._events.get("born", ()):
                 yield "superlative", Binding(start, start + 1, Rank(field, word == "youngest"), 1)
+
+    def _quantities(self, noun: str) -> Iterator[tuple[Field, int]]:
+        for (kind, field), cost in self._names.get(noun, {}).items():
+            if kind == "field" and self._schema.is_quantity(field):
+                yield field, cost
+
+    def _people(self, token: Token, start: int) -> Iterator[tuple[str, Binding]]:
+        for table in self._schema.tables if token.word == "who" else ():
+            label = self._schema.label(Entity(table))
+            if len(label) == 2 or any("full" in split_name(field.column) for field in label):
+                yield "people", Binding(start, start + 1, Entity(table))
 
 
 def metric_names(metric: Metric) -> list[list[str]]:
@@ -321,6 +385,8 @@ def metric_names(metric: Metric) -> list[list[str]]:
 def _loose_names(words: list[str], description: str) -> Iterator[list[str]]:
     core = [word for word in words if word not in CURRENCIES | SCALES]
     yield core
+    if len(core) > 1 and core[-1] in MEASURING_UNITS:
+        yield core[:-2] if core[-2] == "in" else core[:-1]
     if core and core[-1] not in KEY_WORDS:
         yield from (core[at:] for at in range(1, len(core)) if _ESSENTIAL.isdisjoint(core[:at]))
     # A description that is a short noun phrase is another name.

@@ -15,6 +15,7 @@ from dbstar.builtin.meaning import (
     Grain,
     Is,
     Measure,
+    Missing,
     Part,
     Related,
     Show,
@@ -82,6 +83,8 @@ def attachment_cost(parts: Sequence[Part], schema: Schema) -> int:
             total += min(cost(amount, latest | subject), _OTHER_MENTIONED)
         elif isinstance(part, Condition):
             total += sum(cost(field, latest, by_value) for field, by_value in _tested(part))
+            # "Has a column" more often leads up to its value than says only that it has one.
+            total += isinstance(part, Missing) and part.or_nil
         elif isinstance(item, Entity) and isinstance(part, By):
             total += not any(schema.determines(table, item) for table in anchor & schema.tables.keys())
         elif isinstance(item, Grain) and item.field:

@@ -11,9 +11,10 @@ from typing import Literal
 Unit = Literal["day", "week", "month", "quarter", "year"]
 Function = Literal["count", "distinct", "sum", "avg", "median", "min", "max"]
 
-# The grammar sees no schema, so it writes these for a table's key column and for its date column.
+# The grammar sees no schema, so it writes these for a table's key, its date, and the date a row began.
 KEY = "<key>"
 TIME = "<time>"
+START = "<start>"
 
 
 @dataclass(frozen=True)
@@ -153,6 +154,7 @@ class Governed:
 class Ratio:
     numerator: Measure | Governed
     denominator: Measure | Governed
+    as_percentage: bool = False
 
 
 @dataclass(frozen=True)
@@ -216,8 +218,15 @@ class Overall:
     function: Function
 
 
+@dataclass(frozen=True)
+class Dated:
+    """The date that the question's periods go by."""
+
+    field: Field
+
+
 Marker = Literal["distinct", "verb", "and", "also", "list", "instead"]
-Part = Show | About | By | Rank | Sort | Top | Overall | Condition | Marker
+Part = Show | About | By | Rank | Sort | Top | Overall | Dated | Condition | Marker
 """The grammar gives a question as a sequence of these, in the order spoken."""
 
 
@@ -274,6 +283,10 @@ def measures_in(item: object) -> list[Measure | Governed]:
 def is_additive(item: object) -> bool:
     """Whether the figure for no rows at all is zero."""
     return isinstance(item, Measure) and item.function in ("count", "distinct", "sum")
+
+
+def is_percentage(item: object) -> bool:
+    return isinstance(item, Share) or (isinstance(item, Ratio) and item.as_percentage)
 
 
 def subject_of(condition: Condition) -> Field | Entity | None:

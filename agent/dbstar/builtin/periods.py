@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from datetime import date, timedelta
 
 from dbstar.builtin.chart import Grammar
@@ -47,7 +48,9 @@ def add_period_rules(grammar: Grammar) -> None:
     grammar.constants("span", {f"{unit[0]}td": _to_date(unit) for unit in UNITS[2:]})
 
     add("other_span", ",|or|,_or in? <span>", lambda span: (span,))
-    add("periods", "in|during|for|of|on|over|within? <span> <other_span>*", lambda one, more: (one, *more))
+    add("periods", "in|during|for|of|on|within? <span> <other_span>*", lambda one, more: (one, *more))
+    # "Over 2000" is far more often a number than a year.
+    add("periods", "over <year>! <span>", lambda span: (span,))
     add("periods", "<open_period>", lambda period: (period,))
     add("open_period", "before|prior_to|earlier_than <span>", lambda s: _between(None, s.start, "before", s))
     add("open_period", "after|later_than <span>", lambda s: _between(s.end, None, "after", s))
@@ -58,6 +61,24 @@ def add_period_rules(grammar: Grammar) -> None:
     add("open_period", "between <span> and <span>", _range)
     add("open_period", "between|from <month> and|to|through <month> <year>", _month_range)
     add("open_period", "from <span> to|through <span>", _range)
+
+
+def vague_period(question: str) -> tuple[str, list[str]] | None:
+    """Words that could be either of two periods, and the question with each."""
+    if found := re.search(r"\bthe last (day|week|month|year)\b(?! of)", question, re.IGNORECASE):
+        wordings = [f"the previous calendar {found[1]}", f"the past {found[1]}"]
+        return found[0], [question.replace(found[0], wording) for wording in wordings]
+    return None
+
+
+def with_years(question: str) -> list[str]:
+    """The question with each year that a month or quarter given without one is likely to be in."""
+    names = "|".join([*_MONTHS, "q[1-4]", "(?:first|second|third|fourth) quarter"])
+    found = re.search(
+        rf"\b(?:in|during|since) (?:the )?(?:{names})\b(?!.*(?:\d{{4}}|year))", question, re.IGNORECASE
+    )
+    years = ("this year", "last year")
+    return [f"{question[: found.end()]} {year}{question[found.end() :]}" for year in years] if found else []
 
 
 def _months(year: int, month: int, count: int, words: str) -> Period:

@@ -15,6 +15,7 @@ from dbstar.builtin.interpret import interpret
 from dbstar.builtin.lexicon import Lexicon
 from dbstar.builtin.likelihood import attachment_cost
 from dbstar.builtin.meaning import During, Entity, Field, Grain, Part, Request
+from dbstar.builtin.periods import vague_period, with_years
 from dbstar.builtin.refusal import MODEL_ADVICE, Misfit, Refusal, Unclear
 from dbstar.builtin.schema import Schema
 from dbstar.builtin.sources import lexicon_for, schema_for
@@ -57,6 +58,8 @@ class Planner:
 
     def request(self, question: str) -> Request | None:
         """The one reading of a question, if it has one that can be answered."""
+        if vague_period(question):
+            return None
         tokens, grammar = tokenize(question), english()
         try:
             readings = self._likeliest(
@@ -73,6 +76,10 @@ class Planner:
         terminals = self._lexicon.terminals(tokens, grammar.words)
         if unknown := unbound_words(tokens, terminals, grammar.words):
             return unknown_words_refusal(unknown, self._lexicon) if depth else Refusal("unanswerable", "")
+        if vague := vague_period(question):
+            return self._ask(
+                f"'{vague[0]}' could be a calendar period, or one ending today.", vague[1], depth
+            )
         parser = Parser(grammar, tokens, terminals)
         try:
             readings = self._likeliest(parser)
@@ -80,6 +87,8 @@ class Planner:
             return _unanswerable("The question can be read in too many ways; ask a shorter one.")
         except Misfit as misfit:
             return _unanswerable(str(misfit))
+        if not readings and depth and (choices := self._working(with_years(question), depth)):
+            return Refusal("needs_input", "It isn't clear which year is meant.", choices)
         if not readings:
             words = [token for token in tokens if token.kind != "sign"] or tokens
             stuck = tokens[parser.furthest] if parser.furthest < len(tokens) else words[-1]
@@ -87,7 +96,9 @@ class Planner:
             return _unanswerable(f"The built-in planner can't follow the question from '{rest}' on.")
         if len(readings) == 1 and isinstance(readings[0].outcome, Plan):
             return readings[0].outcome
-        message, rewordings = self._doubt(question, tokens, readings)
+        return self._ask(*self._doubt(question, tokens, readings), depth)
+
+    def _ask(self, message: str, rewordings: list[str], depth: int) -> Refusal:
         choices = self._working(rewordings, depth) if depth else []
         return Refusal("needs_input", message, choices) if choices else _unanswerable(message)
 

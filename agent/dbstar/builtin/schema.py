@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from decimal import Decimal
 from functools import cached_property
 
-from dbstar.builtin.meaning import Entity, Field, Link
+from dbstar.builtin.meaning import Entity, Field, Is, Link
 from dbstar.builtin.refusal import Misfit, Unclear
-from dbstar.builtin.tokens import is_plural, same_name, undoubled
+from dbstar.builtin.tokens import is_plural, same_name, undoubled, verb_stem
 from dbstar_profiling.catalog import Catalog
 from dbstar_profiling.metadata import Metadata, TableMetadata
 from dbstar_profiling.profile import ColumnProfile, Profile
@@ -24,10 +26,17 @@ def word_set(text: str) -> frozenset[str]:
 KEY_WORDS = word_set("id key code fk pk sk uuid")
 CURRENCIES = word_set("usd eur gbp dollars")
 SCALES = word_set("cents thousands millions billions")
+MEASURING_UNITS = word_set("kg lb lbs grams km miles cm mm ms sec seconds minutes mins hours hrs days sqft")
 TIME_SUFFIXES = word_set("at on date time timestamp ts datetime dt utc")
 FLAG_WORDS = word_set("is has flag yn")
+# Nouns whose plural can mean how much as well as how many.
+SUMS_OF_MONEY = word_set(
+    "sale payment purchase refund expense cost fee charge donation deposit withdrawal transfer earning "
+    "revenue bill"
+)
 _TRUTHS = [("true", "false"), ("t", "f"), ("y", "n"), ("yes", "no"), ("1", "0")]
 _TABLE_PREFIXES = word_set("dim fct fact stg int rpt ref tbl raw mart")
+_TABLE_SUFFIXES = word_set("data list info table")
 # Quantities that English adds up without being told to: "sales by month" means their total.
 _FLOWS = word_set(
     "amount revenue sales sold quantity qty amt total subtotal profit spend volume units turnover"
@@ -35,6 +44,11 @@ _FLOWS = word_set(
 _NOT_FLOWS = word_set("avg average mean per rate ratio pct percent percentage share margin min max running")
 # Dates that say something about a row without being when it happened.
 _SIDE_DATES = word_set("birth dob born updated modified update end expiry due deleted loaded left closed")
+# Dates from which a row goes on being so.
+_BEGINNINGS = word_set("hired joined signup registered enrolled founded established")
+_SHARES = word_set("pct percent percentage rate ratio")
+_MANY_THINGS = 20
+_SCALE_POINTS = 6
 _CALENDARS = word_set("date dates calendar day days")
 _MAX_HOPS = 5
 
@@ -87,8 +101,25 @@ class Schema:
         return self._columns.get(Field(field.table, field.column)) or ColumnProfile(field.column, "VARCHAR")
 
     def table_words(self, table: str) -> list[str]:
-        words = split_name(self.catalog[table].parts[-1]) or [table.lower()]
-        return words[1:] if len(words) > 1 and words[0] in _TABLE_PREFIXES else words
+        return plain_words(self.catalog[table].parts[-1])
+
+    def own_name(self, table: str) -> list[str] | None:
+        """Where another table goes by the same words, words for this one alone."""
+        twins = [
+            t for t in self.tables if t != table and same_name(self.table_words(t), self.table_words(table))
+        ]
+        if all(map(self.is_backstage, twins)) and not self.is_backstage(table):
+            return None
+        parts = self.catalog[table].parts
+        is_shared = any(
+            same_name(split_name(self.catalog[t].parts[-1]), split_name(parts[-1])) for t in twins
+        )
+        return split_name(" ".join(parts[-1 - is_shared :]))
+
+    def noun(self, table: str) -> list[str]:
+        """A table's name, less a last word that says only that it is one."""
+        words = self.table_words(table)
+        return words[:-1] if len(words) > 1 and words[-1] in _TABLE_SUFFIXES else words
 
     def own_words(self, field: Field) -> list[str]:
         """A column's name, less its table's: `name` for a `thing_name` in `things`."""
@@ -127,6 +158,63 @@ class Schema:
         words = [word for word in split_name(field.column) if word not in CURRENCIES | SCALES]
         is_named_so = bool(words) and (words[-1] in _FLOWS or words[0] == "total")
         return self.is_quantity(field) and is_named_so and _NOT_FLOWS.isdisjoint(words)
+
+    def adds_up(self, field: Field) -> bool:
+        """Also true of a column such as `hours`, whose total is meant by `how many` but not by itself."""
+        words = split_name(field.column)
+        is_plural_unit = any(map(is_plural, words[-1:])) and _NOT_FLOWS.isdisjoint(words)
+        return self.is_flow(field) or (self.is_quantity(field) and is_plural_unit)
+
+    def is_proportion(self, field: Field) -> bool:
+        most = self.column(field).max
+        is_fraction = isinstance(most, float | Decimal) and 0 < most < 1 and not self.adds_up(field)
+        return is_fraction or "%" in field.column or not _SHARES.isdisjoint(split_name(field.column))
+
+    def is_yearly_reading(self, field: Field) -> bool:
+        """Whether each thing has the figure anew for every year, as it would a population."""
+        keys = [key for key in self.tables[field.table].keys if len(key) > 1]
+        is_yearly = any(self.is_year(Field(field.table, column)) for key in keys for column in key)
+        return is_yearly and not self.adds_up(field)
+
+    def counts_events(self, field: Field) -> bool:
+        """Whether a column such as `clicks` says how many things happened on its row's date."""
+        column, words = self.column(field), split_name(field.column)
+        is_count = column.kind == "integer" and MEASURING_UNITS.isdisjoint(words) and self.adds_up(field)
+        return is_count and (column.distinct_count or 0) > _SCALE_POINTS and self.is_event(field.table)
+
+    def repeated_identity(self, entity: Entity) -> Field | None:
+        """The `thing_id` or `thing` of a table of `things` in which each has several rows."""
+        if entity.as_rows or any(link.ref_table == entity.table for link in self.links):
+            return None
+        noun, fields = self.noun(entity.table), self.fields(entity.table)
+
+        def called(*names: list[str]) -> list[Field]:
+            return [f for f in fields if any(same_name(split_name(f.column), name) for name in names)]
+
+        if ids := called([*noun, "id"], [*noun, "number"], [*noun, "no"]):
+            found = [field for field in ids[:1] if self._repeats(field, 1) and not self.reference(field)]
+        else:
+            names = [field for field in called(noun, [*noun, "name"]) if self.column(field).kind == "text"]
+            found = [field for field in names if self._repeats(field, 0.5) and not self._has_id(entity.table)]
+        return replace(found[0], plural=entity.plural) if found else None
+
+    def _repeats(self, field: Field, share: float) -> bool:
+        """Whether the column has fewer different values than this share of its values."""
+        column, rows = self.column(field), self.tables[field.table].row_count or 0
+        share = min(share, 0.8) if "distinct_count" in column.estimated else share
+        return 0 < (column.distinct_count or 0) < share * (rows - (column.null_count or 0))
+
+    def _has_id(self, table: str) -> bool:
+        return any(self.column(field).role == "key" and self.is_unique(field) for field in self.fields(table))
+
+    def stands_for_things(self, field: Field) -> bool:
+        """Whether the column's values are individuals with no table of their own, and not kinds."""
+        is_named_so = not (KEY_WORDS - {"code"} | {"name"}).isdisjoint(split_name(field.column)[-1:])
+        return is_named_so or (self.column(field).distinct_count or 0) > _MANY_THINGS
+
+    def spans_rows(self, field: Field) -> bool:
+        """Whether one such individual can have several rows."""
+        return self.stands_for_things(field) and not self.is_unique(field)
 
     def flag_sides(self, field: Field) -> list[tuple[object, ...]]:
         """The values for yes and for no, if the column holds nothing else."""
@@ -204,8 +292,12 @@ class Schema:
         options = [["name"], ["firstname", "lastname"]]
         options += [[name] for name in texts if same_name([name], words) or same_name([name], words[-1:])]
         options += [["fullname"], ["title"], *([["description"], ["label"]] if len(fields) < 4 else [])]
+        # Things with an id may share a name. With none, a name that repeats is that of something else.
+        if not self._has_id(table):
+            repeated = {name for name, column in texts.items() if self._repeats(Field(table, column), 0.5)}
+            options = [names for names in options if len(names) > 1 or names[0] not in repeated]
         # Any other name counts only in the place where a table's own name goes, straight after its key.
-        leading = [field.column for field in fields[:2]]
+        leading = [field.column for field in fields[:2] if not self._repeats(field, 1)]
         options += [[name] for name, column in texts.items() if name.endswith("name") and column in leading]
         return next(([texts[name] for name in names] for names in options if texts.keys() >= set(names)), [])
 
@@ -221,14 +313,45 @@ class Schema:
         if stated := self.about(table).time_column:
             return [Field(table, stated)]
         dates = [field for field in self.dates(table) if _SIDE_DATES.isdisjoint(split_name(field.column))]
-        created = [field for field in dates if self._event(field) == [stem("created")]]
-        return [field for field in dates if self._dates_own_table(field)] or created or dates
+        created = [field for field in dates if self._is_when(field, "created")]
+        return [field for field in dates if self.dates_own_table(field)] or created or dates
 
-    def _event(self, field: Field) -> list[str]:
-        return [stem(word) for word in self.own_words(field) if word not in TIME_SUFFIXES | {"year", "of"}]
+    def _is_when(self, field: Field, *verbs: str) -> bool:
+        words = [word for word in self.own_words(field) if word not in TIME_SUFFIXES | {"year", "of"}]
+        return "".join(map(verb_stem, words)) in map(verb_stem, verbs)
 
-    def _dates_own_table(self, field: Field) -> bool:
-        return self._event(field) in ([], [stem(self.table_words(field.table)[-1])])
+    def dates_own_table(self, field: Field) -> bool:
+        noun = self.table_words(field.table)[-1]
+        # A payment that failed is still a payment, with no date on which it was paid.
+        is_outcome = self.column(field).null_count and stem(noun) not in map(stem, split_name(field.column))
+        return self._is_when(field, "") or (self._is_when(field, noun) and not is_outcome)
+
+    def _later_dates(self, table: str) -> list[Field]:
+        """Dates that only some rows have reached."""
+        return [field for field in self.dates(table) if self.column(field).null_count]
+
+    def is_beginning(self, field: Field) -> bool:
+        """Whether a row goes on being so after this date, so that it also belongs to later periods."""
+        if self.about(field.table).time_column or self.dates_own_table(field):
+            return False
+        is_open = self._is_when(field, "started") and bool(self._later_dates(field.table))
+        return is_open or self._is_when(field, *_BEGINNINGS)
+
+    def dates_outcome(self, field: Field, state: Is) -> bool:
+        """Whether the date of a row will also do for a state, as no other date could be that state's."""
+        others = [str(v).lower() for v, _ in self.column(state.field).common_values if v not in state.values]
+        is_only = self._is_when(field, "created") and all(
+            self._is_when(later, *others) for later in self._later_dates(field.table)
+        )
+        return is_only or self.dates_own_table(field) or bool(self.about(field.table).time_column)
+
+    def start_of(self, table: str) -> Field:
+        """The date on which a row was new."""
+        verbs = ("created", "started", "opened", *_BEGINNINGS)
+        found = [f for f in self.dates(table) if self._is_when(f, *verbs) or self.dates_own_table(f)]
+        if len(found) != 1:
+            raise Misfit(f"No one column says when a row of {table} was new.")
+        return found[0]
 
     def is_event(self, table: str) -> bool:
         """Whether rows happen on a date of their own."""
@@ -237,9 +360,11 @@ class Schema:
     def lasts(self, table: str) -> bool:
         """Whether rows are things with a history in other tables, so that their date is only their start."""
         dates = self.event_dates(table)
-        if not dates or self.about(table).time_column or self._dates_own_table(dates[0]):
+        if not dates or self.about(table).time_column or self.dates_own_table(dates[0]):
             return False
-        if self._event(dates[0]) == [stem("created")] and not self.label(Entity(table)):
+        if self.is_beginning(dates[0]):
+            return True
+        if self._is_when(dates[0], "created") and not self.label(Entity(table)):
             return False
         return any(k.ref_table == table != k.table and self.event_dates(k.table) for k in self.links)
 
@@ -361,6 +486,11 @@ class Schema:
                 f"{' and '.join(names)} are connected in more than one way: through {' or '.join(found)}."
             )
         return found[0]
+
+
+def plain_words(table_name: str) -> list[str]:
+    words = split_name(table_name) or [table_name.lower()]
+    return words[1:] if len(words) > 1 and words[0] in _TABLE_PREFIXES else words
 
 
 def role_words(link: Link) -> list[str]:

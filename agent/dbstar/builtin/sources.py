@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dbstar.builtin.grammar import english
-from dbstar.builtin.lexicon import Lexicon, metric_names
+from dbstar.builtin.lexicon import LONGEST_NAME, Lexicon, metric_names
 from dbstar.builtin.meaning import Field
-from dbstar.builtin.schema import Schema
+from dbstar.builtin.schema import KEY_WORDS, Schema, plain_words
 from dbstar.builtin.tokens import name_keys, tokenize
 from dbstar.privacy import Privacy
-from dbstar_profiling.metadata import Metric
+from dbstar_profiling.catalog import Table
+from dbstar_profiling.words import split_name
 
 if TYPE_CHECKING:
     from dbstar.workspace import Workspace
@@ -19,13 +21,15 @@ if TYPE_CHECKING:
 _SMALL_TABLES = 30
 _SMALL_ROWS = 3_000_000
 _TOKEN_BUDGET = 4000
+_MOST_NAMED = 12
+_HOPS = 2
 
 
 def schema_for(text: str, workspace: Workspace) -> Schema:
     catalog, metadata = workspace.catalog, workspace.metadata
     is_personal = Privacy(workspace).is_personal
-    words = [token.word for token in tokenize(text)]
-    metrics = [metric for metric in metadata.metrics if _is_named(metric, words)]
+    phrases = _phrase_keys([token.word for token in tokenize(text)])
+    metrics = [m for m in metadata.metrics if any(name_keys(name) & phrases for name in metric_names(m))]
     needed = {name for metric in metrics for name in (*metric.tables, *(d.table for d in metric.dimensions))}
     needed = {name for name in needed if name in catalog}
     marts = [
@@ -40,6 +44,7 @@ def schema_for(text: str, workspace: Workspace) -> Schema:
     if is_small:
         profile = workspace.analyzer.profile(sorted(needed | {table.name for table in front}))
         return Schema(profile, catalog, metadata, is_personal)
+    needed |= set(_named_or_referred_to(phrases, front))
     selection = workspace.finder.select(text, token_budget=_TOKEN_BUDGET, also=sorted(needed))
     return Schema(selection.profile, catalog, metadata, is_personal, sharded=selection.families)
 
@@ -62,12 +67,25 @@ def lexicon_for(question: str, schema: Schema, workspace: Workspace) -> Lexicon:
     return lexicon
 
 
-def _is_named(metric: Metric, words: list[str]) -> bool:
-    return any(
-        not name_keys(name).isdisjoint(name_keys(words[start : start + len(name)]))
-        for name in metric_names(metric)
-        for start in range(len(words))
-    )
+def _phrase_keys(words: list[str]) -> set[str]:
+    runs = (words[start : start + size] for start in range(len(words)) for size in range(1, LONGEST_NAME + 1))
+    return {key for run in runs for key in name_keys(run)}
+
+
+def _named_or_referred_to(phrases: set[str], tables: Sequence[Table]) -> list[str]:
+    """Every table of a name that is said, and those that they seem to refer to, where a value may be too."""
+    keys = [(table, name_keys(plain_words(table.parts[-1]))) for table in tables]
+    found: dict[str, None] = {}
+    for _ in range(_HOPS + 1):
+        level = [table for table, own in keys if not own.isdisjoint(phrases) and table.name not in found]
+        if len(found) + len(level) > _MOST_NAMED:
+            break
+        found |= dict.fromkeys(table.name for table in level)
+        columns = (split_name(column.name) for table in level for column in table.columns)
+        phrases = {
+            key for name in columns if name[1:] and name[-1] in KEY_WORDS for key in name_keys(name[:-1])
+        }
+    return list(found)
 
 
 def _is_spelt_out(name: str, text: str) -> bool:

@@ -15,7 +15,7 @@ from dbstar.builtin.lexicon import Lexicon
 from dbstar.builtin.meaning import Entity, Field, Governed, Measure, Quantity, measures_in
 from dbstar.builtin.planner import Planner
 from dbstar.builtin.refusal import MODEL_ADVICE, Refusal
-from dbstar.builtin.schema import Schema
+from dbstar.builtin.schema import CURRENCIES, Schema
 from dbstar.builtin.sources import lexicon_for, schema_for
 from dbstar.builtin.tokens import tokenize
 from dbstar.builtin.wording import plural, thing_words
@@ -121,10 +121,13 @@ def _categories(quantity: Quantity, schema: Schema) -> Iterator[Field]:
         fields = [field for table in tables for field in schema.fields(table)]
     for field in dict.fromkeys(fields):
         column = schema.column(field)
-        is_foreign_name = schema.is_label(field) and not (
-            isinstance(first, Measure) and first.of.table == field.table
-        )
         rows = schema.tables[field.table].row_count or 0
+        is_own = isinstance(first, Measure) and first.of.table == field.table
+        if isinstance(first, Measure) and first.of == field:
+            continue
+        if schema.is_label(field) and len(schema.label(Entity(field.table))) > 1 and rows > _MAX_GROUPS:
+            continue
+        is_foreign_name = schema.is_label(field) and not is_own
         is_category = column.role == "category" and (column.distinct_count or 0) < rows * 0.8
         is_few = 1 < (column.distinct_count or 0) <= _MAX_GROUPS and (column.null_count or 0) <= rows / 4
         if (
@@ -151,7 +154,9 @@ def suggest_questions(workspace: Workspace, count: int = 5) -> list[str]:
         field for table in schema.tables if not schema.is_backstage(table) for field in schema.fields(table)
     ]
     totals = [
-        " ".join(split_name(field.column)).removeprefix("total ") for field in fields if schema.is_flow(field)
+        " ".join(split_name(field.column)).removeprefix("total ")
+        for field in fields
+        if _has_a_total(field, schema)
     ]
     things = [" ".join(plural(schema.table_words(t.name))) for t in largest if t.name in schema.tables]
     sums = [f"total {words}" if words != "total" else "sum of total" for words in totals]
@@ -163,6 +168,16 @@ def suggest_questions(workspace: Workspace, count: int = 5) -> list[str]:
             by_measure.append([question for question in questions if planner.answers(question)])
     suggestions = [question for row in zip_longest(*by_measure) for question in row if question]
     return list(dict.fromkeys(suggestions))[:count]
+
+
+def _has_a_total(field: Field, schema: Schema) -> bool:
+    """Amounts in several currencies don't, nor do readings taken again and again."""
+    columns = map(schema.column, schema.fields(field.table))
+    varying = [
+        word for column in columns if (column.distinct_count or 0) > 1 for word in split_name(column.name)
+    ]
+    is_converted = not CURRENCIES.isdisjoint(split_name(field.column))
+    return schema.is_flow(field) and "snapshot" not in varying and (is_converted or "currency" not in varying)
 
 
 def _questions(cuts: TopicQuestions, turn: int) -> Iterator[str]:

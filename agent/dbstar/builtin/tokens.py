@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, cast
 
+from dbstar_profiling.words import stem
+
 TokenKind = Literal["quoted", "date", "number", "word", "sign"]
 
 _TOKEN = re.compile(
@@ -23,6 +25,12 @@ _TOKEN = re.compile(
 )
 _IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman"}
 _ABBREVIATIONS = {"qty": "quantity", "amt": "amount", "num": "number", "desc": "description"}
+_ABBREVIATIONS |= {"dept": "department", "acct": "account", "txn": "transaction"}
+_PARTICIPLES = ("born", "paid", "sent", "sold", "built", "won", "lost")
+# Nouns that a stemmer doesn't bring together with their verbs.
+_VERBS = {"delivery": "delivered", "payment": "paid", "resolution": "resolved", "shipment": "shipped"}
+_VERBS |= {"registration": "registered", "creation": "created", "closure": "closed", "birth": "born"}
+_VERBS |= {"admission": "admitted", "submission": "submitted", "expiry": "expired", "dob": "born"}
 
 
 @dataclass(frozen=True)
@@ -79,6 +87,15 @@ def name_keys(words: Sequence[str]) -> set[str]:
 
 def same_name(one: Sequence[str], other: Sequence[str]) -> bool:
     return not name_keys(one).isdisjoint(name_keys(other))
+
+
+def is_participle(word: str) -> bool:
+    return (len(word) > 4 and word.endswith("ed")) or word in _PARTICIPLES
+
+
+def verb_stem(word: str) -> str:
+    """What a verb shares with its noun, as `delivered` does with `deliveries`."""
+    return stem(next((_VERBS[form] for form in singulars(word) if form in _VERBS), word))
 
 
 def undoubled(word: str) -> str:

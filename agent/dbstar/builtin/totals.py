@@ -20,6 +20,7 @@ from dbstar.builtin.meaning import (
     Request,
     Share,
     is_additive,
+    is_percentage,
     subject_of,
 )
 from dbstar.builtin.periods import bound_sql
@@ -48,7 +49,7 @@ class Totals:
 
     @property
     def percentages(self) -> list[str]:
-        return [self.namer.alias(item) for item in self.request.shown if isinstance(item, Share)]
+        return [self.namer.alias(item) for item in self.request.shown if is_percentage(item)]
 
     def sql(self) -> str:
         request, prefix = self.request, ""

@@ -26,17 +26,12 @@ from dbstar.builtin.meaning import (
     Sort,
 )
 from dbstar.builtin.refusal import Misfit, Unclear
-from dbstar.builtin.schema import SCALES, Schema, word_set
-from dbstar.builtin.tokens import same_name, singulars
+from dbstar.builtin.schema import SCALES, SUMS_OF_MONEY, Schema, word_set
+from dbstar.builtin.tokens import is_plural, same_name, singulars
 from dbstar_profiling.words import split_name
 
 Node = TypeVar("Node")
 
-# Nouns whose plural can mean how much as well as how many.
-_SUMS_OF_MONEY = word_set(
-    "sale payment purchase refund expense cost fee charge donation deposit withdrawal transfer earning "
-    "revenue bill"
-)
 _NOTHING = word_set("no none n/a na null nil unknown -")
 
 
@@ -49,10 +44,14 @@ def _check(node: Any, schema: Schema) -> Any:
     match node:
         case Show(item) | By(item):
             return replace(node, item=_check(item, schema))
+        case Rank(Measure("count", Field() as field)) if schema.is_quantity(field):
+            raise Misfit(f"{field.column} holds numbers, which are ranked and not counted.")
         case Rank(key) | Sort(key):
             return replace(node, key=_check(key, schema))
         case Either(options):
             return Either(tuple(_check(option, schema) for option in options))
+        case Entity():
+            return schema.repeated_identity(node) or node
         case Field():
             return _field(node, schema)
         case Compare():
@@ -65,13 +64,14 @@ def _check(node: Any, schema: Schema) -> Any:
             return _measure(node, schema)
         case Share(whole):
             # "What share of payments failed" counts them, but a share of sales is one of money.
-            counts = isinstance(whole.of, Entity) and schema.table_words(whole.of.table)[-1] != "sales"
+            counts = isinstance(whole.of, Entity) and schema.noun(whole.of.table)[-1] != "sales"
             whole = _measure(replace(whole, implied=whole.implied and not counts), schema)
             if whole.function not in ("count", "sum"):
                 raise Misfit("Only a count or a total has shares.")
             return Share(whole)
         case Ratio(numerator, denominator):
-            return _ratio(_check(numerator, schema), _check(denominator, schema), schema)
+            top, bottom = _check(numerator, schema), _check(denominator, schema)
+            return _ratio(replace(node, numerator=top, denominator=bottom), schema)
     return node
 
 
@@ -99,11 +99,14 @@ def _absence(absence: Missing, schema: Schema) -> Missing | Compare | Is:
     nil = tuple(value for value, _ in column.common_values if str(value).strip().lower() in _NOTHING)
     is_positive = isinstance(column.min, int | float | Decimal) and column.min > 0
     may_be_zero = schema.is_quantity(field) and not is_positive
+    if absence.negated and not nil and column.null_count == 0 and column.min != 0:
+        raise Misfit(f"Every row of {field.table} has a {field.column}.")
     if not nil and not may_be_zero:
         return Missing(field, absence.negated)
-    if column.null_count != 0:
+    # Neither a zero nor a NULL is some amount, so only their absence is in doubt.
+    if column.null_count != 0 and (nil or not absence.negated):
         message = f"No {field.column} could mean none recorded, or {repr(nil[0]) if nil else 'zero'}."
-        raise Unclear(message, "no", ("missing",))
+        raise Unclear(message, "no", () if absence.negated else ("missing",))
     if nil:
         return Is(field, nil, absence.negated, named=True)
     return Compare(field, "<>" if absence.negated else "=", Decimal(0))
@@ -123,16 +126,16 @@ def _compare(test: Compare, schema: Schema) -> Compare:
 
 def implied_total(field: Field, schema: Schema) -> Measure:
     """The measure that a bare column stands for where there are several values of it."""
-    if schema.is_flow(field):
+    if schema.is_flow(field) or schema.counts_events(field):
         return Measure("sum", field)
-    if not schema.is_quantity(field):
+    if not schema.is_quantity(field) or schema.flag_sides(field):
         raise Misfit(f"There are several values of {field.column} for each row of the answer.")
     message = f"There are several values of {field.column} to combine, and no word says how."
     raise Unclear(message, field, ("total {}", "average {}", "maximum {}", "minimum {}"))
 
 
 def _check_implied_count(entity: Entity, schema: Schema) -> None:
-    if not _SUMS_OF_MONEY.isdisjoint(singulars(schema.table_words(entity.table)[-1])):
+    if not SUMS_OF_MONEY.isdisjoint(singulars(schema.noun(entity.table)[-1])):
         numbers = list(filter(schema.is_quantity, schema.fields(entity.table)))
         amounts = list(filter(schema.is_flow, numbers)) or numbers
         wordings = ["number of {}", *(" ".join([*split_name(field.column), "of {}"]) for field in amounts)]
@@ -148,11 +151,14 @@ def _check_not_tallied(entity: Entity, schema: Schema) -> None:
 
 
 def _measure(measure: Measure, schema: Schema) -> Measure:
-    field = measure.of
+    field = measure.of if isinstance(measure.of, Entity) else _field(measure.of, schema)
+    measure = replace(measure, of=field)
     if isinstance(field, Entity):
         _check_not_tallied(field, schema)
         if measure.implied:
             _check_implied_count(field, schema)
+        if identity := schema.repeated_identity(field):
+            return replace(measure, function="distinct", of=identity)
         return replace(measure, function="count")
     if measure.function == "distinct":
         return measure
@@ -160,26 +166,31 @@ def _measure(measure: Measure, schema: Schema) -> Measure:
         return replace(implied_total(field, schema), only=measure.only)
     if measure.function == "count":
         # "How many units" wants their total, and "how many countries" the number of different ones.
-        if (schema.is_flow(field) and field.plural) or schema.tallied(field):
+        is_many = field.plural or any(map(is_plural, split_name(field.column)[:-1]))
+        if (schema.adds_up(field) and is_many) or schema.tallied(field):
             return replace(measure, function="sum")
         _require(not schema.is_quantity(field), field, "things to count")
+        if not field.plural and not schema.is_unique(field):
+            message = f"That could count the different values of {field.column}, or the rows that have one."
+            raise Unclear(message, field, ("different {}",))
         return replace(measure, function="distinct")
     if measure.function in ("min", "max"):
         _require(schema.is_number(field) or schema.is_time(field), field, "numbers or dates")
     else:
         _require(schema.is_quantity(field), field, "amounts")
+    if measure.function == "sum" and schema.is_proportion(field):
+        raise Unclear(f"{field.column} is a proportion, which doesn't add up.", "total", ("average",))
     return measure
 
 
-def _ratio(
-    numerator: Measure | Governed, denominator: Measure | Governed, schema: Schema
-) -> Ratio | Governed:
+def _ratio(ratio: Ratio, schema: Schema) -> Ratio | Governed:
+    numerator, denominator = ratio.numerator, ratio.denominator
     if not isinstance(numerator, Governed) or not isinstance(denominator, Governed):
-        return Ratio(numerator, denominator)
+        return ratio
     top = schema.metrics[numerator.name]
     # "A rate relative to its own denominator" only restates the rate.
     if top.denominator == denominator.name:
         return numerator
     if top.denominator:
         raise Unclear(f"{top.name} is defined relative to {top.denominator}, not to {denominator.name}.")
-    return Ratio(numerator, denominator)
+    return ratio

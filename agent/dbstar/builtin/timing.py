@@ -1,0 +1,101 @@
+"""Which date a bare period goes by, where the question says more than that rows happened in it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dbstar.builtin.meaning import (
+    START,
+    About,
+    By,
+    Dated,
+    During,
+    Entity,
+    Field,
+    Grain,
+    Is,
+    Measure,
+    Missing,
+    Part,
+    Show,
+    item_of,
+    measures_in,
+)
+from dbstar.builtin.refusal import Misfit, Unclear
+from dbstar.builtin.schema import Schema, word_set
+from dbstar.builtin.tokens import is_participle
+from dbstar_profiling.words import split_name
+
+_ONGOING = word_set("active inactive current live")
+
+
+def with_dates(parts: list[Part], schema: Schema) -> list[Part]:
+    """`Signups last month` and `new things by month` say which date they go by."""
+    _check_distinct_things(parts)
+    dated = next((part for part in parts if isinstance(part, Dated)), None)
+    if dated is None:
+        return parts
+    field = schema.start_of(dated.field.table) if dated.field.column == START else dated.field
+    if not _has_bare_time(parts) or any(
+        isinstance(part, About) and schema.dates(part.entity.table) for part in parts
+    ):
+        raise Misfit("Say in what period, and of nothing else that has a date.")
+
+    def filled(part: Part) -> Part:
+        if isinstance(part, During) and not part.field:
+            return replace(part, field=field)
+        if isinstance(part, By | Show) and isinstance(part.item, Grain) and not part.item.field:
+            return replace(part, item=replace(part.item, field=field))
+        return part
+
+    needs_date = not any(isinstance(part, During) and not part.field for part in parts)
+    happened = [Missing(field, negated=True)] * (needs_date and schema.column(field).null_count != 0)
+    return [*(filled(part) for part in parts if part != dated), *happened]
+
+
+def check_states(parts: Sequence[Part], schema: Schema) -> None:
+    """A row holds its state as it is now, and its first date says nothing of when that came about."""
+    measures = [m for part in parts for m in measures_in(item_of(part))]
+    things = [*(m.of for m in measures if isinstance(m, Measure)), *map(item_of, parts)]
+    table = next((thing.table for thing in things if isinstance(thing, Entity | Field)), "")
+    if not _has_bare_time(parts) or not table or not all(isinstance(m, Measure) for m in measures):
+        return
+    dates = schema.event_dates(table)
+    if len(dates) != 1 or any(
+        isinstance(part, About) and part.entity.table != table and schema.is_event(part.entity.table)
+        for part in parts
+    ):
+        return
+    states = {
+        word: part
+        for part in parts
+        if isinstance(part, Is) and part.field.table == table and not part.negated
+        for word in split_name(part.field.column if schema.flag_sides(part.field) else str(part.values[0]))
+    }
+    is_level = any(isinstance(m, Measure) and isinstance(m.of, Field) for m in measures)
+    is_ongoing = not _ONGOING.isdisjoint(states) and not schema.dates_own_table(dates[0])
+    if is_ongoing or (is_level and schema.is_beginning(dates[0])):
+        message = f"{table} holds how things stand now, and {dates[0].column} says only when each began."
+    elif any(is_participle(word) and not schema.dates_outcome(dates[0], is_) for word, is_ in states.items()):
+        message = f"{table}.{dates[0].column} may not be the date on which that happened."
+    else:
+        return
+    raise Unclear(message, "time", tuple(" ".join(split_name(f.column)) for f in schema.dates(table)))
+
+
+def _has_bare_time(parts: Sequence[Part]) -> bool:
+    times = (each for part in parts for each in (part, item_of(part)) if isinstance(each, During | Grain))
+    return any(time.field is None for time in times)
+
+
+def _check_distinct_things(parts: Sequence[Part]) -> None:
+    """`Distinct things last month` means those that did something then, not those that date from then."""
+    counted = [
+        m.of
+        for part in parts
+        for m in measures_in(item_of(part))
+        if isinstance(m, Measure) and m.function == "distinct" and isinstance(m.of, Entity)
+    ]
+    if counted and _has_bare_time(parts) and not any(isinstance(part, About) for part in parts):
+        raise Unclear(f"Say what the {counted[0].table} did in that period, as in 'with ... in 2024'.")

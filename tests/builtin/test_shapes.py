@@ -1,0 +1,143 @@
+"""Tables whose rows are not what their name suggests, and dates that are not when a thing happened."""
+
+import datetime as dt
+
+import pytest
+
+from dbstar.builtin import Refusal, suggest_questions
+from tests.builtin.shop import open_workspace, planned, rows
+
+FIRM = """
+CREATE TABLE staff (
+    staff_id INTEGER PRIMARY KEY, full_name TEXT, gender TEXT, dept TEXT, state TEXT, age INTEGER,
+    salary INTEGER, bonus INTEGER, status TEXT, hire_date DATE
+);
+INSERT INTO staff VALUES
+    (1, 'Ann Ito', 'F', 'Legal', 'IN', 61, 90, 5, 'active', '2020-03-01'),
+    (2, 'Ben Orr', 'M', 'Legal', 'OR', 35, 50, 0, 'resigned', '2023-02-01'),
+    (3, 'Cat Poe', 'F', 'Audit', 'OR', 28, 70, NULL, 'active', '2023-09-01');
+CREATE TABLE licences (
+    licence_id INTEGER PRIMARY KEY, stage TEXT, seats INTEGER, created_at DATE, canceled_at DATE
+);
+INSERT INTO licences VALUES (1, 'churned', 4, '2023-01-01', '2024-02-01'), (2, 'live', 9, '2024-01-01', NULL);
+CREATE TABLE shipments (
+    shipment_id INTEGER PRIMARY KEY, status TEXT, weight_kg DOUBLE, freight_amount INTEGER, waste DOUBLE,
+    ship_date DATE, delivery_date DATE
+);
+INSERT INTO shipments VALUES
+    (1, 'delivered', 5.5, 10, 0.25, '2023-12-30', '2024-01-02'),
+    (2, 'lost', 40.5, 30, 0.5, '2024-01-05', NULL),
+    (3, 'delivered', 54, 60, 0.75, '2023-03-01', '2023-03-02');
+CREATE TABLE orders (order_id TEXT, product TEXT, revenue INTEGER, profit INTEGER);
+INSERT INTO orders VALUES ('A', 'Pen', 6, 1), ('A', 'Ink', 6, 2), ('B', 'Pen', 8, 2);
+CREATE TABLE campaigns (day DATE, campaign TEXT, spend INTEGER, clicks INTEGER);
+INSERT INTO campaigns
+    SELECT DATE '2024-01-01' + n::INTEGER, IF(n < 7, 'Spring', 'Brand'), IF(n < 7, 2, 9), n
+    FROM range(8) t (n);
+CREATE TABLE tips (id INTEGER PRIMARY KEY, guest_name TEXT, currency TEXT, tip_amount INTEGER);
+INSERT INTO tips VALUES (1, 'Al', 'EUR', 6), (2, 'Al', 'EUR', 6), (3, 'Jo', 'GBP', 8);
+CREATE TABLE census (country TEXT, year INTEGER, population INTEGER, PRIMARY KEY (country, year));
+INSERT INTO census VALUES ('Peru', 2020, 30), ('Peru', 2021, 31), ('Chad', 2020, 16), ('Chad', 2021, 17);
+CREATE TABLE sales_data (channel TEXT, units_sold INTEGER);
+INSERT INTO sales_data VALUES ('web', 3), ('web', 4);
+"""
+
+
+@pytest.fixture(scope="module")
+def firm(tmp_path_factory):
+    workspace = open_workspace(tmp_path_factory.mktemp("firm"), FIRM)
+    yield workspace
+    workspace.close()
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("How many orders are there?", [(2,)]),
+        ("top 1 orders by revenue", [("A", 12)]),
+        ("How many campaigns are there?", [(2,)]),
+        ("top 1 campaigns by spend", [("Spring", 14)]),
+        ("clicks by campaign", [("Spring", 21), ("Brand", 7)]),
+        ("top 1 guests by tip amount", [("Al", 12)]),
+        ("total population in 2021", [(48,)]),
+        ("profit as a percentage of revenue", [(0.25,)]),
+        ("How many units were sold?", [(7,)]),
+        ("How many seats are there?", [(13,)]),
+        ("How many shipments were delivered in 2024?", [(1,)]),
+        ("number of lost shipments in 2024", [(1,)]),
+        ("deliveries by year", [(2023, 1), (2024, 1)]),
+        ("How many undelivered shipments?", [(1,)]),
+        ("number of shipments per year in 2023", [(2023, 2)]),
+        ("When was the last shipment?", [(dt.date(2024, 1, 5),)]),
+        ("How many shipments weigh more than 10 kg?", [(2,)]),
+        ("the heaviest shipment", [(3, 54)]),
+        ("How many new licences in 2024?", [(1,)]),
+        ("number of hires per year", [(2020, 1), (2023, 2)]),
+        ("How many female staff work in Legal?", [(1,)]),
+        ("How many staff have a bonus?", [(1,)]),
+        ("How many staff are over 30 years old?", [(2,)]),
+        ("How many staff earn at least 70?", [(2,)]),
+        ("Who has the lowest salary?", [("Ben Orr", 50)]),
+        ("number of staff by department", [("Legal", 2), ("Audit", 1)]),
+    ],
+)
+def test_answered(firm, question, expected):
+    assert rows(firm, question) == expected
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "average revenue per order",
+        "average revenue of orders",
+        "How many orders have revenue over 7?",
+        "sales by channel",
+        "total population",
+        "total waste",
+        "total freight amount per kg",
+        "count of product",
+        "share of staff by dept and gender",
+        "staff in Legal with salary above average",
+        "How many staff in 2023?",
+        "total salary by year",
+        "How many staff resigned in 2023?",
+        "How many licences churned in 2024?",
+        "number of live licences by month",
+        "How many new licences?",
+        "How many shipments were received?",
+        "How many shipments over 2023?",
+        "How many staff have no bonus?",
+    ],
+)
+def test_refused(firm, question):
+    assert isinstance(planned(firm, question), Refusal)
+
+
+def test_amounts_in_several_currencies_are_not_suggested(source):
+    workspace = source("CREATE TABLE tips AS FROM (VALUES ('EUR', 6), ('GBP', 8)) t (currency, amount)")
+    with workspace.active():
+        assert suggest_questions(workspace) == ["Show the number of tips."]
+
+
+def test_tables_of_one_name_are_told_apart_by_schema(source):
+    workspace = source("""
+        CREATE SCHEMA east; CREATE TABLE east.depot AS SELECT 1 AS size;
+        CREATE SCHEMA west; CREATE TABLE west.depots AS SELECT 2 AS size FROM range(3);
+    """)
+    choices = planned(workspace, "How many depots are there?").choices
+    assert sorted(rows(workspace, choice) for choice in choices) == [[(1,)], [(3,)]]
+
+
+def test_in_a_large_warehouse_a_value_is_also_sought_in_the_tables_referred_to(source):
+    others = "".join(
+        f"CREATE TABLE t{chr(97 + n // 26)}{chr(97 + n % 26)}x (c{n} INTEGER);" for n in range(40)
+    )
+    workspace = source(f"""{others}
+        CREATE TABLE authors (author_id INTEGER PRIMARY KEY, name TEXT);
+        INSERT INTO authors VALUES (1, 'Homer'), (2, 'Plato');
+        CREATE TABLE books (book_id INTEGER PRIMARY KEY, author_id INTEGER REFERENCES authors, title TEXT);
+        INSERT INTO books VALUES (1, 1, 'Iliad'), (2, 2, 'Laws');
+        CREATE TABLE loans (loan_id INTEGER PRIMARY KEY, book_id INTEGER REFERENCES books);
+        INSERT INTO loans VALUES (1, 1), (2, 1), (3, 2);
+    """)
+    assert rows(workspace, "How many loans for Homer?") == [(2,)]
