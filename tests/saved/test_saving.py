@@ -173,6 +173,16 @@ def test_a_persons_template_is_used_while_it_fits(agent):
     assert any(finding.check == "template" for finding in answer.findings)
 
 
+def test_a_typed_leader_does_not_outlive_its_lead(agent):
+    (leader, _), *_ = saved(agent, "top", "Which region has the highest total amount?").rows
+    edit("top", "Region: {0.region};", f"{leader} leads;")
+    change(f"UPDATE customers SET region = 'Abroad' WHERE region = '{leader}'")
+    change("UPDATE orders SET amount = 2 * amount")
+    answer = agent.run("top")
+    assert "Abroad" in answer.text and leader not in answer.text
+    assert answer.changes[-1].endswith(f"(+100.0%), first for {leader} and now for Abroad.")
+
+
 @pytest.mark.parametrize("name", ["../out", "a/b", "/tmp/x", "", ".hidden", "a b", "a\\b", "x" * 65, "a\n"])
 def test_names_stay_in_the_folder(agent, name):
     for call in (lambda: agent.save("last", name), lambda: agent.run(name), lambda: agent.export(name)):

@@ -61,9 +61,19 @@ def differences(before: Answer, after: Answer) -> list[Difference]:
         for column, was, now in zip(after.columns, old[key], row, strict=True):
             if not _same(was, now):
                 moved = _movement(was, now, column, column in after.percentages)
+                if single and is_number(now):
+                    moved += _handover(after, old[key], row)
                 found.append(Difference(f"{column}{place}: {moved}.", column, was, now))
     found += [Difference(f"Row gone: {row_text(before, row)}.") for key, row in old.items() if key not in new]
     return found
+
+
+def _handover(answer: Answer, was: Row, now: Row) -> str:
+    """When the leader changes, the two figures belong to different things."""
+    names = [i for i, cell in enumerate(now) if isinstance(cell, str) and cell != was[i]]
+    return f", first for {row_text(answer, was, names)} and now for {row_text(answer, now, names)}" * bool(
+        names
+    )
 
 
 def label_columns(width: int, *results: Sequence[Row]) -> list[int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import datetime as dt
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from zoneinfo import ZoneInfo
@@ -20,13 +21,13 @@ from dbstar.loop.state import Attempt
 from dbstar.loop.verifier import waive
 from dbstar.runlog import RunSummary
 from dbstar.saved import drift
-from dbstar.saved.changes import describe_changes
+from dbstar.saved.changes import Row, describe_changes
 from dbstar.saved.folder import Saved
 from dbstar.saved.health import check_health
 from dbstar.saved.recipe import Recipe, question_key
 from dbstar.saved.waivers import apply_waivers
 from dbstar.wording.audit import audit
-from dbstar.wording.template import TemplateError
+from dbstar.wording.template import REFERENCE, TemplateError
 from dbstar.workspace import Workspace
 
 _RUNS_SEARCHED = 50
@@ -63,7 +64,7 @@ def run_recipe(run: Run, recipe: Recipe) -> Answer:
         check_unread_entries(run.workspace, recipe.question, attempt, recipe.verified.glossary)
         waive(attempt, lambda finding: run.request.waivers.get(finding.check))
         apply_waivers(recipe, attempt)
-        _word(recipe, attempt)
+        _word(recipe, attempt, run.workspace)
 
     answer = run_plan(run, copy.deepcopy(recipe.plan), "saved", review=review)
     if answer.sql is None:
@@ -90,17 +91,31 @@ def _edit_caveat(recipe: Recipe) -> str | None:
     )
 
 
-def _word(recipe: Recipe, attempt: Attempt) -> None:
+def _word(recipe: Recipe, attempt: Attempt, workspace: Workspace) -> None:
     """A template that dbstar wrote fits one number of rows, so it is written again. A person's is kept."""
     if not recipe.template or not recipe.is_edited("template"):
         return
     try:
         audit(recipe.template, cells_of(attempt), recipe.question, attempt.query.sql)
+        _refuse_typed_labels(recipe, attempt, workspace)
     except TemplateError as error:
         message = f"The file's answer template isn't used, because {error}."
         attempt.findings.append(Finding("template", "note", message))
     else:
         attempt.template = recipe.template
+        message = "The sentence is the file's own: its figures are fresh, but its words aren't checked."
+        attempt.findings.append(Finding("template", "note", message))
+
+
+def _refuse_typed_labels(recipe: Recipe, attempt: Attempt, workspace: Workspace) -> None:
+    """In "North leads with {0.total}", the name outlives the lead, and may be in no row of today's."""
+    rows: list[Row] = list(attempt.result.rows)
+    with suppress(DbstarError):
+        rows += workspace.log.answer(recipe.verified.run).rows
+    prose, given = REFERENCE.sub(" ", recipe.template), f"{recipe.question} {attempt.query.sql}"
+    for label in {cell for row in rows for cell in row if isinstance(cell, str) and len(cell.strip()) > 1}:
+        if re.search(rf"(?<!\w){re.escape(label)}(?!\w)", prose) and label.lower() not in given.lower():
+            raise TemplateError("it types out a value from the result; use a reference to that cell")
 
 
 def previous_answer(workspace: Workspace, saved: Saved, *, with_backfills: bool) -> Answer | None:
