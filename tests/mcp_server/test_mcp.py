@@ -11,6 +11,7 @@ from mcp import Client, StdioServerParameters
 
 from dbstar import Agent
 from dbstar.mcp.views import MOST_CHARACTERS, bounded
+from dbstar.schedule.runner import Runner
 from tests.shop import ORDERS
 
 FANNED = "SELECT SUM(o.amount) AS total FROM orders o JOIN refunds r ON r.order_id = o.order_id"
@@ -37,7 +38,7 @@ def session(flags, conversation):
 
 def test_an_agent_can_ask_or_plan_for_itself(shop_path):
     with Agent(data=shop_path) as agent:
-        agent.save(agent.ask("How many customers are there?").run_id, "customers")
+        agent.save(agent.ask("How many customers are there?").run_id, "customers", alerts=["row_count > 0"])
     Path("private.sql").write_text("SELECT 'the file was read' AS x")
 
     async def conversation(client, call, progress):
@@ -72,6 +73,8 @@ def test_an_agent_can_ask_or_plan_for_itself(shop_path):
         assert "YYYY-MM-DD" in await call("ask", question="Orders?", as_of="soon")
 
     session(["--data", shop_path], conversation)
+    with Agent(data=shop_path) as agent:
+        assert not Runner(agent._workspace).has_unsent_alerts
 
 
 def test_share_with_model_covers_the_caller(shop_path):

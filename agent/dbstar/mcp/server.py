@@ -174,11 +174,11 @@ class Tools:
     async def run_saved(
         self, context: Context[Any, Any], name: str, as_of: AsOf = None, max_rows: MaxRows = 50
     ) -> Json:
-        """Run a saved question afresh, through the guard and every probe."""
+        """Run a saved question afresh, through the guard and every probe. Sends no alert."""
         call = Call(self._agent, context)
 
         def work(views: Views) -> Json:
-            answer = self._agent.run(name, as_of=as_of, **call.hooks)
+            answer = self._agent.run(name, as_of=as_of, alerts=False, **call.hooks)
             return views.answer(answer, max_rows)
 
         return await call.result(work)
