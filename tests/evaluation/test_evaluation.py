@@ -113,3 +113,17 @@ def test_every_shipped_reference_runs_on_the_example(tmp_path_factory):
         }
     assert len(cases) == 30
     assert [name for name, result in checked.items() if not result.row_count] == []
+
+
+@pytest.mark.parametrize(
+    "field", [{"unanswerable": "false"}, {"alt_sql": COUNT}, {"instructions": ["a"]}, {"as_of": "1/2/2025"}]
+)
+def test_a_mistyped_field_is_refused_with_its_place(field):
+    file = question_set({"question": "Orders?"}, {"question": "Refunds?", **field})
+    with pytest.raises(DbstarError, match="entry 2"):
+        read_cases(Path(file))
+
+
+def test_a_json_document_may_hold_its_list_under_questions():
+    Path("set.json").write_text(json.dumps({"name": "a", "questions": [{"question": "Orders?"}]}, indent=2))
+    assert [case.question for case in read_cases(Path("set.json"))] == ["Orders?"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,9 @@ from dbstar.code_files import read_code
 from dbstar.errors import DbstarError
 from dbstar.loop.run import read_date
 from dbstar_profiling.catalog import Dialect
+
+_WHOLE_DOCUMENT = re.compile(r'\s*(\[|\{\s*"questions"|\{\s*\n)')
+_TEXT_KEYS = ("sql", "gold_sql", "duckdb_sql", "instructions", "guidelines")
 
 
 @dataclass
@@ -39,7 +43,11 @@ def read_cases(path: Path) -> list[Case]:
             or not entry["question"].strip()
         ):
             raise DbstarError(f'{path}, entry {position}, has no "question"; add one.')
-        cases.append(_case(entry, position, "unanswerable" in path.stem.lower()))
+        try:
+            _check_types(entry)
+            cases.append(_case(entry, position, "unanswerable" in path.stem.lower()))
+        except DbstarError as error:
+            raise DbstarError(f"{path}, entry {position}: {error}") from None
     ids = [case.id for case in cases]
     if len(set(ids)) < len(ids):
         repeated = next(name for name in ids if ids.count(name) > 1)
@@ -51,7 +59,7 @@ def read_cases(path: Path) -> list[Case]:
 
 def _entries(path: Path) -> list[tuple[int, Any]]:
     text = read_code(path)
-    if path.suffix.lower() in (".yml", ".yaml") or text.lstrip().startswith("["):
+    if path.suffix.lower() in (".yml", ".yaml") or _WHOLE_DOCUMENT.match(text):
         import yaml
 
         try:
@@ -67,6 +75,18 @@ def _entries(path: Path) -> list[tuple[int, Any]]:
         except ValueError as error:
             raise DbstarError(f"{path}, line {number}, isn't JSON ({error}); correct it.") from None
     return entries
+
+
+def _check_types(entry: dict[str, Any]) -> None:
+    """The text "false" would count as true, and a lone `alt_sql` as a list of its letters."""
+    for key in _TEXT_KEYS:
+        if not isinstance(entry.get(key) or "", str):
+            raise DbstarError(f'"{key}" must be text.')
+    others = entry.get("alt_sql") or []
+    if not isinstance(others, list) or not all(isinstance(sql, str) for sql in others):
+        raise DbstarError('"alt_sql" must be a list of queries.')
+    if entry.get("unanswerable") not in (None, True, False):
+        raise DbstarError('"unanswerable" must be true or false, without quotes.')
 
 
 def _case(entry: dict[str, Any], position: int, all_unanswerable: bool) -> Case:
