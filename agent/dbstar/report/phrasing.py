@@ -34,7 +34,7 @@ class Phrases:
         self._section, self._unit = section, unit
         self._cells = cells_in(section.answer)
         self._names = [name.lower() for name in section.answer.columns]
-        self._measure = literal(measure)
+        self._measure, self._in = literal(measure), "on" if unit == "day" else "in"
         self.change_column = next((n for n in self._names if n in ("change", "change_in_points")), "")
 
     def column(self, name: str) -> list[Any]:
@@ -96,7 +96,7 @@ class Phrases:
             return None
 
         def then(row: int) -> str:
-            return f"{self._figure(row, '#1')} in {{{row}.#0}}"
+            return f"{self._figure(row, '#1')} {self._in} {{{row}.#0}}"
 
         text = f"By {self._unit}, {self._measure} went from {then(rows[0])} to {then(rows[-1])}."
         high, low = max(rows, key=values.__getitem__), min(rows, key=values.__getitem__)
@@ -110,11 +110,11 @@ class Phrases:
             return None
         text = capitalised(self._measure)
         if change:
-            text += f" {'rose' if change > 0 else 'fell'} to {latest} in {{0.#2}} from "
-            text += f"{self._figure(0, 'previous')} in {{0.#0}}, a change of "
+            text += f" {'rose' if change > 0 else 'fell'} to {latest} {self._in} {{0.#2}} from "
+            text += f"{self._figure(0, 'previous')} {self._in} {{0.#0}}, a change of "
             text += f"{self._figure(0, self.change_column)}{self._growth('relative_change')}."
         else:
-            text += f" stayed at {latest} in {{0.#2}}, the same as in {{0.#0}}."
+            text += f" stayed at {latest} {self._in} {{0.#2}}, the same as {self._in} {{0.#0}}."
         if self._has("year_earlier"):
             text += f" A year earlier the figure was {self._figure(0, 'year_earlier')}."
         return self._say(text)

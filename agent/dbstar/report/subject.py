@@ -141,7 +141,7 @@ def _trimmed(text: str, opening: frozenset[str], closing: frozenset[str]) -> str
     start, end = 0, len(words)
     while start < end and (words[start] in opening or (opening and words[start] in _UNIT_WORDS)):
         start += 1
-    while end > start and words[end - 1] in closing:
+    while end > start and (words[end - 1] in closing or (closing and words[end - 1] in _UNIT_WORDS)):
         end -= 1
     return " ".join(kept[start:end]).strip(" ,.?!:;")
 
