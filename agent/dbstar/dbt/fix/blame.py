@@ -9,15 +9,18 @@ from sqlglot import exp
 
 from dbstar.dbt.fix.bad_data import bad_rows, show_rows, stored_column
 from dbstar.dbt.fix.build import Build
-from dbstar.dbt.fix.fan_out import fan_outs, join_keys
+from dbstar.dbt.fix.diff import unmatched
+from dbstar.dbt.fix.fan_out import fan_outs, join_keys, unmatched_rows
 from dbstar.dbt.fix.lineage import Place, copies, excluded_columns, one_step
 from dbstar.dbt.fix.names import stems
+from dbstar.dbt.fix.pushdown import at_source
 from dbstar.dbt.fix.reading import Lineage, Reading
 from dbstar.dbt.fix.repair import Problem, problem_at
 from dbstar.dbt.fix.result import Blame
 from dbstar.dbt.fix.sandbox import Rows
 from dbstar.dbt.manifest import COMPOSITE_KEY_ARGUMENTS, tested_node, texts
 from dbstar.probes.wording import counted
+from dbstar.sql.render import render
 from dbstar.sql.scope import Field
 from dbstar_profiling.catalog import quote, text_literal
 
@@ -35,9 +38,7 @@ class Rule:
 
 
 def blame(build: Build, test: str) -> Problem:
-    node = build.nodes[test]
-    parents = build.parents(test)
-    key = (tested_node(node, build.nodes) if node.get("test_metadata") else None) or next(iter(parents), test)
+    key, parents = _subject(build, test), build.parents(test)
     rule = rule_of(build, test, key)
     if rule and (problem := _Tracer(build, test, rule).trace(key, rule.columns)):
         return problem
@@ -49,6 +50,8 @@ def blame(build: Build, test: str) -> Problem:
     is_data = bool(parents) and all(map(build.is_data, parents))
     if not is_data and not rule and (problem := _multiplying_join(build, key, test)):
         problem.diagnoses[0].blame = "data" if problem.is_data else "unknown"
+        return problem
+    if not is_data and not rule and (problem := _rows_behind(build, test)):
         return problem
     cause = f"The test {build.name(test)} finds {counted(count or 0, 'row')}"
     cause += "." if is_data else ", and their lineage doesn't show whether the code or the data is at fault."
@@ -63,6 +66,12 @@ def blame(build: Build, test: str) -> Problem:
     problem.diagnoses[0].source = build.name(key) if is_data else None
     _show_test_rows(build, problem, test)
     return problem
+
+
+def _subject(build: Build, test: str) -> str:
+    node = build.nodes[test]
+    tested = tested_node(node, build.nodes) if node.get("test_metadata") else None
+    return tested or next(iter(build.parents(test)), test)
 
 
 def rule_of(build: Build, test: str, key: str) -> Rule | None:
@@ -114,6 +123,7 @@ def breaches(build: Build, rule: Rule, rows: Rows | None, columns: list[str]) ->
 class _Tracer:
     def __init__(self, build: Build, test: str, rule: Rule) -> None:
         self.build, self.test, self.rule = build, test, rule
+        self.tested = _subject(build, test)
 
     def trace(self, key: str, columns: list[str]) -> Problem | None:
         """`key` breaks the rule in `columns`. None if nothing can be said of why."""
@@ -133,18 +143,22 @@ class _Tracer:
         parent = parents.pop() if len(parents) == 1 else None
         if parent and parent != key:
             names = [step.columns[0][1].lower() for step in steps]
-            if self._is_broken(parent, names) and self._inherits(key, parent, names):
+            if self.is_broken(parent, names) and self._inherits(key, parent, names):
                 if not (was_sound and build.is_data(parent)) and (problem := self.trace(parent, names)):
                     return problem
                 return self._in_code(key, columns, was_sound)
         if self.rule.kind == "unique":
             return _multiplying_join(build, key, self.test) or self._in_code(key, columns, was_sound)
-        found = (
-            None if was_sound else self._orphans(key, steps[0]) or self._unmapped(key, columns[0], steps[0])
+        if was_sound:
+            return self._in_code(key, columns, True)
+        return (
+            self._orphans(key, steps[0])
+            or self._unmatched(key, columns[0], steps[0])
+            or self._unmapped(key, columns[0])
+            or self._in_code(key, columns, False)
         )
-        return found or self._in_code(key, columns, was_sound)
 
-    def _is_broken(self, key: str, columns: list[str]) -> bool:
+    def is_broken(self, key: str, columns: list[str]) -> bool:
         table = self.build.table(key)
         return bool(table and breaches(self.build, self.rule, Rows.of(table), columns))
 
@@ -158,15 +172,17 @@ class _Tracer:
         )
 
     def _sources_unchanged(self, key: str) -> bool:
-        # A seed is loaded afresh in the copy, and a table upstream is built afresh.
-        return all(
-            self.build.kind(other) == "source" or self.build.materialized(other) in ("view", "ephemeral")
-            for other in self.build.ancestors(key)
-        ) and not any(
-            self.build.kind(self.build.owner(t) or key) == "seed"
-            for t in map(self.build.table, self.build.ancestors(key))
-            if t
-        )
+        """Seeds and tables upstream are built afresh in the copy, so they may not be what a view read."""
+        build = self.build
+        for other in build.ancestors(key):
+            table = build.table(other)
+            if table and not table.is_view and build.kind(build.owner(table) or other) != "source":
+                before, now = build.before(other), Rows.of(table)
+                if before is None or before.by_name.keys() != now.by_name.keys():
+                    return False
+                if unmatched(build, before, now, list(now.by_name)) != (0, 0):
+                    return False
+        return True
 
     def _at_source(self, key: str, columns: list[str]) -> Problem | None:
         build, rule, table = self.build, self.rule, self.build.table(key)
@@ -200,37 +216,27 @@ class _Tracer:
                         return problem
         return None
 
-    def _unmapped(self, key: str, column: str, lineage: Lineage) -> Problem | None:
-        """For a column computed from one source column: the few values that it turns into a breach."""
+    def _unmatched(self, key: str, column: str, lineage: Lineage) -> Problem | None:
+        reading = self.build.reading(key)
+        for join in lineage.outer_joins if reading and self.rule.kind == "not_null" else ():
+            if reading and unmatched_rows(self.build, reading, join):
+                cause = (
+                    f"Its outer join to {join.this.alias_or_name} finds no match for some rows, which leaves "
+                    f"{column} NULL. The source may lack those rows, or the join or a default be at fault."
+                )
+                return self._coded(key, "unmatched_join", cause, "unknown")
+        return None
+
+    def _unmapped(self, key: str, column: str) -> Problem | None:
+        """For a computed column: the few source rows that it turns into a breach."""
         build, reading = self.build, self.build.reading(key)
         output = reading.output(column) if reading else None
-        if (
-            not reading
-            or not output
-            or lineage.is_aggregate
-            or lineage.outer_joins
-            or len(lineage.columns) != 1
-        ):
+        found = at_source(build, reading, output) if reading and output else None
+        if found is None:
             return None
-        value = reading.formula(output)
-        chain = copies(build, *lineage.columns[0])
-        inputs = [reading.bound(node) for node in value.find_all(exp.Column)] if value else []
-        if not value or not chain or not build.is_data(chain[-1][0]) or value.find(exp.Select):
-            return None
-        if not all(field and reading.lineage(field).is_copy for field in inputs):
-            return None
-        source, name = chain[-1]
-        stored = exp.column(stored_column(build, source, name)[1:-1].replace('""', '"'), quoted=True)
-        formula = reading.text(
-            exp.paren(value).transform(lambda n: stored.copy() if isinstance(n, exp.Column) else n)
-        )
-        what = f"whose {name} gives a {column} in {build.name(key)} that fails {self.rule.kind}"
-        problem = bad_rows(build, source, self.test, self.rule.breach("", [formula]), what)
-        table = build.table(source)
-        total = build.count(f"SELECT 1 FROM {table.sql}") if problem and table else None
-        # A lost branch of a CASE looks the same, but takes a whole class of rows with it.
-        is_rare = problem and total and (problem.diagnoses[0].row_count or 0) <= max(1, total // 50)
-        return problem if is_rare else None
+        condition = self.rule.breach("", [render(found[1], build.dialect)])
+        what = f"from which {build.name(key)} gets a {column} that fails {self.rule.kind}"
+        return _rare_rows(build, found, self.test, condition, what)
 
     def _in_code(self, key: str, columns: list[str], is_proven: bool) -> Problem:
         cause = f"It is the first model to have rows {self.rule.what.format(', '.join(columns))}."
@@ -240,7 +246,15 @@ class _Tracer:
     def _coded(self, key: str, kind: str, cause: str, blamed: Blame) -> Problem:
         problem = problem_at(self.build, key, self.test, kind, cause, blamed)
         problem.hint = cause
-        _show_test_rows(self.build, problem, self.test)
+        build, rule, table = self.build, self.rule, self.build.table(self.tested)
+        is_whole = not build.nodes[self.test].get("config", {}).get("where")
+        # dbt's own query selects only the NULLs, and not the rest of their rows.
+        if table and rule.kind == "not_null" and is_whole and not excluded_columns(build, self.tested):
+            names = [stored_column(build, self.tested, name) for name in rule.columns]
+            sql = f"SELECT * FROM {table.sql} AS bad WHERE {rule.breach(table.sql, names)}"
+            show_rows(build, problem, sql, build.count(sql))
+        else:
+            _show_test_rows(build, problem, self.test)
         return problem
 
 
@@ -273,11 +287,8 @@ def _multiplying_join(build: Build, key: str, test: str) -> Problem | None:
     if not reading or not found:
         return None
     for join in found:
-        root = _root(build, reading, join.keys[0]) if len(join.keys) == 1 else None
-        if root and is_key(build, *root):
-            rule = Rule("unique", [root[1]], _repeated, "with a repeated {}")
-            if problem := _Tracer(build, test, rule)._at_source(root[0], [root[1]]):
-                return problem
+        if len(join.keys) == 1 and (problem := _repeated_upstream(build, reading, join.keys[0], test)):
+            return problem
     # Outer SELECTs come last, and a join in a CTE is often aggregated again.
     join = found[-1]
     hint = f"Its join to {join.name} on {join.condition or 'nothing'} fans out: a row has several matches"
@@ -286,6 +297,49 @@ def _multiplying_join(build: Build, key: str, test: str) -> Problem | None:
     problem = problem_at(build, key, test, "fan_out", cause)
     problem.hint, problem.diagnoses[0].evidence_sql = f"{hint}.", join.evidence_sql
     return problem
+
+
+def _repeated_upstream(build: Build, reading: Reading, column: Field, test: str) -> Problem | None:
+    """A join is sound if its key is meant to be unique, and repeats through a fault further up."""
+    lineage = reading.lineage(column)
+    chain = copies(build, *lineage.columns[0]) if lineage.is_copy else []
+    if not chain:
+        return None
+    key, name = chain[0]
+    is_declared = [part.lower() for part in build.key_columns(key)] == [name]
+    tracer = _Tracer(build, test, Rule("unique", [name], _repeated, "with a repeated {}"))
+    if not (is_declared or is_key(build, *chain[-1])) or not tracer.is_broken(key, [name]):
+        return None
+    problem = tracer.trace(key, [name])
+    return problem if problem and (is_declared or problem.is_data) else None
+
+
+def _rows_behind(build: Build, test: str) -> Problem | None:
+    """For a test that is one condition on one model: the source rows that already meet it."""
+    reading = build.reading(test)
+    tree = reading.resolver.tree if reading and reading.resolver else None
+    clauses = list(tree.find_all(exp.Where, exp.Having, exp.Join)) if tree else []
+    if not reading or len(clauses) != 1 or isinstance(clauses[0], exp.Join):
+        return None
+    found = at_source(build, reading, clauses[0].this)
+    if found is None:
+        return None
+    what = f"that the test {build.name(test)} objects to"
+    problem = _rare_rows(build, found, test, render(found[1], build.dialect), what)
+    explains_all = problem and (problem.diagnoses[0].row_count or 0) >= (build.results[test].failures or 0)
+    return problem if explains_all else None
+
+
+def _rare_rows(
+    build: Build, computed: tuple[str, exp.Expr], test: str, condition: str, what: str
+) -> Problem | None:
+    """A wrong formula looks the same as bad rows, but takes a whole class of rows with it."""
+    source, formula = computed
+    problem, table = bad_rows(build, source, test, condition, what), build.table(source)
+    total = build.count(f"SELECT 1 FROM {table.sql}") if problem and table else None
+    # A lost branch of a CASE may take only a small class.
+    most = (total or 0) // (50 if formula.find(exp.Case, exp.If) else 10)
+    return problem if problem and (problem.diagnoses[0].row_count or 0) <= max(1, most) else None
 
 
 def _show_test_rows(build: Build, problem: Problem, test: str) -> None:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from dbstar.dbt.fix.names import Evidence, is_slip, name_evidence
+from dbstar.dbt.fix.names import Evidence, is_restyled, is_slip, name_evidence, stems
 from dbstar.dbt.fix.reading import NameFault, Reading, span
 from dbstar.dbt.fix.splice import Splice
+from dbstar.probes.wording import listed
 from dbstar.sql.render import identifier
 from dbstar.sql.scope import Field, Output, Relation
 from dbstar_profiling.catalog import Table
+
+_CENTS = ("100", "100.0", "100.00")
 
 FormerNames = Callable[[Table, str], list[str]]
 """What a stored column is called further upstream."""
@@ -103,6 +107,7 @@ def _respelt(reading: Reading, fault: NameFault, former_names: FormerNames) -> I
     qualifier = fault.uses[0].table.lower()
     relations = [r for r in _visible(fault) if not qualifier or r.name.lower() == qualifier]
     used = {(id(bound.relation), bound.name) for _, bound in reading.bound_columns()}
+    unused = [c for relation in relations for c in relation.fields if (id(relation), c.name) not in used]
     seen = set()
     for relation in relations:
         for column in relation.fields:
@@ -119,7 +124,11 @@ def _respelt(reading: Reading, fault: NameFault, former_names: FormerNames) -> I
             if evidence < Evidence.STRONG and fault.name.lower() in map(str.lower, earlier):
                 evidence, cause = Evidence.STRONG, f"The column {fault.written} is renamed to {new} upstream."
             kind = "misspelt_column" if is_slip(fault.name, column.name) else "renamed_column"
-            is_unused = (id(relation), column.name) not in used
+            is_unused = column in unused
+            if _is_selected_beside(reading, fault, column):
+                evidence = Evidence.WEAK
+            elif is_unused and _is_successor(fault, column, unused):
+                evidence = max(evidence, Evidence.FAIR)
             for edits in _spellings(reading, fault, column, new, kind == "misspelt_column"):
                 yield Candidate(kind, new, cause, evidence, edits, lineage.columns, is_unused=is_unused)
     for output in fault.scope.aliases.values() if not qualifier else ():
@@ -140,6 +149,26 @@ def _respelt(reading: Reading, fault: NameFault, former_names: FormerNames) -> I
             uses = [Splice(*span(use.this), new) for use in fault.uses]
             for edits in (uses, [Splice(*span(output.projection.args["alias"]), fault.name)]):
                 yield Candidate("misspelt_column", new, cause, Evidence.STRONG, edits)
+
+
+def _is_selected_beside(reading: Reading, fault: NameFault, column: Field) -> bool:
+    """Nobody selects one column twice, so `payer_id` next to `payee_id` is no slip."""
+    selected = [output.projection.unalias() for output in fault.scope.outputs]
+    is_selected = any(item is use for item in selected for use in fault.uses)
+    return is_selected and any(reading.bound(item) is column for item in selected)
+
+
+def _is_successor(fault: NameFault, column: Field, unused: list[Field]) -> bool:
+    """The one unread column that is named like the missing one, or like the alias that the SQL gives that."""
+    names = {fault.name, *(use.parent.alias for use in fault.uses if isinstance(use.parent, exp.Alias))}
+    real = column.name
+    # A name that gains a scale means the same only if the SQL already allows for that scale.
+    if all(isinstance(use.parent, exp.Div) and use.parent.expression.name in _CENTS for use in fault.uses):
+        real = re.sub(r"(?i)_(in_)?(cents|pence)$", "", real)
+    return any(
+        is_restyled(name, real) and {c.name for c in unused if stems(name) <= stems(c.name)} <= {column.name}
+        for name in names
+    )
 
 
 def _spellings(reading: Reading, fault: NameFault, column: Field, new: str, slip: bool) -> list[list[Splice]]:
@@ -186,7 +215,7 @@ def _qualified(reading: Reading, fault: NameFault) -> Iterator[Candidate]:
     for name in names:
         if _compared_with(uses[0]) != name.strip('"').lower():
             edits = [Splice(span(use.this)[0], span(use.this)[0], f"{name}.") for use in uses]
-            cause = f"The column {fault.name} is in {' and '.join(names)}; {name}.{fault.name} is meant."
+            cause = f"The column {fault.name} is in {listed(names)}; {name}.{fault.name} is meant."
             yield Candidate("ambiguous_column", f"{name}.{fault.name}", cause, Evidence.STRONG, edits)
 
 

@@ -31,6 +31,14 @@ class Comparison:
             return None
         build = self._build
         models = [key for key in build.downstream([problem.key]) if key in self.affected]
+        is_regrouped = any(diagnosis.kind == "group_by" for diagnosis in problem.diagnoses)
+        # The author has added a column to group by, so the last build is of another grain.
+        if (
+            is_regrouped
+            and problem.evidence == Evidence.FAIR
+            and any(self.diff(key).columns_added for key in models)
+        ):
+            return None
         compared = [key for key in models if self.diff(key).rows_before and self._was_sound(key, models)]
         different = [key for key in compared if self._differs(key)]
         if different and (problem.evidence == Evidence.WEAK or not self._sources_moved(problem.key)):

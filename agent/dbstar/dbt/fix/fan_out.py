@@ -1,4 +1,4 @@
-"""Finding the join in a model that multiplies rows."""
+"""Finding the join in a model that multiplies rows, or that finds no match."""
 
 from __future__ import annotations
 
@@ -26,23 +26,14 @@ class FanOut:
 def fan_outs(build: Build, reading: Reading) -> Iterator[FanOut]:
     """A join multiplies rows if, made a left join, it gives more than it is given."""
     for select, _ in reading.selects:
-        joins = select.args.get("joins") or []
-        for index, join in enumerate(joins):
+        for join in select.args.get("joins") or []:
             if not isinstance(join.this, exp.Table | exp.Subquery) or join.kind in ("SEMI", "ANTI"):
                 continue
             kept = join.copy()
             if join.args.get("on") or join.args.get("using"):
                 kept.set("kind", None)
                 kept.set("side", "LEFT")
-            counts = [
-                exp.Select(
-                    expressions=[exp.Literal.number(1).as_("one")],
-                    from_=select.args["from_"].copy(),
-                    joins=[*(earlier.copy() for earlier in joins[:index]), *extra],
-                )
-                for extra in ([], [kept])
-            ]
-            given, gives = (build.count(reading.standalone(query, select)) for query in counts)
+            given, gives = (_count(build, reading, join, extra) for extra in ([], [kept]))
             if given is not None and gives is not None and gives > given:
                 pairs = join_keys(reading, join)
                 names = [right.name.lower() for _, right in pairs]
@@ -54,6 +45,27 @@ def fan_outs(build: Build, reading: Reading) -> Iterator[FanOut]:
                 repeated = repeated.group_by(*columns).having("count(*) > 1") if columns else repeated
                 keys, sql = [right for _, right in pairs], reading.standalone(repeated, select)
                 yield FanOut(join.this.alias_or_name, condition, keys, gives - given, sql)
+
+
+def unmatched_rows(build: Build, reading: Reading, join: exp.Join) -> bool:
+    inner = join.copy()
+    inner.set("side", None)
+    inner.set("kind", None)
+    outer, matched = (_count(build, reading, join, [variant]) for variant in (join.copy(), inner))
+    return outer is not None and matched is not None and outer > matched
+
+
+def _count(build: Build, reading: Reading, join: exp.Join, instead: list[exp.Join]) -> int | None:
+    """The rows of a FROM clause that ends with `instead` in the place of `join`."""
+    select = join.parent
+    if not isinstance(select, exp.Select):
+        return None
+    query = exp.Select(
+        expressions=[exp.Literal.number(1).as_("one")],
+        from_=select.args["from_"].copy(),
+        joins=[*(earlier.copy() for earlier in select.args["joins"][: join.index]), *instead],
+    )
+    return build.count(reading.standalone(query, select))
 
 
 def join_keys(reading: Reading, join: exp.Join) -> list[tuple[Field, Field]]:

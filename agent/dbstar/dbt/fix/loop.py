@@ -16,6 +16,7 @@ from dbstar.probes.wording import counted
 
 _PROJECT_FAULT = re.compile(r"(Compilation|Parsing) Error|Found a cycle|Syntax error near line")
 _SETUP_FAULT = re.compile(r"dbt deps|Env var required")
+_NO_UNIT_TESTS = "--exclude-resource-type=unit_test"
 _STAND_IN = "{{ config(materialized='view', enabled=true) }} select 1 as dbstar_stand_in"
 
 
@@ -35,7 +36,7 @@ class FixLoop:
             return
         for _ in range(self.run.limits.rounds):
             self.run.check_limits()
-            if self._widen(only_missing=True):
+            if self._widen(only_missing=True) or self._build_past_unit_tests():
                 continue
             self.remaining = diagnose_errors(self.build)
             if self._apply_rules() or self._widen(only_missing=False):
@@ -44,6 +45,13 @@ class FixLoop:
             if not (self._ask_debugger() or self._run_incrementally()):
                 return
         raise LimitExceeded(f"The run has used its {self.run.limits.rounds} rounds (limits.rounds).")
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self._select or self._exclude)
+
+    def suits_debugger(self, problem: Problem) -> bool:
+        return bool(problem.key) and not problem.is_data and self.build.is_patchable(problem.key)
 
     def patched(self) -> list[str]:
         return self._users_of([edit.path for edit in self.build.copy.changes()])
@@ -102,6 +110,7 @@ class FixLoop:
         blocked = set(build.downstream(key for key in broken if key not in keys))
         tests = [test for key in keys for test in build.children(key) if build.is_test(test)]
         keys = [*keys, *(test for test in tests if test in build.results and test not in blocked)]
+        keys = [key for key in keys if _NO_UNIT_TESTS not in flags or build.kind(key) != "unit_test"]
         selectors = list(dict.fromkeys(map(build.selector, keys)))
         run = self._dbt(["build", "--indirect-selection=empty", *flags], selectors)
         ran = {result.unique_id for result in run.results}
@@ -167,6 +176,19 @@ class FixLoop:
         self._build_nodes([*unbuilt, *again], [])
         return True
 
+    def _build_past_unit_tests(self) -> bool:
+        """dbt skips a model whose unit test fails, and so doesn't say what is wrong with the model itself."""
+        build, skipped = self.build, set(self.build.skipped())
+        failed = [key for key in build.failures() if build.kind(key) == "unit_test"]
+        held = [model for test in failed for model in build.parents(test) if model in skipped]
+        broken = (key for key in build.failures() if build.has_erred(key) and not build.is_test(key))
+        waiting = skipped.intersection(build.downstream(held)).difference(build.downstream(broken))
+        if waiting.isdisjoint(held):
+            return False
+        self.run.progress("Building the models that their unit tests held back")
+        self._build_nodes(sorted(waiting), [_NO_UNIT_TESTS])
+        return not set(held) <= set(build.skipped())
+
     def _ask_debugger(self) -> bool:
         build = self.build
         if self.run.workspace.model is None:
@@ -174,7 +196,7 @@ class FixLoop:
         from dbstar.dbt.fix.debugger import Debugger
 
         for problem in self.remaining:
-            if problem.is_data or problem.key in self._given_up or not build.is_patchable(problem.key):
+            if problem.key in self._given_up or not self.suits_debugger(problem):
                 continue
             key = problem.key
             rejections = Debugger(self.run, build, self._rebuild).mend(problem)

@@ -9,7 +9,7 @@ from dbstar.dbt.fix.build import Build
 from dbstar.dbt.fix.diff import unmatched
 from dbstar.dbt.fix.names import Evidence, stems
 from dbstar.dbt.fix.reading import Reading
-from dbstar.dbt.fix.refs import for_refs, repoint
+from dbstar.dbt.fix.refs import for_refs, no_such_model, repoint
 from dbstar.dbt.fix.repair import Problem, problem_at
 from dbstar.dbt.fix.sandbox import Rows
 from dbstar.dbt.fix.solutions import Search, Solution
@@ -62,7 +62,7 @@ class _Mender:
         chosen = self._one_of(self._best(confirmed), are_equal=True) if confirmed else None
         if chosen and (chosen.evidence >= Evidence.FAIR or is_exhaustive):
             return self._problem(chosen, Evidence.STRONG)
-        rivals = self._best(confirmed or wider)
+        rivals = self._best(confirmed or [s for s in wider if not self._skips_a_layer(s, wider)])
         if rivals[0].evidence == Evidence.WEAK:
             rivals = self._likeliest_guesses(rivals) if is_exhaustive and not confirmed else rivals
             is_refuted = len(rivals) == 1 and self._reproduces(rivals[0]) is False
@@ -106,6 +106,15 @@ class _Mender:
             named_downstream(build, key),
             vocabulary(build, [key]),
         ]
+
+    def _skips_a_layer(self, solution: Solution, rivals: list[Solution]) -> bool:
+        """Whether it reads a source that the rest of the project reads only through a rival's model."""
+        build, swap = self.build, solution.steps[0].new_ref
+        if swap is None or not build.is_data(swap[1]):
+            return False
+        readers = [key for key in build.children(swap[1]) if build.kind(key) == "model"]
+        offered = {rival.steps[0].new_ref for rival in rivals if rival.evidence >= solution.evidence}
+        return len(readers) == 1 and (swap[0], readers[0]) in offered
 
     def _likeliest_guesses(self, guesses: list[Solution]) -> list[Solution]:
         """A renamed column isn't otherwise read by the model, and often keeps a word of its name."""
@@ -242,7 +251,7 @@ class _Mender:
         findings = self.reading.findings or build.guard.check(self.reading.sql).findings
         kinds = ("unknown_column", "ambiguous_column", "group_by")
         if missing := build.missing_refs(key):
-            kind, cause = "wrong_ref", f"It reads the model {build.name(missing[0])}, which doesn't exist."
+            kind, cause = "wrong_ref", f"{no_such_model(build, missing[0])}."
         elif finding := next((finding for finding in findings if finding.check in kinds), None):
             kind, cause = finding.check, finding.message
         else:

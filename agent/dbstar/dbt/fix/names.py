@@ -7,6 +7,12 @@ from enum import IntEnum
 
 from dbstar_profiling.words import split_name, stem
 
+_MARKERS = {
+    **dict.fromkeys(("id", "key", "ref", "pk", "fk"), "id"),
+    **dict.fromkeys(("date", "dt", "on", "at", "ts", "timestamp", "datetime"), "date"),
+}
+_LABELS = {"code", "name", "value", "utc", "usd", "eur", "gbp", "dollars", "is"}
+
 
 class Evidence(IntEnum):
     WEAK = 1
@@ -30,6 +36,16 @@ def name_evidence(written: str, real: str, tables: Iterable[str] = ()) -> Eviden
     if is_nested and first_stems & second_stems and first_stems ^ second_stems <= implied:
         return Evidence.FAIR
     return Evidence.WEAK
+
+
+def is_restyled(written: str, real: str) -> bool:
+    """The same words, but for how a key or a time is marked, or for a label or a currency."""
+
+    def core(name: str) -> list[str]:
+        words = [word for word in split_name(name) if word not in _LABELS]
+        return sorted({_MARKERS.get(word) or stem(word) for word in words})
+
+    return bool(core(written)) and core(written) == core(real)
 
 
 def stems(name: str) -> set[str]:

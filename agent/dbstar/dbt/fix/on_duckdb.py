@@ -49,6 +49,9 @@ class DuckDBSandbox(Sandbox):
     def open(self) -> None:
         copy, target = self.copy, self.copy.project.target()
         path, attached = str(target["path"]), list(target.get("attach") or [])
+        if path == ":memory:":
+            # What one dbt command builds must still be there for the next.
+            path = str(copy.root / "in_memory.duckdb")
         if _NOT_A_FILE.match(path) and not Path(path).is_absolute():
             raise DbstarError(
                 "dbt fix works on a copy of a DuckDB file; choose a --target with a file's path."

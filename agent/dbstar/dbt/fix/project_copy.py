@@ -28,6 +28,7 @@ _MACROS = """
     {{ adapter.dispatch('get_test_sql', 'dbt')(main_sql, fail_calc, threshold, 'is null and 1 = 0', limit) }}
 {% endmacro %}
 """
+ITSELF = "__itself"
 _MACRO_NAME = re.compile(r"(\{%[-+]?\s*macro\s+)(\w+)")
 _NOT_COPIED = {"target", "logs", "node_modules", "__pycache__"}
 _DATABASE_FILE = re.compile(r"\.(duckdb|ddb)(\.wal|\.tmp)?$")
@@ -52,6 +53,7 @@ class ProjectCopy:
         self._originals: dict[str, str] = {}
         self._read: dict[Path, bytes] = {}
         self._overridden: set[str] = set()
+        self._diverted: set[str] = set()
         self._sweeper = subprocess.Popen(
             [sys.executable, "-I", "-S", "-c", _SWEEPER, str(self.root)],
             stdin=subprocess.PIPE,
@@ -115,7 +117,17 @@ class ProjectCopy:
 
     def write(self, name: str, text: str) -> None:
         self.texts[name] = text
+        if name in self._diverted:
+            text = re.sub(
+                rf"""(\bref\s*\(\s*['"]{re.escape(Path(name).stem)})(?=['"])""", rf"\1{ITSELF}", text
+            )
         self._store(self.directory / name, text)
+
+    def divert_own_ref(self, name: str) -> str:
+        """Have dbt see a model's ref to itself as a ref to another name, which is returned."""
+        self._diverted.add(name)
+        self.write(name, self.texts[name])
+        return Path(name).stem + ITSELF
 
     def changes(self) -> list[Edit]:
         return [

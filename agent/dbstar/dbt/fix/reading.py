@@ -79,6 +79,11 @@ class Reading:
         entry = self.resolver.binder.columns.get(id(node)) if self.resolver else None
         return entry[1] if entry else None
 
+    def aliased(self, node: exp.Expr) -> Output | None:
+        """The column of its own SELECT that a name stands for."""
+        entry = self.resolver.binder.aliases.get(id(node)) if self.resolver else None
+        return entry[1] if entry else None
+
     def bound_columns(self) -> list[tuple[exp.Expr, Field]]:
         return [entry[:2] for entry in self.resolver.binder.columns.values()] if self.resolver else []
 
@@ -122,7 +127,7 @@ class Reading:
             if isinstance(step, Field):
                 step = step.origin
             else:
-                step = step.field if step.field and not step.replacement else self.bound(_value(step))
+                step = step.field if step.field and not step.replacement else self.bound(value_of(step))
 
     def lineage(self, column: Field) -> Lineage:
         found = Lineage()
@@ -139,22 +144,14 @@ class Reading:
         if isinstance(last, Output):
             select = last.projection.parent_select
             found.is_aggregate = bool(select and select.args.get("group")) or bool(
-                _value(last).find(exp.Window)
+                value_of(last).find(exp.Window)
             )
-            for inner in filter(None, map(self.bound, _value(last).find_all(exp.Column))):
+            for inner in filter(None, map(self.bound, value_of(last).find_all(exp.Column))):
                 part = self.lineage(inner)
                 found.columns += [column for column in part.columns if column not in found.columns]
                 found.outer_joins += part.outer_joins
                 found.is_aggregate |= part.is_aggregate
         return found
-
-    def formula(self, column: Field) -> exp.Expr | None:
-        """The expression that computes a column which isn't a plain copy."""
-        *_, last = self.steps(column)
-        return _value(last) if isinstance(last, Output) else None
-
-    def text(self, node: exp.Expr) -> str:
-        return render(node, self.dialect)
 
     def standalone(self, query: exp.Select, place: exp.Expr) -> str:
         """`query` as a statement, with the CTEs that are in sight at `place`."""
@@ -189,7 +186,7 @@ def span(name: exp.Expr) -> tuple[int, int]:
     return name.meta.get("start", 0), name.meta.get("end", -1) + 1
 
 
-def _value(output: Output) -> exp.Expr:
+def value_of(output: Output) -> exp.Expr:
     return (output.replacement or output.projection).unalias().unnest()
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from dbstar.dbt.fix.build import Build
 from dbstar.dbt.fix.candidates import Candidate
 from dbstar.dbt.fix.names import Evidence, is_slip, stems
-from dbstar.dbt.fix.project_copy import ProjectCopy
+from dbstar.dbt.fix.project_copy import ITSELF, ProjectCopy
 from dbstar.dbt.fix.reading import Reading
 from dbstar.dbt.fix.repair import Problem
 from dbstar.dbt.fix.result import Diagnosis
@@ -27,6 +27,8 @@ _LAYER_WORDS = stems("stg staging int intermediate fct fact dim raw base src mar
 def read_parse_failure(copy: ProjectCopy, error: str) -> tuple[Problem, str | None]:
     """The problem, and the name of a missing model if only the data can tell what was meant by it."""
     missing = _MISSING.search(error)
+    if cycle := re.search(r"Found a cycle: (.*)", error):
+        return _cycle(copy, [name.split(".")[-1].strip() for name in cycle[1].split("-->")])
     if missing is None:
         named = re.search(r"Error in \w+ (\S+) \((.+?)\)", error)
         node, file = named.groups() if named else ("project", None)
@@ -61,6 +63,15 @@ def read_parse_failure(copy: ProjectCopy, error: str) -> tuple[Problem, str | No
     return problem, name if is_model and re.fullmatch(r"\w+", name) else None
 
 
+def _cycle(copy: ProjectCopy, names: list[str]) -> tuple[Problem, str | None]:
+    file = next(
+        (file for file, text in copy.texts.items() if Path(file).stem == names[0] and "ref" in text), None
+    )
+    cause = f"Its refs go round in a circle: {' to '.join([*names, names[0]])}."
+    problem = Problem("", [Diagnosis(names[0], "wrong_ref", cause, file=file, failures=names)])
+    return problem, copy.divert_own_ref(file) if file and len(names) == 1 else None
+
+
 def find_calls(text: str, names: list[str]) -> list[re.Match[str]]:
     """The calls of `ref` (one name) or `source` (two), with each name as a group."""
     arguments = r"\s*,\s*".join(rf"""['"]({re.escape(name)})['"]""" for name in names)
@@ -90,7 +101,7 @@ def for_refs(build: Build, key: str, reading: Reading) -> Iterator[Candidate]:
             if table is None or other == old or table is build.table(old) or build.owner(table) != other:
                 continue
             if missing:
-                cause = f"There is no model {build.name(old)}; it is {build.name(other)}."
+                cause = f"{no_such_model(build, old)}; it is {build.name(other)}."
                 is_likely = other in kin and all_tried
             else:
                 cause = f"It reads {build.name(old)} in place of {build.name(other)}, which has its columns."
@@ -105,6 +116,11 @@ def for_refs(build: Build, key: str, reading: Reading) -> Iterator[Candidate]:
                     [Splice(*place, ".".join(f'"{part}"' for part in table.parts)) for place in group],
                     new_ref=(old, other),
                 )
+
+
+def no_such_model(build: Build, stand_in: str) -> str:
+    name = build.name(stand_in)
+    return "Its ref names the model itself" if name.endswith(ITSELF) else f"There is no model {name}"
 
 
 def repoint(build: Build, key: str, candidate: Candidate, files: dict[str, str]) -> bool:
@@ -126,7 +142,11 @@ def repoint(build: Build, key: str, candidate: Candidate, files: dict[str, str])
 
 def _arguments(build: Build, key: str) -> list[str]:
     node = build.nodes[key]
-    return [node["source_name"], node["name"]] if build.kind(key) == "source" else [node["name"]]
+    return (
+        [node["source_name"], node["name"]]
+        if build.kind(key) == "source"
+        else [node["name"].removesuffix(ITSELF)]
+    )
 
 
 def _subject(build: Build, key: str) -> set[str]:

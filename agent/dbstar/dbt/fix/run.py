@@ -130,9 +130,8 @@ def _build_checks(build: Build) -> list[Check]:
             if build.is_test(key) == is_test and build.name(key) not in build.stand_ins
         ]
         failed, skipped = sum(map(build.has_failed, keys)), len(set(keys) & set(build.skipped()))
-        detail = (
-            f"Of {counted(len(keys), noun)}, {failed or 'none'} failed and {skipped or 'none'} didn't run."
-        )
+        unrun = f" and {skipped} didn't run" if skipped else ""
+        detail = f"Of {counted(len(keys), noun)}, {failed or 'none'} failed{unrun}."
         checks.append(
             Check(name, "failed" if failed else "not_run" if skipped or not keys else "passed", detail)
         )
@@ -171,7 +170,8 @@ def _verdict(loop: FixLoop, doubts: list[str]) -> tuple[FixStatus, str]:
     mended = [diagnosis for problem in loop.mended for diagnosis in problem.diagnoses]
     unmended = [problem.diagnoses[0] for problem in loop.remaining if not problem.is_data]
     if unmended:
-        advice = "" if loop.run.workspace.model else " With --model, the Debugger tries what the rules can't."
+        could_ask = not loop.run.workspace.model and any(map(loop.suits_debugger, loop.remaining))
+        advice = " With --model, the Debugger tries what the rules can't." if could_ask else ""
         return "not_fixed", f"Not mended: {listed(dict.fromkeys(d.node for d in unmended))}.{advice}"
     if doubts:
         return "not_fixed", doubts[0]
@@ -179,10 +179,8 @@ def _verdict(loop: FixLoop, doubts: list[str]) -> tuple[FixStatus, str]:
         sources = listed(dict.fromkeys(problem.diagnoses[0].node for problem in loop.remaining))
         more = " The code has faults too; run this again once the rows are corrected." if mended else ""
         return "data_problem", f"Bad rows in {sources} fail the build, so nothing is patched.{more}"
+    sound = f"Everything {'selected ' if loop.is_partial else ''}builds, and no test fails."
     if not mended:
-        return "clean", "Everything builds, and no test fails."
+        return "clean", sound
     files = counted(len(loop.build.copy.changes()), "file")
-    return (
-        "fixed",
-        f"Mended {counted(len(mended), 'fault')} in {files}. Everything builds, and no test fails.",
-    )
+    return ("fixed", f"Mended {counted(len(mended), 'fault')} in {files}. {sound}")

@@ -73,10 +73,10 @@ def _place(
         for piece in pieces:
             if piece.is_string and is_new_clause:
                 continue
-            lowest, highest = max(0, last - len(piece.text)), first
+            lowest, highest = last - len(piece.text), first
             if first == last and not is_new_clause:
                 lowest, highest = (lowest, first - 1) if is_suffix else (lowest + 1, first)
-            position = squeezed.find(piece.text, lowest, highest + len(piece.text))
+            position = squeezed.find(piece.text, max(0, lowest), highest + len(piece.text))
             if position >= 0 and piece.text:
                 matches.append((piece, first - position, last - position))
         if is_new_clause:

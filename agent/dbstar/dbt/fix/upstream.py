@@ -65,7 +65,8 @@ def _mend(build: Build, model: str, failed: str, written: str) -> Problem | None
             return None
         cause = f"It has no column {written}, which the project's YAML describes or tests."
         return problem_at(build, model, failed, "missing_column", cause)
-    cause = f"Its column {best[0]} is meant to be called {written}, the name that {build.name(failed)} reads."
+    reader = "its tests read" if build.is_test(failed) else f"{build.name(failed)} reads"
+    cause = f"Its column {best[0]} is meant to be called {written}, the name that {reader}."
     problem = problem_at(build, model, failed, "misnamed_column", cause)
     column = reading.output(best[0])
     splices = rename_definition(reading, column, written_as(written, best[0], "duckdb")) if column else []

@@ -48,6 +48,10 @@ _SUSPECT: dict[str, Test] = {
     "numbers or ranks rows": lambda node: isinstance(node, exp.Window),
     "joins texts into a value": lambda node: isinstance(node, exp.DPipe | exp.Concat | exp.ConcatWs),
     "picks one row of several": lambda node: isinstance(node, _PICKS_ONE),
+    "narrows an outer join": lambda node: (
+        isinstance(node, exp.Column | exp.Literal | exp.Boolean) and _is_outer_join_filter(node)
+    ),
+    "filters an aggregate": lambda node: isinstance(node, exp.Filter),
     "adds an inner join": lambda node: isinstance(node, exp.Join) and not node.side,
     "removes duplicates in an aggregate": lambda node: isinstance(node, exp.Distinct),
 }
@@ -108,6 +112,13 @@ def _vet_words(old: str, new: str) -> str | None:
     if removed.total() > added.total() + 2:
         return "It removes parts of SQL that only failed to parse; mend the syntax alone."
     return None
+
+
+def _is_outer_join_filter(node: exp.Expr) -> bool:
+    """Whether it is in an outer join's condition, other than as one of two equal keys."""
+    join, parent = node.find_ancestor(exp.Join, exp.Select), node.parent
+    is_key = isinstance(parent, exp.EQ) and all(isinstance(n, exp.Column) for n in parent.iter_expressions())
+    return isinstance(join, exp.Join) and bool(join.side) and not is_key
 
 
 def _count(tree: exp.Expr, test: Test) -> int:
