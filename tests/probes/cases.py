@@ -216,6 +216,8 @@ CAUGHT = [
          f"{JANUARY} SELECT SUM(total) FROM orders, p WHERE ordered_at BETWEEN s AND e"),
     Case("last_day", "warning", "misses 1 row later that day",
          f"{JANUARY} SELECT SUM(total) FROM orders WHERE ordered_at <= (SELECT e FROM p)"),
+    Case("last_day", "warning", "start of sale_date and misses 1 row later that day, beside the 1 it keeps",
+         "SELECT o.total FROM orders o JOIN sales s ON o.ordered_at <= s.sale_date WHERE s.sale_id = 30"),
     Case("outside_data", "warning", "2024-01-01 to 2024-12-31: sales.sale_date runs from 2025-01-01",
          "SELECT COUNT(*) FROM sales WHERE YEAR(sale_date) = 2024"),
     Case("outside_data", "warning", "from 2025-06-05",
@@ -236,6 +238,15 @@ CAUGHT = [
          f"sale_date) = DATE_TRUNC('quarter', {NOW})"),
     Case("unfinished_period", "warning", "compared with whole months",
          "SELECT month, fees - LAG(fees) OVER (ORDER BY month) FROM monthly_fees"),
+    Case("unfinished_period", "note", "only 12 of its 30 days",
+         "SELECT CAST(DATE_TRUNC('month', sale_date) AS DATE), SUM(revenue) FROM sales GROUP BY 1"),
+    Case("unfinished_period", "note", "only 12 of its 30 days",
+         "SELECT SUBSTR(CAST(sale_date AS VARCHAR), 1, 7), SUM(revenue) FROM sales GROUP BY 1"),
+    Case("unfinished_period", "note", "only 12 of its 30 days",
+         "SELECT LAST_DAY(sale_date), SUM(revenue) FROM sales GROUP BY 1"),
+    Case("unfinished_period", "warning", "compared with the whole of 2025-05-01",
+         "SELECT COUNT_IF((sale_date >= '2025-06-01') IS TRUE), "
+         "COUNT_IF((sale_date BETWEEN '2025-05-01' AND '2025-05-31') IS TRUE) FROM sales"),
     Case("outside_data", "warning", "2019-01-01 to 2019-12-31",
          "SELECT COUNT(*) FROM sales WHERE DATE_PART('year', sale_date) = 2019"),
     Case("lost_rows", "note", ("drops 2 of 6 rows of orders, "
@@ -355,6 +366,7 @@ QUIET = [
     f"{CLICK_RATES} SELECT MAX_BY(campaign_id, rate) FROM r WHERE n > 100",
     "WITH p AS (SELECT 'all' AS s, NULL AS c) SELECT COUNT(*) FROM orders, p "
     "WHERE (s = 'all' OR status = s) AND (c IS NULL OR customer_id = c)",
+    "SELECT COUNT(*) FROM customers WHERE SUBSTR(region, 1, 4) = 'Nort'",
 ]
 
 DUCKDB_CAUGHT = [

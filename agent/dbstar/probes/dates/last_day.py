@@ -12,6 +12,8 @@ from dbstar.probes.dates.periods import date_constraints, moment_of
 from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.blocks import Block
 from dbstar.probes.reading.constraints import Constraint
+from dbstar.probes.reading.expressions import is_constant
+from dbstar.probes.reading.lineage import base_column
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import counted, label
 
@@ -24,24 +26,44 @@ def subjects(context: Context) -> Iterator[Subject]:
             for value, constraint in site:
                 if value.unit is None and constraint.operator in ("<=", "in"):
                     yield block, constraint
+        for condition in block.conditions:
+            if stored := _bounded_by_column(block, condition):
+                yield block, stored
+
+
+def _bounded_by_column(block: Block, condition: exp.Expr) -> Constraint | None:
+    """A timestamp that may not pass a stored date, such as a campaign's last day."""
+    if isinstance(condition, exp.Between):
+        value, bound = condition.this, condition.args["high"]
+    elif isinstance(condition, exp.LTE | exp.GTE):
+        value, bound = condition.left, condition.right
+        value, bound = (bound, value) if isinstance(condition, exp.GTE) else (value, bound)
+    else:
+        return None
+    kinds = [base.column.kind if (base := base_column(block, side)) else None for side in (value, bound)]
+    return Constraint(value, "<=", [bound], condition) if kinds == ["timestamp", "date"] else None
 
 
 def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     block, constraint = subject
     for operand in constraint.operands:
-        day = moment_of(context, operand)
-        if not day or day != floor(day, "day") or day.year > 9000:
-            continue
-        value, after = constraint.value, (day + DAY).date()
-        missed = exp.and_(
-            exp.GT(this=value.copy(), expression=operand.copy()),
-            exp.LT(this=value.copy(), expression=exp.Literal.string(after.isoformat())),
-        )
+        value = constraint.value
+        same_day: exp.Expr
+        if is_constant(operand):
+            day = moment_of(context, operand)
+            if not day or day != floor(day, "day") or day.year > 9000:
+                continue
+            end, same_day = str(day.date()), value < exp.Literal.string((day + DAY).date().isoformat())
+        else:
+            end, same_day = label(operand), exp.cast(value, "date").eq(operand)
+        missed = exp.and_(value > operand, same_day)
         marks = {
             "is_missed": exp.case().when(missed, "1"),
             "is_kept": exp.case().when(constraint.condition, "1"),
         }
-        rows = Rows(block).without([constraint.condition]).read(marks)
+        rows = (
+            Rows(block).without([constraint.condition]).read(marks, [exp.or_(constraint.condition, missed)])
+        )
         evidence = (
             f"SELECT COUNT(is_missed) AS missed_rows, COUNT(is_kept) AS kept_rows FROM ({rows}) AS candidates"
         )
@@ -49,7 +71,7 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
         if lost:
             start = (
                 f"{label(value)} has a time of day, "
-                f"so {label(constraint.condition)} stops at the start of {day.date()}"
+                f"so {label(constraint.condition)} stops at the start of {end}"
             )
             advice = f"Compare CAST({label(value)} AS DATE), or end before the next day with <."
             yield context.finding(

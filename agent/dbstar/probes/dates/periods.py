@@ -21,6 +21,7 @@ from dbstar_profiling.catalog import quote
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _CONVERSIONS = (exp.Cast, exp.TsOrDsToDate, exp.TsOrDsToTimestamp, exp.Date)
 _PARTS: dict[type[exp.Expr], str] = {exp.Year: "year", exp.Quarter: "quarter", exp.Month: "month"}
+_PREFIXES = {"4": "year", "7": "month", "10": "day"}
 _FORMATS = {"%Y": "year", "%Y-%M": "month", "%Y%M": "month", "%Y-%M-%D": "day"}
 
 
@@ -62,7 +63,8 @@ def dated(block: Block, node: exp.Expr) -> Dated | None:
     origin, unit, is_cyclic = trace(block, node), None, False
     while step := _date_step(origin.expression):
         inner, step_unit, is_part = step
-        if unit is None:
+        # A cast to DATE leaves a longer period as it is.
+        if unit is None or (unit == "day" and step_unit):
             unit, is_cyclic = step_unit, is_part and step_unit != "year"
         origin = origin.follow(inner)
     base = origin.base
@@ -86,6 +88,14 @@ def _date_step(node: exp.Expr) -> tuple[exp.Expr, str | None, bool] | None:
     if isinstance(node, exp.TimeToStr | exp.ToChar):
         written = node.text("format").upper().replace("YYYY", "%Y").replace("MM", "%M").replace("DD", "%D")
         return (node.this, _FORMATS[written], False) if written in _FORMATS else None
+    if isinstance(node, exp.Left) or (isinstance(node, exp.Substring) and node.text("start") == "1"):
+        unit = _PREFIXES.get(node.text("length") or node.text("expression"), "")
+        text = (
+            node.this.this
+            if isinstance(node.this, exp.Cast) and node.this.is_type("text", "varchar")
+            else node.this
+        )
+        return (text, unit, False) if unit else None
     if isinstance(node, exp.Cast) and not node.to.is_type(*exp.DataType.TEMPORAL_TYPES):
         return (node.this, None, False) if _date_step(node.this) else None
     if isinstance(node, _CONVERSIONS) and not node.args.get("format"):

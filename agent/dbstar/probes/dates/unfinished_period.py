@@ -50,6 +50,9 @@ def subjects(context: Context) -> Iterator[Period | Grouping]:
 
 
 def _period_key(block: Block, key: exp.Expr) -> Dated | None:
+    if isinstance(key, exp.LastDay) and not key.args.get("unit"):
+        value = dated(block, key.this)
+        return dataclasses.replace(value, unit="month") if value else None
     value = dated(block, key)
     if value and value.unit == "day":
         # A date column such as `order_month` holds periods already.

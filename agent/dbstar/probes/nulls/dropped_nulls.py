@@ -37,8 +37,6 @@ def _aggregate_filters(block: Block) -> Iterator[list[exp.Expr]]:
         value = aggregate.argument
         if isinstance(value, exp.Case) and not value.this and len(value.args["ifs"]) == 1:
             value = value.args["ifs"][0]
-        if isinstance(value, exp.Is) and value.expression == exp.true():
-            value = value.this
         tests = [value] if isinstance(aggregate.call, exp.CountIf) else []
         # With a value on both branches, a NULL row takes the other one and isn't dropped.
         if isinstance(value, exp.If) and _picks_or_skips(aggregate.argument):

@@ -40,9 +40,16 @@ def _operands(node: exp.Expr | None, connector: type[exp.Connector]) -> list[exp
         current = unwrap(pending.pop())
         if isinstance(current, connector):
             pending += [current.right, current.left]
+        elif _is_truth_test(current):
+            pending.append(current.this)
         else:
             found.append(current)
     return found
+
+
+def _is_truth_test(node: exp.Expr) -> bool:
+    """Whether it is `x IS TRUE`, which keeps the rows that `x` does. Translating COUNT_IF writes one."""
+    return isinstance(node, exp.Is) and node.expression == exp.true() and not node.args.get("negate")
 
 
 def is_constant(node: exp.Expr) -> bool:

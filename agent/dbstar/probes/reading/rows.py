@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from sqlglot import exp
 
 from dbstar.probes.reading.blocks import Block, Source, bare
-from dbstar.probes.reading.expressions import call, has_aggregate, joined_text
+from dbstar.probes.reading.expressions import call, conjuncts, has_aggregate, joined_text
 from dbstar.probes.reading.lineage import Path
 from dbstar.sql.render import render
 
@@ -38,9 +38,7 @@ class Rows:
         clauses += [(join, "on") for join in self.select.args.get("joins") or []]
         for clause, key in clauses:
             if clause and clause.args.get(key):
-                for node in list(
-                    clause.args[key].walk(prune=lambda n: not isinstance(n, exp.And | exp.Paren))
-                ):
+                for node in conjuncts(clause.args[key]):
                     if node in unwanted:
                         node.replace(exp.true())
         return self
