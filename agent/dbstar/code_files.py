@@ -13,7 +13,7 @@ def names_file(text: str) -> bool:
     if "\n" in text or "\x00" in text:
         return False
     looks_like_path = text.lower().endswith((".sql", ".py")) and " " not in text
-    return looks_like_path or os.path.isfile(text)
+    return looks_like_path or os.path.exists(text)
 
 
 def read_code(path: Path) -> str:

@@ -21,6 +21,7 @@ from dbstar_profiling.catalog import Catalog, Column, Table
         ("duckdb", "SELECT zzz FROM archive.orders", "the columns are id, amount."),
         ("duckdb", "SELECT orders.status FROM orders o", "did you mean o.status?"),
         ("duckdb", "SELECT id FROM orders o, customers c", "did you mean o.id or c.id?"),
+        ("duckdb", "SELECT * FROM {{ ref('orders') }}", "`dbt compile` writes to target/compiled."),
         ("duckdb", "SELECT 1 FROM custmers", "did you mean customers?"),
         ("duckdb", "WITH totals AS (SELECT 1) SELECT * FROM total", "did you mean totals?"),
         ("duckdb", "SELECT coalesc(1, 2)", "did you mean COALESCE"),

@@ -138,6 +138,10 @@ def _describe(error: ParseError, dialect: str) -> str:
     if detail.get("line"):
         near = shorten(" ".join(f"{detail['start_context'][-30:]}{detail['highlight']}".split()))
         place = f' at line {detail["line"]}, column {detail["col"]}, near "{near}"'
+    if re.search(
+        r"\{[{%]", "".join(detail.get(part) or "" for part in ("start_context", "highlight", "end_context"))
+    ):
+        reason = "it holds Jinja; give the SQL that `dbt compile` writes to target/compiled"
     return f"The SQL can't be parsed as {ENGINES[dialect]}{place}: {shorten(reason, 160).rstrip('.')}."
 
 
