@@ -39,7 +39,9 @@ def generate(outline: Path, folder: Path) -> list[Reference]:
         keys[table] = [name for name, _, _ in own[:1]]
     references = []
     for table, rows, *specs in lines:
-        columns, order, grain = tables[table], [], []
+        columns = tables[table]
+        order: list[str] = []
+        grain: list[str] = []
         for spec in specs:
             head, sign, rest = (*re.split(r"([#>=$@])", spec.lstrip("*"), maxsplit=1), "", "")[:3]
             names = head.split("+")
@@ -67,11 +69,13 @@ def generate(outline: Path, folder: Path) -> list[Reference]:
             elif sign != "#":
                 columns[head] = [_value(head, sign, rest, row, chance) for row in range(int(rows))]
         if grain:
-            firsts = {key: row for row, key in enumerate(zip(*map(columns.get, grain), strict=True))}
+            firsts = {
+                key: row for row, key in enumerate(zip(*(columns[name] for name in grain), strict=True))
+            }
             columns.update({name: [columns[name][row] for row in firsts.values()] for name in order})
             keys[table] = keys[table] or grain
         with (folder / f"{table}.csv").open("w", newline="") as file:
-            csv.writer(file).writerows([order, *zip(*map(columns.get, order), strict=True)])
+            csv.writer(file).writerows([order, *zip(*(columns[name] for name in order), strict=True)])
     return references
 
 

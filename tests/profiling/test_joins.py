@@ -134,3 +134,26 @@ def test_row_numbers_are_no_join(database, name):
         CREATE TABLE countries AS SELECT i AS {name}, 'c' || i AS country FROM range(8) r(i);
         CREATE TABLE codes AS SELECT i AS {name}, i * 7 + 900 AS mcc FROM range(500) r(i);
     """)
+
+
+def test_places_link_ends_and_inviters(database):
+    joins = database.joins("""
+        CREATE TABLE locations AS SELECT i AS id FROM range(1, 16) r(i);
+        CREATE TABLE routes AS SELECT i AS id, i % 9 + 1 AS origin_id FROM range(1, 41) r(i);
+        CREATE TABLE route_links AS SELECT i AS id, i % 7 + 1 AS source_id FROM range(1, 21) r(i);
+        CREATE TABLE users AS SELECT i AS id, nullif(i // 4, 0) AS invited_by_id FROM range(1, 13) r(i);
+    """)
+    assert set(joins) == {
+        "routes.origin_id > locations.id",
+        "route_links.source_id > routes.id",
+        "users.invited_by_id > users.id",
+    }
+
+
+def test_counters_and_keys_that_share_a_word_are_no_join(database):
+    assert not database.joins("""
+        CREATE TABLE players AS SELECT i AS id FROM range(1, 251) r(i);
+        CREATE TABLE days AS SELECT i % 250 + 1 AS week_seq, i % 38 + 1 AS played FROM range(600) r(i);
+        CREATE TABLE household_demographics AS SELECT i AS hd_demo_sk, 'a' AS hd_band FROM range(1, 21) r(i);
+        CREATE TABLE customer_demographics AS SELECT i AS cd_demo_sk, 'b' AS cd_band FROM range(1, 61) r(i);
+    """)

@@ -10,8 +10,10 @@ from typing import NamedTuple
 from dbstar_profiling.catalog import ForeignKey, Table
 from dbstar_profiling.joins.names import (
     index_terms,
+    is_link_end,
     likeness,
     points_at_people,
+    points_at_places,
     reference_strength,
     upward_strength,
 )
@@ -19,6 +21,7 @@ from dbstar_profiling.joins.sides import Side, sides_of
 from dbstar_profiling.joins.values import chance_of_fitting, may_match, spans_key
 from dbstar_profiling.naming import stems
 from dbstar_profiling.profile import TableProfile
+from dbstar_profiling.words import split_name
 
 _PER_COLUMN = 3
 # Among more keys than this, loose names or values alone would fit one by luck, and comparing is slow.
@@ -64,6 +67,7 @@ class _KeyIndex:
         groups = [
             self._by_table[side.table.name],
             *exact,
+            self._by_words[side.subject[:-1]] if len(side.subject) > 1 else [],
             *(keys for keys in loose if len(keys) <= _MAX_RIVALS),
         ]
         return list(dict.fromkeys(key for keys in groups for key in keys))
@@ -107,7 +111,7 @@ def _by_name(side: Side, key: Side) -> _Reason | None:
     name = side.name
     strength = reference_strength(name, key.name, key.subject)
     if side.table is key.table:
-        if upward := upward_strength(name, key.subject + key.name.words):
+        if upward := _upward(side, key):
             needed = 0.9 if upward >= _CLEAR_NAME else 1.0
             return _Reason(upward, needed, "the name points at another row of the same table")
         if strength < 0.9 or name.words == key.name.words or not name.is_id:
@@ -118,6 +122,10 @@ def _by_name(side: Side, key: Side) -> _Reason | None:
     # A table's own key is also a reference only if its name is plainly that of the other's.
     if side.identity >= 0.7 and name.words != key.name.words and strength < 0.9:
         return None
+    # `demo_sk` belongs to `household_demographics` as much as to `customer_demographics`.
+    own_fit = likeness(name.words, side.subject)
+    if side.is_primary and side.count != key.count and own_fit == likeness(name.words, key.subject) >= 0.7:
+        return None
     if _are_row_numbers(side, key):
         return None
     if key.identity < 0.5 and name.words != key.name.words:
@@ -126,7 +134,7 @@ def _by_name(side: Side, key: Side) -> _Reason | None:
         is_calendar = key.is_primary and key.identity >= 0.8 and strength >= 0.9
         return _Reason(strength, 0.9, "the dates are those of a calendar table") if is_calendar else None
     is_plain_number = side.domain == "number" and not name.marker
-    if is_plain_number and (name.is_measure or _is_plural(side)) and strength < 1:
+    if is_plain_number and (name.is_measure or _is_tally(side)) and strength < 1:
         return None
     if strength >= _CLEAR_NAME:
         is_sure = bool(name.marker) and key.identity >= 0.7 and strength >= 0.85
@@ -138,7 +146,23 @@ def _by_name(side: Side, key: Side) -> _Reason | None:
     is_person = points_at_people(name, key.subject) or points_at_people(name, key.name.words)
     if is_person and key.is_primary and not side.is_primary:
         return _Reason(0.45, 1.0, "the name is a person's role, and every value is found")
+    is_role = points_at_places(name, key.subject) or is_link_end(name, side.subject, key.subject)
+    if is_role and name.marker and key.is_primary and not side.is_primary:
+        return _Reason(0.45, 1.0, "the name is a role of that table's rows, and every value is found")
     return None
+
+
+def _upward(side: Side, key: Side) -> float:
+    words = split_name(side.column.name)
+    if "origin" in words:
+        # It shares a stem with `original`.
+        return 0.0
+    strength = upward_strength(side.name, key.subject + key.name.words)
+    if "by" in words and points_at_people(side.name, key.subject):
+        strength = max(strength, 0.45)
+    # Where the name leaves doubt, a hierarchy must at least have a top.
+    has_top = side.column.null_count or (side.column.min == key.column.min and side.count * 2 < key.count)
+    return strength if strength >= _CLEAR_NAME or has_top else 0.0
 
 
 def _are_row_numbers(side: Side, key: Side) -> bool:
@@ -148,10 +172,10 @@ def _are_row_numbers(side: Side, key: Side) -> bool:
     return counts_rows and is_habit and key.identity < 0.7
 
 
-def _is_plural(side: Side) -> bool:
-    """A number named `rooms` counts rooms; it doesn't name one."""
+def _is_tally(side: Side) -> bool:
+    """A number named `rooms` or `played` counts; it doesn't name a room or a player."""
     name = side.column.name.lower()
-    return name.endswith("s") and not name.endswith(("ss", "us"))
+    return name.endswith(("s", "ed")) and not name.endswith(("ss", "us", "eed"))
 
 
 def _by_value(side: Side, keys: Sequence[Side]) -> Iterator[tuple[Side, _Reason]]:
@@ -170,6 +194,10 @@ def _by_value(side: Side, keys: Sequence[Side]) -> Iterator[tuple[Side, _Reason]
     for key in keys:
         if key.column.role == "key" and chance_of_fitting(side.column, key.column) < 0.02:
             yield key, _Reason(0.6, 1.0, "every value is found, among numbers too sparse to fit by chance")
+    # A week's or a ticket's number runs from 1 too.
+    is_in_grain = any(side.column.name in key for key in side.profile.keys)
+    if _ROW_WORDS.intersection(name.words[-1:]) or (is_in_grain and name.marker and not name.is_id):
+        return
     tolerance = 0.02 if name.is_id else 0
     spanned = [
         key for key in keys if key.table is not side.table and spans_key(side.column, key.column, tolerance)

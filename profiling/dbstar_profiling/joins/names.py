@@ -20,8 +20,13 @@ _RELATED_PEOPLE = stems(
 _PEOPLE = stems("person people user employee emp staff member individual agent personnel worker")
 _AGENTS = stems(
     "by owner author creator assignee assigned rep representative manager mgr supervisor approver reviewer "
-    "editor salesperson salesman head lead contact sender recipient receiver buyer seller requester"
+    "editor salesperson salesman head lead contact sender recipient receiver buyer seller requester "
+    "reporter moderator admin uploader submitter operator driver coach referee technician cashier clerk"
 )
+_PLACES = stems("location place site address facility station airport port warehouse venue stadium")
+_PLACE_ROLES = stems("origin destination dest pickup dropoff departure arrival depot ground headquarters hq")
+_LINKS = stems("link edge relation relationship dependency connection hierarchy transfer")
+_LINK_ENDS = stems("source src target from to parent child left right")
 _CUSTOMERS = stems("customer client buyer purchaser shopper")
 _SYNONYMS = [_CUSTOMERS] + [
     stems(group)
@@ -71,7 +76,8 @@ def _alike(first: str, second: str) -> bool:
 def _same(first: Words, second: Words) -> bool:
     """Equal however the words are divided: `invoiceline` and `invoice line`."""
     if len(first) == len(second):
-        return bool(first) and first == second
+        # The stemmer takes the s of `pais` or `alias` for a plural's, but keeps it in `paises`.
+        return bool(first) and first[:-1] == second[:-1] and first[-1].rstrip("s") == second[-1].rstrip("s")
     if len(first) > len(second):
         first, second = second, first
     return (
@@ -162,12 +168,23 @@ def points_at_people(column: Name, table: Words) -> bool:
     return bool(column.words and table) and column.words[-1] in _AGENTS | _PEOPLE and table[-1] in _PEOPLE
 
 
+def points_at_places(column: Name, table: Words) -> bool:
+    """Such as `origin_id`, beside a table of locations."""
+    return bool(column.words and table) and column.words[-1] in _PLACE_ROLES and table[-1] in _PLACES
+
+
+def is_link_end(column: Name, own: Words, table: Words) -> bool:
+    """Such as `source_id` in `issue_links`, beside `issues`."""
+    is_end = column.is_id and len(column.words) == 1 and column.words[0] in _LINK_ENDS
+    return is_end and own[:-1] == table and own[-1] in _LINKS
+
+
 def index_terms(words: Words) -> set[str]:
     """Terms that any two names with some likeness share, so that others need never be compared."""
     terms = {word[:2] for word in words} | {word[-4:] for word in words}
     if len(words) > 1:
         terms.add("".join(word[0] for word in words)[:2])
-    for group in (*_SYNONYMS, _AGENTS | _PEOPLE):
+    for group in (*_SYNONYMS, _AGENTS | _PEOPLE, _PLACES | _PLACE_ROLES):
         if words and words[-1] in group:
             terms.add(min(group))
     return terms
