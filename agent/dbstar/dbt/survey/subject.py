@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -15,21 +13,12 @@ from dbstar.dbt.survey.nodes import Node
 from dbstar.probes.probe import EVIDENCE_ROWS
 from dbstar.sql.query import Query
 from dbstar.warehouse.base import Warehouse
-from dbstar_profiling.catalog import Column, Table, quote
+from dbstar_profiling.catalog import Table, quote
 from dbstar_profiling.joins.names import table_words
 from dbstar_profiling.naming import Name, read_names
 from dbstar_profiling.profile import TableProfile
 
 _TYPED_FROM_ROWS = 1000
-_TYPES = (
-    (bool, "BOOLEAN"),
-    (int, "BIGINT"),
-    (float, "DOUBLE"),
-    (Decimal, "DECIMAL(38, 9)"),
-    (dt.datetime, "TIMESTAMP"),
-    (dt.date, "DATE"),
-    (str, "VARCHAR"),
-)
 
 
 @dataclass(eq=False)
@@ -44,13 +33,7 @@ class QueryTable(Table):
 
 
 def query_table(node: Node, query: Query, warehouse: Warehouse) -> QueryTable:
-    result = warehouse.query(query.sql, _TYPED_FROM_ROWS)
-    columns = []
-    for place, name in enumerate(result.columns):
-        value = next((row[place] for row in result.rows if row[place] is not None), None)
-        columns.append(
-            Column(name, next((sql for kind, sql in _TYPES if isinstance(value, kind)), "UNKNOWN"))
-        )
+    columns = warehouse.query(query.sql, _TYPED_FROM_ROWS).typed_columns(unknown="UNKNOWN")
     return QueryTable(("", "", node.name), columns, is_view=True, name=node.name, code=query.sql)
 
 
