@@ -301,6 +301,18 @@ def test_thorough_agrees_by_value(model, ask):
     assert "SUM(amount)" not in model.prompts("planner")[1] + model.prompts("coder")[1]
 
 
+@pytest.mark.parametrize(("fractions", "outcome"), [(["margin"], "passed"), ([], "failed")])
+def test_thorough_allows_a_factor_of_100_only_for_a_fraction(model, ask, fractions, outcome):
+    ratio = "SELECT {}SUM(cost) / SUM(amount) AS margin FROM orders"
+    model.script(
+        planner=[step(), step()],
+        coder=[code(ratio.format(""), fractions=fractions), code(ratio.format("100 * "))],
+        router=[{"action": "escalate"}],
+    )
+    assert outcomes(ask(thorough=True))["second_derivation"] == outcome
+    assert "margin" in model.prompts("planner")[1]
+
+
 def test_thorough_sends_a_disagreement_to_the_router(model, ask):
     model.answers_with("SELECT SUM(cost) AS total FROM orders", RIGHT, RIGHT, RIGHT)
     model.script(router=[{"action": "replace_step", "step": 1, "reason": "Use amount."}])

@@ -143,3 +143,17 @@ def test_neutral_wording_has_no_digit_outside_a_citation(columns, rows):
 )
 def test_results_are_compared_by_value(rows, expected, same):
     assert contains_result(rows, expected) is same
+
+
+@pytest.mark.parametrize(
+    ("value", "form", "text"),
+    [
+        (dt.date(2026, 7, 1), "quarter", "Q3 2026"),
+        (dt.datetime(2026, 1, 1), "year", "2026"),
+        (dt.date(2026, 8, 1), "month", "Aug 2026"),
+        (dt.date(2026, 8, 1), "quarter", "2026-08-01"),
+        (dt.date(2026, 7, 2), "month", "2026-07-02"),
+    ],
+)
+def test_a_date_is_named_only_for_a_period_that_it_starts(value, form, text):
+    assert fill(f"{{0.start|{form}}}", Cells(1, ["start"], [[value]]), Style())[0] == text

@@ -142,6 +142,8 @@ class Briefing:
             lines.append(
                 f"{result.total_rows} rows in all, {len(lines) - 1} shown here.{' Truncated.' * cut}"
             )
+        else:
+            lines.append("Its rows are withheld from you; that doesn't mean that it has none.")
         if with_warnings:
             lines += [f"Warning: {privacy.finding(finding)}" for finding in attempt.blockers]
         return untrusted(f"result of step_{len(attempt.steps)}", "\n".join(lines))

@@ -91,11 +91,11 @@ def write_and_run(run: Run, briefing: Briefing, state: State, proposal: Proposal
 
 
 def _planned_steps(code: Code, proposal: Proposal, number: int) -> list[tuple[PlannedStep, bool]]:
-    step = PlannedStep(proposal.step, code.code, code.language)
     if code.language != "metric" or not code.then_sql.strip():
-        return [(step, proposal.is_last)]
+        return [(PlannedStep(proposal.step, code.code, code.language), proposal.is_last)]
+    metrics = PlannedStep("Compute the governed metrics as defined.", code.code, "metric")
     shaping = re.sub(r"\bmetric_result\b", f"step_{number}", code.then_sql, flags=re.IGNORECASE)
-    return [(step, False), (PlannedStep("Arrange the metric's result.", shaping), proposal.is_last)]
+    return [(metrics, False), (PlannedStep(proposal.step, shaping), proposal.is_last)]
 
 
 def _run_step(

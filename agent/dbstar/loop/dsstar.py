@@ -11,12 +11,13 @@ from dbstar.errors import LimitExceeded
 from dbstar.findings import Check, Finding
 from dbstar.loop.briefing import Briefing
 from dbstar.loop.coder import write_and_run
-from dbstar.loop.conclusion import SECOND_DERIVATION, conclude, no_result
+from dbstar.loop.conclusion import SECOND_DERIVATION, cells_of, conclude, no_result
 from dbstar.loop.critics import review
 from dbstar.loop.executor import execute
 from dbstar.loop.finalizer import word
 from dbstar.loop.fixed import failure_findings
 from dbstar.loop.planner import Proposal, propose
+from dbstar.loop.prompts import sections, untrusted
 from dbstar.loop.router import route
 from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt, Rejection, State
@@ -28,6 +29,7 @@ from dbstar.wording.audit import without_unsourced_numbers
 from dbstar_profiling.catalog import QueryError
 
 _MOST_STALLS = 3
+_COMPARED_COLUMNS = 16
 _AFRESH = "Work this out from the question and the data alone, as a careful second analyst would."
 
 
@@ -143,7 +145,10 @@ def _without_results(reading: str, briefing: Briefing, attempt: Attempt) -> str:
 
 def _compare_with_second_derivation(run: Run, briefing: Briefing, attempt: Attempt) -> None:
     run.progress("Deriving the answer a second time")
-    second = _solve(run, briefing, State(), lambda _: None, _AFRESH)
+    # Only the names are given: with other supporting columns, two right results would seem to differ.
+    names = briefing.privacy.column_names(attempt.query, attempt.result.columns[:_COMPARED_COLUMNS])
+    approach = sections(_AFRESH, untrusted("columns to return", ", ".join(names)))
+    second = _solve(run, briefing, State(), lambda _: None, approach)
     if not isinstance(second, Attempt) or second.result.truncated or attempt.result.truncated:
         reason = (
             "The results are truncated." if isinstance(second, Attempt) else "It reached no checked result."
@@ -151,7 +156,9 @@ def _compare_with_second_derivation(run: Run, briefing: Briefing, attempt: Attem
         attempt.checks.append(Check(SECOND_DERIVATION, "not_run", reason))
         return
     ours, theirs = attempt.result.rows, second.result.rows
-    agree = contains_result(ours, theirs) or contains_result(theirs, ours)
+    agree = contains_result(_in_both_scales(attempt), theirs) or contains_result(
+        _in_both_scales(second), ours
+    )
     if agree and _has_figures(ours) and not _has_figures(theirs):
         attempt.checks.append(Check(SECOND_DERIVATION, "not_run", "It gave no figures to compare."))
         return
@@ -163,6 +170,13 @@ def _compare_with_second_derivation(run: Run, briefing: Briefing, attempt: Attem
             SECOND_DERIVATION, "warning", differs, None, second.query.sql, schema_message=differs
         )
         attempt.findings.append(finding)
+
+
+def _in_both_scales(attempt: Attempt) -> list[tuple[object, ...]]:
+    """The rows, with each fraction also as a percentage. For any other column, a factor of 100 is a fault."""
+    cells = cells_of(attempt)
+    places = [place for place, name in enumerate(cells.columns) if name in cells.percentages]
+    return [(*row, *(row[i] * 100 if is_number(row[i]) else row[i] for i in places)) for row in cells.rows]
 
 
 def _has_figures(rows: list[tuple[object, ...]]) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from dbstar.loop.briefing import Briefing
-from dbstar.loop.prompts import instructions, sections, untrusted
+from dbstar.loop.prompts import instructions, sections
 from dbstar.loop.run import Run
 from dbstar.loop.state import Rejection, State
 from dbstar.model.replies import Reply
@@ -28,9 +28,7 @@ def route(run: Run, briefing: Briefing, state: State) -> bool:
     if named := [finding.step for finding in blockers if finding.step]:
         decision = Route(action="replace_step", step=min(named))
     else:
-        prompt = sections(
-            briefing.question(), briefing.steps(state.attempts), untrusted("reasons", "\n".join(reasons))
-        )
+        prompt = sections(briefing.question(), briefing.steps(state.attempts))
         decision = run.consult("Router", instructions("router"), prompt, Route)
         reasons += [decision.reason] if decision.reason else []
     if decision.action == "escalate":

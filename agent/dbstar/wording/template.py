@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,8 @@ from dbstar.wording.guidelines import Style
 
 # A row (or * for all), a column (by name, or # and its position), and a format. Doubled braces are literal.
 REFERENCE = re.compile(
-    r"\{\{|\}\}|\{(\d{1,9}|\*)\.([^{}|]+)(?:\|(percent|fixed|grouped|raw)(?::(\d\d?))?)?\}"
+    r"\{\{|\}\}|\{(\d{1,9}|\*)\.([^{}|]+)"
+    r"(?:\|(percent|fixed|grouped|raw|month|quarter|year)(?::(\d\d?))?)?\}"
 )
 
 
@@ -82,6 +84,19 @@ def _between(text: str) -> str:
     return text
 
 
+def _period_name(value: Any, form: str | None) -> str | None:
+    """Only for the moment at which that period starts, so that a day is never passed off as a quarter."""
+    if not isinstance(value, dt.date) or value.day != 1:
+        return None
+    if isinstance(value, dt.datetime) and value.time() != dt.time():
+        return None
+    if form == "month":
+        return f"{value:%b %Y}"
+    if form == "quarter" and value.month % 3 == 1:
+        return f"Q{value.month // 3 + 1} {value.year}"
+    return str(value.year) if form == "year" and value.month == 1 else None
+
+
 def _format(
     value: Any,
     column: str,
@@ -92,7 +107,7 @@ def _format(
     in_list: bool,
 ) -> str:
     if not is_number(value) or not exact(value).is_finite():
-        return format_cell(value, column)
+        return _period_name(value, form) or format_cell(value, column)
     number = exact(value)
     if form == "raw":
         return format(number, "f")
