@@ -76,6 +76,19 @@ def test_a_column_named_total_is_summed(sales):
     assert "in 2024 from 7,672 in 2023" in report.text
 
 
+@pytest.mark.parametrize(
+    ("amount", "said"),
+    [
+        ("-amount", "rose to -1,190 in Feb 2024 from -1,272 in Jan 2024, a change of +82."),
+        ("(day(order_date) = 1)::INT * IF((region = 'East') = (month(order_date) = 1), 3, 5)", "cancel out"),
+    ],
+)
+def test_a_change_with_no_percentage_is_still_reported(sales, amount, said):
+    agent = Agent(sales(f"UPDATE orders SET amount = {amount}"))
+    report = agent.report("monthly total amount", as_of="2024-03-10")
+    assert report.status == "verified" and said in report.text
+
+
 def test_an_average_is_never_attributed(shop):
     report = shop.report("average amount by region", as_of=TODAY)
     assert "accounts for" not in report.text and "don't add up" in report.not_established[0].reason

@@ -182,9 +182,12 @@ class Phrases:
             return None
         if not any(self.column(self.change_column)):
             return self._say(f"By {literal(dimension)}, none changed.")
+        first, *others = self.column(self.change_column)
+        is_level = others and others[0] is not None and abs(others[0]) == abs(first)
+        level = f" {self._segment(1, self._labels())} moved as far." if is_level else ""
         return self._say(
             f"By {literal(dimension)}, the largest move was in {self._segment(0, self._labels())}, from "
-            f"{self._figure(0, 'previous')} to {self._figure(0, 'latest')}."
+            f"{self._figure(0, 'previous')} to {self._figure(0, 'latest')}.{level}"
         )
 
     def ranking(self, dimension: str, labels: int) -> Statement | None:

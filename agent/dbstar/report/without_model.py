@@ -16,6 +16,7 @@ from dbstar.loop.conclusion import no_result
 from dbstar.loop.fixed import run_plan
 from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt
+from dbstar.loop.verifier import waive
 from dbstar.probes.dates.calendar_units import DAY, as_moment, floor
 from dbstar.report import steps
 from dbstar.report.budget import Budget
@@ -27,6 +28,7 @@ from dbstar.saved.health import check_health
 from dbstar.saved.recipe import Health
 
 _SEGMENTS_IN_SUMMARY = 3
+_MAY_BE_UNDEFINED = {"relative_change", "year_earlier", "change_on_year", "share_of_change"}
 _DAY_IS_OVER = dt.time(23, 59, 59)
 
 
@@ -121,6 +123,7 @@ class _MeasureReport:
     def _ask(self, questions: list[_Question]) -> list[Section]:
         def review(run: Run, attempt: Attempt) -> None:
             check_unread_entries(run.workspace, self._report.topic, attempt, self._subject.glossary)
+            _accept_undefined_percentages(attempt)
             # Nothing more is asked unless the first question is verified.
             if not self._report.sections:
                 check_health(run, attempt, self._health)
@@ -263,6 +266,18 @@ class _MeasureReport:
             report.not_established.append(
                 Gap(question, "The segments' figures don't add up to the whole, so each is shown by itself.")
             )
+
+
+def _accept_undefined_percentages(attempt: Attempt) -> None:
+    """The report's own steps leave these NULL on purpose, and its sentences then do without them."""
+    result = attempt.result
+    empty = {name.lower() for i, name in enumerate(result.columns) if all(r[i] is None for r in result.rows)}
+    if empty and empty <= _MAY_BE_UNDEFINED:
+        for finding in attempt.findings:
+            if finding.check == "empty_result":
+                finding.message = "A percentage is left out."
+        reason = "there is none for a change from nothing or from a loss, or for a share of no change."
+        waive(attempt, lambda finding: reason if finding.check == "empty_result" else None)
 
 
 def _is_one_segment(phrases: Phrases) -> bool:
