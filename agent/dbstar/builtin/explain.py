@@ -65,9 +65,9 @@ def shared_name_notes(request: Request, schema: Schema) -> Iterator[str]:
         if isinstance(condition, Is) and not condition.negated:
             field = condition.field
             counts = dict(schema.column(field).common_values)
-            is_name = schema.label(Entity(field.table, field.via)) == [field] and not schema.is_unique(field)
+            is_name = schema.is_label(field) and not schema.is_unique(field)
             if is_name and any(counts.get(value) != 1 for value in condition.values):
-                yield f"Rows of {field.table} can share a {field.column}; all with that one are included."
+                yield f"Rows of {field.table} can share a name; all with that one are included."
 
 
 def explicit_words(value: object, schema: Schema) -> str | None:

@@ -49,7 +49,6 @@ _EXIST = "listed|recorded|located|based|exist|occurred|occur|happened|live|lives
 _NUMBER_OF = "number_of|numbers_of|count_of|total_number_of|total_count_of|#_of"
 _PREPOSITIONS = (["to"], ["by"], ["from"], ["in"], ["on"], ["at"], ["for"], ["with"], ["via"])
 _SHARE = "share|percentage|percent|proportion|fraction|%"
-_COMMON = "common|frequent|popular"
 _DISTINCT = "distinct|different|unique"
 _AND = ",|and|,_and|as_well_as|along_with|,_along_with|together_with"
 _SORT = "sorted|ordered|sort|order"
@@ -85,7 +84,7 @@ def _quantities(g: Grammar) -> None:
     g.add("measure", "total? <things> count|counts", lambda things: Measure("count", *things))
     g.add("measure", f"{_DISTINCT} <things> count", lambda things: Measure("distinct", *things))
     g.add("measure", "total <plural>")
-    g.add("measure", "<function> of? <adjective>* <column> spent?", lambda f, only, of: Measure(f, of, only))
+    g.add("measure", "<function> of? <adjective>* <column>", lambda f, only, of: Measure(f, of, only))
     g.add("measure", "<superlative> <column>", _extreme)
     g.add("measure", "<recent> <time_column>", lambda last, field: Measure("max" if last else "min", field))
     g.add("measure", "total|overall? <metric>")
@@ -152,7 +151,7 @@ def _items(g: Grammar) -> None:
     g.add("leaders", "<count>? <recent> <things>", _most_recent)
     g.add("item", "<leaders>")
     g.add("item", "<top> <group>", lambda top, group: (top, Show(group)))
-    g.add("item", f"top? <count>? <most> {_COMMON} <column>", _commonest)
+    g.add("item", "top? <count>? <most> common|frequent <column>", _commonest)
 
 
 def _clauses(g: Grammar) -> None:
@@ -168,6 +167,7 @@ def _clauses(g: Grammar) -> None:
     g.constants("clause", {"do|does|did|there|we|they|in_total|overall|altogether|in_all|ever": ()})
     g.constants("clause", {"in database|data|table|dataset": ()})
     g.add("clause", "<link>")
+    g.add("clause", "spent <by>!", lambda: ())
     g.add("clause", "<condition>")
     g.add("clause", "by|to <values>", lambda value: (value,))
     g.add("clause", "by <named_value>", lambda value: (value,))
@@ -264,7 +264,9 @@ def _questions(g: Grammar) -> None:
     g.add("head", "<people> <has> <ranking>", _who)
     g.add("head", "rank <item>", lambda item: (Top(None, True), *item))
     g.add("head", "sort all? <item> <sort>", lambda item, sort: (*item, sort))
-    g.add("head", f"what|which <column> {BE} <most> {_COMMON}", lambda f, most: _commonest(None, most, f))
+    g.add(
+        "head", f"what|which <column> {BE} <most> common|frequent", lambda f, most: _commonest(None, most, f)
+    )
     g.add("front", "for|in? each <group> ,?", lambda group: (By(group, "each"),))
     g.add("front", "in|for|during? <condition> ,")
     g.add("tail", "<clause>")

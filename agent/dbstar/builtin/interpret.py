@@ -76,6 +76,8 @@ def _listed_request(frame: Frame) -> Request:
     if frame.rank and isinstance(key := frame.rank.key, Field):
         if request.distinct or (owner and root != owner.table) or not schema.determines(root, key):
             raise Misfit("Ranking one kind of thing to list another needs a model.")
+        if key.described and key.table != root:
+            raise Misfit(f"That describes {key.table}, not {root}.")
         if not schema.is_number(key) and not schema.is_time(key):
             raise Misfit(f"{key.column} holds nothing to rank by.")
     return request

@@ -169,7 +169,7 @@ class Lexicon:
         if schema.is_time(field) or schema.is_year(field):
             event = [word for word in words if word not in TIME_SUFFIXES | {"year", "of"}]
             self._add("event_noun", field, event, cost)
-            self._events["".join(map(verb_stem, event))].append(field)
+            self._events["".join(map(verb_stem, event))].append(dataclasses.replace(field, described=True))
         self._add_flag(field, own, cost)
         if not cost:
             self._note(words, f"a column of {field.table}", description, 2 * schema.is_flow(field))
@@ -369,7 +369,7 @@ class Lexicon:
     def _quantities(self, noun: str) -> Iterator[tuple[Field, int]]:
         for (kind, field), cost in self._names.get(noun, {}).items():
             if kind == "field" and self._schema.is_quantity(field):
-                yield field, cost
+                yield dataclasses.replace(field, described=True), cost
 
     def _people(self, token: Token, start: int) -> Iterator[tuple[str, Binding]]:
         for table in self._schema.tables if token.word == "who" else ():

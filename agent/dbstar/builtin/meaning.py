@@ -47,6 +47,8 @@ class Field:
     plural: bool = field(default=False, compare=False)
     qualified: bool = field(default=False, compare=False)
     """Whether the question named the table too."""
+    described: bool = field(default=False, compare=False)
+    """Whether a verb or an adjective named it, which says something of its own table's things only."""
 
 
 @dataclass(frozen=True)

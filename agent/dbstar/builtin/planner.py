@@ -146,7 +146,7 @@ class Planner:
         plan = Plan(reading, [PlannedStep(reading, sql)])
         if totals:
             plan.percentages, plan.notes = totals.percentages, totals.notes
-        plan.notes += shared_name_notes(request, self._schema)
+        plan.notes += dict.fromkeys(shared_name_notes(request, self._schema))
         return plan
 
     def _doubt(

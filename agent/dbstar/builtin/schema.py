@@ -380,6 +380,11 @@ class Schema:
             for field in self.event_dates(link.ref_table)
         ]
 
+    def is_line_of(self, table: str, document: str) -> bool:
+        return any(
+            (k.table, k.ref_table) == (table, document) and self._lends_its_date(k) for k in self.links
+        )
+
     def _lends_its_date(self, link: Link) -> bool:
         words = self.table_words(link.ref_table)
         return words[0] in _CALENDARS or same_name(self.table_words(link.table)[:1], words)

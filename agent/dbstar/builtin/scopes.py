@@ -23,6 +23,7 @@ from dbstar.builtin.meaning import (
 )
 from dbstar.builtin.refusal import Misfit, Unclear
 from dbstar.builtin.schema import Schema
+from dbstar.builtin.tokens import is_participle
 from dbstar_profiling.words import split_name
 
 
@@ -168,12 +169,15 @@ class Scopes:
     def _check(self, condition: Condition, home: _Scope | None) -> None:
         schema, column = self._schema, subject_of(condition)
         assert isinstance(column, Field)
+        self._check_owner(condition, column, home)
         if home is None:
             if isinstance(condition, Is) and not condition.named:
                 raise Misfit(f"That value is in {column.table}, which the question doesn't mention.")
             is_denial = isinstance(condition, Is | Like | Missing) and condition.negated
             if is_denial or isinstance(condition, Missing) or getattr(condition, "operator", "") == "<>":
-                raise Unclear(f"There are several {column.table} for each, so 'not' could mean none or some.")
+                raise Unclear(
+                    f"There are several {column.table} for each, so that could be said of one or of all."
+                )
             if isinstance(condition, Compare) and schema.is_flow(column):
                 raise row_or_total(column, schema)
             if isinstance(condition, Compare) and schema.dates(column.table):
@@ -181,6 +185,27 @@ class Scopes:
                 raise Unclear(message, column, (" ".join([*schema.table_words(column.table), "with {}"]),))
         elif isinstance(condition, Is) and not condition.named:
             self._check_bare_value(column, home)
+
+    def _check_owner(self, condition: Condition, column: Field, home: _Scope | None) -> None:
+        """`Closed cases` and `cases opened in May` say nothing of the accounts that they belong to."""
+        schema, table = self._schema, column.table
+        is_state = (
+            isinstance(condition, Is)
+            and not condition.named
+            and (
+                bool(schema.flag_sides(column))
+                or "status" in split_name(column.column)
+                or any(
+                    is_participle(value.lower()) for value in map(str, condition.values) if value.islower()
+                )
+            )
+        )
+        if not (column.described or is_state) or table in self._mentioned:
+            return
+        # "People ordered in May" names the orders as well as their date.
+        is_deed = home is None and isinstance(condition, During) and schema.dates_own_table(column)
+        if not is_deed and not (home and (home.table == table or schema.is_line_of(home.table, table))):
+            raise Misfit(f"That describes {table} ({column.column}), which the question doesn't mention.")
 
     def _check_bare_value(self, column: Field, home: _Scope) -> None:
         schema = self._schema

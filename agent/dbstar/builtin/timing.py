@@ -37,10 +37,11 @@ def with_dates(parts: list[Part], schema: Schema) -> list[Part]:
     if dated is None:
         return parts
     field = schema.start_of(dated.field.table) if dated.field.column == START else dated.field
-    if not _has_bare_time(parts) or any(
-        isinstance(part, About) and schema.dates(part.entity.table) for part in parts
-    ):
-        raise Misfit("Say in what period, and of nothing else that has a date.")
+    if not _has_bare_time(parts):
+        raise Misfit("Say in what period, as in 'last month' or 'by year'.")
+    for table in (part.entity.table for part in parts if isinstance(part, About)):
+        if schema.dates(table):
+            raise Unclear(f"The period could go by the dates of {field.table} or of {table}.")
 
     def filled(part: Part) -> Part:
         if isinstance(part, During) and not part.field:

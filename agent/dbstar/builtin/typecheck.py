@@ -26,7 +26,7 @@ from dbstar.builtin.meaning import (
     Sort,
 )
 from dbstar.builtin.refusal import Misfit, Unclear
-from dbstar.builtin.schema import SCALES, SUMS_OF_MONEY, Schema, word_set
+from dbstar.builtin.schema import MEASURING_UNITS, SCALES, SUMS_OF_MONEY, Schema, word_set
 from dbstar.builtin.tokens import is_plural, same_name, singulars
 from dbstar_profiling.words import split_name
 
@@ -167,6 +167,8 @@ def _measure(measure: Measure, schema: Schema) -> Measure:
     if measure.function == "count":
         # "How many units" wants their total, and "how many countries" the number of different ones.
         is_many = field.plural or any(map(is_plural, split_name(field.column)[:-1]))
+        # A column of `repair_hours` holds no number of repairs.
+        is_many = is_many and MEASURING_UNITS.isdisjoint(split_name(field.column)[1:])
         if (schema.adds_up(field) and is_many) or schema.tallied(field):
             return replace(measure, function="sum")
         _require(not schema.is_quantity(field), field, "things to count")
