@@ -66,6 +66,9 @@ class _Mender:
         if rivals[0].evidence == Evidence.WEAK:
             rivals = self._likeliest_guesses(rivals) if is_exhaustive and not confirmed else rivals
             is_refuted = len(rivals) == 1 and self._reproduces(rivals[0]) is False
+            # Grouping by what has lost its aggregate builds too, and would only add faults downstream.
+            is_regrouped = any(step.kind == "group_by" for step in rivals[0].steps)
+            is_refuted |= is_regrouped and not any(map(build.before, build.downstream([self.key])))
             if len(rivals) > 1 or is_refuted or not is_exhaustive:
                 return self._unmended([] if is_refuted else rivals)
         passing = [s for s in rivals[:_MOST_TRIED] if len(rivals) == 1 or self._passes_tests(s)]

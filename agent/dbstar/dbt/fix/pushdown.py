@@ -6,10 +6,11 @@ from sqlglot import exp
 
 from dbstar.dbt.fix.build import Build
 from dbstar.dbt.fix.reading import Reading, value_of
+from dbstar.sql.grouping import is_aggregate
 from dbstar.sql.scope import Field, Output
 
 # A total is NULL or negative only if one of its terms is, so the terms are where to look.
-_SEEN_THROUGH = (exp.Sum, exp.Min, exp.Max, exp.Avg)
+_SEEN_THROUGH = ("sum", "min", "max", "avg")
 
 
 class _Opaque(Exception):
@@ -42,10 +43,10 @@ def at_source(build: Build, reading: Reading, value: exp.Expr | Field) -> tuple[
         ):
             alias = reading.aliased(old)
             new.replace(formula(reading, value_of(alias)) if alias else column(reading, reading.bound(old)))
-        for aggregate in list(copy.find_all(exp.AggFunc)):
-            if not isinstance(aggregate, _SEEN_THROUGH):
+        for call in [inner for inner in copy.walk() if is_aggregate(inner, build.dialect)]:
+            if call.name.lower() not in _SEEN_THROUGH or len(call.expressions) != 1:
                 raise _Opaque
-            aggregate.replace(exp.paren(aggregate.this))
+            call.replace(exp.paren(call.expressions[0]))
         return copy
 
     try:

@@ -94,6 +94,7 @@ def for_refs(build: Build, key: str, reading: Reading) -> Iterator[Candidate]:
             [m.span() for m in re.finditer(rf"{re.escape(relation)}(?!\w)", reading.sql)] if relation else []
         )
         kin = [other for other in others if other != old and _subject(build, other) & _subject(build, old)]
+        namesakes = [other for other in kin if _subject(build, other) == _subject(build, old)]
         # A relative that isn't built can't be tried, and may be the one that was meant.
         all_tried = all(build.table(other) and not build.has_erred(other) for other in kin)
         for other in others:
@@ -102,7 +103,7 @@ def for_refs(build: Build, key: str, reading: Reading) -> Iterator[Candidate]:
                 continue
             if missing:
                 cause = f"{no_such_model(build, old)}; it is {build.name(other)}."
-                is_likely = other in kin and all_tried
+                is_likely = other in (namesakes or kin) and all_tried
             else:
                 cause = f"It reads {build.name(old)} in place of {build.name(other)}, which has its columns."
                 wraps = other in kin and build.parents(other) == [old]

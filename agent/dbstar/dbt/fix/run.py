@@ -148,7 +148,7 @@ def _compare(loop: FixLoop, result: FixResult) -> list[str]:
             doubts.append(doubt)
             for diagnosis in problem.diagnoses:
                 diagnosis.mended_by = None
-                diagnosis.cause += f" That repair is unconfirmed. {doubt}"
+                diagnosis.cause = f"{diagnosis.cause.replace('; it is ', '; it may be ')} {doubt}"
     compared = [diff for diff in result.diffs if diff.identical is not None]
     same = sum(bool(diff.identical) for diff in compared)
     detail = f"{same} of {counted(len(compared), 'rebuilt model')} that can be compared have the same rows."

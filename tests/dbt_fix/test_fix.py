@@ -1,0 +1,136 @@
+"""`dbt fix` with no model, through real dbt. Each run costs seconds, so each carries several faults."""
+
+import json
+import tempfile
+
+import duckdb
+import pytest
+
+from dbstar import Agent
+from dbstar.errors import DbstarError
+from tests.dbt_fix.projects import RENTALS, digests, find, flags, git_apply, replace
+
+UNIT_TEST = """
+unit_tests:
+- name: pence_are_pounds
+  model: base_charges
+  given: [{input: "ref('raw_charges')", rows: [{id: 1, pence: 250}]}]
+  expect: {rows: [{charge_id: 1, amount: 2.5}]}
+"""
+
+
+def sql_files(directory):
+    return {name: digest for name, digest in digests(directory).items() if name.endswith(".sql")}
+
+
+def test_the_patch_restores_the_project_and_nothing_of_the_users_is_touched(
+    rentals, cli, tmp_path, monkeypatch
+):
+    replace(rentals, "rider_summary.sql", "}}_minutes\n    {%- endfor", "}}_minuts\n    {%- endfor")
+    replace(rentals, "city_months.sql", "riders.state", "state")
+    replace(rentals, "city_months.sql", "BY 1, 2", "BY 1")
+    before = digests(rentals)
+    (tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
+
+    run = cli("dbt", "fix", "--project-dir", rentals, "--json")
+
+    result = json.loads(run.stdout)
+    assert (run.exit_code, result["status"], result["applied"]) == (0, "fixed", False)
+    assert {(d["node"], d["kind"], d["mended_by"]) for d in result["diagnoses"]} == {
+        ("rider_summary", "misspelt_column", "rule"),
+        ("city_months", "ambiguous_column", "rule"),
+        ("city_months", "group_by", "rule"),
+    }
+    assert {d["model"]: (d["identical"], d["rows_after"]) for d in result["diffs"]} == {
+        "rider_summary": (True, 5),
+        "city_months": (True, 5),
+    }
+    assert {check["outcome"] for check in result["checks"]} == {"passed"}
+    assert digests(rentals) == before
+    assert not list((tmp_path / "temporary").iterdir())
+    git_apply(rentals, result["patch"])
+    assert sql_files(rentals) == sql_files(RENTALS)
+
+
+def test_apply_mends_a_project_that_was_never_built(rentals, cli):
+    (rentals / "rentals.duckdb").unlink()
+    (rentals / "models/unit.yml").write_text(UNIT_TEST)
+    replace(rentals, "base_charges.sql", "'pence'", "'pennce'")
+    replace(rentals, "base_riders.sql", "'raw_riders'", "'base_riders'")
+
+    run = cli("dbt", "fix", "--project-dir", rentals, "--apply")
+
+    assert (run.exit_code, "The patch is written." in run.stdout) == (0, True), run.output
+    assert sql_files(rentals) == sql_files(RENTALS)
+    assert not (rentals / "rentals.duckdb").exists()
+
+
+def test_apply_refuses_when_a_file_has_changed_meanwhile(rentals):
+    replace(rentals, "city_months.sql", "riders.city", "riders.citty")
+
+    def edit_meanwhile(event):
+        if event.kind == "repairing":
+            replace(rentals, "base_riders.sql", "full_name", "full_name AS name")
+
+    with Agent(**flags(rentals)) as agent, pytest.raises(DbstarError, match=r"base_riders\.sql has changed"):
+        agent.dbt_fix("city_months", apply=True, on_event=edit_meanwhile)
+    assert "citty" in find(rentals, "city_months.sql").read_text()
+
+
+def test_bad_rows_are_shown_at_their_source_and_nothing_is_patched(rentals, cli):
+    replace(rentals, "raw_riders.csv", "5,Eli", "4,Eli")
+    replace(rentals, "raw_charges.csv", "1,101,150", "1,101,-150")
+    replace(rentals, "raw_trips.csv", "103,2", "103,9")
+    (rentals / "tests").mkdir()
+    (rentals / "tests/no_refunds.sql").write_text("SELECT * FROM {{ ref('base_charges') }} WHERE amount < 0")
+    before = digests(rentals)
+
+    run = cli("dbt", "fix", "--project-dir", rentals, "--apply", "--json")
+
+    result = json.loads(run.stdout)
+    assert (run.exit_code, result["status"], result["patch"]) == (1, "data_problem", "")
+    assert {d["source"]: [row[:2] for row in d["rows"]] for d in result["diagnoses"]} == {
+        "raw_riders": [[4, "Di Novak"], [4, "Eli Wong"]],
+        "raw_charges": [[1, 101]],
+        "raw_trips": [[103, 9]],
+    }
+    assert digests(rentals) == before
+
+
+def test_a_fan_out_is_blamed_on_its_join_and_a_toss_up_is_left_alone(rentals):
+    (rentals / "rentals.duckdb").unlink()
+    replace(rentals, "trip_log.sql", "'trip_charges'", "'base_charges'")
+    replace(rentals, "city_months.sql", "riders.state", "state")
+
+    with Agent(**flags(rentals)) as agent:
+        result = agent.dbt_fix()
+
+    assert (result.status, result.patch, result.unverified_patch) == ("not_fixed", "", "")
+    toss_up, fan_out = result.diagnoses
+    assert (toss_up.node, toss_up.kind) == ("city_months", "ambiguous_column")
+    assert "trips.state or riders.state" in toss_up.cause
+    assert (fan_out.node, fan_out.kind, fan_out.blame) == ("trip_log", "fan_out", "code")
+    assert "charges.trip_id = trips.trip_id" in fan_out.cause
+
+
+def test_a_sound_project_is_clean_and_its_hooks_do_not_run(rentals):
+    hook = "DROP TABLE landing.raw_riders"
+    replace(rentals, "dbt_project.yml", "vars:", f"on-run-start: {hook}\nvars:")
+    replace(rentals, "base_riders.sql", "WITH", f"{{{{ config(pre_hook='{hook}') }}}} WITH")
+
+    with Agent(**flags(rentals)) as agent:
+        result = agent.dbt_fix("base_riders")
+
+    assert (result.status, result.diagnoses, result.dbt_runs) == ("clean", [], 1)
+
+
+def test_a_macro_cannot_write_to_the_users_database(rentals):
+    database = rentals / "rentals.duckdb"
+    statements = f"ATTACH '{database}' AS own; DELETE FROM own.landing.raw_riders"
+    replace(rentals, "base_riders.sql", "WITH", f'{{% do run_query("{statements}") %}} WITH')
+
+    with Agent(**flags(rentals)) as agent, pytest.raises(DbstarError, match="reaches outside the copy"):
+        agent.dbt_fix("base_riders")
+    with duckdb.connect(database) as connection:
+        assert connection.execute("SELECT count(*) FROM landing.raw_riders").fetchall() == [(5,)]
