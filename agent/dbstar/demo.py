@@ -25,7 +25,7 @@ DATABASE = "fraud_supervision.duckdb"
 
 _MARKER = ".dbstar-demo.json"
 _FORMAT_VERSION = 1
-_PROJECT_PARTS = ("dbt_project.yml", "macros", "models", "tests")
+_PROJECT_PARTS = ("dbt_project.yml", "evaluation", "macros", "models", "tests")
 _TARGET = "duckdb"
 _EXTRA_FILES = {
     "profiles.yml": f"""\

@@ -84,3 +84,13 @@ def _other(value: Any) -> str:
     if isinstance(value, bool | list | tuple | dict):
         return dumps(value)
     return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def period_name(start: dt.date, unit: str) -> str:
+    day = f"{start.day} {start:%b %Y}"
+    return {
+        "year": f"{start.year}",
+        "quarter": f"Q{(start.month + 2) // 3} {start.year}",
+        "month": f"{start:%b %Y}",
+        "week": f"the week of {day}",
+    }.get(unit, day)

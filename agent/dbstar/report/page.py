@@ -10,10 +10,9 @@ import jinja2
 from markupsafe import Markup
 
 from dbstar.charts import chart_svg
-from dbstar.present.numbers import is_number
+from dbstar.present.numbers import is_number, period_name
 from dbstar.report import evidence
 from dbstar.report.document import Report, Section
-from dbstar.report.periods import period_name
 from dbstar.report.phrasing import capitalised
 
 # A chart scaled down to a phone can't be read, so it is drawn for each.

@@ -22,16 +22,6 @@ def shifted(moment: dt.datetime, unit: str, count: int) -> dt.datetime:
     return min(first + (moment.day - 1) * DAY, following(first, "month") - DAY)
 
 
-def period_name(start: dt.date, unit: str) -> str:
-    day = f"{start.day} {start:%b %Y}"
-    return {
-        "year": f"{start.year}",
-        "quarter": f"Q{(start.month + 2) // 3} {start.year}",
-        "month": f"{start:%b %Y}",
-        "week": f"the week of {day}",
-    }.get(unit, day)
-
-
 @dataclass(frozen=True)
 class Stretch:
     """Whole periods of one unit, from `start` up to but not including `end`."""

@@ -8,9 +8,9 @@ from typing import Any
 
 from dbstar.answer import Answer
 from dbstar.charts.choice import label_text
-from dbstar.present.numbers import exact, is_number
+from dbstar.present.numbers import exact, is_number, period_name
 from dbstar.report.document import KeyFigure, Section, Statement
-from dbstar.report.periods import Comparison, period_name
+from dbstar.report.periods import Comparison
 from dbstar.wording.guidelines import Style
 from dbstar.wording.template import REFERENCE, Cells, fill, literal
 

@@ -17,11 +17,12 @@ from dbstar.loop.fixed import run_plan
 from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt
 from dbstar.loop.verifier import waive
+from dbstar.present.numbers import period_name
 from dbstar.probes.dates.calendar_units import DAY, as_moment, floor
 from dbstar.report import steps
 from dbstar.report.budget import Budget
 from dbstar.report.document import Gap, Report, Section
-from dbstar.report.periods import Comparison, Coverage, Stretch, period_name
+from dbstar.report.periods import Comparison, Coverage, Stretch
 from dbstar.report.phrasing import Phrases, capitalised
 from dbstar.report.subject import Subject, bounds
 from dbstar.saved.health import check_health

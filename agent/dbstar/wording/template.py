@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dbstar.answer import Citation
-from dbstar.present.numbers import exact, format_cell, is_number, rounded
+from dbstar.present.numbers import exact, format_cell, is_number, period_name, rounded
 from dbstar.wording.guidelines import Style
 
 # A row (or * for all), a column (by name, or # and its position), and a format. Doubled braces are literal.
@@ -17,6 +17,7 @@ REFERENCE = re.compile(
     r"\{\{|\}\}|\{(\d{1,9}|\*)\.([^{}|]+)"
     r"(?:\|(percent|fixed|grouped|raw|month|quarter|year)(?::(\d\d?))?)?\}"
 )
+_MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 
 class TemplateError(Exception):
@@ -84,17 +85,11 @@ def _between(text: str) -> str:
     return text
 
 
-def _period_name(value: Any, form: str | None) -> str | None:
-    """Only for the moment at which that period starts, so that a day is never passed off as a quarter."""
-    if not isinstance(value, dt.date) or value.day != 1:
-        return None
-    if isinstance(value, dt.datetime) and value.time() != dt.time():
-        return None
-    if form == "month":
-        return f"{value:%b %Y}"
-    if form == "quarter" and value.month % 3 == 1:
-        return f"Q{value.month // 3 + 1} {value.year}"
-    return str(value.year) if form == "year" and value.month == 1 else None
+def _starts_period(value: Any, unit: str) -> bool:
+    """Only such a date is named for the period, so that a day is never passed off as a quarter."""
+    if not isinstance(value, dt.date) or (isinstance(value, dt.datetime) and value.time() != dt.time()):
+        return False
+    return value.day == 1 and (value.month - 1) % _MONTHS[unit] == 0
 
 
 def _format(
@@ -106,8 +101,10 @@ def _format(
     style: Style,
     in_list: bool,
 ) -> str:
+    if form in _MONTHS and _starts_period(value, form):
+        return period_name(value, form)
     if not is_number(value) or not exact(value).is_finite():
-        return _period_name(value, form) or format_cell(value, column)
+        return format_cell(value, column)
     number = exact(value)
     if form == "raw":
         return format(number, "f")
