@@ -367,6 +367,9 @@ QUIET = [
     "WITH p AS (SELECT 'all' AS s, NULL AS c) SELECT COUNT(*) FROM orders, p "
     "WHERE (s = 'all' OR status = s) AND (c IS NULL OR customer_id = c)",
     "SELECT COUNT(*) FROM customers WHERE SUBSTR(region, 1, 4) = 'Nort'",
+    f"SELECT SUM(CASE WHEN month >= DATE_TRUNC('year', {NOW}) THEN revenue END) "
+    f"FROM ({MONTHLY_SALES} WHERE sale_date < '2025-06-01' GROUP BY 1)",
+    "SELECT COUNT_IF(YEAR(sale_date) = 2025) FROM sales WHERE sale_date < '2025-06-01'",
 ]
 
 DUCKDB_CAUGHT = [

@@ -123,10 +123,13 @@ def date_constraints(block: Block) -> Iterator[tuple[list[tuple[Dated, Constrain
     branches += [side for node in block.find(exp.Or) for side in (node.left, node.right)]
     sites = [(block.all_conditions, True), *((conjuncts(branch), False) for branch in branches)]
     for conditions, is_filter in sites:
-        found = [(dated(block, constraint.value), constraint) for constraint in constraints(conditions)]
-        usable = [(value, c) for value, c in found if value and c.operands and _compares_dates(value, c)]
-        if usable:
+        if usable := _on_dates(block, conditions):
             yield usable, is_filter
+
+
+def _on_dates(block: Block, conditions: list[exp.Expr]) -> list[tuple[Dated, Constraint]]:
+    found = [(dated(block, constraint.value), constraint) for constraint in constraints(conditions)]
+    return [(value, c) for value, c in found if value and c.operands and _compares_dates(value, c)]
 
 
 def _compares_dates(value: Dated, constraint: Constraint) -> bool:
@@ -141,13 +144,31 @@ def periods(context: Context) -> list[Period]:
             for site, is_filter in date_constraints(block):
                 for column in dict.fromkeys(value.origin.expression for value, _ in site):
                     own = [pair for pair in site if pair[0].origin.expression == column]
+                    cap = _filtered_end(context, block, own[0][0])
                     for start, end in _bounds(context, own):
+                        if cap and start and start < cap:
+                            end = min(end or cap, cap)
                         yield Period(block, own[0][0].base, start, end, is_filter)
 
     return context.once("periods", lambda: list(dict.fromkeys(read())))
 
 
 Bounds = tuple[dt.datetime | None, dt.datetime | None]
+
+
+def _filtered_end(context: Context, block: Block, value: Dated) -> dt.datetime | None:
+    """Where the filters on the way from the table to this block cut the same column off."""
+    ends = []
+    for passed in (block, *(hop.block for hop in value.origin.path)):
+        own = [
+            (other, constraint)
+            for other, constraint in _on_dates(passed, passed.conditions)
+            if other.origin.source is value.origin.source and other.base == value.base
+        ]
+        options = [end for _, end in _bounds(context, own)]
+        if options and all(options):
+            ends.append(max(filter(None, options)))
+    return min(ends, default=None)
 
 
 def _bounds(context: Context, own: list[tuple[Dated, Constraint]]) -> list[Bounds]:
