@@ -33,6 +33,7 @@ TABLES = {
     "clicks": "n % 9 as visitor_id, make_timestamp(n * 1000000) as clicked_at from range(90) as t(n)",
     "customer_summary": "n % 150 as customer_id, n as spend from range(200) as t(n)",
     "products": "n as product_id, today() as dbt_valid_from, today() as dbt_valid_to from range(9) as t(n)",
+    "refunds": "n // 2 as refund_id, n as spend from range(40) as t(n)",
     "policies": "n as policy_id, date '2024-01-01' as effective_from from range(9) as t(n)",
 }
 
@@ -52,6 +53,8 @@ def meant(tmp_path_factory):
         }
         for name in TABLES
     }
+    # Half of its rows repeat: too many for a unique_key alone to explain, but the name says the same.
+    nodes["refunds"]["config"] = {"materialized": "incremental", "unique_key": "refund_id"}
 
     class Described(Workspace):
         @property
@@ -104,6 +107,7 @@ def meant(tmp_path_factory):
         ("products unique product_id", None),
         ("products unique product_id dbt_valid_from", "holds"),
         ("products not_null dbt_valid_to", None),
+        ("refunds unique refund_id", "nearly"),
         ("policies unique policy_id", "holds"),
     ],
 )

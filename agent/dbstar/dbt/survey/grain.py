@@ -49,10 +49,11 @@ def tested_keys(subject: Subject) -> list[list[str]]:
 def find_keys(subject: Subject) -> list[Expectation]:
     """The intended grain first, whether or not it holds; then other identifiers of the same rows."""
     found: list[Expectation] = []
-    tried = set()
+    tried: dict[frozenset[str], float] = {}
     for candidate in _candidates(subject):
-        if folded(candidate.columns) not in tried:
-            tried.add(folded(candidate.columns))
+        # Columns that repeat too often for one reason to explain may have a stronger one, such as a test.
+        if candidate.tolerance > tried.get(folded(candidate.columns), -1):
+            tried[folded(candidate.columns)] = candidate.tolerance
             if expectation := _judge(subject, candidate):
                 found.append(expectation)
                 break
