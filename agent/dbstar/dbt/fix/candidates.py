@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from dbstar.dbt.fix.names import Evidence, is_restyled, is_slip, name_evidence, stems
 from dbstar.dbt.fix.reading import NameFault, Reading, span
+from dbstar.dbt.fix.spelling import odd_words
 from dbstar.dbt.fix.splice import Splice
 from dbstar.probes.wording import listed
 from dbstar.sql.render import identifier
@@ -45,32 +46,44 @@ def for_name(reading: Reading, fault: NameFault, former_names: FormerNames) -> l
 
 
 def for_cte_name(reading: Reading) -> list[Candidate] | None:
-    """None unless a FROM clause names something that doesn't exist."""
+    """None unless a FROM clause names something that doesn't exist, or a table in place of an unread CTE."""
+    tree = reading.resolver.tree if reading.resolver else exp.Select()
+    read = {table.name.lower() for table in tree.find_all(exp.Table) if _is_bare(table)}
+    ctes = {cte.alias.lower(): cte.args["alias"].this for cte in tree.find_all(exp.CTE)}
     for _, scope in reading.selects:
+        in_sight = [ctes[name] for name in map(str.lower, scope.ctes) if name in ctes]
         for relation in scope.relations:
             node = relation.node
-            if (
-                isinstance(node, exp.Table)
-                and relation.is_open
-                and not relation.fields
-                and len(node.parts) == 1
-            ):
-                if node.name.lower() in map(str.lower, scope.ctes) or not isinstance(
-                    node.this, exp.Identifier
-                ):
-                    continue
-                near = [cte.name for cte in scope.ctes.values() if is_slip(node.name, cte.name)]
-                return [
-                    Candidate(
-                        "misspelt_table",
-                        new,
-                        f"There is no CTE {node.name}; it is {new}.",
-                        Evidence.STRONG,
-                        [Splice(*span(node.this), new)],
-                    )
-                    for new in (written_as(name, node.name, reading.dialect) for name in near)
-                ]
+            if not (isinstance(node, exp.Table) and _is_bare(node)):
+                continue
+            if any(node.name.lower() == cte.name.lower() for cte in in_sight):
+                continue
+            unread = [cte for cte in in_sight if cte.name.lower() not in read]
+            near = [cte for cte in (unread if relation.table else in_sight) if is_slip(node.name, cte.name)]
+            near = near or [
+                cte for cte in unread if not relation.table and stems(cte.name) & stems(node.name)
+            ]
+            if near or not relation.table:
+                return [_cte_named(reading, node, cte, cte in unread) for cte in near]
     return None
+
+
+def _is_bare(table: exp.Table) -> bool:
+    """As written, since the resolver fills in the schema of a table that it finds."""
+    schema = table.args.get("db")
+    return isinstance(table.this, exp.Identifier) and not (schema and "start" in schema.meta)
+
+
+def _cte_named(reading: Reading, table: exp.Table, cte: exp.Identifier, is_unread: bool) -> Candidate:
+    select, written = table.parent_select, table.name
+    qualifiers = {column.table.lower() for column in select.find_all(exp.Column)} if select else set()
+    evidence = Evidence.STRONG if is_slip(written, cte.name) else Evidence.FAIR
+    if is_unread and (written.lower() in qualifiers or odd_words(cte.name) > odd_words(written)):
+        cause, edit = f"The CTE {cte.name} is meant to be called {written}.", Splice(*span(cte), written)
+    else:
+        new = written_as(cte.name, written, reading.dialect)
+        cause, edit = f"There is no CTE {written}; it is {new}.", Splice(*span(table.this), new)
+    return Candidate("misspelt_table", edit.text, cause, evidence, [edit])
 
 
 def rename_definition(reading: Reading, column: Field, name: str) -> list[Splice]:
@@ -130,7 +143,9 @@ def _respelt(reading: Reading, fault: NameFault, former_names: FormerNames) -> I
             elif is_unused and _is_successor(fault, column, unused):
                 evidence = max(evidence, Evidence.FAIR)
             for edits in _spellings(reading, fault, column, new, kind == "misspelt_column"):
-                yield Candidate(kind, new, cause, evidence, edits, lineage.columns, is_unused=is_unused)
+                is_at_origin = not any(edit.start == span(fault.uses[0].this)[0] for edit in edits)
+                said = f"The column {new} is meant to be called {fault.name}." if is_at_origin else cause
+                yield Candidate(kind, new, said, evidence, edits, lineage.columns, is_unused=is_unused)
     for output in fault.scope.aliases.values() if not qualifier else ():
         # GROUP BY and ORDER BY may name one of the SELECT's own aliases.
         is_later = all(use.find_ancestor(exp.Alias) is not output.projection for use in fault.uses)
@@ -202,6 +217,12 @@ def _requalified(reading: Reading, fault: NameFault) -> Iterator[Candidate]:
         edits = [Splice(*span(use.args["table"]), new) for use in fault.uses]
         cause = f"There is no column {fault.written}; it is {new}.{fault.name}."
         reads = reading.lineage(column).columns
+        alias = relation.node.args.get("alias") if relation.node and not exists else None
+        select = fault.uses[0].parent_select
+        used = [node.table.lower() for node in select.find_all(exp.Column)] if select else []
+        if alias and used.count(qualifier.lower()) > 1 and relation.name.lower() not in used:
+            edits = [Splice(*span(alias.this), qualifier)]
+            cause = f"The alias {relation.name} is meant to be {qualifier}."
         yield Candidate("misspelt_column", f"{new}.{fault.name}", cause, evidence, edits, reads)
 
 

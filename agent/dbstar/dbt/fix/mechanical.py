@@ -14,8 +14,9 @@ from dbstar.dbt.fix.repair import Problem, problem_at
 from dbstar.dbt.fix.sandbox import Rows
 from dbstar.dbt.fix.solutions import Search, Solution
 from dbstar.dbt.fix.source_map import to_source
+from dbstar.dbt.fix.spelling import odd_words
 from dbstar.dbt.fix.upstream import mend_upstream
-from dbstar.dbt.fix.usage import documented, is_well_spelt, last_built, named_downstream, vocabulary
+from dbstar.dbt.fix.usage import documented, last_built, named_downstream, vocabulary
 from dbstar.probes.wording import listed
 from dbstar_profiling.catalog import Column, Table, quote, text_literal
 
@@ -97,8 +98,8 @@ class _Mender:
     def _fit(self, solution: Solution) -> tuple[int, ...]:
         names = solution.reading.names
         *expected, words = self._expected
-        well_spelt = sum(is_well_spelt(name, words) for name in names)
-        return (*(sum(name in wanted for name in names) for wanted in expected), well_spelt)
+        oddness = sum(odd_words(name, words) for name in names)
+        return (*(sum(name in wanted for name in names) for wanted in expected), -oddness)
 
     @cached_property
     def _expected(self) -> list[set[str]]:

@@ -83,6 +83,8 @@ def _is_mistyped(written: str, real: str, has_company: bool) -> bool:
         )
     if distance != 1:
         return False
+    if real == "id" and len(written) <= 2:
+        return has_company and written not in ("ip", "is", "in", "cd", "ad")
     if sorted(written) == sorted(real) or set(written) == set(real):
         return True
     if len(written) == len(real):
