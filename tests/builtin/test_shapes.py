@@ -38,6 +38,8 @@ CREATE TABLE tips (id INTEGER PRIMARY KEY, guest_name TEXT, currency TEXT, tip_a
 INSERT INTO tips VALUES (1, 'Al', 'EUR', 6), (2, 'Al', 'EUR', 6), (3, 'Jo', 'GBP', 8);
 CREATE TABLE census (country TEXT, year INTEGER, population INTEGER, PRIMARY KEY (country, year));
 INSERT INTO census VALUES ('Peru', 2020, 30), ('Peru', 2021, 31), ('Chad', 2020, 16), ('Chad', 2021, 17);
+CREATE TABLE deals (phase TEXT, sales INTEGER, unit_cost INTEGER, created_date DATE, close_date DATE);
+INSERT INTO deals VALUES ('Closed Won', 70, 3, '2023-11-01', '2024-01-09');
 CREATE TABLE sales_data (channel TEXT, units_sold INTEGER);
 INSERT INTO sales_data VALUES ('web', 3), ('web', 4);
 """
@@ -94,6 +96,9 @@ def test_answered(firm, question, expected):
         "sales by channel",
         "total population",
         "total waste",
+        "total cost",
+        "number of deal sales",
+        "How many Closed Won deals in 2024?",
         "total freight amount per kg",
         "count of product",
         "share of staff by dept and gender",

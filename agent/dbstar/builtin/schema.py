@@ -46,6 +46,7 @@ _NOT_FLOWS = word_set("avg average mean per rate ratio pct percent percentage sh
 _SIDE_DATES = word_set("birth dob born updated modified update end expiry due deleted loaded left closed")
 # Dates from which a row goes on being so.
 _BEGINNINGS = word_set("hired joined signup registered enrolled founded established")
+_BOOKKEEPING = word_set("updated modified loaded synced")
 _SHARES = word_set("pct percent percentage rate ratio")
 _MANY_THINGS = 20
 _SCALE_POINTS = 6
@@ -169,6 +170,14 @@ class Schema:
         most = self.column(field).max
         is_fraction = isinstance(most, float | Decimal) and 0 < most < 1 and not self.adds_up(field)
         return is_fraction or "%" in field.column or not _SHARES.isdisjoint(split_name(field.column))
+
+    def is_per_unit(self, field: Field) -> bool:
+        words = self.own_words(field)
+        has_quantity = any(self.own_words(f) in (["quantity"], ["qty"]) for f in self.fields(field.table))
+        is_price = words[-1:] in (["price"], ["cost"]) and (
+            "unit" in words or (has_quantity and not words[1:])
+        )
+        return is_price or "per" in words
 
     def is_yearly_reading(self, field: Field) -> bool:
         """Whether each thing has the figure anew for every year, as it would a population."""
@@ -326,22 +335,20 @@ class Schema:
         is_outcome = self.column(field).null_count and stem(noun) not in map(stem, split_name(field.column))
         return self._is_when(field, "") or (self._is_when(field, noun) and not is_outcome)
 
-    def _later_dates(self, table: str) -> list[Field]:
-        """Dates that only some rows have reached."""
-        return [field for field in self.dates(table) if self.column(field).null_count]
-
     def is_beginning(self, field: Field) -> bool:
         """Whether a row goes on being so after this date, so that it also belongs to later periods."""
         if self.about(field.table).time_column or self.dates_own_table(field):
             return False
-        is_open = self._is_when(field, "started") and bool(self._later_dates(field.table))
+        is_open = self._is_when(field, "started") and any(
+            self.column(f).null_count for f in self.dates(field.table)
+        )
         return is_open or self._is_when(field, *_BEGINNINGS)
 
     def dates_outcome(self, field: Field, state: Is) -> bool:
         """Whether the date of a row will also do for a state, as no other date could be that state's."""
         others = [str(v).lower() for v, _ in self.column(state.field).common_values if v not in state.values]
         is_only = self._is_when(field, "created") and all(
-            self._is_when(later, *others) for later in self._later_dates(field.table)
+            self._is_when(other, "created", *_BOOKKEEPING, *others) for other in self.dates(field.table)
         )
         return is_only or self.dates_own_table(field) or bool(self.about(field.table).time_column)
 
@@ -366,7 +373,11 @@ class Schema:
             return True
         if self._is_when(dates[0], "created") and not self.label(Entity(table)):
             return False
-        return any(k.ref_table == table != k.table and self.event_dates(k.table) for k in self.links)
+        return any(k.ref_table == table != k.table and self._happens(k) for k in self.links)
+
+    def _happens(self, link: Link) -> bool:
+        """Whether the referring rows have a date that isn't merely that of what they refer to."""
+        return any(field.table != link.ref_table for field in self._times(link.table))
 
     def is_dated(self, table: str) -> bool:
         return bool(self._times(table) or self.dates(table))

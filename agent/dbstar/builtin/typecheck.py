@@ -150,6 +150,15 @@ def _check_not_tallied(entity: Entity, schema: Schema) -> None:
             raise Unclear(message, entity, (" ".join(["{}'s", *split_name(field.column)]), "{} rows"))
 
 
+def _holds_how_many(field: Field, schema: Schema) -> bool:
+    """A column of `sales` holds no number of sales, nor one of `repair_hours` a number of repairs."""
+    words = split_name(field.column)
+    is_many = field.plural or any(map(is_plural, words[:-1])) or words in (["quantity"], ["qty"])
+    is_money = any(SUMS_OF_MONEY & singulars(word) for word in words)
+    is_count = schema.adds_up(field) and is_many and not is_money and MEASURING_UNITS.isdisjoint(words[1:])
+    return is_count or bool(schema.tallied(field))
+
+
 def _measure(measure: Measure, schema: Schema) -> Measure:
     field = measure.of if isinstance(measure.of, Entity) else _field(measure.of, schema)
     measure = replace(measure, of=field)
@@ -166,10 +175,7 @@ def _measure(measure: Measure, schema: Schema) -> Measure:
         return replace(implied_total(field, schema), only=measure.only)
     if measure.function == "count":
         # "How many units" wants their total, and "how many countries" the number of different ones.
-        is_many = field.plural or any(map(is_plural, split_name(field.column)[:-1]))
-        # A column of `repair_hours` holds no number of repairs.
-        is_many = is_many and MEASURING_UNITS.isdisjoint(split_name(field.column)[1:])
-        if (schema.adds_up(field) and is_many) or schema.tallied(field):
+        if _holds_how_many(field, schema):
             return replace(measure, function="sum")
         _require(not schema.is_quantity(field), field, "things to count")
         if not field.plural and not schema.is_unique(field):
@@ -182,6 +188,8 @@ def _measure(measure: Measure, schema: Schema) -> Measure:
         _require(schema.is_quantity(field), field, "amounts")
     if measure.function == "sum" and schema.is_proportion(field):
         raise Unclear(f"{field.column} is a proportion, which doesn't add up.", "total", ("average",))
+    if measure.function == "sum" and schema.is_per_unit(field):
+        raise Unclear(f"{field.column} is for one unit, and multiplying it by a quantity needs a model.")
     return measure
 
 
