@@ -275,3 +275,16 @@ def test_lines_that_close_a_table_are_set_aside(read, ending):
 def test_a_row_that_may_be_a_total_is_kept_and_doubted(read, line, is_doubt):
     table = read(f"country,sales\nFrance,10\nSpain,25\nItaly,31\nPeru,7\n{line}\n")
     assert (len(table.rows), len(table.doubts)) == (5, is_doubt)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,age,score\nAl,unknown,absent\nBo,3,4\nCy,5,6\n",
+        "step,minutes\nPrepare,5\nCook,10\n2 Extra,\n",
+        "street address line\n12 High Street\n14 Low Road\n9 Mill Lane\n",
+    ],
+)
+def test_data_is_not_taken_for_a_heading_a_footnote_or_more_columns(read, text):
+    table = read(text)
+    assert (table.columns, len(table.rows)) == (text.splitlines()[0].split(","), 3)

@@ -104,7 +104,7 @@ def _is_spaced(lines: Sequence[str]) -> bool:
     if len(rows) < 3 or len({len(row.cells) for row in rows}) > 1 or len(rows[0].cells) < 3:
         return False
     header, *body = rows
-    has_figures = all(row.values and cell_kind(" ".join(row.cells)) == "text" for row in body)
+    has_figures = all(len(row.values) > 1 and cell_kind(" ".join(row.cells)) == "text" for row in body)
     return has_figures and not header.values
 
 

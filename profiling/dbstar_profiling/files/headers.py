@@ -18,6 +18,10 @@ _UNIT = re.compile(
     r"|usd|eur|gbp|chf|units?|count|years?|[gmsl]|[a-zµ$€£]{1,3}/[a-z]{1,4}[23²³]?",
     re.IGNORECASE,
 )
+_NO_FIGURE = re.compile(
+    r"(?:unknown|absent|pending|withheld|suppressed|redacted|unavailable|error|tb[acd]|not?|yes)\b|[<>~]",
+    re.IGNORECASE,
+)
 
 
 @dataclass
@@ -121,7 +125,7 @@ def read_header(rows: Sequence[Row], count: int | None) -> Header:
             header.notes.append(f"Group headings above the column names were set aside: {groups}")
         else:
             header.names = _joined(header.rows)
-            header.notes.append(f"Column names join {size} header rows.")
+            header.notes.append(f"Column names join {size} header rows; files.header_rows changes that.")
     if len(rows) > size + 1 and _is_units(rows[size], rows[size + 1 :]):
         units = rows[size]
         header.rows.append(units)
@@ -144,17 +148,12 @@ def _is_under_groups(upper: Row, lower: Row, body: Sequence[Row]) -> bool:
     if _is_units(lower, body):
         return False
     if _is_wrapped(upper, lower):
-        # Headings wrapped onto a second row. One word over one column of figures may be data.
+        # One word over figures, or a word such as `unknown`, is likelier to be data than a heading's end.
         columns = value_columns(body)
-        return (
-            len(columns) > 1
-            and not lower.values
-            and all(
-                lower.kinds[index] == "text" and all(row.kinds[index] != "text" for row in body)
-                for index in columns
-            )
-            and len({lower.cells[index] for index in columns}) > 1
-        )
+        words = {lower.cells[index] for index in columns}
+        if len(words) < 2 or lower.values or any(map(_NO_FIGURE.match, words)):
+            return False
+        return all(lower.kinds[i] == "text" and all(row.kinds[i] != "text" for row in body) for i in columns)
     if value_columns(body):
         return heads(lower, body)
     return len(gaps) >= max(2, len(upper.filled)) and not lower.values

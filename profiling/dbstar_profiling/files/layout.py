@@ -265,7 +265,8 @@ def _is_closing_remark(row: Row, above: Sequence[Row]) -> bool:
     if data and re.match(r"(?i)(?:grand )?totals?\W*$", data[0].first):
         return True
     numbered = re.compile(r"\d[.)]? [A-Z][a-z]+")
-    return bool(numbered.match(row.first)) and not any(numbered.match(other.first) for other in data)
+    is_first = row.first[0] == "1" and bool(numbered.match(row.first))
+    return is_first and not any(numbered.match(other.first) for other in data)
 
 
 def _side_by_side(block: Block) -> list[Block]:

@@ -14,7 +14,10 @@ from dbstar_profiling.files.columns import Column
 from dbstar_profiling.files.numbers import Number, parse_number
 from dbstar_profiling.naming import read_names
 
-_WORD = r"(?:(?:grand|sub|overall)[ -]?)?totals?|sum|summe|gesamt|insgesamt|totaal|totale|合計|合计"
+_WORD = (
+    r"(?:(?:grand|sub|overall)[ -]?)?totals?|sum|summe|gesamt|insgesamt|totaal|totale|razem|celkem"
+    r"|итого|всего|合計|合计|总计|합계"
+)
 _AVERAGE = "average|mean|avg"
 _STATISTIC = r"count|median|min(?:imum)?|max(?:imum)?|std\.? ?dev"
 # Also run by DuckDB.
