@@ -69,10 +69,11 @@ def spread_data_paths(arguments: list[str]) -> list[str]:
 
 def _collect_garbage_less() -> None:
     """Imports make many objects and little garbage, so the collector's passes only slow a short command."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
 
 
 def main() -> None:
-    _collect_garbage_less()
+    if sys.argv[1:2] in (["ask"], ["check"], ["find"], ["profile"]):
+        _collect_garbage_less()
     build_app()(args=spread_data_paths(sys.argv[1:]), prog_name="dbstar")
