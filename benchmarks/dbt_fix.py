@@ -4,6 +4,8 @@
 
 A fix counts only if, after `git apply`, every model has the columns and rows of the unbroken project.
 A fault is diagnosed if it isn't patched, the status is right, and a diagnosis names the node at fault.
+Each one-fault fix is timed against a `dbt build` of the unbroken project that reuses its last parse, in
+processor seconds (children included) and on the clock. Only the first is steady on a busy machine.
 """
 
 import argparse
@@ -11,6 +13,7 @@ import datetime as dt
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -104,6 +107,8 @@ FAULTS = {
             "per_rider.{{ plan }}_minutes",
             "per_rider.{{ plan }}_minuts",
         ),
+        edit("misspelt ref, incremental", "trip_log", "'base_riders'", "'base_rider'"),
+        edit("ref to itself", "base_trips", "'raw_trips'", "'base_trips'"),
         edit("misspelt macro argument", "base_charges", "'pence'", "'pennce'"),
         Fault("misspelt column in a macro", "rider_summary", [("money.sql", "trips.state", "trips.sate")]),
         Fault(
@@ -190,11 +195,11 @@ def attempt(unbroken, directory, fault):
     if fault.sql:
         with duckdb.connect(next(directory.glob("*.duckdb"))) as connection:
             connection.execute(fault.sql)
-    before, started = digests(directory), time.perf_counter()
+    before, started = digests(directory), clocks()
     command = [sys.executable, "-m", "dbstar", "dbt", "fix", "--json"]
     environment = {name: value for name, value in os.environ.items() if name != "DBSTAR_MODEL"}
     done = subprocess.run(command, cwd=directory, env=environment, capture_output=True, text=True)
-    seconds = time.perf_counter() - started
+    seconds = clocks(started)
     assert digests(directory) == before, f"{fault.name}: the project's files or database changed"
     directory.with_suffix(".log").write_text(done.stderr + done.stdout)
     if not done.stdout:
@@ -212,13 +217,21 @@ def attempt(unbroken, directory, fault):
     return "diagnosed" if is_named and is_right else "missed", seconds, said
 
 
+def clocks(since=(0, 0)):
+    used = os.times()
+    return used.children_user + used.children_system - since[0], time.perf_counter() - since[1]
+
+
 def plain_build_seconds(unbroken, directory):
-    shutil.copytree(unbroken, directory)
-    started = time.perf_counter()
-    assert dbt(directory, "build").succeeded
-    seconds = time.perf_counter() - started
-    shutil.rmtree(directory)
-    return seconds
+    def build():
+        assert dbt(directory, "build", target_path=directory / "target").succeeded
+
+    if not directory.exists():
+        shutil.copytree(unbroken, directory)
+        build()
+    started = clocks()
+    build()
+    return clocks(started)
 
 
 def measure(root, only, is_timed):
@@ -238,19 +251,19 @@ def measure(root, only, is_timed):
             timing = ""
             if outcome == "fixed" and len(fault.edits) <= 1 and is_timed:
                 # Timed beside each fix, so that both meet the same load.
-                ratios.append(seconds / plain_build_seconds(unbroken, root / "plain"))
-                timing = f" ({ratios[-1]:.1f}x a build)"
+                plain = plain_build_seconds(unbroken, root / f"{project}-plain")
+                ratios.append([fix / build for fix, build in zip(seconds, plain, strict=True)])
+                timing = f" ({ratios[-1][0]:.1f}x a build of {plain[0]:.1f} processor seconds)"
             print(f"{outcome:>13}  {project}: {fault.name}{timing}\n{'':15}{said}", flush=True)
     kinds = ("fixed", "diagnosed", "missed", "wrongly fixed")
     print(f"\n{outcomes.total()} faults: " + ", ".join(f"{outcomes[kind]} {kind}" for kind in kinds))
     wrong = outcomes["wrongly fixed"]
     print(f"wrongly fixed: {wrong}, target 0: {'missed' if wrong else 'held'}")
-    if ratios:
-        ratios.sort()
-        verdict = "held" if ratios[-1] <= MOST_TIMES_A_BUILD else "missed"
+    for clock, times in zip(("processor time", "on the clock"), zip(*ratios, strict=True), strict=False):
+        verdict = "held" if max(times) <= MOST_TIMES_A_BUILD else "missed"
         print(
-            f"a one-fault fix against a plain build: median {ratios[len(ratios) // 2]:.1f}x, "
-            f"worst {ratios[-1]:.1f}x, target {MOST_TIMES_A_BUILD}x: {verdict}"
+            f"a one-fault fix against a plain build, {clock}: median {statistics.median(times):.1f}x, "
+            f"worst {max(times):.1f}x, target {MOST_TIMES_A_BUILD}x: {verdict}"
         )
 
 

@@ -188,12 +188,15 @@ class _Tracer:
         build, rule, table = self.build, self.rule, self.build.table(key)
         if rule.parent and (parent := build.table(rule.parent[0])):
             # The rows may be sound, and their parents lost on the way to the tested table.
-            root = copies(build, parent, rule.parent[1])[-1:]
+            chain = copies(build, parent, rule.parent[1])
+            root = chain[-1:]
             at_root = _reference(build, columns, root[0]) if root else None
             if at_root and table and not breaches(build, at_root, Rows.of(table), columns):
                 child = f"{build.name(key)}.{columns[0]}"
                 cause = f"It lacks rows of {build.name(root[0][0])} that {child} refers to."
-                return self._coded(rule.parent[0], "dropped_rows", cause, "code")
+                rules = ((place[0], _reference(build, columns, place)) for place in reversed(chain))
+                lacking = (node for node, at in rules if at and breaches(build, at, Rows.of(table), columns))
+                return self._coded(next(lacking, rule.parent[0]), "dropped_rows", cause, "code")
             rule = at_root or rule
         names = [stored_column(build, key, name) for name in columns]
         condition = rule.breach(table.sql, names) if table else ""
@@ -235,7 +238,7 @@ class _Tracer:
         if found is None:
             return None
         condition = self.rule.breach("", [render(found[1], build.dialect)])
-        what = f"from which {build.name(key)} gets a {column} that fails {self.rule.kind}"
+        what = f"from which {build.name(key)}.{column} gets a value that fails {self.rule.kind}"
         return _rare_rows(build, found, self.test, condition, what)
 
     def _in_code(self, key: str, columns: list[str], is_proven: bool) -> Problem:

@@ -51,7 +51,9 @@ class FixLoop:
         return bool(self._select or self._exclude)
 
     def suits_debugger(self, problem: Problem) -> bool:
-        return bool(problem.key) and not problem.is_data and self.build.is_patchable(problem.key)
+        """A model that doesn't compile has a fault in its Jinja, which no patch may change."""
+        build = self.build
+        return problem.key in build.compiled and not problem.is_data and build.is_patchable(problem.key)
 
     def patched(self) -> list[str]:
         return self._users_of([edit.path for edit in self.build.copy.changes()])

@@ -15,7 +15,7 @@ from dbstar.dbt.fix.sandbox import Rows
 from dbstar.dbt.fix.solutions import Search, Solution
 from dbstar.dbt.fix.source_map import to_source
 from dbstar.dbt.fix.spelling import odd_words
-from dbstar.dbt.fix.upstream import mend_upstream
+from dbstar.dbt.fix.upstream import left_out_upstream, mend_upstream
 from dbstar.dbt.fix.usage import documented, last_built, named_downstream, vocabulary
 from dbstar.probes.wording import listed
 from dbstar_profiling.catalog import Column, Table, quote, text_literal
@@ -55,8 +55,9 @@ class _Mender:
             swaps = search.after(reading, for_refs(build, self.key, reading), mend_more=is_missing)
             guesses = [] if is_missing else search.solve(reading, guess=True)
             wider = self._distinct([*swaps, *likely, *guesses])
+        left_out = None if is_missing else left_out_upstream(build, self.key, reading)
         if not wider:
-            return self._unmended([])
+            return left_out or self._unmended([])
         wider.sort(key=lambda solution: -solution.evidence)
         is_exhaustive = search.is_complete and len(wider) <= _MOST_TRIED
         confirmed = [solution for solution in wider[:_MOST_TRIED] if self._reproduces(solution)]
@@ -65,6 +66,8 @@ class _Mender:
             return self._problem(chosen, Evidence.STRONG)
         rivals = self._best(confirmed or [s for s in wider if not self._skips_a_layer(s, wider)])
         if rivals[0].evidence == Evidence.WEAK:
+            if left_out and not confirmed:
+                return left_out
             rivals = self._likeliest_guesses(rivals) if is_exhaustive and not confirmed else rivals
             is_refuted = len(rivals) == 1 and self._reproduces(rivals[0]) is False
             # Grouping by what has lost its aggregate builds too, and would only add faults downstream.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import glob
 import re
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ import duckdb
 
 from dbstar.dbt.fix.project_copy import ProjectCopy
 from dbstar.dbt.fix.sandbox import ACCEPT_ADVICE, Rows, Sandbox
-from dbstar.dbt.manifest import Node
+from dbstar.dbt.manifest import Node, meta_of
 from dbstar.dbt.results import DbtRun
 from dbstar.errors import DbstarError
 from dbstar.findings import Check
@@ -21,6 +22,7 @@ from dbstar.warehouse.duckdb import DuckDBWarehouse
 from dbstar_profiling.catalog import Catalog, Column, quote, text_literal
 
 _BEFORE = "dbstar_before"
+_FILES = "dbstar_files"
 _NOT_A_FILE = re.compile(r":memory:|[a-z][a-z0-9]+:|.*=")
 _FILE_READ = re.compile(
     r"""(?:\bread_\w+\(\s*\[?\s*|\bfrom\s+|external_location\W+)['"]*([^'"\s()]+\.(?:[ct]sv|parquet|\w*json\w*|gz))""",
@@ -44,6 +46,7 @@ class DuckDBSandbox(Sandbox):
         self._originals: dict[str, Path] = {}
         self._snapshots: dict[str, Rows | None] = {}
         self._snapshot_file = copy.root / f"{_BEFORE}.duckdb"
+        self._confining = ""
         self._is_open = False
 
     def open(self) -> None:
@@ -65,8 +68,8 @@ class DuckDBSandbox(Sandbox):
             )
         # Where nothing is built yet, it may be a hook that loads the sources.
         copy.fill(keep_start_hooks=is_confined and not Path(path).exists())
-        database = self._copy_database(Path(path))
-        changes: dict[str, Any] = {"path": str(database)}
+        self._database = self._copy_database(Path(path))
+        changes: dict[str, Any] = {"path": str(self._database)}
         for entry in attached:
             if entry in remote:
                 entry["read_only"] = True
@@ -109,7 +112,36 @@ class DuckDBSandbox(Sandbox):
             if is_model and (denied := re.search(r".*disabled by configuration", result.message)):
                 name = result.node.get("name")
                 raise DbstarError(f"{name} reaches outside the copy ({denied[0].strip()}); {ACCEPT_ADVICE}.")
+        self._name_file_sources(run)
         return run
+
+    def _name_file_sources(self, run: DbtRun) -> None:
+        """dbt reads such a source straight from its file. As a table, it has columns and a lineage."""
+        for source in run.manifest.get("sources", {}).values():
+            location = source.get("relation_name")
+            name = re.sub(r"\W", "_", f"{source['source_name']}__{source['name']}").lower()
+            if "external_location" not in meta_of(source) or not self._is_loaded(name, location):
+                continue
+            table = f"{quote(self._database.stem)}.{quote(_FILES)}.{quote(name)}"
+            source.update(database=self._database.stem, schema=_FILES, identifier=name, relation_name=table)
+            for node in run.manifest["nodes"].values():
+                if node.get("compiled_code"):
+                    node["compiled_code"] = node["compiled_code"].replace(location, table)
+            for result in run.results:
+                result.compiled_code = result.compiled_code and result.compiled_code.replace(location, table)
+
+    def _is_loaded(self, name: str, location: str) -> bool:
+        def absolute(text: re.Match[str]) -> str:
+            is_path = text[1] and glob.glob(text[1], root_dir=self.copy.directory, recursive=True)
+            return _text(self.copy.directory / text[1]) if is_path else text[0]
+
+        if name not in self._real_names:
+            rows = re.sub(r"'([^']*)'", absolute, location)
+            with contextlib.suppress(duckdb.Error), _connect(self._database) as connection:
+                connection.execute(f"CREATE SCHEMA IF NOT EXISTS {_FILES}; {self._confining}")
+                connection.execute(f"CREATE TABLE {_FILES}.{quote(name)} AS SELECT * FROM {rows}")
+                self._real_names[name] = location
+        return name in self._real_names
 
     def catalog(self) -> Catalog:
         whole = self.warehouse.catalog()
@@ -179,18 +211,22 @@ class DuckDBSandbox(Sandbox):
     def _confinement(self, readable: list[str]) -> dict[str, Any]:
         folder = self.copy.root / "plugins"
         folder.mkdir()
-        settings = (
+        self._confining = (
             f"SET allowed_directories = [{_text(self.copy.root)}];"
             f"SET allowed_paths = [{', '.join(map(_text, readable))}];"
             "SET enable_external_access = false"
         )
-        (folder / "dbstar_confinement.py").write_text(_PLUGIN.format(settings=settings), encoding="utf-8")
+        (folder / "dbstar_confinement.py").write_text(
+            _PLUGIN.format(settings=self._confining), encoding="utf-8"
+        )
         own = self.copy.project.target().get("module_paths") or []
         return {"module_paths": [*own, str(folder)], "plugins": [{"module": "dbstar_confinement"}]}
 
 
-def _connect() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"autoinstall_known_extensions": False, "python_enable_replacements": False})
+def _connect(file: Path | str = ":memory:") -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(
+        file, config={"autoinstall_known_extensions": False, "python_enable_replacements": False}
+    )
 
 
 def _attach(connection: duckdb.DuckDBPyConnection, file: Path, name: str) -> None:

@@ -122,6 +122,8 @@ class SnowflakeSandbox(Sandbox):
         for database in {node["database"] for node in self._production.values() if node.get("relation_name")}:
             self._refuse_own(database)
             self._databases.append(database)
+        nodes = (node for node in parsed.manifest["nodes"].values() if node.get("relation_name"))
+        self._real_names = {node["alias"].lower(): node["relation_name"] for node in nodes}
         state.mkdir()
         shutil.copyfile(self.copy.root / "target" / "manifest.json", state / "manifest.json")
         macros = _RELOCATION.replace("@database", self._scratch).replace("@prefix", self._prefix)

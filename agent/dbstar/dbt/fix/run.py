@@ -113,6 +113,8 @@ def _conclude(loop: FixLoop) -> FixResult:
     result.diagnoses = [
         diagnosis for problem in (*loop.mended, *loop.remaining) for diagnosis in problem.diagnoses
     ]
+    for diagnosis in result.diagnoses:
+        diagnosis.evidence_sql = diagnosis.evidence_sql and build.sandbox.for_user(diagnosis.evidence_sql)
     result.status, result.text = _verdict(loop, doubts)
     patch = patch_of(build.copy.changes())
     result.patch, result.unverified_patch = (patch, "") if result.status == "fixed" else ("", patch)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from dbstar.warehouse.base import Warehouse
 from dbstar_profiling.catalog import Catalog, Column, Table
 
 ACCEPT_ADVICE = "set dbt.accept_unproven_isolation = true to accept the risk"
+_OUR_TABLE = re.compile(r'(?:"?\w+"?\.)?"?dbstar_(?:fix_\d\w+|files)"?\."?(\w+)"?', re.IGNORECASE)
 
 
 @dataclass
@@ -43,6 +45,8 @@ class Sandbox(ABC):
         self.settings = settings
         self.copy = copy
         self.runs = 0
+        self._real_names: dict[str, str] = {}
+        """By the lower-case name of a table in one of our schemas, what the user would read instead."""
 
     @abstractmethod
     def open(self) -> None: ...
@@ -61,6 +65,10 @@ class Sandbox(ABC):
     def deferred(self, node: Node) -> Node:
         """The node with the place that dbt reads it from when it isn't built here."""
         return node
+
+    def for_user(self, sql: str) -> str:
+        """SQL that can be run once the sandbox is gone."""
+        return _OUR_TABLE.sub(lambda match: self._real_names.get(match[1].lower(), match[0]), sql)
 
     def dbt(self, args: Sequence[str], select: Sequence[str] = (), exclude: Sequence[str] = ()) -> DbtRun:
         self.runs += 1

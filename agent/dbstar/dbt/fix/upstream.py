@@ -21,6 +21,21 @@ def mend_upstream(build: Build, failed: str, reading: Reading) -> Problem | None
     return None
 
 
+def left_out_upstream(build: Build, failed: str, reading: Reading) -> Problem | None:
+    """For a column that no repair accounts for: the model that reads it and doesn't pass it on."""
+    for fault in reading.faults()[:1]:
+        for model in _makers(build, reading, fault) if fault.kind == "unknown_column" else ():
+            inputs = [(parent, build.table(parent)) for parent in build.parents(model)]
+            holder = next((parent for parent, table in inputs if table and table.column(fault.name)), None)
+            table = build.table(model)
+            if holder and table and not table.column(fault.name):
+                cause = f"It doesn't pass on {build.name(holder)}.{fault.name}, which is read downstream."
+                problem = problem_at(build, model, failed, "missing_column", cause)
+                problem.hint = cause
+                return problem
+    return None
+
+
 def _makers(build: Build, reading: Reading, fault: NameFault) -> list[str]:
     """The models whose columns reach the place of the fault under their own names."""
     qualifier, found = fault.uses[0].table.lower(), []
