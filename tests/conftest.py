@@ -5,7 +5,8 @@ import socket
 import pytest
 from typer.testing import CliRunner
 
-from dbstar.cli import build_app, spread_data_paths
+from dbstar.cli import build_app
+from dbstar.cli.arguments import arrange
 from tests.scripted_model import ScriptedModel
 from tests.shop import build_shop
 
@@ -59,7 +60,7 @@ def cli():
 
     def run(*arguments, input=None):
         return CliRunner().invoke(
-            build_app(), spread_data_paths(list(map(str, arguments))), input=input, catch_exceptions=False
+            build_app(), arrange(list(map(str, arguments))), input=input, catch_exceptions=False
         )
 
     return run

@@ -15,6 +15,7 @@ import openpyxl
 import pytest
 
 from dbstar import Agent
+from dbstar.cli.arguments import arrange
 from tests.shop import ORDERS
 
 AWKWARD = """SELECT '=cmd|calc' AS formula, '[red]<b>x' || chr(27) || '[2J' AS markup, -5 AS negative,
@@ -59,6 +60,37 @@ def test_a_shell_glob_after_data_gives_every_file(cli):
         Path(f"{name}.csv").write_text("name,age\nA,1\nB,2\n")
     done = cli("ask", "--data", "cats.csv", "dogs.csv", "How many dogs are there?", "--json")
     assert json.loads(done.stdout)["rows"] == [[2]]
+
+
+@pytest.mark.parametrize(
+    ("given", "parsed"),
+    [
+        ("--data a.csv b.json --json ask Q", "ask --data a.csv --data b.json --json Q"),
+        ("--model=m dbt --target dev audit orders", "dbt audit --model=m --target dev orders"),
+        ("--target ask history", "history --target ask"),
+        ("--data a.csv --help", "--help"),
+        ("eval --data a.csv b.json --limit 1", "eval --data a.csv b.json --limit 1"),
+        ("eval --restart set.yml --data a.csv b.json", "eval --restart set.yml --data a.csv --data b.json"),
+        ("check --data a.csv b.json query.txt", "check --data a.csv --data b.json query.txt"),
+        ("check --data a.csv b.json -", "check --data a.csv --data b.json -"),
+    ],
+)
+def test_source_flags_go_anywhere_and_leave_a_command_its_file(given, parsed):
+    for name in ("a.csv", "b.json", "query.txt", "set.yml"):
+        Path(name).touch()
+    assert arrange(given.split()) == parsed.split()
+
+
+def test_sql_may_open_with_a_comment(cli, shop_path):
+    done = cli("--data", shop_path, "check", "-- all of them\nSELECT * FROM orders", "--static", "--json")
+    assert (done.exit_code, json.loads(done.stdout)["allowed"]) == (0, True)
+
+
+def test_a_state_folder_that_cannot_be_written_is_one_sentence(cli, shop_path):
+    Path(".dbstar").mkdir()
+    Path(".dbstar/schedule").touch()
+    done = cli("run", "--due", "--data", shop_path)
+    assert done.exit_code == 2 and "schedule can't be used" in done.stderr and done.stderr.count("\n") == 1
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,12 @@ from __future__ import annotations
 import atexit
 import gc
 import importlib
-import os
 import sys
 from typing import Annotated
 
 import typer
+
+from dbstar.cli.arguments import arrange
 
 _COMMAND_MODULES = (
     "ask",
@@ -53,20 +54,6 @@ def build_app() -> typer.Typer:
     return app
 
 
-def spread_data_paths(arguments: list[str]) -> list[str]:
-    """Repeat `--data` before each further path, since a shell turns `--data *.csv` into one flag and many."""
-    spread: list[str] = []
-    for argument in arguments:
-        follows_path = spread[-2:-1] == ["--data"]
-        is_step = argument.lower().endswith((".sql", ".py")) or (
-            arguments[0] == "eval" and argument.endswith((".jsonl", ".yml"))
-        )
-        if follows_path and not is_step and os.path.splitext(argument)[1] and os.path.isfile(argument):
-            spread.append("--data")
-        spread.append(argument)
-    return spread
-
-
 def _collect_garbage_less() -> None:
     """Imports make many objects and little garbage, so the collector's passes only slow a short command."""
     gc.set_threshold(500_000)
@@ -76,4 +63,4 @@ def _collect_garbage_less() -> None:
 def main() -> None:
     if sys.argv[1:2] in (["ask"], ["check"], ["find"], ["profile"]):
         _collect_garbage_less()
-    build_app()(args=spread_data_paths(sys.argv[1:]), prog_name="dbstar")
+    build_app()(args=arrange(sys.argv[1:]), prog_name="dbstar")

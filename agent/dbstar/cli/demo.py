@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from dbstar.cli.options import AsOfFlag, JsonFlag, plain_errors
+from dbstar.cli.options import MODEL_HELP, AsOfFlag, JsonFlag, plain_errors
 from dbstar.errors import DbstarError
 
 
@@ -23,6 +23,7 @@ def demo(
     ] = Path("dbstar-demo"),
     as_json: JsonFlag = False,
     as_of: AsOfFlag = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help=MODEL_HELP)] = None,
 ) -> None:
     """Build an example dbt project on synthetic data, and ask it a question. Needs no account or model."""
     from dbstar.agent import Agent
@@ -34,7 +35,7 @@ def demo(
         day = _last_day(as_of) if as_of else None
         for name in copy_example(directory):
             output.show_progress(f"Keeping your edits to {directory / name}.")
-        with Agent(**demo_flags(directory)) as agent:
+        with Agent(**demo_flags(directory), model=model) as agent:
             project, day = agent._workspace.project, day or agent._workspace.today()
             assert project is not None
             output.show_progress(

@@ -27,7 +27,7 @@ def history(
     as_json: JsonFlag = False,
 ) -> None:
     """List the latest runs."""
-    from dbstar.cli.output import out, print_json, show_table
+    from dbstar.cli.output import out, plain, print_json, show_table
 
     runs = agent.history(limit=limit, saved_name=saved)
     if as_json:
@@ -38,6 +38,8 @@ def history(
             for run in runs
         ]
         show_table(["run", "started (UTC)", "question", "status", "basis"], rows)
+    elif saved:
+        out.print(plain(f"No saved question named {saved} has run yet; `dbstar run` lists the names."))
     else:
         out.print("There are no runs yet; start with `dbstar ask`.")
 

@@ -15,21 +15,20 @@ from dbstar.errors import Cancelled, DbstarError, LimitExceeded
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 AsOfFlag = Annotated[str | None, typer.Option(metavar="DATE", help="Take this as today (YYYY-MM-DD).")]
+MODEL_HELP = "A model at OPENAI_BASE_URL. Without one, the built-in planner answers."
 
 
 def _flag(kind: Any, help_text: str, metavar: str) -> Any:
     return Annotated[kind, typer.Option(help=help_text, metavar=metavar, rich_help_panel="Source and model")]
 
 
-_SHARED_FLAGS = {
+SHARED_FLAGS = {
     "data": _flag(list[Path] | None, "A .duckdb file, data file, document or folder. Repeatable.", "PATH"),
     "project_dir": _flag(Path | None, "A dbt project.", "DIR"),
     "profiles_dir": _flag(Path | None, "The folder of dbt's profiles.yml.", "DIR"),
     "target": _flag(str | None, "The dbt target.", "NAME"),
     "connection": _flag(str | None, "A connection in Snowflake's connections.toml.", "NAME"),
-    "model": _flag(
-        str | None, "A model at OPENAI_BASE_URL. Without one, the built-in planner answers.", "NAME"
-    ),
+    "model": _flag(str | None, MODEL_HELP, "NAME"),
 }
 # Settings that only some commands offer as flags.
 _SETTING_FLAGS = ("critic_model", "language")
@@ -44,6 +43,13 @@ def plain_errors() -> Iterator[None]:
     except (DbstarError, LimitExceeded) as error:
         typer.echo(f"dbstar: {error}", err=True)
         raise typer.Exit(2 if isinstance(error, DbstarError) else 1) from None
+    except BrokenPipeError:
+        # The reader has left, as `head` does; Typer ends the command quietly.
+        raise
+    except OSError as error:
+        place = f"{error.filename} can't be used" if error.filename else "Reading or writing failed"
+        typer.echo(f"dbstar: {place} ({error.strerror or error}); check permissions and space.", err=True)
+        raise typer.Exit(2) from None
     except (KeyboardInterrupt, Cancelled):
         typer.echo("dbstar: cancelled.", err=True)
         raise typer.Exit(1) from None
@@ -64,7 +70,7 @@ def agent_command(command: Callable[..., None]) -> Callable[..., None]:
     ]
     shared = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in _SHARED_FLAGS.items()
+        for name, annotation in SHARED_FLAGS.items()
         if name not in hints
     ]
 
