@@ -224,7 +224,9 @@ def clocks(since=(0, 0)):
 
 def plain_build_seconds(unbroken, directory):
     def build():
-        assert dbt(directory, "build", target_path=directory / "target").succeeded
+        assert dbt(
+            directory, "build", variables=EXAMPLE_VARIABLES, target_path=directory / "target"
+        ).succeeded
 
     if not directory.exists():
         shutil.copytree(unbroken, directory)

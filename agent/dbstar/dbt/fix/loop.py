@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from dbstar.dbt.fix.build import Build
 from dbstar.dbt.fix.diagnose import diagnose_errors, diagnose_tests
-from dbstar.dbt.fix.refs import read_parse_failure
+from dbstar.dbt.fix.refs import foreseen_failure, read_parse_failure
 from dbstar.dbt.fix.repair import Problem
 from dbstar.dbt.results import DbtRun
 from dbstar.errors import DbstarError, LimitExceeded
@@ -62,18 +62,12 @@ class FixLoop:
         build, copy = self.build, self.build.copy
         self.run.progress("Building a copy of the project")
         for _ in range(self.run.limits.rounds):
-            # A stand-in must exist for the model that reads it to say which columns it wants.
-            extra = sorted(build.stand_ins) if self._select else []
-            run = self._dbt(["build"], [*self._select, *extra], self._exclude)
-            if run.exit_status in (0, 1) and build.results:
+            failure = foreseen_failure(copy, build.stand_ins) or self._parse_and_build()
+            if failure is None:
                 for problem in self.mended:
                     problem.key = next(iter(self._users_of(list(problem.files))), "")
                 return True
-            if run.succeeded:
-                raise DbstarError("No model, seed or test is selected; check the selector with `dbt ls`.")
-            if not _PROJECT_FAULT.search(run.error) or _SETUP_FAULT.search(run.error):
-                raise DbstarError(f"dbt can't build the project; correct what it says: {run.error}")
-            problem, missing = read_parse_failure(copy, run.error)
+            problem, missing = failure
             if problem.files:
                 self._write(problem)
             elif missing and missing not in build.stand_ins:
@@ -83,6 +77,19 @@ class FixLoop:
                 self.remaining = [problem]
                 return False
         raise LimitExceeded(f"The run has used its {self.run.limits.rounds} rounds (limits.rounds).")
+
+    def _parse_and_build(self) -> tuple[Problem, str | None] | None:
+        """What keeps the project from parsing, if anything does."""
+        # A stand-in must exist for the model that reads it to say which columns it wants.
+        extra = sorted(self.build.stand_ins) if self._select else []
+        run = self._dbt(["build"], [*self._select, *extra], self._exclude)
+        if run.exit_status in (0, 1) and self.build.results:
+            return None
+        if run.succeeded:
+            raise DbstarError("No model, seed or test is selected; check the selector with `dbt ls`.")
+        if not _PROJECT_FAULT.search(run.error) or _SETUP_FAULT.search(run.error):
+            raise DbstarError(f"dbt can't build the project; correct what it says: {run.error}")
+        return read_parse_failure(self.build.copy, run.error)
 
     def _dbt(self, args: list[str], select: Sequence[str], exclude: Sequence[str] = ()) -> DbtRun:
         build = self.build

@@ -13,6 +13,7 @@ from dbstar.dbt.fix.project_copy import ITSELF, ProjectCopy
 from dbstar.dbt.fix.reading import Reading
 from dbstar.dbt.fix.repair import Problem
 from dbstar.dbt.fix.result import Diagnosis
+from dbstar.dbt.fix.source_map import TAG
 from dbstar.dbt.fix.splice import Splice, spliced
 from dbstar.dbt.profiles import read_yaml
 from dbstar.errors import DbstarError
@@ -21,6 +22,7 @@ _MISSING = re.compile(
     r"(?P<kind>\w+) '[^']*?(?P<node>[^'.]+)' \((?P<file>.+?)\) depends on a (?P<what>node|source) named "
     r"'(?P<name>[^']+)' (?P<rest>.*?)which (?P<state>was not found|is disabled)"
 )
+_BLOCK = re.compile(r"\{%[-+]?\s*(?:(?:if|for|macro|call|filter|raw|with|block)\b|set\b[^=]*%\})")
 _LAYER_WORDS = stems("stg staging int intermediate fct fact dim raw base src mart rpt")
 
 
@@ -34,16 +36,48 @@ def read_parse_failure(copy: ProjectCopy, error: str) -> tuple[Problem, str | No
         node, file = named.groups() if named else ("project", None)
         return Problem("", [Diagnosis(node, "parse_error", f"dbt can't parse it: {error}", file=file)]), None
     name, file = missing["name"], missing["file"].replace("\\", "/")
-    is_model = missing["what"] == "node"
-    cause = f"It reads the {'model' if is_model else 'source'} {name}, which {missing['state']}."
+    if missing["state"] == "was not found" and not missing["rest"] and missing["kind"] == "Model":
+        return _not_found(copy, file, name, is_model=missing["what"] == "node")
+    cause = f"It reads {name}, which {missing['state']}."
     diagnosis = Diagnosis(missing["node"], "wrong_ref", cause, file=file, failures=[missing["node"]])
+    return Problem("", [diagnosis]), None
+
+
+def foreseen_failure(copy: ProjectCopy, stand_ins: set[str]) -> tuple[Problem, str | None] | None:
+    """As `read_parse_failure`, for a ref that is sure to fail. That spares a run of dbt."""
+    files, documents = copy.project.files(), copy.documents()
+    # A disabled or ignored model may name anything, and a package may provide the name.
+    if any(path.name in (".dbtignore", "dependencies.yml", "packages.yml") for path in files):
+        return None
+    if any("enabled" in text for name, text in documents.items() if not name.endswith(".sql")):
+        return None
+    models, _, described = _declared(copy)
+    known = models | described | stand_ins | {path.name.split(".")[0] for path in files}
+    folders = _model_folders(copy)
+    for file, text in copy.texts.items():
+        own = Path(file).stem
+        for name in _sure_refs(text) if file.startswith(folders) and "enabled" not in text else ():
+            if name == own and own + ITSELF not in stand_ins:
+                return _cycle(copy, [own])
+            if name not in known:
+                return _not_found(copy, file, name, is_model=True)
+    return None
+
+
+def _sure_refs(text: str) -> Iterator[str]:
+    """Those outside any Jinja block."""
+    depth = 0
+    for tag in TAG.findall(text):
+        depth += bool(_BLOCK.match(tag)) - bool(re.match(r"\{%[-+]?\s*end", tag))
+        if not depth and (ref := re.fullmatch(r"""\{\{\s*ref\(\s*['"](\w+)['"]\s*\)\s*\}\}""", tag)):
+            yield ref[1]
+
+
+def _not_found(copy: ProjectCopy, file: str, name: str, is_model: bool) -> tuple[Problem, str | None]:
+    cause = f"It reads the {'model' if is_model else 'source'} {name}, which was not found."
+    diagnosis = Diagnosis(Path(file).stem, "wrong_ref", cause, file=file, failures=[Path(file).stem])
     problem = Problem("", [diagnosis])
-    if (
-        missing["state"] != "was not found"
-        or missing["rest"]
-        or missing["kind"] != "Model"
-        or file not in copy.texts
-    ):
+    if file not in copy.texts:
         return problem, None
     models, sources, described = _declared(copy)
     if name in described:
@@ -160,6 +194,11 @@ def _is_near(written: str, real: str) -> bool:
     return len(first) == len(second) and len(different) == 1 and is_slip(*different[0])
 
 
+def _model_folders(copy: ProjectCopy) -> tuple[str, ...]:
+    folders = copy.project.config().get("model-paths") or ["models"]
+    return tuple(f"{Path(folder).as_posix()}/" for folder in folders)
+
+
 def _declared(copy: ProjectCopy) -> tuple[set[str], set[str], set[str]]:
     """Without a manifest: the names that `ref` and `source` accept, and the models that YAML describes."""
     models, sources, described = set(), set(), set()
@@ -176,8 +215,7 @@ def _declared(copy: ProjectCopy) -> tuple[set[str], set[str], set[str]]:
                 models |= {snapshot["name"] for snapshot in content.get("snapshots") or []}
             except (DbstarError, AttributeError, KeyError, TypeError):
                 continue
-    config = copy.project.config()
-    folders = tuple(f"{Path(folder).as_posix()}/" for folder in config.get("model-paths") or ["models"])
+    folders = _model_folders(copy)
     for name, text in documents.items():
         models |= set(re.findall(r"\{%-?\s*snapshot\s+(\w+)", text))
         if name.endswith(".sql") and (name.startswith(folders) or "/models/" in name):
