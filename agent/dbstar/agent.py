@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
-from dbstar.answer import Answer
+from dbstar.answer import Answer, SavedAnswer
 from dbstar.errors import DbstarError
 from dbstar.events import Event, Listener
 from dbstar.jsonable import to_jsonable
@@ -278,11 +278,11 @@ class Agent:
         question: str | None = None,
         keep_dates: bool = False,
         replace: bool = False,
-    ) -> SavedSummary:
+    ) -> SavedAnswer:
         """Write a verified run to `questions/NAME.yml`. `webhook` is a URL, or `$VARIABLE`."""
         from dbstar.saved.saving import save_run
 
-        save_run(
+        answer = save_run(
             self._workspace,
             run_id,
             name,
@@ -294,7 +294,8 @@ class Agent:
             keep_dates=keep_dates,
             replace=replace,
         )
-        return next(summary for summary in self.saved() if summary.name == name)
+        summary = next(summary for summary in self.saved() if summary.name == name)
+        return SavedAnswer(**vars(answer) | vars(summary) | {"saved_name": name})
 
     def saved(self) -> list[SavedSummary]:
         """The saved questions, with the problem of any whose file is malformed."""
@@ -323,9 +324,7 @@ class Agent:
         from dbstar.schedule.runner import Runner
 
         if due == (name is not None) or (due and (waive or alerts is False)):
-            raise DbstarError(
-                "Give a saved question's name, or `due` with no waivers and its alerts on."
-            )
+            raise DbstarError("Give a saved question's name, or `due` with no waivers and its alerts on.")
         runner = Runner(self._workspace, read_date(as_of), on_event, cancellation)
         if name is None:
             return list(runner.run_due())

@@ -128,3 +128,17 @@ class Answer:
         from dbstar.present.notebook import answer_html
 
         return answer_html(self)
+
+
+@dataclass(kw_only=True)
+class SavedAnswer(Answer):
+    """The answer that was saved, with where it is kept and when it is next due."""
+
+    name: str
+    path: str
+    kind: str
+    schedule: str | None
+    timezone: str | None
+    next_run: str | None
+    problem: str | None
+    verified_at: str | None

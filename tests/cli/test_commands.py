@@ -86,6 +86,20 @@ def test_sql_may_open_with_a_comment(cli, shop_path):
     assert (done.exit_code, json.loads(done.stdout)["allowed"]) == (0, True)
 
 
+def test_save_gives_the_answer_and_its_file(cli, shop_path):
+    cli("ask", "How many orders are there?", "--data", shop_path)
+    saved = json.loads(cli("save", "last", "orders", "--data", shop_path, "--json").stdout)
+    assert (saved["status"], saved["rows"], saved["name"]) == ("verified", [[len(ORDERS)]], "orders")
+    assert Path(saved["path"]).is_file()
+
+
+def test_mcp_reads_the_settings_of_its_directory(cli):
+    Path("project").mkdir()
+    Path("project/dbstar.toml").write_text("[access]\nexclude_colums = []")
+    done = cli("mcp", "--directory", "project")
+    assert done.exit_code == 2 and "did you mean access.exclude_columns" in done.stderr
+
+
 def test_a_state_folder_that_cannot_be_written_is_one_sentence(cli, shop_path):
     Path(".dbstar").mkdir()
     Path(".dbstar/schedule").touch()

@@ -94,8 +94,9 @@ def ask(
         question, follow = (answer.choices[int(reply) - 1], follow) if is_choice else (reply, answer.run_id)
     if output and answer.sql:
         answer.write(output)
+        rows = f"{len(answer.rows):,} row{'s' * (len(answer.rows) != 1)}"
         cut = f" of {answer.row_count:,}; raise --max-rows for the rest" if answer.truncated else ""
-        terminal.show_progress(f"Wrote {output} ({answer.status}): {len(answer.rows):,} rows{cut}.")
+        terminal.show_progress(f"Wrote {output} ({answer.status}): {rows}{cut}.")
     if chart:
         unsuited = f"No chart suits this result, so {chart} wasn't written; a chart needs figures by group."
         terminal.show_progress(f"Wrote {chart}." if charts.write_chart(answer, chart) else unsuited)

@@ -48,7 +48,8 @@ def plain_errors() -> Iterator[None]:
         raise
     except OSError as error:
         place = f"{error.filename} can't be used" if error.filename else "Reading or writing failed"
-        typer.echo(f"dbstar: {place} ({error.strerror or error}); check permissions and space.", err=True)
+        advice = "check the path, its permissions and the free space"
+        typer.echo(f"dbstar: {place} ({error.strerror or error}); {advice}.", err=True)
         raise typer.Exit(2) from None
     except (KeyboardInterrupt, Cancelled):
         typer.echo("dbstar: cancelled.", err=True)

@@ -96,6 +96,10 @@ class Report:
     html: str = field(default="", repr=False)
 
     @property
+    def run_id(self) -> str:
+        return self.report_id
+
+    @property
     def text(self) -> str:
         """The summary as plain text or, with none, why there is none."""
         said = [statement.text for statement in self.summary]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
+from dbstar.answer import Answer
 from dbstar.errors import DbstarError
 from dbstar.report.saved import capture as capture_report
 from dbstar.saved.capture import capture_recipe
@@ -29,7 +30,7 @@ def save_run(
     question: str | None = None,
     keep_dates: bool = False,
     replace: bool = False,
-) -> Saved:
+) -> Answer:
     """Replacing a file keeps its comments, and whichever of its schedule and alerts aren't given anew."""
     path = path_for(name, workspace)
     earlier = _replaced(workspace, name, replace)
@@ -57,7 +58,7 @@ def save_run(
     if recipe and earlier and earlier.recipe:
         keep_own_template(earlier.recipe, recipe)
     write_text(path, dump(saved.to_document(), read_text(path) if earlier else None))
-    return saved
+    return answer
 
 
 def keep_own_template(earlier: Recipe, recipe: Recipe) -> None:

@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import Field
 from starlette.responses import Response
 
-from dbstar.answer import Answer
+from dbstar.answer import Answer, SavedAnswer
 from dbstar.saved.folder import SavedSummary
 from dbstar.web.api.context import Body, Context, Served, Started, started
 from dbstar.web.responses import Json
@@ -38,7 +38,7 @@ def saved(served: Served) -> Response:
     return Json(served.agent.saved())
 
 
-@router.post("/saved", status_code=201, response_model=SavedSummary)
+@router.post("/saved", status_code=201, response_model=SavedAnswer)
 def save(body: Saving, served: Served) -> Response:
     """Save a verified answer's plan under a name."""
     served.run(body.run_id)
