@@ -57,7 +57,7 @@ def _answer_without_model(run: Run) -> Answer:
     plan, review = plan_with_glossary(run)
     if isinstance(plan, Plan):
         return run_plan(run, plan, "built-in", review=review)
-    basis = "the built-in planner; no query was run"
+    basis = "the built-in planner; no answer was computed"
     return run.answer(plan.status, "built-in", plan.message, basis=basis, choices=list(plan.choices))
 
 
