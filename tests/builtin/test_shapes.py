@@ -118,6 +118,101 @@ def test_refused(firm, question):
     assert isinstance(planned(firm, question), Refusal)
 
 
+LIBRARY = """
+CREATE TABLE members (
+    member_id INTEGER PRIMARY KEY, name TEXT, city TEXT, fine_total INTEGER, date_became_member DATE
+);
+INSERT INTO members VALUES (1, 'Al', 'Oslo', 3, '2020-01-01'), (2, 'Bo', 'Rome', 0, '2021-01-01');
+CREATE TABLE books (
+    book_id INTEGER PRIMARY KEY, title TEXT, price INTEGER, city TEXT, shelf_kind_code TEXT, book_number INT
+);
+INSERT INTO books VALUES (1, 'Iliad', 10, 'Oslo', 'x', 7), (2, 'Laws', 20, 'Bern', 'x', 8);
+CREATE TABLE loans (
+    loan_id INTEGER PRIMARY KEY, member_id INTEGER REFERENCES members, book_id INTEGER REFERENCES books,
+    late_amount INTEGER, amount_due INTEGER, loan_date DATE, date_loan_returned DATE
+);
+INSERT INTO loans VALUES (1, 1, 1, 1, 5, '2023-12-01', '2024-01-05'), (2, 2, 1, 2, 6, '2024-02-01', NULL);
+CREATE TABLE prizes (code INTEGER, name TEXT);
+INSERT INTO prizes VALUES (1, 'Gold'), (2, 'Silver');
+CREATE TABLE awarded (prizes INTEGER, day DATE);
+INSERT INTO awarded VALUES (2, '2024-01-01'), (9, '2024-01-02');
+CREATE TABLE school_prizes (given_on DATE);
+INSERT INTO school_prizes VALUES ('2024-01-01');
+CREATE TABLE visits (branch TEXT, year INTEGER, adults INTEGER, PRIMARY KEY (branch, year));
+INSERT INTO visits VALUES ('a', 2020, 30), ('a', 2021, 31), ('b', 2020, 16), ('b', 2021, 17);
+CREATE TABLE bids (bid_id INTEGER PRIMARY KEY, stage TEXT, close_date DATE, review_date DATE);
+INSERT INTO bids
+    SELECT n, ['Closed Won', 'Closed Lost', 'Draft'][n % 3 + 1], DATE '2024-01-01', DATE '2024-02-01'
+    FROM range(12) t (n);
+CREATE TABLE donors (donor_id INTEGER PRIMARY KEY, name TEXT, volunteer TEXT, pledged_amount INTEGER);
+INSERT INTO donors VALUES (1, 'Cy', 'Y', 1), (2, 'Di', 'N', 9), (3, 'Ed', 'N', 2);
+CREATE TABLE gifts (
+    donor_id INTEGER REFERENCES donors, receipt_no INTEGER, status TEXT, gift_amount INTEGER, paid_amount INT
+);
+INSERT INTO gifts VALUES (1, 7, 'Paid', 10, 8), (1, 7, 'Pending', 20, 3);
+CREATE TABLE plans (month DATE, spend INTEGER);
+INSERT INTO plans VALUES ('2024-04-01', 5), ('2024-05-01', 7);
+"""
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    workspace = open_workspace(tmp_path_factory.mktemp("library"), LIBRARY)
+    yield workspace
+    workspace.close()
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("How many books are in a loan?", [(1,)]),
+        ("What is the number of books for each kind code?", [("x", 2)]),
+        ("How many loans were returned in 2024?", [(1,)]),
+        ("number of loans returned by year", [(2024, 1)]),
+        ("How many new members in 2021?", [(1,)]),
+        ("How many volunteers are there?", [(1,)]),
+        ("How many receipts are there?", [(1,)]),
+        ("total paid amount", [(11,)]),
+        ("total amount paid", [(11,)]),
+        ("total spend last month", [(5,)]),
+        ("How many visit rows are there?", [(4,)]),
+        ("share of total price by title", [("Laws", 2 / 3), ("Iliad", 1 / 3)]),
+    ],
+)
+def test_answered_in_the_library(library, question, expected):
+    assert rows(library, question) == expected
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "How many books are on loan?",
+        "How many books are not on loan?",
+        "total price of books in loans",
+        "number of members and number of books by city",
+        "total amount by member",
+        "How many prizes in 2024?",
+        "How many visits in 2020?",
+        "fine total by month",
+        "top 2 donors by amount",
+        "total spend by week",
+        "total spend in the last 30 days",
+        "number of books returned by year",
+    ],
+)
+def test_refused_in_the_library(library, question):
+    assert isinstance(planned(library, question), Refusal)
+
+
+def test_a_date_that_every_row_has_does_not_say_that_it_happened(library):
+    choices = planned(library, "How many bids closed in 2024?").choices
+    assert [rows(library, choice) for choice in choices] == [[(8,)], [(12,)]]
+    assert planned(library, "How many Closed Won bids closed in 2024?").notes == []
+    assert planned(library, "How many bids were reviewed in 2024?").notes == [
+        "Rows count by their bids.review_date, whatever their stage."
+    ]
+
+
 def test_amounts_in_several_currencies_are_not_suggested(source):
     workspace = source("CREATE TABLE tips AS FROM (VALUES ('EUR', 6), ('GBP', 8)) t (currency, amount)")
     with workspace.active():
@@ -127,10 +222,13 @@ def test_amounts_in_several_currencies_are_not_suggested(source):
 def test_tables_of_one_name_are_told_apart_by_schema(source):
     workspace = source("""
         CREATE SCHEMA east; CREATE TABLE east.depot AS SELECT 1 AS size;
-        CREATE SCHEMA west; CREATE TABLE west.depots AS SELECT 2 AS size FROM range(3);
+        CREATE SCHEMA west; CREATE TABLE west.depots AS SELECT 2 AS size, 4 AS doors FROM range(3);
     """)
     choices = planned(workspace, "How many depots are there?").choices
     assert sorted(rows(workspace, choice) for choice in choices) == [[(1,)], [(3,)]]
+    assert planned(workspace, "average doors of depots").notes == [
+        "This reads west.depots, not east.depot, which goes by the same name."
+    ]
 
 
 def test_in_a_large_warehouse_a_value_is_also_sought_in_the_tables_referred_to(source):

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
 from dbstar.builtin.lexicon import Lexicon, Terminals
-from dbstar.builtin.meaning import Entity, Field, Governed, Is, Request
+from dbstar.builtin.meaning import Entity, Field, Governed, Is, Measure, Request, measures_in
 from dbstar.builtin.refusal import MODEL_ADVICE, Refusal
 from dbstar.builtin.schema import Schema
 from dbstar.builtin.tokens import Token
@@ -60,7 +60,18 @@ def unknown_words_refusal(phrases: Sequence[str], lexicon: Lexicon) -> Refusal:
 
 
 def shared_name_notes(request: Request, schema: Schema) -> Iterator[str]:
-    """A figure for one name may be that of several things."""
+    """A name may be that of several tables, and a figure for one name that of several things."""
+    items = [
+        *request.shown,
+        *(m.of for q in request.quantities for m in measures_in(q) if isinstance(m, Measure)),
+    ]
+    for table in sorted(
+        request.mentioned | {item.table for item in items if isinstance(item, Entity | Field)}
+    ):
+        others = [t for t in schema.namesakes(schema.table_words(table), table) if not schema.is_backstage(t)]
+        if others and not schema.is_backstage(table):
+            own, *rest = (".".join(schema.catalog[name].parts[-2:]) for name in (table, *others))
+            yield f"This reads {own}, not {listing(rest, 'or')}, which goes by the same name."
     for condition in request.conditions if request.quantities else ():
         if isinstance(condition, Is) and not condition.negated:
             field = condition.field

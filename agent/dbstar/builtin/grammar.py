@@ -124,7 +124,7 @@ def _items(g: Grammar) -> None:
     g.add(
         "item", "total <grain> <column>", lambda unit, field: (By(Grain(unit)), Show(Measure("sum", field)))
     )
-    g.add("item", f"{_SHARE} of all|total? <operand>", _share)
+    g.add("item", f"{_SHARE} of all? <operand>", _share)
     g.add("item", "<function> <measure> per <group>", _overall)
     g.add("item", "<function> <plural> per <group>", _overall)
     g.add("item", "<function> <grain> <operand>", lambda fn, unit, each: _overall(fn, each, Grain(unit)))
@@ -202,6 +202,7 @@ def _clauses(g: Grammar) -> None:
         lambda by, one, more: tuple(By(x, by) for x in (one, *more)),
     )
     g.add("clause", "by <quantity>", lambda quantity: (By(quantity),))
+    g.add("clause", "<event> <by> <period>", lambda field, by, grain: (Dated(field), By(grain, by)))
     g.add("clause", "<grain>", lambda unit: (By(Grain(unit)),))
 
 

@@ -33,6 +33,7 @@ from dbstar.builtin.meaning import (
 from dbstar.builtin.refusal import Misfit, Unclear
 from dbstar.builtin.schema import Schema
 from dbstar.builtin.scopes import refuse_contradictions
+from dbstar_profiling.words import split_name
 
 
 def grouped_request(frame: Frame) -> Request:
@@ -151,6 +152,7 @@ def _add_conditions(request: Request, frame: Frame, measures: list[Measure]) -> 
         request.shown[request.shown.index(share)] = Share(replace(first, only=()), part)
     request.conditions = frame.conditions(parts, table, subject, named)
     _check_grain(request, frame, measures)
+    _check_shared_groups(request, {measure.of.table for measure in measures}, schema)
     _check_dates(request, {measure.of.table for measure in measures}, table, schema)
 
 
@@ -168,9 +170,28 @@ def _check_grain(request: Request, frame: Frame, measures: list[Measure]) -> Non
         is_total, is_of_things = measure.function == "sum", field.qualified or field.table in frame.mentioned
         if is_total and schema.is_yearly_reading(field) and not is_timed:
             raise Unclear(f"{field.table} has {field.column} for each year; say which year, or 'by year'.")
+        is_related = any(isinstance(c, Related) and not c.negated for c in request.conditions)
+        if (
+            is_total
+            and is_related
+            and split_name(field.column)[-1] == "price"
+            and not schema.is_event(field.table)
+        ):
+            raise Unclear(f"{field.column} could count once for each row of {field.table}, or for each use.")
         identity = schema.repeated_identity(Entity(field.table))
         if identity and is_of_things and not is_total and schema.is_flow(field):
             raise Unclear(f"One {identity.column} has several rows, so that could be of rows or of totals.")
+
+
+def _check_shared_groups(request: Request, facts: set[str], schema: Schema) -> None:
+    """`Buyers and sellers by city` doesn't put the sellers under their buyers' cities."""
+    for group in request.groups:
+        if isinstance(group, Field) and not group.qualified and group.table in facts:
+            for table in sorted(facts - {group.table}):
+                if any(schema.own_words(field) == schema.own_words(group) for field in schema.fields(table)):
+                    raise Unclear(
+                        f"{group.table} and {table} each have a {group.column}; ask for one at a time."
+                    )
 
 
 def _check_mentions(parts: list[Part], fact: str, schema: Schema) -> None:

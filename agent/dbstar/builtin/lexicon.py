@@ -10,7 +10,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any
 
-from dbstar.builtin.chart import Binding
+from dbstar.builtin.chart import ARTICLES, Binding
 from dbstar.builtin.meaning import Entity, Field, Governed, Is, Missing, Rank
 from dbstar.builtin.schema import (
     CURRENCIES,
@@ -18,6 +18,7 @@ from dbstar.builtin.schema import (
     KEY_WORDS,
     MEASURING_UNITS,
     SCALES,
+    SERIAL_WORDS,
     SUMS_OF_MONEY,
     TIME_SUFFIXES,
     Schema,
@@ -61,6 +62,8 @@ _LIKELY_CODES = word_set(
     "generated current missing common frequent unique daily weekly monthly quarterly yearly annual "
     "prior previous past used new received"
 )
+# These may start a name as well as end it: `amount_due` beside `net_amount`.
+_HEAD_NOUNS = word_set("amount price cost quantity qty")
 _SELLING = word_set("sale order invoice")
 # A date for one of these may lie ahead, so having one doesn't say that it happened.
 _FORESEEN = word_set("ended expired scheduled planned expected estimated required promised renewed matured")
@@ -125,7 +128,7 @@ class Lexicon:
         self._deeds["".join(map(verb_stem, words))].append(entity)
         if schema.noun(table) != words:
             self._add("table", entity, schema.noun(table), cost + LOOSE)
-        elif len(words) == 2:
+        elif len(words) == 2 and not schema.names_other_table(words[1:], table):
             self._add("table", entity, words[1:], cost + LOOSE + 1)
         if not cost:
             self._note(words, "a table", schema.about(table).description, 1)
@@ -153,9 +156,11 @@ class Lexicon:
                 # A reference that is named like its target stands for the target, not for a bare key.
                 return
         for name in (words, own, *map(split_name, about.synonyms if about else ())):
+            if len(name) == 2 and schema.is_flow(field) and any(map(is_participle, name)):
+                self._add("field", field, name[::-1], cost)
             # A column that shares a table's name gives way to the table.
             self._add("field", field, name, cost + (not self._table_keys.isdisjoint(name_keys(name))))
-        stands_for_things = len(own) > 1 and (own[-1] in KEY_WORDS or own[-1] == "name") and not link
+        stands_for_things = len(own) > 1 and own[-1] in SERIAL_WORDS | {"name"} and not link
         if stands_for_things and self._table_keys.isdisjoint(name_keys(own[:-1])):
             # Things with no table of their own are known by their key or name.
             self._add("field", field, own[:-1], cost + LOOSE)
@@ -165,11 +170,16 @@ class Lexicon:
             self._add("field", field, ["number", *tallied], cost + 1)
             self._add("tally", field, tallied, cost + LOOSE)
         for name in (*_loose_names(own, description), *_rewordings(words, schema.table_words(field.table))):
-            self._add("field", field, name, cost + LOOSE)
+            is_table = not self._table_keys.isdisjoint(name_keys(name))
+            if not (is_table and schema.is_time(field)):
+                self._add("field", field, name, cost + LOOSE + is_table)
+        if schema.is_quantity(field) and own[1:] and own[0] in _HEAD_NOUNS:
+            self._add("field", dataclasses.replace(field, hinted=True), own[:1], cost + LOOSE)
         if schema.is_time(field) or schema.is_year(field):
             event = [word for word in words if word not in TIME_SUFFIXES | {"year", "of"}]
             self._add("event_noun", field, event, cost)
-            self._events["".join(map(verb_stem, event))].append(dataclasses.replace(field, described=True))
+            for verb in {"".join(map(verb_stem, event)), schema.verb_of(field)} - {""}:
+                self._events[verb].append(dataclasses.replace(field, described=True))
         self._add_flag(field, own, cost)
         if not cost:
             self._note(words, f"a column of {field.table}", description, 2 * schema.is_flow(field))
@@ -227,19 +237,33 @@ class Lexicon:
                 *_literals(tokens, start),
             ):
                 found[kind, start].append(binding)
+        # In "paid amount", the word is part of a column's name before it is a state or a date.
+        spans = [b for (kind, _), bindings in found.items() if kind == "field" for b in bindings]
+        spans = [
+            b for b in spans if b.end - b.start > 1 and b.cost <= 0 and self._schema.is_quantity(b.value)
+        ]
+        for (kind, start), bindings in found.items():
+            for at, binding in enumerate(bindings if kind in ("value", "flag", "event") else ()):
+                if binding.end == start + 1 and any(span.start <= start < span.end for span in spans):
+                    bindings[at] = binding._replace(cost=max(binding.cost, kind != "event"))
         return found
 
     def _named(
         self, tokens: Sequence[Token], start: int, grammar_words: Collection[str]
     ) -> Iterator[tuple[str, Binding]]:
         words: list[str] = []
+        before, ahead = tokens[start - 1].word if start else "", [t.word for t in tokens[start : start + 3]]
+        # "The number of things" counts them, though each has a number.
+        counts = ahead[:2] == ["number", "of"] and ahead[-1] not in ARTICLES | {"each"}
         for end, token in enumerate(tokens[start : start + LONGEST_NAME], start + 1):
             if token.kind not in ("word", "number") or token.word[0] in "-$":
                 return
             words.append(token.word)
+            if counts and len(words) == 1:
+                continue
             costs: dict[tuple[str, Any], int] = {}
             # "Date of birth" and "birth date" are one name.
-            turned = [words[2], words[0]] if len(words) == 3 and words[1] == "of" else []
+            turned = [words[2], words[0]] if len(words) == 3 and words[1] == "of" and not counts else []
             # So are "years of service" and "years service", or "units were sold" and "units sold".
             plain = [word for word in words if word not in ("of", "were", "was")]
             plain = plain if plain[:1] == words[:1] and plain[-1] == words[-1] != "number" else []
@@ -249,6 +273,9 @@ class Lexicon:
             for (kind, value), cost in costs.items():
                 if isinstance(value, Entity | Field):
                     value = dataclasses.replace(value, plural=is_plural(token.word))
+                if isinstance(value, Entity) and before in ("on", "in") and not value.plural:
+                    is_name = self._schema.table_words(value.table)[0] == before
+                    value = dataclasses.replace(value, as_state=len(words) == 1 and not is_name)
                 is_weak = cost > 0 and all(word in grammar_words for word in words) and words[0] in _ESSENTIAL
                 if kind == "tally" and value.plural:
                     yield "field", Binding(start, end, value, cost)
@@ -387,8 +414,9 @@ def _loose_names(words: list[str], description: str) -> Iterator[list[str]]:
     yield core
     if len(core) > 1 and core[-1] in MEASURING_UNITS:
         yield core[:-2] if core[-2] == "in" else core[:-1]
-    if core and core[-1] not in KEY_WORDS:
-        yield from (core[at:] for at in range(1, len(core)) if _ESSENTIAL.isdisjoint(core[:at]))
+    if core and core[-1] not in KEY_WORDS - {"code"}:
+        starts = range(1, len(core) - (core[-1] == "code"))
+        yield from (core[at:] for at in starts if _ESSENTIAL.isdisjoint(core[:at]))
     # A description that is a short noun phrase is another name.
     phrase = split_name(re.split(r"[.,;:(]| in | of the | for the ", description, maxsplit=1)[0])
     phrase = phrase[1:] if phrase[:1] in (["the"], ["a"], ["an"]) else phrase

@@ -23,6 +23,7 @@ from dbstar.builtin.meaning import (
     measures_in,
 )
 from dbstar.builtin.schema import Schema
+from dbstar_profiling.words import split_name
 
 _OTHER_MENTIONED = 1
 _UNMENTIONED = 2
@@ -57,6 +58,10 @@ def _anchor(parts: Sequence[Part], schema: Schema) -> set[str]:
     return {item.table for item in named[:1] if isinstance(item, Entity | Field)}
 
 
+def _is_flow(field: Field, schema: Schema) -> bool:
+    return field.hinted or schema.is_flow(field)
+
+
 def attachment_cost(parts: Sequence[Part], schema: Schema) -> int:
     entities = [_entity_of(part) for part in parts]
     mentioned = {entity.table for entity in entities if entity}
@@ -74,13 +79,19 @@ def attachment_cost(parts: Sequence[Part], schema: Schema) -> int:
         item, entity = item_of(part), entities[at]
         if entity and not isinstance(part, By):
             latest = {entity.table}
+        total += isinstance(part, About) and part.entity.as_state
         later = [p for p in parts[at:] if (isinstance(p, About) and p.owns) or isinstance(p, By)]
         owner = [{e.table} for e in map(_entity_of, later) if e and not measures_in(item_of(later[0]))]
         amount = item.of if isinstance(item, Measure) else item
-        is_amount = isinstance(amount, Field) and (amount is not item or schema.is_flow(amount))
+        is_amount = isinstance(amount, Field) and (amount is not item or _is_flow(amount, schema))
         if isinstance(amount, Field) and is_amount and not isinstance(part, Show):
-            # What things are ranked or tested by is as likely to be added up from another table.
-            total += min(cost(amount, latest | subject), _OTHER_MENTIONED)
+            # What things are ranked or tested by is as likely to be added up from another table,
+            # unless they have such an amount of their own.
+            ends = [
+                split_name(f.column)[-1:] for t in subject & schema.tables.keys() for f in schema.fields(t)
+            ]
+            has_own = split_name(amount.column)[-1:] in ends
+            total += min(cost(amount, latest | subject), _UNMENTIONED if has_own else _OTHER_MENTIONED)
         elif isinstance(part, Condition):
             total += sum(cost(field, latest, by_value) for field, by_value in _tested(part))
             # "Has a column" more often leads up to its value than says only that it has one.
@@ -90,7 +101,7 @@ def attachment_cost(parts: Sequence[Part], schema: Schema) -> int:
         elif isinstance(item, Grain) and item.field:
             total += cost(item.field, anchor)
         elif isinstance(item, Field) and isinstance(part, Show):
-            is_summed = schema.is_flow(item) and not any(isinstance(p, About) for p in later)
+            is_summed = _is_flow(item, schema) and not any(isinstance(p, About) for p in later)
             # "Which cities have 5 things" is about the things' own cities.
             own = subject if mentioned and not schema.is_label(item) else subject | anchor
             total += 0 if is_summed else cost(item, owner[0] if owner else own)

@@ -37,6 +37,8 @@ class Entity:
     plural: bool = field(default=False, compare=False)
     as_rows: bool = field(default=False, compare=False)
     """Whether the question said `rows` or `records`."""
+    as_state: bool = field(default=False, compare=False)
+    """Whether it is a bare singular after `on` or `in`, as in `on loan`."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Field:
     """Whether the question named the table too."""
     described: bool = field(default=False, compare=False)
     """Whether a verb or an adjective named it, which says something of its own table's things only."""
+    hinted: bool = field(default=False, compare=False)
+    """Whether only the start of its name was said, which makes it a rival but never the answer."""
 
 
 @dataclass(frozen=True)

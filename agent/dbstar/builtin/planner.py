@@ -20,6 +20,7 @@ from dbstar.builtin.refusal import MODEL_ADVICE, Misfit, Refusal, Unclear
 from dbstar.builtin.schema import Schema
 from dbstar.builtin.sources import lexicon_for, schema_for
 from dbstar.builtin.sql import list_sql
+from dbstar.builtin.timing import outcome_notes
 from dbstar.builtin.tokens import Token, tokenize
 from dbstar.builtin.totals import Totals
 from dbstar.builtin.wording import Reader, listing
@@ -146,7 +147,9 @@ class Planner:
         plan = Plan(reading, [PlannedStep(reading, sql)])
         if totals:
             plan.percentages, plan.notes = totals.percentages, totals.notes
-        plan.notes += dict.fromkeys(shared_name_notes(request, self._schema))
+        plan.notes += dict.fromkeys(
+            [*shared_name_notes(request, self._schema), *outcome_notes(request, self._schema)]
+        )
         return plan
 
     def _doubt(
@@ -197,6 +200,7 @@ def _span(tokens: Sequence[Token], binding: Binding) -> tuple[int, int]:
 
 def _reworded(question: str, edits: list[tuple[int, int, str]]) -> str:
     for start, end, text in sorted(edits, reverse=True):
+        text = text.removeprefix("a ") if question[:start].endswith(" a ") else text
         question = question[:start] + text.replace("{}", question[start:end]) + question[end:]
     return question
 

@@ -18,6 +18,7 @@ from dbstar.builtin.meaning import (
     Like,
     Measure,
     Missing,
+    Moment,
     Period,
     Related,
     is_additive,
@@ -141,6 +142,8 @@ class Rows:
 
     def period(self, grain: Grain) -> str:
         field = grain.field or self.time()
+        if grain.unit in ("day", "week") and self.schema.is_month(field):
+            raise Unclear(f"{field.table}.{field.column} holds only the month, not the {grain.unit}.")
         if not self.schema.is_year(field):
             start = f"DATE_TRUNC('{grain.unit}', {self.typed(field)})"
             return f"YEAR({self.typed(field)})" if grain.unit == "year" else f"CAST({start} AS DATE)"
@@ -243,6 +246,8 @@ class Rows:
 
     def _within(self, field: Field, period: Period) -> str:
         sql, start, end = self.typed(field), period.start, period.end
+        if self.schema.is_month(field) and (_splits_month(start) or (isinstance(end, date) and end.day > 1)):
+            raise Unclear(f"{field.table}.{field.column} holds only the month, which is too coarse for that.")
         if not self.schema.is_year(field):
             return " AND ".join(f"{sql} {op} {bound_sql(at)}" for op, at in ((">=", start), ("<", end)) if at)
         if any(bound and year_sql(bound) is None for bound in (start, end)):
@@ -288,6 +293,12 @@ class Rows:
         return (
             "NOT " * inverted + "IN " + indented(f"SELECT {key}\n{source}\nGROUP BY {key}\nHAVING {having}")
         )
+
+
+def _splits_month(bound: date | Moment | None) -> bool:
+    if isinstance(bound, Moment):
+        return bound.anchor in ("day", "week")
+    return bound is not None and bound.day > 1
 
 
 def _steps(path: Path) -> set[Path]:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from dbstar.builtin.meaning import Entity, Field, Is, Link
 from dbstar.builtin.refusal import Misfit, Unclear
-from dbstar.builtin.tokens import is_plural, same_name, undoubled, verb_stem
+from dbstar.builtin.tokens import is_participle, is_plural, name_keys, same_name, undoubled, verb_stem
 from dbstar_profiling.catalog import Catalog
 from dbstar_profiling.metadata import Metadata, TableMetadata
 from dbstar_profiling.profile import ColumnProfile, Profile
@@ -24,6 +24,7 @@ def word_set(text: str) -> frozenset[str]:
 
 
 KEY_WORDS = word_set("id key code fk pk sk uuid")
+SERIAL_WORDS = KEY_WORDS | {"no"}
 CURRENCIES = word_set("usd eur gbp dollars")
 SCALES = word_set("cents thousands millions billions")
 MEASURING_UNITS = word_set("kg lb lbs grams km miles cm mm ms sec seconds minutes mins hours hrs days sqft")
@@ -45,7 +46,8 @@ _NOT_FLOWS = word_set("avg average mean per rate ratio pct percent percentage sh
 # Dates that say something about a row without being when it happened.
 _SIDE_DATES = word_set("birth dob born updated modified update end expiry due deleted loaded left closed")
 # Dates from which a row goes on being so.
-_BEGINNINGS = word_set("hired joined signup registered enrolled founded established")
+_BEGINNINGS = word_set("hired joined signup registered enrolled founded established became")
+_STATES = word_set("status stage phase")
 _BOOKKEEPING = word_set("updated modified loaded synced")
 _SHARES = word_set("pct percent percentage rate ratio")
 _MANY_THINGS = 20
@@ -104,11 +106,24 @@ class Schema:
     def table_words(self, table: str) -> list[str]:
         return plain_words(self.catalog[table].parts[-1])
 
+    def namesakes(self, words: list[str], table: str) -> list[str]:
+        """The other tables that go by these words."""
+        return sorted({t for key in name_keys(words) for t in self._by_name.get(key, ())} - {table})
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for table in self.tables:
+            for key in name_keys(self.table_words(table)):
+                found[key].append(table)
+        return found
+
+    def names_other_table(self, words: list[str], table: str) -> bool:
+        return not all(map(self.is_backstage, self.namesakes(words, table)))
+
     def own_name(self, table: str) -> list[str] | None:
         """Where another table goes by the same words, words for this one alone."""
-        twins = [
-            t for t in self.tables if t != table and same_name(self.table_words(t), self.table_words(table))
-        ]
+        twins = self.namesakes(self.table_words(table), table)
         if all(map(self.is_backstage, twins)) and not self.is_backstage(table):
             return None
         parts = self.catalog[table].parts
@@ -152,7 +167,9 @@ class Schema:
 
     def is_quantity(self, field: Field) -> bool:
         """Whether adding or averaging the column can mean anything."""
-        is_key = self.reference(field) is not None or not KEY_WORDS.isdisjoint(split_name(field.column)[-1:])
+        is_key = self.reference(field) is not None or not SERIAL_WORDS.isdisjoint(
+            split_name(field.column)[-1:]
+        )
         return self.is_number(field) and not is_key
 
     def is_flow(self, field: Field) -> bool:
@@ -164,6 +181,8 @@ class Schema:
         """Also true of a column such as `hours`, whose total is meant by `how many` but not by itself."""
         words = split_name(field.column)
         is_plural_unit = any(map(is_plural, words[-1:])) and _NOT_FLOWS.isdisjoint(words)
+        # Named after another table, it may hold that table's keys, though no join was found.
+        is_plural_unit = is_plural_unit and not self.names_other_table(words, field.table)
         return self.is_flow(field) or (self.is_quantity(field) and is_plural_unit)
 
     def is_proportion(self, field: Field) -> bool:
@@ -181,9 +200,14 @@ class Schema:
 
     def is_yearly_reading(self, field: Field) -> bool:
         """Whether each thing has the figure anew for every year, as it would a population."""
-        keys = [key for key in self.tables[field.table].keys if len(key) > 1]
-        is_yearly = any(self.is_year(Field(field.table, column)) for key in keys for column in key)
-        return is_yearly and not self.adds_up(field)
+        return bool(self.yearly_figures(field.table)) and not self.adds_up(field)
+
+    def yearly_figures(self, table: str) -> list[Field]:
+        """The figures of a table that has one row for each thing and year."""
+        for key in self.tables[table].keys:
+            if len(key) > 1 and any(self.is_year(Field(table, column)) for column in key):
+                return [f for f in self.fields(table) if f.column not in key and self.is_quantity(f)]
+        return []
 
     def counts_events(self, field: Field) -> bool:
         """Whether a column such as `clicks` says how many things happened on its row's date."""
@@ -218,7 +242,7 @@ class Schema:
 
     def stands_for_things(self, field: Field) -> bool:
         """Whether the column's values are individuals with no table of their own, and not kinds."""
-        is_named_so = not (KEY_WORDS - {"code"} | {"name"}).isdisjoint(split_name(field.column)[-1:])
+        is_named_so = not (SERIAL_WORDS - {"code"} | {"name"}).isdisjoint(split_name(field.column)[-1:])
         return is_named_so or (self.column(field).distinct_count or 0) > _MANY_THINGS
 
     def spans_rows(self, field: Field) -> bool:
@@ -270,6 +294,11 @@ class Schema:
     def is_year(self, field: Field) -> bool:
         lowest = str(self.column(field).min)
         return "year" in split_name(field.column) and self.is_number(field) and len(lowest.split(".")[0]) > 3
+
+    def is_month(self, field: Field) -> bool:
+        """Whether a date stands for the whole month that it starts."""
+        column = self.column(field)
+        return "month" in split_name(field.column) and str(column.min)[8:10] == str(column.max)[8:10] == "01"
 
     def is_unique(self, field: Field) -> bool:
         table, column = self.tables[field.table], self.column(field)
@@ -327,7 +356,36 @@ class Schema:
 
     def _is_when(self, field: Field, *verbs: str) -> bool:
         words = [word for word in self.own_words(field) if word not in TIME_SUFFIXES | {"year", "of"}]
-        return "".join(map(verb_stem, words)) in map(verb_stem, verbs)
+        return not {"".join(map(verb_stem, words)), self.verb_of(field) or None}.isdisjoint(
+            map(verb_stem, verbs)
+        )
+
+    def verb_of(self, field: Field) -> str:
+        """The stem of what happened to a row on a date: `clos` for the `date_thing_closed` of `things`."""
+        noun = self.table_words(field.table)[-1:]
+        words = [word for word in self.own_words(field) if word not in TIME_SUFFIXES | {"year", "of"}]
+        return "".join(verb_stem(word) for word in words if not same_name([word], noun))
+
+    def state_columns(self, field: Field) -> list[Field]:
+        """The columns that say whether what a date stands for has happened, if a row can be without it."""
+        if self.dates_own_table(field) or self._is_when(field, "created", "opened", "born", *_BEGINNINGS):
+            return []
+        return [
+            other
+            for other in self.fields(field.table)
+            if len(self.column(other).common_values) > 1
+            and (self.states_for(field, other) or not _STATES.isdisjoint(split_name(other.column)))
+        ]
+
+    def states_for(self, date: Field, field: Field) -> tuple[object, ...]:
+        """The values of a column that have a date's verb in them, as `Closed Won` has for `close_date`."""
+        verb, column = self.verb_of(date), self.column(field)
+        if sides := self.flag_sides(field):
+            name = [word for word in self.own_words(field) if word not in FLAG_WORDS]
+            return sides[0] if list(map(verb_stem, name)) == [verb] else ()
+        values = [value for value, _ in column.common_values] if column.role == "category" else []
+        firsts = ((value, "".join(split_name(str(value))[:1])) for value in values)
+        return tuple(value for value, word in firsts if is_participle(word) and verb_stem(word) == verb)
 
     def dates_own_table(self, field: Field) -> bool:
         noun = self.table_words(field.table)[-1]

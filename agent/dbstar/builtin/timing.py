@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from dbstar.builtin.meaning import (
     START,
     About,
     By,
+    Condition,
     Dated,
     During,
+    Either,
     Entity,
     Field,
     Grain,
@@ -18,9 +20,14 @@ from dbstar.builtin.meaning import (
     Measure,
     Missing,
     Part,
+    Quantity,
+    Related,
+    Request,
+    Share,
     Show,
     item_of,
     measures_in,
+    subject_of,
 )
 from dbstar.builtin.refusal import Misfit, Unclear
 from dbstar.builtin.schema import Schema, word_set
@@ -39,6 +46,10 @@ def with_dates(parts: list[Part], schema: Schema) -> list[Part]:
     field = schema.start_of(dated.field.table) if dated.field.column == START else dated.field
     if not _has_bare_time(parts):
         raise Misfit("Say in what period, as in 'last month' or 'by year'.")
+    measures = [m for part in parts for m in measures_in(item_of(part))]
+    tables = {m.of.table if isinstance(m, Measure) else "" for m in measures}
+    if not tables or not all(t == field.table or schema.is_line_of(t, field.table) for t in tables):
+        raise Misfit(f"That describes {field.table} ({field.column}), which isn't what is measured.")
     for table in (part.entity.table for part in parts if isinstance(part, About)):
         if schema.dates(table):
             raise Unclear(f"The period could go by the dates of {field.table} or of {table}.")
@@ -76,13 +87,47 @@ def check_states(parts: Sequence[Part], schema: Schema) -> None:
     }
     is_level = any(isinstance(m, Measure) and isinstance(m.of, Field) for m in measures)
     is_ongoing = not _ONGOING.isdisjoint(states) and not schema.dates_own_table(dates[0])
-    if is_ongoing or (is_level and schema.is_beginning(dates[0])):
+    is_start = schema.is_beginning(dates[0]) or (schema.lasts(table) and schema.label(Entity(table)))
+    if is_ongoing or (is_level and is_start):
         message = f"{table} holds how things stand now, and {dates[0].column} says only when each began."
     elif any(is_participle(word) and not schema.dates_outcome(dates[0], is_) for word, is_ in states.items()):
         message = f"{table}.{dates[0].column} may not be the date on which that happened."
     else:
         return
     raise Unclear(message, "time", tuple(" ".join(split_name(f.column)) for f in schema.dates(table)))
+
+
+def outcome_notes(request: Request, schema: Schema) -> Iterator[str]:
+    """Rows can have a closing date without being closed. Raises Unclear where some are known to."""
+    conditions = list(_flattened([*request.conditions, *request.quantities]))
+    tested = {subject_of(condition) for condition in conditions}
+    times = [each.field for each in (*conditions, *request.groups) if isinstance(each, During | Grain)]
+    for date in (field for field in times if field and field.described):
+        columns, nulls = schema.state_columns(date), schema.column(date).null_count
+        for state in columns if tested.isdisjoint(columns) else ():
+            values = schema.states_for(date, state)
+            others = sum(count for value, count in schema.column(state).common_values if value not in values)
+            if values and others and nulls == 0:
+                name = " ".join(["{}", *split_name(date.column)])
+                quoted = " or ".join(f'"{value}"' for value in values)
+                which = " ".join(split_name(state.column)) + (
+                    "" if schema.flag_sides(state) else f" {quoted}"
+                )
+                message = f"Every row of {date.table} has a {date.column}, whatever its {state.column}."
+                raise Unclear(message, date, (name.format(f"with {which} and"), name.format("with")))
+            if nulls == 0 or (values and others > (nulls or 0)):
+                yield f"Rows count by their {date.table}.{date.column}, whatever their {state.column}."
+
+
+def _flattened(nodes: Iterable[Condition | Quantity]) -> Iterator[Condition]:
+    for node in nodes:
+        if isinstance(node, Quantity):
+            yield from _flattened(node.part if isinstance(node, Share) else ())
+            yield from _flattened(c for m in measures_in(node) if isinstance(m, Measure) for c in m.only)
+        elif isinstance(node, Either | Related):
+            yield from _flattened(node.options if isinstance(node, Either) else node.conditions)
+        else:
+            yield node
 
 
 def _has_bare_time(parts: Sequence[Part]) -> bool:

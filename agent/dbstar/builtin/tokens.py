@@ -26,7 +26,7 @@ _TOKEN = re.compile(
 _IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman"}
 _ABBREVIATIONS = {"qty": "quantity", "amt": "amount", "num": "number", "desc": "description"}
 _ABBREVIATIONS |= {"dept": "department", "acct": "account", "txn": "transaction"}
-_PARTICIPLES = ("born", "paid", "sent", "sold", "built", "won", "lost")
+_PARTICIPLES = ("born", "paid", "sent", "sold", "built", "won", "lost", "left")
 # Nouns that a stemmer doesn't bring together with their verbs.
 _VERBS = {"delivery": "delivered", "payment": "paid", "resolution": "resolved", "shipment": "shipped"}
 _VERBS |= {"registration": "registered", "creation": "created", "closure": "closed", "birth": "born"}

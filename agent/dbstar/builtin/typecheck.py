@@ -81,6 +81,9 @@ def _require(holds: bool, field: Field, what: str) -> None:
 
 
 def _field(field: Field, schema: Schema) -> Field:
+    if field.hinted:
+        name = " ".join(split_name(field.column))
+        raise Unclear(f"That may or may not mean {field.table}.{field.column}.", field, (name,))
     if field.column == TIME:
         return schema.time_of(field.table)
     if field.column != KEY:
@@ -148,6 +151,10 @@ def _check_not_tallied(entity: Entity, schema: Schema) -> None:
         if same_name(schema.tallied(field), schema.table_words(entity.table)[-1:]):
             message = f"That could be the number of rows of {entity.table}, or their total {field.column}."
             raise Unclear(message, entity, (" ".join(["{}'s", *split_name(field.column)]), "{} rows"))
+    if not entity.as_rows and (figures := schema.yearly_figures(entity.table)):
+        message = f"A row of {entity.table} holds a year's figures, so their number may not be what is meant."
+        totals = (" ".join(["sum of", *split_name(field.column)]) for field in figures)
+        raise Unclear(message, entity, ("{} rows", *totals))
 
 
 def _holds_how_many(field: Field, schema: Schema) -> bool:
@@ -178,6 +185,9 @@ def _measure(measure: Measure, schema: Schema) -> Measure:
         if _holds_how_many(field, schema):
             return replace(measure, function="sum")
         _require(not schema.is_quantity(field), field, "things to count")
+        if field.plural and (sides := schema.flag_sides(field)):
+            only = (*measure.only, Is(field, sides[0], named=True))
+            return _measure(Measure("count", Entity(field.table, field.via), only), schema)
         if not field.plural and not schema.is_unique(field):
             message = f"That could count the different values of {field.column}, or the rows that have one."
             raise Unclear(message, field, ("different {}",))
