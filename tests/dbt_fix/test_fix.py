@@ -114,6 +114,23 @@ def test_a_fan_out_is_blamed_on_its_join_and_a_toss_up_is_left_alone(rentals):
     assert "charges.trip_id = trips.trip_id" in fan_out.cause
 
 
+def test_a_source_in_a_file_has_a_lineage_and_evidence_that_the_user_can_run(rentals, monkeypatch):
+    (rentals / "docks.csv").write_text("id,name\n7,Quay\n8,Park\n9,Mill\n6,Lock\n7,Pier\n")
+    (rentals / "models/docks.sql").write_text("SELECT id AS dock_id FROM {{ source('files', 'docks') }}")
+    (rentals / "models/docks.yml").write_text(
+        "sources: [{name: files, meta: {external_location: '{name}.csv'}, tables: [{name: docks}]}]\n"
+        "models: [{name: docks, columns: [{name: dock_id, data_tests: [unique]}]}]"
+    )
+
+    with Agent(**flags(rentals)) as agent:
+        (diagnosis,) = agent.dbt_fix("docks").diagnoses
+
+    assert (diagnosis.source, diagnosis.rows) == ("files.docks", [[7, "Quay"], [7, "Pier"]])
+    monkeypatch.chdir(rentals)
+    with duckdb.connect() as connection:
+        assert connection.execute(diagnosis.evidence_sql).fetchall() == [(7, "Quay"), (7, "Pier")]
+
+
 def test_a_sound_project_is_clean_and_its_hooks_do_not_run(rentals):
     hook = "DROP TABLE landing.raw_riders"
     replace(rentals, "dbt_project.yml", "vars:", f"on-run-start: {hook}\nvars:")

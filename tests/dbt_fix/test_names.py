@@ -48,6 +48,12 @@ def test_a_neighbour_is_not_taken_for_a_missing_column(repairs, written):
     assert repairs(written) == []
 
 
+def test_a_slip_in_the_name_of_a_cte_is_mended_where_it_was_made(repairs):
+    sql = "id from (with renamed as (select 1 as id) select id from renamed) union all select id"
+    for slip in (sql.replace("renamed as", "renmaed as"), sql.replace("from renamed", "from renmaed")):
+        assert repairs(slip) == [f"select {sql} from payments "]
+
+
 def test_a_group_by_is_completed_but_a_lost_aggregate_is_not_grouped_by(repairs):
     assert repairs("id, method, count(*)", "group by 1") == [
         "select id, method, count(*) from payments group by 1, 2"

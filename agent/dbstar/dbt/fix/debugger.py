@@ -8,11 +8,12 @@ from typing import Literal, Self
 
 from dbstar.dbt.fix.briefing import Briefing
 from dbstar.dbt.fix.build import Build
+from dbstar.dbt.fix.confirm import Comparison
 from dbstar.dbt.fix.names import Evidence
 from dbstar.dbt.fix.reading import Reading
 from dbstar.dbt.fix.repair import Problem
 from dbstar.dbt.fix.splice import with_endings_of
-from dbstar.dbt.fix.vetting import vet_reach, vet_source, vet_sql
+from dbstar.dbt.fix.vetting import MAY_DROP_ROWS, vet_reach, vet_source, vet_sql
 from dbstar.loop.prompts import instructions, sections, untrusted
 from dbstar.loop.run import Run
 from dbstar.model.replies import Reply, UnreadableReply
@@ -105,9 +106,15 @@ class Debugger:
                 raise Rejected(reason)
             doubts = [self._vet(key, a, b) for a, b in zip([whole, *partial], compiled, strict=True)]
             self._check_rows(key, whole, compiled[0])
+            narrowing = next((doubt for doubt in doubts if doubt in MAY_DROP_ROWS), None)
+            refusal = Rejected(f"It {narrowing}, which may drop rows, and no earlier build bears that out.")
+            if narrowing and not any(map(build.before, build.downstream([key]))):
+                raise refusal
             is_built = True
             self._rebuild([file])
             self._check_results(problem, key, statuses)
+            if narrowing and Comparison(build, [key]).doubt(Problem(key, [], evidence=Evidence.WEAK)):
+                raise refusal
         except Rejected:
             build.copy.write(file, old)
             if is_built:

@@ -153,7 +153,9 @@ def _compare(loop: FixLoop, result: FixResult) -> list[str]:
                 diagnosis.cause = f"{diagnosis.cause.replace('; it is ', '; it may be ')} {doubt}"
     compared = [diff for diff in result.diffs if diff.identical is not None]
     same = sum(bool(diff.identical) for diff in compared)
-    detail = f"{same} of {counted(len(compared), 'rebuilt model')} that can be compared have the same rows."
+    detail = (
+        f"The rows are the same in {same} of {counted(len(compared), 'rebuilt model')} with a last build."
+    )
     if doubts:
         result.checks.append(Check("last_build", "failed" if same < len(compared) else "not_run", doubts[0]))
     elif compared and same == len(compared):

@@ -39,8 +39,17 @@ _FORBIDDEN: dict[str, Test] = {
         or (isinstance(node, exp.Join) and node.kind in ("SEMI", "ANTI"))
     ),
 }
+_NARROWING: dict[str, Test] = {
+    "narrows an outer join": lambda node: (
+        isinstance(node, exp.Column | exp.Literal | exp.Boolean) and _is_outer_join_filter(node)
+    ),
+    "filters an aggregate": lambda node: isinstance(node, exp.Filter),
+    "adds an inner join": lambda node: isinstance(node, exp.Join) and not node.side,
+}
+MAY_DROP_ROWS = {"changes a filter", *_NARROWING}
 # Each of these can be the right repair, and can as well hide the fault from the tests.
 _SUSPECT: dict[str, Test] = {
+    **_NARROWING,
     "fills in values": lambda node: isinstance(
         node, exp.Coalesce | exp.Case | exp.If | exp.Nullif | exp.TryCast | exp.Greatest | exp.Least | exp.Abs
     ),
@@ -48,11 +57,6 @@ _SUSPECT: dict[str, Test] = {
     "numbers or ranks rows": lambda node: isinstance(node, exp.Window),
     "joins texts into a value": lambda node: isinstance(node, exp.DPipe | exp.Concat | exp.ConcatWs),
     "picks one row of several": lambda node: isinstance(node, _PICKS_ONE),
-    "narrows an outer join": lambda node: (
-        isinstance(node, exp.Column | exp.Literal | exp.Boolean) and _is_outer_join_filter(node)
-    ),
-    "filters an aggregate": lambda node: isinstance(node, exp.Filter),
-    "adds an inner join": lambda node: isinstance(node, exp.Join) and not node.side,
     "removes duplicates in an aggregate": lambda node: isinstance(node, exp.Distinct),
 }
 
