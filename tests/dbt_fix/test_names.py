@@ -5,6 +5,7 @@ import pytest
 
 from dbstar.dbt.fix.names import Evidence
 from dbstar.dbt.fix.reading import Reading
+from dbstar.dbt.fix.refs import names_another_thing
 from dbstar.dbt.fix.solutions import Search
 from dbstar.warehouse.duckdb import DuckDBWarehouse
 
@@ -52,6 +53,12 @@ def test_a_slip_in_the_name_of_a_cte_is_mended_where_it_was_made(repairs):
     sql = "id from (with renamed as (select 1 as id) select id from renamed) union all select id"
     for slip in (sql.replace("renamed as", "renmaed as"), sql.replace("from renamed", "from renmaed")):
         assert repairs(slip) == [f"select {sql} from payments "]
+
+
+def test_a_ref_with_another_subject_is_not_taken_for_its_relative():
+    assert names_another_thing("stg_payment_refunds", "stg_payments")
+    assert not names_another_thing("stg_payments_v2", "stg_payments")
+    assert not names_another_thing("payments", "stg_payments")
 
 
 def test_a_group_by_is_completed_but_a_lost_aggregate_is_not_grouped_by(repairs):

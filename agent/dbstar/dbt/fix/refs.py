@@ -14,9 +14,11 @@ from dbstar.dbt.fix.reading import Reading
 from dbstar.dbt.fix.repair import Problem
 from dbstar.dbt.fix.result import Diagnosis
 from dbstar.dbt.fix.source_map import TAG
+from dbstar.dbt.fix.spelling import odd_words
 from dbstar.dbt.fix.splice import Splice, spliced
 from dbstar.dbt.profiles import read_yaml
 from dbstar.errors import DbstarError
+from dbstar_profiling.words import split_name, stem
 
 _MISSING = re.compile(
     r"(?P<kind>\w+) '[^']*?(?P<node>[^'.]+)' \((?P<file>.+?)\) depends on a (?P<what>node|source) named "
@@ -138,6 +140,7 @@ def for_refs(build: Build, key: str, reading: Reading) -> Iterator[Candidate]:
             if missing:
                 cause = f"{no_such_model(build, old)}; it is {build.name(other)}."
                 is_likely = other in (namesakes or kin) and all_tried
+                is_likely &= not names_another_thing(build.name(old), build.nodes[other]["name"])
             else:
                 cause = f"It reads {build.name(old)} in place of {build.name(other)}, which has its columns."
                 wraps = other in kin and build.parents(other) == [old]
@@ -186,6 +189,14 @@ def _arguments(build: Build, key: str) -> list[str]:
 
 def _subject(build: Build, key: str) -> set[str]:
     return stems(build.nodes[key]["name"]) - _LAYER_WORDS
+
+
+def names_another_thing(written: str, real: str) -> bool:
+    """`payment_refunds` isn't `payments`, though `payments_v2` may be."""
+    known = stems(real) | _LAYER_WORDS | stems(f"new final latest {ITSELF}")
+    return any(
+        stem(word) not in known and not odd_words(word) for word in split_name(written) if word.isalpha()
+    )
 
 
 def _is_near(written: str, real: str) -> bool:
