@@ -150,6 +150,10 @@ CREATE TABLE gifts (
     donor_id INTEGER REFERENCES donors, receipt_no INTEGER, status TEXT, gift_amount INTEGER, paid_amount INT
 );
 INSERT INTO gifts VALUES (1, 7, 'Paid', 10, 8), (1, 7, 'Pending', 20, 3);
+CREATE TABLE fees (fee_date DATE, refund_date DATE, refund_amount INTEGER);
+INSERT INTO fees VALUES ('2023-12-01', '2024-01-05', 4);
+CREATE TABLE shelf_faults (shelf TEXT);
+CREATE TABLE fault_log (entry TEXT);
 CREATE TABLE plans (month DATE, spend INTEGER);
 INSERT INTO plans VALUES ('2024-04-01', 5), ('2024-05-01', 7);
 """
@@ -194,6 +198,7 @@ def test_answered_in_the_library(library, question, expected):
         "How many prizes in 2024?",
         "How many visits in 2020?",
         "fine total by month",
+        "How many faults are there?",
         "top 2 donors by amount",
         "total spend by week",
         "total spend in the last 30 days",
@@ -202,6 +207,16 @@ def test_answered_in_the_library(library, question, expected):
 )
 def test_refused_in_the_library(library, question):
     assert isinstance(planned(library, question), Refusal)
+
+
+def test_an_amount_with_a_date_of_its_own_is_not_dated_by_its_row_unasked(library):
+    choices = planned(library, "total refund amount in 2024").choices
+    assert [rows(library, choice) for choice in choices] == [[(None,)], [(4,)]]
+
+
+@pytest.mark.parametrize("question", ["Which book has the most members?", "How many members have no books?"])
+def test_the_reading_names_the_table_that_relates_two_others(library, question):
+    assert "through loans" in planned(library, question).reading
 
 
 def test_a_date_that_every_row_has_does_not_say_that_it_happened(library):

@@ -64,6 +64,8 @@ _LIKELY_CODES = word_set(
 )
 # These may start a name as well as end it: `amount_due` beside `net_amount`.
 _HEAD_NOUNS = word_set("amount price cost quantity qty")
+# A table's last word isn't short for it if another table has that name, or is a log of such things.
+_LOGS: tuple[list[str], ...] = ([], ["log"], ["history"])
 _SELLING = word_set("sale order invoice")
 # A date for one of these may lie ahead, so having one doesn't say that it happened.
 _FORESEEN = word_set("ended expired scheduled planned expected estimated required promised renewed matured")
@@ -128,7 +130,7 @@ class Lexicon:
         self._deeds["".join(map(verb_stem, words))].append(entity)
         if schema.noun(table) != words:
             self._add("table", entity, schema.noun(table), cost + LOOSE)
-        elif len(words) == 2 and not schema.names_other_table(words[1:], table):
+        elif len(words) == 2 and not any(schema.names_other_table([words[1], *end], table) for end in _LOGS):
             self._add("table", entity, words[1:], cost + LOOSE + 1)
         if not cost:
             self._note(words, "a table", schema.about(table).description, 1)

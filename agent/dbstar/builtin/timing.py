@@ -15,6 +15,7 @@ from dbstar.builtin.meaning import (
     Either,
     Entity,
     Field,
+    Governed,
     Grain,
     Is,
     Measure,
@@ -30,8 +31,8 @@ from dbstar.builtin.meaning import (
     subject_of,
 )
 from dbstar.builtin.refusal import Misfit, Unclear
-from dbstar.builtin.schema import Schema, word_set
-from dbstar.builtin.tokens import is_participle
+from dbstar.builtin.schema import TIME_SUFFIXES, Schema, word_set
+from dbstar.builtin.tokens import is_participle, verb_stem
 from dbstar_profiling.words import split_name
 
 _ONGOING = word_set("active inactive current live")
@@ -85,16 +86,29 @@ def check_states(parts: Sequence[Part], schema: Schema) -> None:
         if isinstance(part, Is) and part.field.table == table and not part.negated
         for word in split_name(part.field.column if schema.flag_sides(part.field) else str(part.values[0]))
     }
+    owned = [date for m in measures for date in _dates_named_after(m, schema) if date != dates[0]]
     is_level = any(isinstance(m, Measure) and isinstance(m.of, Field) for m in measures)
     is_ongoing = not _ONGOING.isdisjoint(states) and not schema.dates_own_table(dates[0])
     is_start = schema.is_beginning(dates[0]) or (schema.lasts(table) and schema.label(Entity(table)))
     if is_ongoing or (is_level and is_start):
         message = f"{table} holds how things stand now, and {dates[0].column} says only when each began."
+    elif owned:
+        message = f"The period could go by {table}.{dates[0].column} or by {owned[0].column}."
     elif any(is_participle(word) and not schema.dates_outcome(dates[0], is_) for word, is_ in states.items()):
         message = f"{table}.{dates[0].column} may not be the date on which that happened."
     else:
         return
     raise Unclear(message, "time", tuple(" ".join(split_name(f.column)) for f in schema.dates(table)))
+
+
+def _dates_named_after(measure: Measure | Governed, schema: Schema) -> list[Field]:
+    """A `refund_amount` may go by the `refund_date`, and not by the date of its row."""
+    if not isinstance(measure, Measure) or not isinstance(field := measure.of, Field):
+        return []
+    stems = {verb_stem(word) for word in schema.own_words(field) if word not in TIME_SUFFIXES}
+    return [
+        date for date in schema.dates(field.table) if stems & set(map(verb_stem, schema.own_words(date)[:1]))
+    ]
 
 
 def outcome_notes(request: Request, schema: Schema) -> Iterator[str]:

@@ -149,6 +149,7 @@ class Reader:
             quantities = [item for item in request.shown if not isinstance(item, Label)] or request.quantities
             text = listing(list(map(self.item, quantities)))
             text += f" for each {listing(list(map(self._group, groups)))}" if request.groups else ""
+        text += f", related through {listing(links)}" if (links := self._links()) else ""
         if request.conditions:
             text += ", where " + " and ".join(map(self.condition, request.conditions))
         if request.tests:
@@ -158,6 +159,17 @@ class Reader:
             over = "those" if request.keeps_empty_groups or request.tests else "those that have any rows"
             text += f"; then the {_FUNCTIONS[request.overall].removesuffix(' of')} of {over}"
         return text[0].upper() + text[1:] + self._order() + "."
+
+    def _links(self) -> list[str]:
+        """The tables that relate the things in the answer, and that it would not otherwise name."""
+        request = self._request
+        if request.is_governed:
+            return []
+        labels = [item for item in (*request.shown, *request.groups) if isinstance(item, Field | Entity)]
+        groups = [group for group in request.groups if not isinstance(group, Grain)]
+        measured = [m.of for q in request.quantities for m in measures_in(q) if isinstance(m, Measure)]
+        roots = {self._schema.bridge([each, *groups], request.mentioned) for each in measured}
+        return sorted((roots or set(self._tables)) - {each.table for each in (*labels, *measured)})
 
     def _order(self) -> str:
         request = self._request
@@ -228,8 +240,9 @@ class Reader:
                 return f"{self._date(field)} is {listing([period.words for period in periods], 'or')}"
             case Either(options):
                 return "either " + " or ".join(map(self.condition, options))
-            case Related(owner, entity, conditions, negated, tests, _):
+            case Related(owner, entity, conditions, negated, tests, table):
                 where = f" (where {' and '.join(map(self.condition, conditions))})" if conditions else ""
+                where = f" through {table}" * (table not in (owner.table, entity.table)) + where
                 thing = " ".join(thing_words(owner, self._schema))
                 if tests:
                     return f"{' and '.join(map(self.condition, tests))} for the {thing}{where}"
