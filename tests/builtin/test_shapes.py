@@ -154,6 +154,8 @@ CREATE TABLE fees (fee_date DATE, refund_date DATE, refund_amount INTEGER);
 INSERT INTO fees VALUES ('2023-12-01', '2024-01-05', 4);
 CREATE TABLE shelf_faults (shelf TEXT);
 CREATE TABLE fault_log (entry TEXT);
+CREATE TABLE papers (title TEXT, citation_num INTEGER);
+INSERT INTO papers VALUES ('On Ink', 3), ('On Glue', 9);
 CREATE TABLE plans (month DATE, spend INTEGER);
 INSERT INTO plans VALUES ('2024-04-01', 5), ('2024-05-01', 7);
 """
@@ -179,6 +181,7 @@ def library(tmp_path_factory):
         ("total paid amount", [(11,)]),
         ("total amount paid", [(11,)]),
         ("total spend last month", [(5,)]),
+        ("Which paper has the highest number of citations?", [("On Glue", 9)]),
         ("How many visit rows are there?", [(4,)]),
         ("share of total price by title", [("Laws", 2 / 3), ("Iliad", 1 / 3)]),
     ],

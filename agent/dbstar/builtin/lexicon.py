@@ -265,7 +265,8 @@ class Lexicon:
                 continue
             costs: dict[tuple[str, Any], int] = {}
             # "Date of birth" and "birth date" are one name.
-            turned = [words[2], words[0]] if len(words) == 3 and words[1] == "of" and not counts else []
+            turned = [words[2], words[0]] if len(words) == 3 and words[1] == "of" else []
+            turned = [] if counts and self._table_keys & name_keys(turned[:1]) else turned
             # So are "years of service" and "years service", or "units were sold" and "units sold".
             plain = [word for word in words if word not in ("of", "were", "was")]
             plain = plain if plain[:1] == words[:1] and plain[-1] == words[-1] != "number" else []
