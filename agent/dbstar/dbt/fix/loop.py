@@ -128,7 +128,7 @@ class FixLoop:
             reason = "it wasn't selected" if run.succeeded else run.error
             raise LimitExceeded(f"dbt didn't build {unrun[0]} again: {reason}")
 
-    def _rebuild(self, files: list[str]) -> None:
+    def _rebuild(self, files: list[str], may_be_last: bool = False) -> None:
         build = self.build
         stale = set(build.downstream(self._users_of(files)))
         broken = [key for key in build.failures() if build.has_erred(key) and key not in stale]
@@ -137,9 +137,14 @@ class FixLoop:
         for key in wanted:
             build.results[key].status = "skipped"
         self.run.progress(f"Rebuilding what depends on {', '.join(files)}")
+        keys = [key for key in wanted if key not in blocked]
         # An incremental model may hold rows from the broken code, and would hide a wrong patch in old rows.
-        if keys := [key for key in wanted if key not in blocked]:
+        if any(build.materialized(key) not in ("view", "table", "test", "") for key in keys):
             self._build_nodes(keys, ["--full-refresh"])
+        elif keys:
+            # The second runs that are due can join the last rebuild, which spares a start of dbt.
+            due = self._fresh - blocked if may_be_last and stale.issuperset(build.failures()) else set()
+            self._build_nodes([*keys, *sorted(due)], [])
 
     def _users_of(self, files: list[str]) -> list[str]:
         build = self.build
@@ -163,7 +168,7 @@ class FixLoop:
                 files += problem.files
         if files:
             self.remaining = [problem for problem in self.remaining if not problem.files]
-            self._rebuild(files)
+            self._rebuild(files, may_be_last=True)
         return bool(files)
 
     def _widen(self, only_missing: bool) -> bool:

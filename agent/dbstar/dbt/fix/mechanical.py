@@ -132,7 +132,8 @@ class _Mender:
             if all(step.is_unused or step.evidence > Evidence.WEAK for step in solution.steps)
         ] or guesses
         passing = [solution for solution in unused if self._passes_tests(solution)] or unused
-        alike = [s for s in passing if all(stems(choice) & written for choice in s.choices)]
+        renames = (solution for solution in passing if not solution.steps[0].new_ref)
+        alike = [s for s in renames if all(stems(choice) & written for choice in s.choices)]
         return alike or passing
 
     def _one_of(self, rivals: list[Solution], are_equal: bool) -> Solution | None:
