@@ -166,8 +166,9 @@ class DbtProject:
         from dbstar.dbt.runner import dbt_command, run_process
 
         directory = (project_dir or self.directory).absolute()
-        with tempfile.TemporaryDirectory(prefix="dbstar-dbt-") as scratch:
-            artifacts = (target_path or Path(scratch) / "target").absolute()
+        with contextlib.ExitStack() as cleanup:
+            folder = target_path or cleanup.enter_context(tempfile.TemporaryDirectory(prefix="dbstar-dbt-"))
+            artifacts = Path(folder).absolute()
             self._prepare_artifacts(artifacts)
             flags = {
                 "project-dir": directory,
@@ -175,7 +176,7 @@ class DbtProject:
                 # Another profiles.yml has its own default target.
                 "target": target or (None if profiles_dir else self.target_name),
                 "target-path": None if args[0] in _WITHOUT_ARTIFACTS else artifacts,
-                "log-path": scratch,
+                "log-path": artifacts,
                 "log-level-file": "none",
                 "log-format": "text",
                 "vars": variables and json.dumps(variables),
