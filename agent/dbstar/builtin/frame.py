@@ -26,7 +26,8 @@ from dbstar.builtin.meaning import (
     measures_in,
 )
 from dbstar.builtin.refusal import Misfit, Unclear
-from dbstar.builtin.schema import KEY_WORDS, Schema
+from dbstar.builtin.schema import Schema
+from dbstar.builtin.schema.tables import KEY_WORDS
 from dbstar.builtin.scopes import Scopes, row_or_total
 from dbstar.builtin.timing import check_states, with_dates
 from dbstar.builtin.typecheck import checked, implied_total

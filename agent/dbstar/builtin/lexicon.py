@@ -12,7 +12,9 @@ from typing import Any
 
 from dbstar.builtin.chart import ARTICLES, Binding
 from dbstar.builtin.meaning import Entity, Field, Governed, Is, Missing, Rank
-from dbstar.builtin.schema import (
+from dbstar.builtin.schema import Schema
+from dbstar.builtin.schema.dates import TIME_SUFFIXES
+from dbstar.builtin.schema.tables import (
     CURRENCIES,
     FLAG_WORDS,
     KEY_WORDS,
@@ -20,8 +22,6 @@ from dbstar.builtin.schema import (
     SCALES,
     SERIAL_WORDS,
     SUMS_OF_MONEY,
-    TIME_SUFFIXES,
-    Schema,
     role_words,
     word_set,
 )

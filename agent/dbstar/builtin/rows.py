@@ -27,7 +27,9 @@ from dbstar.builtin.meaning import (
 )
 from dbstar.builtin.periods import bound_sql, year_sql
 from dbstar.builtin.refusal import Misfit, Unclear
-from dbstar.builtin.schema import Path, Schema, role_words
+from dbstar.builtin.schema import Schema
+from dbstar.builtin.schema.joins import Path
+from dbstar.builtin.schema.tables import role_words
 from dbstar.sql import render
 from dbstar_profiling.catalog import Dialect, quote, text_literal
 from dbstar_profiling.profile import ColumnProfile

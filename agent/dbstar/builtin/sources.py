@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from dbstar.builtin.grammar import english
 from dbstar.builtin.lexicon import LONGEST_NAME, Lexicon, metric_names
 from dbstar.builtin.meaning import Field
-from dbstar.builtin.schema import KEY_WORDS, Schema, plain_words
+from dbstar.builtin.schema import Schema
+from dbstar.builtin.schema.tables import KEY_WORDS, plain_words
 from dbstar.builtin.tokens import name_keys, tokenize
 from dbstar.privacy import Privacy
 from dbstar_profiling.catalog import Table

@@ -15,7 +15,8 @@ from dbstar.builtin.lexicon import Lexicon
 from dbstar.builtin.meaning import Entity, Field, Governed, Measure, Quantity, measures_in
 from dbstar.builtin.planner import Planner
 from dbstar.builtin.refusal import MODEL_ADVICE, Refusal
-from dbstar.builtin.schema import CURRENCIES, Schema
+from dbstar.builtin.schema import Schema
+from dbstar.builtin.schema.tables import CURRENCIES
 from dbstar.builtin.sources import lexicon_for, schema_for
 from dbstar.builtin.tokens import tokenize
 from dbstar.builtin.wording import plural, thing_words

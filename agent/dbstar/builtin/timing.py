@@ -31,7 +31,9 @@ from dbstar.builtin.meaning import (
     subject_of,
 )
 from dbstar.builtin.refusal import Misfit, Unclear
-from dbstar.builtin.schema import TIME_SUFFIXES, Schema, word_set
+from dbstar.builtin.schema import Schema
+from dbstar.builtin.schema.dates import TIME_SUFFIXES
+from dbstar.builtin.schema.tables import word_set
 from dbstar.builtin.tokens import is_participle, verb_stem
 from dbstar_profiling.words import split_name
 

@@ -26,7 +26,8 @@ from dbstar.builtin.meaning import (
     Sort,
 )
 from dbstar.builtin.refusal import Misfit, Unclear
-from dbstar.builtin.schema import MEASURING_UNITS, SCALES, SUMS_OF_MONEY, Schema, word_set
+from dbstar.builtin.schema import Schema
+from dbstar.builtin.schema.tables import MEASURING_UNITS, SCALES, SUMS_OF_MONEY, word_set
 from dbstar.builtin.tokens import is_plural, same_name, singulars
 from dbstar_profiling.words import split_name
 

@@ -25,7 +25,8 @@ from dbstar.builtin.meaning import (
     Share,
     measures_in,
 )
-from dbstar.builtin.schema import Schema, role_words
+from dbstar.builtin.schema import Schema
+from dbstar.builtin.schema.tables import role_words
 from dbstar.builtin.tokens import is_plural
 from dbstar_profiling.words import split_name
 

@@ -1,4 +1,4 @@
-"""The profiled tables as the planner sees them: their names in words, labels, dates and joins."""
+"""What the planner knows of tables and columns: their names in words, their labels and what they hold."""
 
 from __future__ import annotations
 
@@ -8,15 +8,12 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 
-from dbstar.builtin.meaning import Entity, Field, Is, Link
-from dbstar.builtin.refusal import Misfit, Unclear
-from dbstar.builtin.tokens import is_participle, is_plural, name_keys, same_name, undoubled, verb_stem
+from dbstar.builtin.meaning import Entity, Field, Link
+from dbstar.builtin.tokens import is_plural, name_keys, same_name, undoubled
 from dbstar_profiling.catalog import Catalog
 from dbstar_profiling.metadata import Metadata, TableMetadata
 from dbstar_profiling.profile import ColumnProfile, Profile
-from dbstar_profiling.words import split_name, stem
-
-Path = tuple[Link, ...]
+from dbstar_profiling.words import split_name
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -28,7 +25,6 @@ SERIAL_WORDS = KEY_WORDS | {"no"}
 CURRENCIES = word_set("usd eur gbp dollars")
 SCALES = word_set("cents thousands millions billions")
 MEASURING_UNITS = word_set("kg lb lbs grams km miles cm mm ms sec seconds minutes mins hours hrs days sqft")
-TIME_SUFFIXES = word_set("at on date time timestamp ts datetime dt utc")
 FLAG_WORDS = word_set("is has flag yn")
 # Nouns whose plural can mean how much as well as how many.
 SUMS_OF_MONEY = word_set(
@@ -43,20 +39,11 @@ _FLOWS = word_set(
     "amount revenue sales sold quantity qty amt total subtotal profit spend volume units turnover"
 )
 _NOT_FLOWS = word_set("avg average mean per rate ratio pct percent percentage share margin min max running")
-# Dates that say something about a row without being when it happened.
-_SIDE_DATES = word_set("birth dob born updated modified update end expiry due deleted loaded left closed")
-# Dates from which a row goes on being so.
-_BEGINNINGS = word_set("hired joined signup registered enrolled founded established became")
-_STATES = word_set("status stage phase")
-_BOOKKEEPING = word_set("updated modified loaded synced")
 _SHARES = word_set("pct percent percentage rate ratio")
 _MANY_THINGS = 20
-_SCALE_POINTS = 6
-_CALENDARS = word_set("date dates calendar day days")
-_MAX_HOPS = 5
 
 
-class Schema:
+class Tables:
     def __init__(
         self,
         profile: Profile,
@@ -81,7 +68,6 @@ class Schema:
         orphan_rates = dict(self._to_one_links(profile))
         self.links = list(orphan_rates)
         self._whole_links = {link for link, rate in orphan_rates.items() if rate == 0}
-        self._paths: dict[str, dict[str, list[Path]]] = {}
 
     def _to_one_links(self, profile: Profile) -> Iterator[tuple[Link, float | None]]:
         for join in profile.joins:
@@ -209,12 +195,6 @@ class Schema:
                 return [f for f in self.fields(table) if f.column not in key and self.is_quantity(f)]
         return []
 
-    def counts_events(self, field: Field) -> bool:
-        """Whether a column such as `clicks` says how many things happened on its row's date."""
-        column, words = self.column(field), split_name(field.column)
-        is_count = column.kind == "integer" and MEASURING_UNITS.isdisjoint(words) and self.adds_up(field)
-        return is_count and (column.distinct_count or 0) > _SCALE_POINTS and self.is_event(field.table)
-
     def repeated_identity(self, entity: Entity) -> Field | None:
         """The `thing_id` or `thing` of a table of `things` in which each has several rows."""
         if entity.as_rows or any(link.ref_table == entity.table for link in self.links):
@@ -341,225 +321,6 @@ class Schema:
 
     def is_label(self, field: Field) -> bool:
         return field in self.label(Entity(field.table, field.via))
-
-    def dates(self, table: str) -> list[Field]:
-        fields = self.fields(table)
-        return [field for field in fields if self.is_time(field)] or list(filter(self.is_year, fields))
-
-    def event_dates(self, table: str) -> list[Field]:
-        """The columns that could say when a row happened; one if that is plain."""
-        if stated := self.about(table).time_column:
-            return [Field(table, stated)]
-        dates = [field for field in self.dates(table) if _SIDE_DATES.isdisjoint(split_name(field.column))]
-        created = [field for field in dates if self._is_when(field, "created")]
-        return [field for field in dates if self.dates_own_table(field)] or created or dates
-
-    def _is_when(self, field: Field, *verbs: str) -> bool:
-        words = [word for word in self.own_words(field) if word not in TIME_SUFFIXES | {"year", "of"}]
-        return not {"".join(map(verb_stem, words)), self.verb_of(field) or None}.isdisjoint(
-            map(verb_stem, verbs)
-        )
-
-    def verb_of(self, field: Field) -> str:
-        """The stem of what happened to a row on a date: `clos` for the `date_thing_closed` of `things`."""
-        noun = self.table_words(field.table)[-1:]
-        words = [word for word in self.own_words(field) if word not in TIME_SUFFIXES | {"year", "of"}]
-        return "".join(verb_stem(word) for word in words if not same_name([word], noun))
-
-    def state_columns(self, field: Field) -> list[Field]:
-        """The columns that say whether what a date stands for has happened, if a row can be without it."""
-        if self.dates_own_table(field) or self._is_when(field, "created", "opened", "born", *_BEGINNINGS):
-            return []
-        return [
-            other
-            for other in self.fields(field.table)
-            if len(self.column(other).common_values) > 1
-            and (self.states_for(field, other) or not _STATES.isdisjoint(split_name(other.column)))
-        ]
-
-    def states_for(self, date: Field, field: Field) -> tuple[object, ...]:
-        """The values of a column that have a date's verb in them, as `Closed Won` has for `close_date`."""
-        verb, column = self.verb_of(date), self.column(field)
-        if sides := self.flag_sides(field):
-            name = [word for word in self.own_words(field) if word not in FLAG_WORDS]
-            return sides[0] if list(map(verb_stem, name)) == [verb] else ()
-        values = [value for value, _ in column.common_values] if column.role == "category" else []
-        firsts = ((value, "".join(split_name(str(value))[:1])) for value in values)
-        return tuple(value for value, word in firsts if is_participle(word) and verb_stem(word) == verb)
-
-    def dates_own_table(self, field: Field) -> bool:
-        noun = self.table_words(field.table)[-1]
-        # A payment that failed is still a payment, with no date on which it was paid.
-        is_outcome = self.column(field).null_count and stem(noun) not in map(stem, split_name(field.column))
-        return self._is_when(field, "") or (self._is_when(field, noun) and not is_outcome)
-
-    def is_beginning(self, field: Field) -> bool:
-        """Whether a row goes on being so after this date, so that it also belongs to later periods."""
-        if self.about(field.table).time_column or self.dates_own_table(field):
-            return False
-        is_open = self._is_when(field, "started") and any(
-            self.column(f).null_count for f in self.dates(field.table)
-        )
-        return is_open or self._is_when(field, *_BEGINNINGS)
-
-    def dates_outcome(self, field: Field, state: Is) -> bool:
-        """Whether the date of a row will also do for a state, as no other date could be that state's."""
-        others = [str(v).lower() for v, _ in self.column(state.field).common_values if v not in state.values]
-        is_only = self._is_when(field, "created") and all(
-            self._is_when(other, "created", *_BOOKKEEPING, *others) for other in self.dates(field.table)
-        )
-        return is_only or self.dates_own_table(field) or bool(self.about(field.table).time_column)
-
-    def start_of(self, table: str) -> Field:
-        """The date on which a row was new."""
-        verbs = ("created", "started", "opened", *_BEGINNINGS)
-        found = [f for f in self.dates(table) if self._is_when(f, *verbs) or self.dates_own_table(f)]
-        if len(found) != 1:
-            raise Misfit(f"No one column says when a row of {table} was new.")
-        return found[0]
-
-    def is_event(self, table: str) -> bool:
-        """Whether rows happen on a date of their own."""
-        return len(self.event_dates(table)) == 1 and not self.lasts(table)
-
-    def lasts(self, table: str) -> bool:
-        """Whether rows are things with a history in other tables, so that their date is only their start."""
-        dates = self.event_dates(table)
-        if not dates or self.about(table).time_column or self.dates_own_table(dates[0]):
-            return False
-        if self.is_beginning(dates[0]):
-            return True
-        if self._is_when(dates[0], "created") and not self.label(Entity(table)):
-            return False
-        return any(k.ref_table == table != k.table and self._happens(k) for k in self.links)
-
-    def _happens(self, link: Link) -> bool:
-        """Whether the referring rows have a date that isn't merely that of what they refer to."""
-        return any(field.table != link.ref_table for field in self._times(link.table))
-
-    def is_dated(self, table: str) -> bool:
-        return bool(self._times(table) or self.dates(table))
-
-    def _times(self, table: str) -> list[Field]:
-        """With no date of its own, a row takes that of the document it is a line of, or of a calendar."""
-        return self.event_dates(table) or [
-            field
-            for link in self.links
-            if link.table == table and self._lends_its_date(link)
-            for field in self.event_dates(link.ref_table)
-        ]
-
-    def is_line_of(self, table: str, document: str) -> bool:
-        return any(
-            (k.table, k.ref_table) == (table, document) and self._lends_its_date(k) for k in self.links
-        )
-
-    def _lends_its_date(self, link: Link) -> bool:
-        words = self.table_words(link.ref_table)
-        return words[0] in _CALENDARS or same_name(self.table_words(link.table)[:1], words)
-
-    def time_of(self, table: str) -> Field:
-        found = self._times(table)
-        if len(found) == 1:
-            return found[0]
-        name = " ".join(self.table_words(table))
-        dates = [" ".join(split_name(field.column)) for field in found or self.dates(table)]
-        if not dates:
-            raise Misfit(f"No column of {table} holds a date, so a period can't be applied to it.")
-        raise Unclear(f"It isn't clear which date of the {name} is meant.", "time", tuple(dates))
-
-    def _paths_from(self, table: str) -> dict[str, list[Path]]:
-        if table not in self._paths:
-            found: dict[str, list[Path]] = {table: [()]}
-            frontier: list[Path] = [()]
-            for _ in range(_MAX_HOPS):
-                frontier = [
-                    (*path, link)
-                    for path in frontier[:200]
-                    for link in self.links
-                    if link.table == (path[-1].ref_table if path else table)
-                    and link.ref_table not in (table, *(step.ref_table for step in path))
-                ]
-                for path in frontier:
-                    found.setdefault(path[-1].ref_table, []).append(path)
-            self._paths[table] = found
-        return self._paths[table]
-
-    def determines(self, table: str, target: Field | Entity) -> bool:
-        """Whether each row of the table has at most one `target`."""
-        return (target.via.table if target.via else target.table) in self._paths_from(table)
-
-    def path(self, table: str, target: Field | Entity) -> Path:
-        """The one chain of references to `target`. A table's own reference outranks a chain."""
-        if target.via:
-            return (*self.path(table, Entity(target.via.table)), target.via)
-        paths = self._paths_from(table).get(target.table, [])
-        paths = [path for path in paths if len(path) <= 1] or paths
-        if not paths:
-            raise Misfit(f"No known join leads from {table} to {target.table}.")
-        if len(paths) > 1:
-            routes = " or ".join(" then ".join(f"{k.table}.{k.columns[0]}" for k in p) for p in paths[:3])
-            roles = tuple(dict.fromkeys(" ".join(role_words(path[-1])) for path in paths))
-            suffix = " {}" if isinstance(target, Field) else ""
-            message = f"{table} joins to {target.table} in more than one way: by {routes}."
-            raise Unclear(message, target, tuple(role + suffix for role in roles))
-        for link in paths[0]:
-            if rival := self._rival(link):
-                role = " ".join(role_words(link))
-                message = f"{link.table} joins to {link.ref_table} as its {role}, and also through {rival}."
-                raise Unclear(message, target, (role + " {}" * isinstance(target, Field),))
-        return paths[0]
-
-    def has_twin(self, link: Link) -> bool:
-        return sum((k.table, k.ref_table) == (link.table, link.ref_table) for k in self.links) > 1
-
-    def _is_role(self, link: Link) -> bool:
-        """Whether a reference says what its target is to it, as `head` does, and doesn't just name it."""
-        target = self.table_words(link.ref_table)
-        names_it = any(same_name([word], [other]) for word in role_words(link) for other in target)
-        return not names_it and link.columns != link.ref_columns
-
-    def _rival(self, link: Link) -> str | None:
-        """A table that relates the two ends of a role plainly: a team's members are not its captain."""
-        if not self._is_role(link):
-            return None
-        plain = {(k.table, k.ref_table) for k in self.links if not self._is_role(k)}
-        ends = {link.table, link.ref_table}
-        return next(
-            (t for t in self.tables if t != link.table and all((t, end) in plain for end in ends - {t})), None
-        )
-
-    def can_be_null(self, table: str, field: Field) -> bool:
-        """Whether a row of the table may have no value for the field, here or on the way to it."""
-        path = self.path(table, field)
-        columns = [field, *(Field(link.table, column) for link in path for column in link.columns)]
-        return any(self.column(c).null_count != 0 for c in columns) or not self._whole_links.issuperset(path)
-
-    def bridge(self, targets: Iterable[Field | Entity], mentioned: Iterable[str] = ()) -> str:
-        """The one coarsest table each of whose rows has at most one of every target."""
-        targets = list(targets)
-        names = list(dict.fromkeys(target.table for target in targets))
-        found = [t for t in self.tables if all(self.determines(t, target) for target in targets)]
-        if own := [table for table in names if table in found]:
-            # Where two tables refer to each other, the reference that is no role relates them.
-            return min(
-                own,
-                key=lambda t: any(
-                    k.table == t and k.ref_table in own and self._is_role(k) for k in self.links
-                ),
-            )
-        found = [table for table in found if table in set(mentioned)] or found
-        found = [table for table in found if not self.is_backstage(table)] or found
-        found = [
-            t for t in found if not any(o != t and self.determines(t, Entity(o)) for o in found)
-        ] or found
-        if not found:
-            raise Misfit(f"No known join connects {' and '.join(names)}.")
-        if len(found) > 1:
-            raise Unclear(
-                f"{' and '.join(names)} are connected in more than one way: through {' or '.join(found)}."
-            )
-        return found[0]
 
 
 def plain_words(table_name: str) -> list[str]:
