@@ -224,9 +224,11 @@ def clocks(since=(0, 0)):
 
 def plain_build_seconds(unbroken, directory):
     def build():
-        assert dbt(
-            directory, "build", variables=EXAMPLE_VARIABLES, target_path=directory / "target"
-        ).succeeded
+        # dbt's own command, as a user runs it, since dbstar starts dbt in a quicker way.
+        command = [Path(sys.executable).with_name("dbt"), "build", "--log-level-file=none"]
+        command += [f"--profiles-dir={directory}", f"--vars={json.dumps(EXAMPLE_VARIABLES)}"]
+        environment = os.environ | {"DO_NOT_TRACK": "1"}
+        subprocess.run(command, cwd=directory, env=environment, capture_output=True, check=True)
 
     if not directory.exists():
         shutil.copytree(unbroken, directory)

@@ -61,6 +61,6 @@ def _collect_garbage_less() -> None:
 
 
 def main() -> None:
-    if sys.argv[1:2] in (["ask"], ["check"], ["find"], ["profile"]):
+    if sys.argv[1:2] in (["ask"], ["check"], ["find"], ["profile"], ["dbt"]):
         _collect_garbage_less()
     build_app()(args=arrange(sys.argv[1:]), prog_name="dbstar")

@@ -17,6 +17,14 @@ from dbstar.warehouse.meter import current_meter
 
 # On an interrupt dbt cancels its warehouse queries, which would otherwise go on costing money.
 _GRACE_SECONDS = 3
+# dbt's imports make so many objects that collecting garbage takes a fifth of a small build.
+_LAUNCHER = """
+import atexit, gc
+gc.set_threshold(500_000)
+atexit.register(gc.freeze)
+from dbt.cli.main import cli
+cli(prog_name="dbt")
+"""
 # Its input closes when this process dies, even by SIGKILL.
 _WATCHDOG = f"""
 import os, signal, sys, time
@@ -30,7 +38,7 @@ os.killpg(int(sys.argv[1]), signal.SIGKILL)
 def dbt_command(executable: str | None, project_dir: Path) -> list[str]:
     if not executable:
         # -P keeps the project's own folders from shadowing Python packages.
-        return [sys.executable, "-P", "-c", "from dbt.cli.main import cli; cli(prog_name='dbt')"]
+        return [sys.executable, "-P", "-c", _LAUNCHER]
     path = Path(executable).expanduser()
     found = shutil.which(project_dir / path) if os.sep in executable else None
     found = found or shutil.which(path)
