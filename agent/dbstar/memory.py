@@ -128,7 +128,7 @@ def plan_with_glossary(run: Run) -> tuple[Plan | Refusal, Callable[[Attempt], No
     if (glossary := _glossary(workspace)) is None:
         return plan_question(question, workspace, run.today), lambda _: None
     from dbstar.glossary import check_unread_entries
-    from dbstar.loop.verifier import waive
+    from dbstar.loop.verifier import waive_as_asked
 
     reworded, terms = glossary.spell_out(question)
     plan = plan_question(reworded, workspace, run.today)
@@ -144,6 +144,6 @@ def plan_with_glossary(run: Run) -> tuple[Plan | Refusal, Callable[[Attempt], No
 
     def review(attempt: Attempt) -> None:
         check_unread_entries(workspace, question, attempt, [term.digest for term in terms])
-        waive(attempt, lambda finding: run.request.waivers.get(finding.check))
+        waive_as_asked(run, attempt)
 
     return plan, review

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from dbstar_profiling.profile import ColumnProfile, Join, TableProfile
+from dbstar_profiling.words import counted
 
 _STORED_AS = {
     "date_text": "dates kept as text",
@@ -37,10 +38,6 @@ def count(number: int | None, is_estimate: bool = False) -> str:
     return "" if number is None else f"{'~' * is_estimate}{number:,}"
 
 
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def percent(share: float) -> str:
     """Never rounds to none or all unless it is."""
     if 0 < share < 0.001:
@@ -64,8 +61,8 @@ def value_range(column: ColumnProfile) -> str:
 
 
 def size(table: TableProfile) -> str:
-    rows = "" if table.row_count is None else plural(table.row_count, "row") + ", "
-    return "~" * ("row_count" in table.estimated) + rows + plural(len(table.columns), "column")
+    rows = "" if table.row_count is None else counted(table.row_count, "row") + ", "
+    return "~" * ("row_count" in table.estimated) + rows + counted(len(table.columns), "column")
 
 
 def grain(table: TableProfile) -> str:
@@ -82,7 +79,7 @@ def time_span(table: TableProfile, now: dt.datetime) -> str:
         latest = dt.datetime.combine(latest, dt.time.max)
     age = now - latest.replace(tzinfo=latest.tzinfo or now.tzinfo)
     days = (now.date() - latest.date()).days
-    freshness = f"{plural(days, 'day')} ago" if days > 0 else "today" if days == 0 else "in the future"
+    freshness = f"{counted(days, 'day')} ago" if days > 0 else "today" if days == 0 else "in the future"
     if table.stale_after_hours is not None and age.total_seconds() > table.stale_after_hours * 3600:
         freshness += f"; stale after {table.stale_after_hours:g} hours"
     mark = "~" * ("latest" in table.estimated)

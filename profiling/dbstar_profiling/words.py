@@ -27,6 +27,10 @@ _IRREGULAR_PLURALS = {
 _STEMMER_LOCK = threading.Lock()
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def split_name(identifier: str) -> list[str]:
     """The lower-case words and numbers of a name or a sentence: `orderIDs_2024` gives order, ids, 2024."""
     return _WORD.findall(_CASE_CHANGE.sub(" ", identifier).lower())

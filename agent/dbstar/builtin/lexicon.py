@@ -13,7 +13,7 @@ from typing import Any
 from dbstar.builtin.chart import ARTICLES, Binding
 from dbstar.builtin.meaning import Entity, Field, Governed, Is, Missing, Rank
 from dbstar.builtin.schema import Schema
-from dbstar.builtin.schema.dates import TIME_SUFFIXES
+from dbstar.builtin.schema.dates import event_words
 from dbstar.builtin.schema.tables import (
     CURRENCIES,
     FLAG_WORDS,
@@ -178,7 +178,7 @@ class Lexicon:
         if schema.is_quantity(field) and own[1:] and own[0] in _HEAD_NOUNS:
             self._add("field", dataclasses.replace(field, hinted=True), own[:1], cost + LOOSE)
         if schema.is_time(field) or schema.is_year(field):
-            event = [word for word in words if word not in TIME_SUFFIXES | {"year", "of"}]
+            event = event_words(words)
             self._add("event_noun", field, event, cost)
             for verb in {"".join(map(verb_stem, event)), schema.verb_of(field)} - {""}:
                 self._events[verb].append(dataclasses.replace(field, described=True))

@@ -61,6 +61,7 @@ def _collect_garbage_less() -> None:
 
 
 def main() -> None:
-    if sys.argv[1:2] in (["ask"], ["check"], ["find"], ["profile"], ["dbt"]):
+    arguments = arrange(sys.argv[1:])
+    if arguments[:1] in (["ask"], ["check"], ["find"], ["profile"], ["dbt"]):
         _collect_garbage_less()
-    build_app()(args=arrange(sys.argv[1:]), prog_name="dbstar")
+    build_app()(args=arguments, prog_name="dbstar")

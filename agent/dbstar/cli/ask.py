@@ -10,6 +10,7 @@ import typer
 
 from dbstar.cli.options import AsOfFlag, JsonFlag, agent_command
 from dbstar.errors import DbstarError
+from dbstar_profiling.words import counted
 
 if TYPE_CHECKING:
     from dbstar import Agent
@@ -94,7 +95,7 @@ def ask(
         question, follow = (answer.choices[int(reply) - 1], follow) if is_choice else (reply, answer.run_id)
     if output and answer.sql:
         answer.write(output)
-        rows = f"{len(answer.rows):,} row{'s' * (len(answer.rows) != 1)}"
+        rows = counted(len(answer.rows), "row")
         cut = f" of {answer.row_count:,}; raise --max-rows for the rest" if answer.truncated else ""
         terminal.show_progress(f"Wrote {output} ({answer.status}): {rows}{cut}.")
     if chart:

@@ -109,7 +109,7 @@ def show_patch(patch: str) -> None:
 
 def _show_proposals(generated: GeneratedTests) -> None:
     from dbstar.cli.output import err, out, plain
-    from dbstar.probes.wording import counted
+    from dbstar_profiling.words import counted
 
     # git apply skips whatever comes before the first file, so the reasons can share the output.
     for model in dict.fromkeys(test.model for test in generated.tests):

@@ -13,6 +13,7 @@ from dbstar.cli.output import out, plain
 from dbstar.profile_report import PlannedScan, ProfileReport
 from dbstar_profiling import describe
 from dbstar_profiling.profile import ColumnProfile, TableProfile
+from dbstar_profiling.words import counted
 
 # With more tables than this, each gets one line.
 _MOST_IN_DETAIL = 12
@@ -36,7 +37,7 @@ def show_profile(report: ProfileReport, now: dt.datetime) -> None:
 
 def _show_plan(plan: Sequence[PlannedScan], tables: int) -> None:
     if not plan:
-        _line(f"Nothing would be scanned, of {describe.plural(tables, 'table')}.")
+        _line(f"Nothing would be scanned, of {counted(tables, 'table')}.")
         return
     _grid(
         ["table", "rows", "columns", "size"],
@@ -51,11 +52,11 @@ def _show_plan(plan: Sequence[PlannedScan], tables: int) -> None:
         ),
     )
     sizes = [scan.bytes for scan in plan if scan.bytes is not None]
-    totals = ["about " + describe.plural(sum(scan.row_count or 0 for scan in plan), "row")]
+    totals = ["about " + counted(sum(scan.row_count or 0 for scan in plan), "row")]
     totals += [filesize.decimal(sum(sizes))] if sizes else []
     unsized = sum(scan.row_count is None for scan in plan)
     rest = f", besides {unsized} of unknown size" if unsized else ""
-    share = f"{len(plan):,} of {describe.plural(tables, 'table')}"
+    share = f"{len(plan):,} of {counted(tables, 'table')}"
     _line(f"\nA profile would scan {share}: {', '.join(totals)}{rest}.")
     _line("Each is read two to five times, in part or whole. Nothing was scanned.", "dim")
 
@@ -143,7 +144,7 @@ def _show_joins(report: ProfileReport) -> None:
 
 
 def _show_totals(report: ProfileReport) -> None:
-    counts = f"{describe.plural(len(report.tables), 'table')}, {describe.plural(len(report.joins), 'join')}"
+    counts = f"{counted(len(report.tables), 'table')}, {counted(len(report.joins), 'join')}"
     queries = report.usage.warehouse_queries
     cost = f"{queries:,} {'query' if queries == 1 else 'queries'} in {report.usage.seconds:.1f} s"
     has_estimates = any(table.estimated or table.sampled for table in report.tables)

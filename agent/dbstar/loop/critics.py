@@ -95,6 +95,11 @@ class _Evidence:
     def __init__(self, run: Run, briefing: Briefing, attempt: Attempt, warnings: list[Finding]) -> None:
         self._run, self._briefing, self._attempt, self._warnings = run, briefing, attempt, warnings
         self._used = columns_used(attempt.query)
+        self._worked = {
+            column.name.lower()
+            for column in attempt.query.tree.find_all(exp.Column)
+            if not isinstance(column.parent, exp.Alias | exp.Select)
+        }
         self._profile: Profile = run.workspace.analyzer.profile(
             [table.name for table in attempt.query.tables]
         )
@@ -115,11 +120,8 @@ class _Evidence:
 
     def _columns_of(self, table: str) -> list[str]:
         """Those that the query filters on or computes with come before those that it only shows."""
-        shown_only = (exp.Alias, exp.Select)
-        columns = self._attempt.query.tree.find_all(exp.Column)
-        worked = {column.name.lower() for column in columns if not isinstance(column.parent, shown_only)}
         used = (name for owner, name in self._used if owner == table)
-        return sorted(used, key=lambda name: (name.lower() not in worked, name))
+        return sorted(used, key=lambda name: (name.lower() not in self._worked, name))
 
     def _passages(self) -> list[Passage]:
         columns = " ".join(

@@ -21,7 +21,7 @@ from dbstar.loop.prompts import sections, untrusted
 from dbstar.loop.router import route
 from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt, Rejection, State
-from dbstar.loop.verifier import announce, apply_waivers, check_data
+from dbstar.loop.verifier import announce, check_data, waive_as_asked
 from dbstar.model.client import PromptTooLong
 from dbstar.model.replies import UnreadableReply
 from dbstar.present.numbers import is_number
@@ -47,10 +47,10 @@ def answer_with_model(run: Run) -> Answer:
         # The wording comes before the critics, so that one of them checks it too.
         attempt.template = word(run, briefing, attempt)
         review(run, briefing, attempt)
-        apply_waivers(run, attempt)
+        waive_as_asked(run, attempt)
         if run.request.thorough and attempt.is_verified:
             _compare_with_second_derivation(run, briefing, attempt)
-            apply_waivers(run, attempt)
+            waive_as_asked(run, attempt)
 
     outcome = _solve(run, briefing, state, judge)
     if isinstance(outcome, Attempt):

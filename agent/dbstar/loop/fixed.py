@@ -13,6 +13,7 @@ from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt, CompiledStep
 from dbstar.loop.verifier import Waiver, announce, check_data, waive
 from dbstar_profiling.catalog import QueryError
+from dbstar_profiling.words import counted
 
 
 def run_plan(
@@ -55,7 +56,7 @@ def failure_findings(error: BaseException, step: int | None) -> list[Finding]:
 
 def announce_result(run: Run, attempt: Attempt) -> None:
     number, count = len(attempt.steps), attempt.result.total_rows or 0
-    message = f"Step {number} ran: {count:,} row{'s' * (count != 1)}"
+    message = f"Step {number} ran: {counted(count, 'row')}"
     run.emit(
         "executed", message, number, sql=attempt.query.sql, row_count=count, query_id=attempt.result.query_id
     )

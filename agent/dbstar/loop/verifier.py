@@ -49,10 +49,11 @@ def check_data(run: Run, attempt: Attempt) -> None:
     for finding in attempt.findings:
         if not finding.step or finding.step > len(attempt.steps):
             finding.step = len(attempt.steps)
-    apply_waivers(run, attempt)
+    waive_as_asked(run, attempt)
 
 
-def apply_waivers(run: Run, attempt: Attempt) -> None:
+def waive_as_asked(run: Run, attempt: Attempt) -> None:
+    """Apply the waivers that came with this run's request."""
     waive(attempt, lambda finding: run.request.waivers.get(finding.check))
 
 

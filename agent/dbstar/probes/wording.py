@@ -46,10 +46,6 @@ def percent(share: float) -> str:
     return f"{share:,.0%}" if abs(share) >= 0.095 else f"{share * 100:.2g}%"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(items: Iterable[str], last: str = "and") -> str:
     *first, final = items
     return f"{', '.join(first)} {last} {final}" if first else final

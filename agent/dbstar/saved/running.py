@@ -18,7 +18,7 @@ from dbstar.loop.conclusion import cells_of
 from dbstar.loop.fixed import run_plan
 from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt
-from dbstar.loop.verifier import waive
+from dbstar.loop.verifier import waive_as_asked
 from dbstar.runlog import RunSummary
 from dbstar.saved import drift
 from dbstar.saved.changes import Row, describe_changes
@@ -62,7 +62,7 @@ def run_recipe(run: Run, recipe: Recipe) -> Answer:
         drift.check_drift(recipe, attempt, run.workspace)
         check_health(run, attempt, recipe.verified.health)
         check_unread_entries(run.workspace, recipe.question, attempt, recipe.verified.glossary)
-        waive(attempt, lambda finding: run.request.waivers.get(finding.check))
+        waive_as_asked(run, attempt)
         apply_waivers(recipe, attempt)
         _word(recipe, attempt, run.workspace)
 

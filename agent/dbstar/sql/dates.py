@@ -26,15 +26,15 @@ _COMPARISONS: dict[type[exp.Expression], tuple[str, str]] = {
 def pin_dates(tree: exp.Query, now: dt.datetime) -> exp.Query:
     """Replace each reading of the clock, so that every step and probe of a run sees the same instant."""
     tree = tree.copy()
+    today = now.date().isoformat()
     for node in list(tree.find_all(exp.Func)):
         name = _function_name(node)
-        today = _pinned(now.date().isoformat(), "DATE")
         if name in _DATE_NAMES:
-            node.replace(today)
+            node.replace(_pinned(today, "DATE"))
         elif name in _TIMESTAMP_NAMES:
             node.replace(_pinned(f"{now:%Y-%m-%d %H:%M:%S}", "TIMESTAMPNTZ"))
         elif _is_age_today(node):
-            node.set("expressions", [today, *node.expressions])
+            node.set("expressions", [_pinned(today, "DATE"), *node.expressions])
     return tree
 
 

@@ -13,10 +13,11 @@ from duckdb import DuckDBPyConnection
 from dbstar_profiling.files.cells import cell_kind, tidy_sql
 from dbstar_profiling.files.dates import ORDER_NAMES, date_sql, is_iso, match_date
 from dbstar_profiling.files.engine import literal
-from dbstar_profiling.files.notes import AMBIGUOUS, counted, shown, some
+from dbstar_profiling.files.notes import AMBIGUOUS, shown, some
 from dbstar_profiling.files.numbers import Number, are_quantities, number_text_sql, number_type, parse_number
 from dbstar_profiling.files.options import ReadOptions
 from dbstar_profiling.files.shapes import DATABASE_NULLS, Survey, survey_columns
+from dbstar_profiling.words import counted
 
 _DATE_NAME = re.compile(r"(?:^|[\W_])(?:date|day)(?:$|[\W_])", re.IGNORECASE)
 _VERSION_NAME = re.compile(r"(?:^|[\W_])ver(?:sion)?$", re.IGNORECASE)

@@ -15,10 +15,11 @@ from dbstar_profiling.files.columns import Column, Storage, decide_types
 from dbstar_profiling.files.engine import UnreadableFile, literal, parquet_scan, path_literal
 from dbstar_profiling.files.grid import MOST_COLUMNS, load_rows
 from dbstar_profiling.files.names import column_names
-from dbstar_profiling.files.notes import AMBIGUOUS, columns_named, counted, shorten, some
+from dbstar_profiling.files.notes import AMBIGUOUS, columns_named, shorten, some
 from dbstar_profiling.files.options import ReadOptions
 from dbstar_profiling.files.output import write_table
 from dbstar_profiling.files.tables import write_tables
+from dbstar_profiling.words import counted
 
 _STORAGE: dict[str, Storage] = {
     "VARCHAR": "string",

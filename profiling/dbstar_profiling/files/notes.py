@@ -25,7 +25,3 @@ def shown(value: str, limit: int = 40) -> str:
 def some(items: Sequence[str], limit: int = 3, separator: str = ", ") -> str:
     more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
     return separator.join(items[:limit]) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -15,10 +15,11 @@ from dbstar_profiling.files.engine import literal
 from dbstar_profiling.files.grid import Grid, blank_sql, fetch_rows, telling_rows
 from dbstar_profiling.files.layout import Block, find_blocks
 from dbstar_profiling.files.names import column_names
-from dbstar_profiling.files.notes import AMBIGUOUS, columns_named, counted, shorten, shown, some
+from dbstar_profiling.files.notes import AMBIGUOUS, columns_named, shorten, shown, some
 from dbstar_profiling.files.options import ReadOptions
 from dbstar_profiling.files.output import write_table
 from dbstar_profiling.files.totals import LABEL_COLUMNS, SUSPECT, judge_totals, towers
+from dbstar_profiling.words import counted
 
 _MOST_SUSPECTS = 20_000
 

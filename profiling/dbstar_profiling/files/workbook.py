@@ -13,8 +13,9 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from dbstar_profiling.files.engine import UnreadableFile
 from dbstar_profiling.files.grid import CellNote, Grid, load_rows
-from dbstar_profiling.files.notes import AMBIGUOUS, counted
+from dbstar_profiling.files.notes import AMBIGUOUS
 from dbstar_profiling.files.xlsx import CellDetails, read_details
+from dbstar_profiling.words import counted
 
 
 def read_sheets(connection: DuckDBPyConnection, path: Path, scratch: Path) -> Iterator[tuple[str, Grid]]:

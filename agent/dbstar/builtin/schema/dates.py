@@ -19,6 +19,11 @@ _SCALE_POINTS = 6
 _CALENDARS = word_set("date dates calendar day days")
 
 
+def event_words(name: list[str]) -> list[str]:
+    """A date's name, less the words that say only that it is one."""
+    return [word for word in name if word not in TIME_SUFFIXES | {"year", "of"}]
+
+
 class Dates(Tables):
     def dates(self, table: str) -> list[Field]:
         fields = self.fields(table)
@@ -33,7 +38,7 @@ class Dates(Tables):
         return [field for field in dates if self.dates_own_table(field)] or created or dates
 
     def _is_when(self, field: Field, *verbs: str) -> bool:
-        words = [word for word in self.own_words(field) if word not in TIME_SUFFIXES | {"year", "of"}]
+        words = event_words(self.own_words(field))
         return not {"".join(map(verb_stem, words)), self.verb_of(field) or None}.isdisjoint(
             map(verb_stem, verbs)
         )
@@ -41,7 +46,7 @@ class Dates(Tables):
     def verb_of(self, field: Field) -> str:
         """The stem of what happened to a row on a date: `clos` for the `date_thing_closed` of `things`."""
         noun = self.table_words(field.table)[-1:]
-        words = [word for word in self.own_words(field) if word not in TIME_SUFFIXES | {"year", "of"}]
+        words = event_words(self.own_words(field))
         return "".join(verb_stem(word) for word in words if not same_name([word], noun))
 
     def state_columns(self, field: Field) -> list[Field]:

@@ -51,7 +51,7 @@ class Audit:
 
     @property
     def summary(self) -> str:
-        from dbstar.probes.wording import counted
+        from dbstar_profiling.words import counted
 
         severities = [finding.severity for finding in self.findings]
         parts = [counted(severities.count(severity), severity) for severity in SEVERITIES]

@@ -13,7 +13,7 @@ from dbstar.dbt.survey.subject import Subject
 from dbstar.dbt.survey.survey import Survey
 from dbstar.errors import StepError
 from dbstar.findings import Severity
-from dbstar.probes.wording import counted
+from dbstar_profiling.words import counted
 
 _THRESHOLD = re.compile(r"\s*(!=|<>|>=|<=|>|<|=)\s*(\d+)\s*")
 _COMPARISONS = {

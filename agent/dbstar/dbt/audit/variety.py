@@ -10,9 +10,10 @@ from dbstar.dbt.survey.vocabulary import is_optional
 from dbstar.probes.reading.blocks import Statement
 from dbstar.probes.reading.expressions import is_constant
 from dbstar.probes.reading.lineage import trace
-from dbstar.probes.wording import counted, shown
+from dbstar.probes.wording import shown
 from dbstar_profiling.catalog import quote
 from dbstar_profiling.scan.source import is_comparable
+from dbstar_profiling.words import counted
 
 _FEW_ROWS = 3
 

@@ -9,9 +9,9 @@ from sqlglot import exp
 from dbstar.dbt.fix.build import Build
 from dbstar.dbt.fix.lineage import copies, excluded_columns
 from dbstar.dbt.fix.repair import Problem, problem_at
-from dbstar.probes.wording import counted
 from dbstar.sql.render import render
 from dbstar_profiling.catalog import QueryError, quote
+from dbstar_profiling.words import counted
 
 SHOWN_ROWS = 10
 

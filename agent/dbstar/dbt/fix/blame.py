@@ -19,10 +19,10 @@ from dbstar.dbt.fix.repair import Problem, problem_at
 from dbstar.dbt.fix.result import Blame
 from dbstar.dbt.fix.sandbox import Rows
 from dbstar.dbt.manifest import COMPOSITE_KEY_ARGUMENTS, tested_node, texts
-from dbstar.probes.wording import counted
 from dbstar.sql.render import render
 from dbstar.sql.scope import Field
 from dbstar_profiling.catalog import quote, text_literal
+from dbstar_profiling.words import counted
 
 
 @dataclass
@@ -74,6 +74,10 @@ def _subject(build: Build, test: str) -> str:
     return tested or next(iter(build.parents(test)), test)
 
 
+def _uniqueness(columns: list[str]) -> Rule:
+    return Rule("unique", columns, _repeated, "with a repeated {}")
+
+
 def rule_of(build: Build, test: str, key: str) -> Rule | None:
     generic = build.nodes[test].get("test_metadata") or {}
     kind, arguments, table = generic.get("name"), generic.get("kwargs", {}), build.table(key)
@@ -82,7 +86,7 @@ def rule_of(build: Build, test: str, key: str) -> Rule | None:
     if not table or not columns or not all(map(table.column, columns)):
         return None
     if kind == "unique" or kind in COMPOSITE_KEY_ARGUMENTS:
-        return Rule("unique", columns, _repeated, "with a repeated {}")
+        return _uniqueness(columns)
     if kind == "not_null":
         return Rule(kind, columns, lambda _, names: f"{names[0]} IS NULL", "with no {}")
     if kind == "accepted_values" and isinstance(values := arguments.get("values"), list):
@@ -310,7 +314,7 @@ def _repeated_upstream(build: Build, reading: Reading, column: Field, test: str)
         return None
     key, name = chain[0]
     is_declared = [part.lower() for part in build.key_columns(key)] == [name]
-    tracer = _Tracer(build, test, Rule("unique", [name], _repeated, "with a repeated {}"))
+    tracer = _Tracer(build, test, _uniqueness([name]))
     if not (is_declared or is_key(build, *chain[-1])) or not tracer.is_broken(key, [name]):
         return None
     problem = tracer.trace(key, [name])

@@ -12,7 +12,7 @@ from dbstar.dbt.fix.repair import Problem
 from dbstar.dbt.results import DbtRun
 from dbstar.errors import DbstarError, LimitExceeded
 from dbstar.loop.run import Run
-from dbstar.probes.wording import counted
+from dbstar_profiling.words import counted
 
 _PROJECT_FAULT = re.compile(r"(Compilation|Parsing) Error|Found a cycle|Syntax error near line")
 _SETUP_FAULT = re.compile(r"dbt deps|Env var required")

@@ -18,10 +18,11 @@ from dbstar.errors import DbstarError, LimitExceeded
 from dbstar.events import Event, Listener
 from dbstar.findings import Check, Outcome
 from dbstar.loop.run import Request, Run
-from dbstar.probes.wording import counted, listed
+from dbstar.probes.wording import listed
 from dbstar.settings import Settings
 from dbstar.warehouse.meter import Cancellation, metered
 from dbstar.workspace import Workspace
+from dbstar_profiling.words import counted
 
 Selectors = str | Sequence[str] | None
 

@@ -18,7 +18,6 @@ from dbstar.dbt.survey.personal import PersonalColumns
 from dbstar.dbt.survey.subject import Subject, query_table
 from dbstar.errors import DbstarError, LimitExceeded, StepError
 from dbstar.events import Event, Listener
-from dbstar.probes.wording import counted
 from dbstar.sql.dates import pin_dates, reads_clock
 from dbstar.sql.guard import parse_select
 from dbstar.sql.query import Query
@@ -28,6 +27,7 @@ from dbstar.workspace import Workspace
 from dbstar_profiling.cache import digest
 from dbstar_profiling.catalog import QueryError, Table
 from dbstar_profiling.scan import scan_table
+from dbstar_profiling.words import counted
 
 Selectors = str | Sequence[str] | None
 # What these match changes without any change to the project.

@@ -13,7 +13,8 @@ from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.blocks import Block
 from dbstar.probes.reading.expressions import conjuncts, is_constant, number, window_of
 from dbstar.probes.reading.rows import Rows
-from dbstar.probes.wording import counted, label
+from dbstar.probes.wording import label
+from dbstar_profiling.words import counted
 
 Subject = tuple[Block, exp.Binary]
 

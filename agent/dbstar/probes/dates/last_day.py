@@ -15,7 +15,8 @@ from dbstar.probes.reading.constraints import Constraint
 from dbstar.probes.reading.expressions import is_constant
 from dbstar.probes.reading.lineage import base_column
 from dbstar.probes.reading.rows import Rows
-from dbstar.probes.wording import counted, label
+from dbstar.probes.wording import label
+from dbstar_profiling.words import counted
 
 Subject = tuple[Block, Constraint]
 

@@ -10,8 +10,8 @@ from dbstar.probes.dates.calendar_units import DAY, following
 from dbstar.probes.dates.periods import Period, is_unusual_silence, periods, span_of, span_sql, today_of
 from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.lineage import BaseColumn
-from dbstar.probes.wording import counted
 from dbstar_profiling.catalog import Table
+from dbstar_profiling.words import counted
 
 Promise = tuple[BaseColumn, float, Table]
 """A column with a declared freshness in hours, and the table of the query that is built from it."""

@@ -19,8 +19,9 @@ from dbstar.probes.filters.values import (
 )
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.lineage import BaseColumn
-from dbstar.probes.wording import counted, listed, shown
+from dbstar.probes.wording import listed, shown
 from dbstar_profiling.catalog import quote, text_literal
+from dbstar_profiling.words import counted
 
 _SUGGESTIONS = 3
 _RESEMBLANCE = 0.7

@@ -23,8 +23,9 @@ from dbstar.probes.reading.aggregates import group_by
 from dbstar.probes.reading.blocks import Block
 from dbstar.probes.reading.lineage import BaseColumn, base_column
 from dbstar.probes.reading.rows import Rows
-from dbstar.probes.wording import counted, listed, shown
+from dbstar.probes.wording import listed, shown
 from dbstar_profiling.catalog import text_literal
+from dbstar_profiling.words import counted
 
 _FEW_CODES = 50
 """Among more values than this, two that differ by a letter are likely two things."""

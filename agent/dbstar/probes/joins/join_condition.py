@@ -15,8 +15,9 @@ from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.blocks import Block, Source
 from dbstar.probes.reading.rows import rows_of
 from dbstar.probes.reading.uniqueness import is_key
-from dbstar.probes.wording import counted, listed
+from dbstar.probes.wording import listed
 from dbstar_profiling.catalog import Table
+from dbstar_profiling.words import counted
 
 _LIST_ROWS = 200
 """Tables this small are lists of options, which are often combined on purpose."""

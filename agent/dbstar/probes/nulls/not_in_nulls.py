@@ -13,7 +13,8 @@ from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.blocks import Block, bare
 from dbstar.probes.reading.expressions import is_negated
 from dbstar.probes.reading.rows import Rows
-from dbstar.probes.wording import counted, label
+from dbstar.probes.wording import label
+from dbstar_profiling.words import counted
 
 Subject = tuple[Block, exp.Expr, exp.Query]
 

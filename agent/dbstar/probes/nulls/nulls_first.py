@@ -9,7 +9,8 @@ from dbstar.probes.nulls.nullable import can_be_null
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.leaders import part_names, partition_by, ranked_sql
 from dbstar.probes.reading.ranking import Ranking, rankings
-from dbstar.probes.wording import counted, label
+from dbstar.probes.wording import label
+from dbstar_profiling.words import counted
 
 
 def subjects(context: Context) -> Iterator[Ranking]:

@@ -11,8 +11,9 @@ from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.blocks import Block
 from dbstar.probes.reading.expressions import is_constant
 from dbstar.probes.reading.rows import Rows
-from dbstar.probes.wording import counted, label, listed
+from dbstar.probes.wording import label, listed
 from dbstar.sql.query import Query
+from dbstar_profiling.words import counted
 
 _CONDITIONS_TRIED = 6
 _ONE = {"one": exp.Literal.number(1)}

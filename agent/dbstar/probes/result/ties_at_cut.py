@@ -12,7 +12,8 @@ from dbstar.probes.reading.expressions import unwrap
 from dbstar.probes.reading.leaders import head_sql, part_names
 from dbstar.probes.reading.lineage import base_columns
 from dbstar.probes.reading.ranking import Ranking, rankings
-from dbstar.probes.wording import counted, label, shown
+from dbstar.probes.wording import label, shown
+from dbstar_profiling.words import counted
 
 
 def subjects(context: Context) -> Iterator[Ranking]:

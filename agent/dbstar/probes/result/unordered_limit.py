@@ -10,7 +10,7 @@ from dbstar.findings import Finding
 from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.blocks import Block, bare, row_limit
 from dbstar.probes.reading.rows import Rows
-from dbstar.probes.wording import counted
+from dbstar_profiling.words import counted
 
 _COUNTED_UP_TO = 100_000
 
