@@ -22,7 +22,7 @@ import duckdb
 import sqlglot
 from sqlglot import exp
 
-from dbstar.settings import load_settings
+from dbstar.core.settings import load_settings
 from dbstar.workspace import Workspace
 from dbstar_profiling.catalog import quote, text_literal
 

@@ -15,10 +15,10 @@ import duckdb
 import yaml
 
 from dbstar import Agent
+from dbstar.core.settings import load_settings
 from dbstar.dbt.project import DbtProject
-from dbstar.dbt.survey.claims import folded, read_claims
+from dbstar.dbt_tools.survey.claims import folded, read_claims
 from dbstar.demo import DATABASE, build_example, copy_example, demo_flags
-from dbstar.settings import load_settings
 
 AS_OF = dt.date(2026, 5, 20)
 TARGET = 0.9

@@ -17,8 +17,8 @@ from pathlib import Path
 
 from datasets import tpch_duckdb
 
+from dbstar.core.settings import Limits, load_settings
 from dbstar.probes import run_probes
-from dbstar.settings import Limits, load_settings
 from dbstar.warehouse.meter import Meter
 from dbstar.workspace import Workspace
 

@@ -21,9 +21,9 @@ from pathlib import Path
 from datasets import Database, questions
 from faults import FAULTS, Seeding
 
-from dbstar.errors import LimitExceeded
+from dbstar.core.errors import LimitExceeded
+from dbstar.core.settings import Limits, load_settings
 from dbstar.probes import ProbeReport, run_probes
-from dbstar.settings import Limits, load_settings
 from dbstar.sql.query import Query
 from dbstar.sql.render import render
 from dbstar.warehouse.base import Result

@@ -5,9 +5,9 @@ import shutil
 
 from filelock import FileLock
 
+from dbstar.core.settings import load_settings
 from dbstar.dbt.project import DbtProject
 from dbstar.demo import DATABASE, build_example, copy_example, demo_flags
-from dbstar.settings import load_settings
 
 AS_OF = dt.date(2026, 5, 20)
 TRANSACTIONS = 30_000

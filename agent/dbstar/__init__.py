@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dbstar.agent import Agent
     from dbstar.answer import Answer
-    from dbstar.errors import Cancelled, DbstarError
-    from dbstar.events import Event
-    from dbstar.findings import Finding
+    from dbstar.core.errors import Cancelled, DbstarError
+    from dbstar.core.events import Event
+    from dbstar.core.findings import Finding
     from dbstar.warehouse.meter import Cancellation
 
 __all__ = ["Agent", "Answer", "Cancellation", "Cancelled", "DbstarError", "Event", "Finding"]
@@ -22,10 +22,10 @@ _HOMES = {
     "Agent": "agent",
     "Answer": "answer",
     "Cancellation": "warehouse.meter",
-    "Cancelled": "errors",
-    "DbstarError": "errors",
-    "Event": "events",
-    "Finding": "findings",
+    "Cancelled": "core.errors",
+    "DbstarError": "core.errors",
+    "Event": "core.events",
+    "Finding": "core.findings",
 }
 
 

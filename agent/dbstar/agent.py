@@ -10,26 +10,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from dbstar.answer import Answer, SavedAnswer
-from dbstar.errors import DbstarError
-from dbstar.events import Event, Listener
-from dbstar.jsonable import to_jsonable
-from dbstar.loop.run import Request, Run, read_date
-from dbstar.settings import load_settings
+from dbstar.core.errors import DbstarError
+from dbstar.core.events import Event, Listener
+from dbstar.core.jsonable import to_jsonable
+from dbstar.core.settings import load_settings
 from dbstar.warehouse.meter import Cancellation, Meter
 from dbstar.workspace import Workspace
+from dbstar.workspace.run import Request, Run, read_date
 
 if TYPE_CHECKING:
-    from dbstar.checking import CheckResult
-    from dbstar.dbt.audit.report import Audit
-    from dbstar.dbt.fix.result import FixResult
-    from dbstar.dbt.proposals.report import GeneratedTests
+    from dbstar.asking.checking import CheckResult
+    from dbstar.asking.profile_report import ProfileReport
+    from dbstar.dbt_tools.audit.report import Audit
+    from dbstar.dbt_tools.fix.result import FixResult
+    from dbstar.dbt_tools.proposals.report import GeneratedTests
     from dbstar.evaluation.results import Evaluation
-    from dbstar.profile_report import ProfileReport
     from dbstar.report.document import Report, ReportSummary
-    from dbstar.runlog import RunSummary
     from dbstar.saved.export import Export
     from dbstar.saved.folder import SavedSummary
     from dbstar.saved.repair import Repair
+    from dbstar.workspace.runlog import RunSummary
     from dbstar_profiling.find import Match
 
 PathLike = str | Path
@@ -106,7 +106,7 @@ class Agent:
         cancellation: Cancellation | None = None,
     ) -> Answer:
         """`follow` is an earlier run's id. `waive` gives your reason for accepting a check's warnings."""
-        from dbstar.loop.ask import answer_question
+        from dbstar.asking.ask import answer_question
 
         request = self._request(question, as_of, guidelines, follow)
         request.thorough, request.waivers = thorough, waive or {}
@@ -121,12 +121,12 @@ class Agent:
         follow: str | None = None,
     ) -> list[dict[str, str]]:
         """The messages that `ask` would send first. Nothing is sent to a model."""
-        from dbstar.loop.ask import first_prompt
+        from dbstar.asking.ask import first_prompt
 
         return first_prompt(Run(self._workspace, self._request(question, as_of, guidelines, follow)))
 
     def _request(self, question: str, as_of: DateLike, guidelines: str | None, follow: str | None) -> Request:
-        from dbstar.loop.ask import check_question
+        from dbstar.asking.ask import check_question
 
         earlier = self.show(follow) if follow else None
         date = read_date(as_of or (earlier.as_of if earlier else None))
@@ -143,8 +143,8 @@ class Agent:
         cancellation: Cancellation | None = None,
     ) -> CheckResult:
         """Run the guard and probes on SQL, or a `.sql` or Snowpark `.py` file. Keeps `rows` rows."""
-        from dbstar.checking import check_code
-        from dbstar.code_files import names_file, read_code
+        from dbstar.asking.checking import check_code
+        from dbstar.core.code_files import names_file, read_code
 
         is_file = isinstance(sql, Path) or names_file(sql)
         code = read_code(Path(sql)) if is_file else str(sql)
@@ -163,7 +163,7 @@ class Agent:
         progress: Callable[[str], None] | None = None,
         cancellation: Cancellation | None = None,
     ) -> ProfileReport:
-        from dbstar.profile_report import profile_report
+        from dbstar.asking.profile_report import profile_report
 
         meter = Meter(self._workspace.settings.limits, cancellation=cancellation or Cancellation())
         with self._workspace.active(meter):
@@ -220,8 +220,8 @@ class Agent:
         cancellation: Cancellation | None = None,
     ) -> Audit:
         """Probe the selected dbt models, or all, and compare what the project claims with their rows."""
-        from dbstar.dbt.audit.run import audit
-        from dbstar.dbt.survey.survey import Survey
+        from dbstar.dbt_tools.audit.run import audit
+        from dbstar.dbt_tools.survey.survey import Survey
 
         return audit(Survey(self._workspace, select, exclude, on_event, cancellation))
 
@@ -235,8 +235,8 @@ class Agent:
         cancellation: Cancellation | None = None,
     ) -> GeneratedTests:
         """Propose dbt tests that hold on every row. `apply` writes them into the project's YAML."""
-        from dbstar.dbt.proposals.run import generate_tests
-        from dbstar.dbt.survey.survey import Survey
+        from dbstar.dbt_tools.proposals.run import generate_tests
+        from dbstar.dbt_tools.survey.survey import Survey
 
         return generate_tests(Survey(self._workspace, select, exclude, on_event, cancellation), apply=apply)
 
@@ -366,7 +366,7 @@ class Agent:
         cancellation: Cancellation | None = None,
     ) -> FixResult:
         """Build a copy of the dbt project, and mend or diagnose what fails. `apply` writes the patch."""
-        from dbstar.dbt.fix.run import fix_project
+        from dbstar.dbt_tools.fix.run import fix_project
 
         return fix_project(self._workspace, select, exclude, apply, on_event, cancellation)
 

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from dbstar.core.errors import DbstarError
 from dbstar.dbt.project import DbtProject
-from dbstar.errors import DbstarError
 
 QUESTION = "Which institutions have the highest fraud loss rate relative to transaction volume this quarter?"
 FOLLOW_UPS = (

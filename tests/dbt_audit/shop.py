@@ -1,7 +1,7 @@
 """A small dbt project in the jaffle-shop style, with seeded faults under `models/faulty`."""
 
+from dbstar.core.settings import load_settings
 from dbstar.dbt.project import DbtProject
-from dbstar.settings import load_settings
 
 STATUSES = ("placed", "shipped", "completed", "completed", "returned", "no")
 METHODS = ("card", "o'clock", "{{ 1 + 1 }}", "ref('x')", "a, b: #c")

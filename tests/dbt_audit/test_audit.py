@@ -5,8 +5,8 @@ import pytest
 
 from dbstar import Agent, Cancellation, Cancelled, DbstarError
 from dbstar.answer import Usage
-from dbstar.dbt.audit.report import Audit
-from dbstar.dbt.survey.findings import SEVERITIES, ModelFinding
+from dbstar.dbt_tools.audit.report import Audit
+from dbstar.dbt_tools.survey.findings import SEVERITIES, ModelFinding
 from tests.dbt_audit.shop import flags
 from tests.example import built_example, example_flags
 

@@ -5,12 +5,12 @@ from types import SimpleNamespace
 import duckdb
 import pytest
 
-from dbstar.dbt.survey.claims import Claim
-from dbstar.dbt.survey.expectation import Expectation
-from dbstar.dbt.survey.expectations import find_expectations
-from dbstar.dbt.survey.references import References
-from dbstar.dbt.survey.survey import Survey
-from dbstar.settings import load_settings
+from dbstar.core.settings import load_settings
+from dbstar.dbt_tools.survey.claims import Claim
+from dbstar.dbt_tools.survey.expectation import Expectation
+from dbstar.dbt_tools.survey.expectations import find_expectations
+from dbstar.dbt_tools.survey.references import References
+from dbstar.dbt_tools.survey.survey import Survey
 from dbstar.workspace import Workspace
 
 TABLES = {

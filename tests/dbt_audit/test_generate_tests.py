@@ -4,8 +4,8 @@ import subprocess
 import pytest
 
 from dbstar import Agent
+from dbstar.core.settings import load_settings
 from dbstar.dbt.project import DbtProject
-from dbstar.settings import load_settings
 from tests.dbt_audit.shop import STAGING_YAML, flags
 
 

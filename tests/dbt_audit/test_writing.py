@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from dbstar import DbstarError
 from dbstar.dbt.edits import Edit, patch_of, write_edits
-from dbstar.dbt.proposals.outline import Outline
-from dbstar.dbt.proposals.spelling import value_arguments
-from dbstar.dbt.proposals.style import Style, learn_style, required_style
-from dbstar.dbt.proposals.writing import Entry, NewTest, add_tests
+from dbstar.dbt_tools.proposals.outline import Outline
+from dbstar.dbt_tools.proposals.spelling import value_arguments
+from dbstar.dbt_tools.proposals.style import Style, learn_style, required_style
+from dbstar.dbt_tools.proposals.writing import Entry, NewTest, add_tests
 
 HEAD = "models:\n  - name: m\n"
 

@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 import dbstar
 from dbstar import demo
 from dbstar.cli import build_app
+from dbstar.core.errors import DbstarError
+from dbstar.core.settings import load_settings
 from dbstar.dbt.project import DbtProject
-from dbstar.errors import DbstarError
-from dbstar.settings import load_settings
 from tests.dbt_core.figures import loss_rates
 from tests.example import AS_OF, example_copy, example_flags
 

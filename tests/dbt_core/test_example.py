@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dbstar.dbt.metrics import MetricFilter, MetricQuery, compile_metric_query
+from dbstar.core.settings import load_settings
 from dbstar.dbt.project import DbtProject
 from dbstar.demo import copy_example
-from dbstar.settings import load_settings
+from dbstar.metrics.query import MetricFilter, MetricQuery, compile_metric_query
 from dbstar.workspace import Workspace
 from tests.dbt_core.figures import loss_rates
 from tests.example import AS_OF, TRANSACTIONS

@@ -1,8 +1,8 @@
 import dataclasses
 
+from dbstar.core.settings import Access
 from dbstar.dbt.manifest import describe_tables
 from dbstar.dbt.metadata import read_metadata
-from dbstar.settings import Access
 from dbstar_profiling.catalog import Catalog, Column, ForeignKey, Table
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from dbstar.dbt import metric_sql
-from dbstar.dbt.metrics import MetricFilter, MetricQuery
-from dbstar.settings import load_settings
+from dbstar.core.settings import load_settings
+from dbstar.metrics import sql as metric_sql
+from dbstar.metrics.query import MetricFilter, MetricQuery
 from dbstar.workspace import Workspace
 from tests.example import example_copy, example_flags
 

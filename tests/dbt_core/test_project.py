@@ -8,9 +8,9 @@ import time
 
 import pytest
 
+from dbstar.core.errors import Cancelled, DbstarError
+from dbstar.core.settings import load_settings
 from dbstar.dbt.project import DbtProject
-from dbstar.errors import Cancelled, DbstarError
-from dbstar.settings import load_settings
 from dbstar.warehouse.meter import Meter, metered
 
 PROFILE = """
@@ -197,7 +197,8 @@ def test_cancelling_ends_the_whole_process_group(directory):
 def test_dbt_does_not_outlive_a_killed_caller(directory):
     with_executable(directory, STUBBORN)
     script = (
-        "import sys; from dbstar.dbt.project import DbtProject; from dbstar.settings import load_settings;"
+        "import sys; from dbstar.dbt.project import DbtProject;"
+        "from dbstar.core.settings import load_settings;"
         "DbtProject(load_settings(project_dir=sys.argv[1])).run(['build'])"
     )
     environment = os.environ | {"TMPDIR": str(directory)}

@@ -5,9 +5,9 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from dbstar.dbt.metrics import MetricFilter, MetricQuery, compile_metric_query
-from dbstar.errors import DbstarError, StepError
-from dbstar.settings import load_settings
+from dbstar.core.errors import DbstarError, StepError
+from dbstar.core.settings import load_settings
+from dbstar.metrics.query import MetricFilter, MetricQuery, compile_metric_query
 from dbstar.workspace import Workspace
 from dbstar_profiling.catalog import ForeignKey
 from tests.snowflake.server import shared_server

@@ -5,8 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from dbstar.core.settings import load_settings
 from dbstar.dbt.project import DbtProject
-from dbstar.settings import load_settings
 
 RENTALS = Path(__file__).parent / "rentals"
 

@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 from dbstar import Agent
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 from tests.dbt_fix.projects import RENTALS, digests, find, flags, git_apply, replace
 
 UNIT_TEST = """

@@ -3,10 +3,10 @@
 import duckdb
 import pytest
 
-from dbstar.dbt.fix.names import Evidence
-from dbstar.dbt.fix.reading import Reading
-from dbstar.dbt.fix.refs import names_another_thing
-from dbstar.dbt.fix.solutions import Search
+from dbstar.dbt_tools.fix.names import Evidence
+from dbstar.dbt_tools.fix.reading import Reading
+from dbstar.dbt_tools.fix.refs import names_another_thing
+from dbstar.dbt_tools.fix.solutions import Search
 from dbstar.warehouse.duckdb import DuckDBWarehouse
 
 

@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from dbstar import Agent
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 from tests.dbt_fix.projects import flags
 from tests.snowflake.server import failure, rows, shared_server
 

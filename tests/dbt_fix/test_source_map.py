@@ -3,8 +3,8 @@ import re
 import jinja2
 import pytest
 
-from dbstar.dbt.fix.source_map import to_source
-from dbstar.dbt.fix.splice import Splice, followed_by, spliced, with_endings_of
+from dbstar.dbt_tools.fix.source_map import to_source
+from dbstar.dbt_tools.fix.splice import Splice, followed_by, spliced, with_endings_of
 
 MACROS = "{% macro net(column) %}{{ column }} - fees{% endmacro %}"
 MODEL = """\

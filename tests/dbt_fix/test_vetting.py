@@ -1,6 +1,6 @@
 import pytest
 
-from dbstar.dbt.fix.vetting import vet_reach, vet_source, vet_sql
+from dbstar.dbt_tools.fix.vetting import vet_reach, vet_source, vet_sql
 
 CONFIG = "{{ config(materialized='table') }}\n"
 MODEL = CONFIG + "select id, {{ cents('amount') }} as amount from {{ ref('payments') }}"

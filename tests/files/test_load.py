@@ -5,7 +5,7 @@ import sys
 import duckdb
 import pytest
 
-from dbstar.settings import Settings
+from dbstar.core.settings import Settings
 from dbstar_profiling.files import FileOptions, load_files
 
 CSV = "a,b\n1,2\n"

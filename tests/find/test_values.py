@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dbstar.settings import load_settings
+from dbstar.core.settings import load_settings
 from dbstar.workspace import Workspace
 from dbstar_profiling.find import values
 from dbstar_profiling.find.phrases import MAX_PHRASES, candidate_phrases

@@ -1,6 +1,6 @@
 import pytest
 
-from dbstar.settings import Access
+from dbstar.core.settings import Access
 from dbstar.sql.guard import Guard
 from tests.guard.shop import shop, snowflake_catalog
 

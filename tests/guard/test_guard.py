@@ -3,8 +3,8 @@ import re
 import pytest
 from sqlglot import exp
 
-from dbstar.errors import StepError
-from dbstar.settings import Access
+from dbstar.core.errors import StepError
+from dbstar.core.settings import Access
 from dbstar.sql.functions import functions
 from dbstar.sql.guard import Guard, parse_select
 from dbstar.sql.parsing import MAX_BRACKETS

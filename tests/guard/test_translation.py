@@ -1,6 +1,6 @@
 import pytest
 
-from dbstar.errors import StepError
+from dbstar.core.errors import StepError
 from dbstar_profiling.catalog import Column
 from tests.guard.shop import cases, run
 

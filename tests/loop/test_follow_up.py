@@ -4,7 +4,7 @@ import pytest
 
 from dbstar import Agent
 from dbstar.answer import Answer
-from dbstar.loop.follow_up import whole_question
+from dbstar.asking.follow_up import whole_question
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dbstar.errors import ModelError
+from dbstar.core.errors import ModelError
+from dbstar.llm.client import ModelClient
+from dbstar.llm.replies import UnreadableReply
 from dbstar.loop.coder import Code
 from dbstar.loop.critics import Review
 from dbstar.loop.planner import Proposal
-from dbstar.model.client import ModelClient
-from dbstar.model.replies import UnreadableReply
 from tests.scripted_model import Raw, code, completion, failure
 
 SQL = "WITH a AS (\n  SELECT 1 AS x\n)\n\nSELECT x FROM a"

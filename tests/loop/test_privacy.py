@@ -7,9 +7,9 @@ import duckdb
 import pytest
 
 from dbstar import Agent
-from dbstar.privacy import MASK, Privacy
-from dbstar.settings import load_settings
+from dbstar.core.settings import load_settings
 from dbstar.workspace import Workspace
+from dbstar.workspace.privacy import MASK, Privacy
 from tests.scripted_model import code, step
 
 PERSONAL = ("zqmarkmail", "zqmarkname", "4111111111111", "4111 1111")

@@ -6,12 +6,12 @@ import sqlglot
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dbstar.compare import contains_result
-from dbstar.present.numbers import format_cell
-from dbstar.wording.audit import audit
-from dbstar.wording.guidelines import Style, read_guidelines
-from dbstar.wording.neutral import neutral_template
-from dbstar.wording.template import Cells, TemplateError, fill
+from dbstar.core.numbers import format_cell
+from dbstar.loop.compare import contains_result
+from dbstar.present.wording.audit import audit
+from dbstar.present.wording.guidelines import Style, read_guidelines
+from dbstar.present.wording.neutral import neutral_template
+from dbstar.present.wording.template import Cells, TemplateError, fill
 
 CELLS = Cells(
     2,

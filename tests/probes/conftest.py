@@ -1,7 +1,7 @@
 import duckdb
 import pytest
 
-from dbstar.settings import load_settings
+from dbstar.core.settings import load_settings
 from dbstar.workspace import Workspace
 from tests.probes.traps import STATEMENTS
 

@@ -6,8 +6,8 @@ import shutil
 import duckdb
 import pytest
 
-from dbstar.errors import Cancelled
-from dbstar.settings import Access, Limits, load_settings
+from dbstar.core.errors import Cancelled
+from dbstar.core.settings import Access, Limits, load_settings
 from dbstar.warehouse.base import Result
 from dbstar.warehouse.meter import Meter
 from dbstar.workspace import Workspace

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dbstar.settings import load_settings
+from dbstar.core.settings import load_settings
 from dbstar.workspace import Workspace
 from tests.probes.cases import CAUGHT
 from tests.probes.probing import assert_caught, probe

@@ -6,7 +6,7 @@ import re
 import pytest
 import sqlglot
 
-from dbstar.settings import load_settings
+from dbstar.core.settings import load_settings
 from dbstar.workspace import Workspace
 from dbstar_profiling.catalog import Catalog, Column, Table
 from dbstar_profiling.options import ProfileOptions

@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import pytest
 
 from dbstar.answer import Answer
-from dbstar.charts import chart_svg
-from dbstar.charts.choice import choose
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
+from dbstar.present.charts import chart_svg
+from dbstar.present.charts.choice import choose
 from tests.report.checks import Page, assert_every_number_is_cited
 from tests.shop import TODAY
 

@@ -3,7 +3,7 @@ import datetime as dt
 import pytest
 
 from dbstar import DbstarError
-from dbstar.schedule.cron import Schedule
+from dbstar.saved.cron import Schedule
 
 
 def moment(text):

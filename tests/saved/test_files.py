@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dbstar import DbstarError
+from dbstar.core.yaml_file import Malformed, dump, parse
 from dbstar.saved.recipe import RECIPE_KEYS, read_recipe
-from dbstar.saved.yaml_file import Malformed, dump, parse
-from dbstar.schedule.rules import parse_rule
+from dbstar.saved.rules import parse_rule
 
 quick = settings(derandomize=True, max_examples=120, deadline=None, database=None)
 texts = (

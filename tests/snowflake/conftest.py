@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from dbstar.settings import Settings
+from dbstar.core.settings import Settings
 from dbstar.warehouse.snowflake import open_snowflake
 from tests.snowflake.server import shared_server
 

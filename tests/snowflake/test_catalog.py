@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dbstar.errors import DbstarError
-from dbstar.settings import Access
+from dbstar.core.errors import DbstarError
+from dbstar.core.settings import Access
 from dbstar.warehouse.snowflake.listing import may_hold
 from dbstar_profiling.catalog import Column, ForeignKey
 from tests.snowflake.server import failure, rows

@@ -13,8 +13,8 @@ import duckdb
 import pytest
 
 import dbstar
-from dbstar.errors import Cancelled, LimitExceeded
-from dbstar.settings import Limits
+from dbstar.core.errors import Cancelled, LimitExceeded
+from dbstar.core.settings import Limits
 from dbstar.warehouse.meter import Meter
 from dbstar.warehouse.snowflake.credentials import from_connection_name
 from dbstar_profiling.catalog import QueryError

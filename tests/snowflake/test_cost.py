@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from dbstar.errors import LimitExceeded
-from dbstar.settings import Limits
+from dbstar.core.errors import LimitExceeded
+from dbstar.core.settings import Limits
 from dbstar.warehouse.meter import Meter, metered
 from tests.snowflake.server import failure, rows
 

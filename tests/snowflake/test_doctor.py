@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from dbstar.cli import build_app
-from dbstar.errors import ModelError
+from dbstar.core.errors import ModelError
 from dbstar.warehouse.snowflake.grants import write_access
 from tests.snowflake.server import LOGIN, failure, rows
 
@@ -145,8 +145,8 @@ def test_doctor_checks_the_model(local, monkeypatch):
         raise ModelError("The endpoint refused the key.")
 
     monkeypatch.setenv("OPENAI_API_KEY", "unused")
-    monkeypatch.setattr("dbstar.model.client.ModelClient.ping", lambda _: None)
+    monkeypatch.setattr("dbstar.llm.client.ModelClient.ping", lambda _: None)
     assert doctor(*local, "--model", "m")[1]["model"]["detail"] == "m answers."
-    monkeypatch.setattr("dbstar.model.client.ModelClient.ping", refuse)
+    monkeypatch.setattr("dbstar.llm.client.ModelClient.ping", refuse)
     status, checks, _ = doctor(*local, "--model", "m")
     assert (status, checks["model"]["outcome"], checks["tables"]["outcome"]) == (2, "failed", "passed")

@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 
 import dbstar
 from dbstar.cli import build_app
+from dbstar.core.settings import load_settings
 from dbstar.dbt.project import DbtProject
 from dbstar.demo import QUESTION, copy_example
-from dbstar.settings import load_settings
 from tests.example import AS_OF, TRANSACTIONS, built_example, example_flags
 
 

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from dbstar.cli import build_app
-from dbstar.settings import load_settings
+from dbstar.core.settings import load_settings
 
 FILE = Path("dbstar.toml")
 

@@ -8,8 +8,8 @@ import pytest
 from cryptography.hazmat.primitives import serialization as forms
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from dbstar.errors import DbstarError
-from dbstar.settings import Settings
+from dbstar.core.errors import DbstarError
+from dbstar.core.settings import Settings
 from dbstar.warehouse.snowflake import open_snowflake
 from dbstar.warehouse.snowflake.credentials import from_dbt_target
 from tests.snowflake.server import LOGIN, failure

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from dbstar.errors import StepError
-from dbstar.settings import Access
+from dbstar.core.errors import StepError
+from dbstar.core.settings import Access
 from dbstar.snowpark import compile_snowpark
 from dbstar.sql.guard import Guard
 from dbstar_profiling.catalog import Column

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from dbstar.errors import StepError
+from dbstar.core.errors import StepError
 from dbstar.snowpark.isolation import Isolation, environment, isolation, python_command
 from dbstar.snowpark.process import Compiler
 

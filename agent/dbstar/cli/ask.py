@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dbstar.cli.options import AsOfFlag, JsonFlag, agent_command
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 from dbstar_profiling.words import counted
 
 if TYPE_CHECKING:
@@ -57,8 +57,8 @@ def ask(
     as_json: JsonFlag = False,
 ) -> None:
     """Answer a question, with every number cited and every check shown."""
+    from dbstar.answer.table_files import check_output_path
     from dbstar.cli import output as terminal
-    from dbstar.present.tables import check_output_path
 
     if show_prompt:
         _show_prompt(agent.first_prompt(question, as_of=as_of, guidelines=guidelines, follow=follow), as_json)
@@ -66,7 +66,7 @@ def ask(
     if output:
         check_output_path(output)
     if chart:
-        from dbstar import charts
+        from dbstar.present import charts
 
         charts.check_chart_path(chart)
     waivers = read_waivers(waive or [])

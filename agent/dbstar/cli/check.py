@@ -11,7 +11,7 @@ from dbstar.cli.options import AsOfFlag, JsonFlag, agent_command
 
 if TYPE_CHECKING:
     from dbstar import Agent
-    from dbstar.checking import CheckResult
+    from dbstar.asking.checking import CheckResult
 
 
 def register(app: typer.Typer) -> None:
@@ -36,7 +36,7 @@ def check(
 ) -> None:
     """Check any query with the guard and the probes. Exits 1 on an error or a warning."""
     from dbstar.cli.output import print_json
-    from dbstar.code_files import decode_code, names_file
+    from dbstar.core.code_files import decode_code, names_file
 
     labels = [item if item == "-" or names_file(item) else "query" for item in sql]
     results = []

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dbstar.cli.options import JsonFlag, agent_command
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from dbstar import Agent
-    from dbstar.dbt.proposals.report import GeneratedTests
-    from dbstar.dbt.survey.findings import ModelCheck, ModelFinding
+    from dbstar.dbt_tools.proposals.report import GeneratedTests
+    from dbstar.dbt_tools.survey.findings import ModelCheck, ModelFinding
 
 Models = Annotated[
     list[str] | None,

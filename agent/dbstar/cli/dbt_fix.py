@@ -11,7 +11,7 @@ from dbstar.cli.options import JsonFlag, agent_command
 
 if TYPE_CHECKING:
     from dbstar import Agent
-    from dbstar.dbt.fix.result import DataDiff, Diagnosis, FixResult
+    from dbstar.dbt_tools.fix.result import DataDiff, Diagnosis, FixResult
 
 _SHOWN_FAILURES = 3
 
@@ -98,7 +98,7 @@ def _show_diagnosis(diagnosis: Diagnosis) -> None:
 
 
 def _describe(diff: DataDiff) -> str:
-    from dbstar.present.numbers import format_cell
+    from dbstar.core.numbers import format_cell
 
     rows = "" if diff.rows_after is None else f"{diff.rows_after:,} rows"
     if diff.identical:

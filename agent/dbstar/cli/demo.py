@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from dbstar.cli.options import MODEL_HELP, AsOfFlag, JsonFlag, plain_errors
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 
 
 def register(app: typer.Typer) -> None:

@@ -11,7 +11,7 @@ from typing import Annotated, Any, get_type_hints
 
 import typer
 
-from dbstar.errors import Cancelled, DbstarError, LimitExceeded
+from dbstar.core.errors import Cancelled, DbstarError, LimitExceeded
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 AsOfFlag = Annotated[str | None, typer.Option(metavar="DATE", help="Take this as today (YYYY-MM-DD).")]

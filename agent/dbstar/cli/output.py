@@ -12,13 +12,13 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from dbstar.jsonable import dumps
-from dbstar.present.numbers import format_rows, is_number
+from dbstar.core.jsonable import dumps
+from dbstar.core.numbers import format_rows, is_number
 
 if TYPE_CHECKING:
     from dbstar.answer import Answer, Usage
-    from dbstar.events import Event
-    from dbstar.findings import Check, Finding
+    from dbstar.core.events import Event
+    from dbstar.core.findings import Check, Finding
 
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)

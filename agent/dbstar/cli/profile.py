@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dbstar.cli.options import JsonFlag, agent_command
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 
 if TYPE_CHECKING:
     from dbstar.agent import Agent

@@ -9,8 +9,8 @@ from rich import box, filesize
 from rich.console import Console
 from rich.table import Table
 
+from dbstar.asking.profile_report import PlannedScan, ProfileReport
 from dbstar.cli.output import out, plain
-from dbstar.profile_report import PlannedScan, ProfileReport
 from dbstar_profiling import describe
 from dbstar_profiling.profile import ColumnProfile, TableProfile
 from dbstar_profiling.words import counted

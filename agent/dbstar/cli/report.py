@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dbstar.cli.options import AsOfFlag, JsonFlag, agent_command
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 
 if TYPE_CHECKING:
     from dbstar import Agent
-    from dbstar.events import Event
+    from dbstar.core.events import Event
     from dbstar.report.document import Report
 
 
@@ -34,7 +34,7 @@ def report(
 ) -> None:
     """Report on a topic: a summary, charts and caveats, with every number linked to its cell and SQL."""
     from dbstar.cli import output as terminal
-    from dbstar.present.files import check_path
+    from dbstar.core.files import check_path
     from dbstar.report.document import SUFFIXES
 
     if (topic is not None) + (show is not None) + listing != 1:

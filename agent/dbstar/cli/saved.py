@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dbstar.cli.options import AsOfFlag, JsonFlag, agent_command
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 
 if TYPE_CHECKING:
     from dbstar import Agent, Answer, Event
@@ -90,9 +90,9 @@ def run(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a saved question, or all that are due, with no model."""
+    from dbstar.answer.table_files import check_output_path
     from dbstar.cli import output as terminal
     from dbstar.cli.ask import read_waivers
-    from dbstar.present.tables import check_output_path
 
     if name is None and (waive or repair or output or alerts is False or (as_of and not due)):
         raise DbstarError("Those options need a saved question's name; `dbstar run` lists the names.")
@@ -152,8 +152,8 @@ def _show_scheduler_event(event: Event) -> None:
 def _run_due(agent: Agent, as_of: str | None, as_json: bool) -> bool:
     """Answers are printed as they come, so that memory doesn't grow with their number."""
     from dbstar.cli.output import show_progress
-    from dbstar.loop.run import read_date
     from dbstar.schedule.runner import Runner
+    from dbstar.workspace.run import read_date
 
     runner = Runner(agent._workspace, read_date(as_of), _show_scheduler_event)
     statuses = _print_json_list(runner.run_due()) if as_json else [*map(_show_briefly, runner.run_due())]
@@ -213,7 +213,7 @@ def _repair(repair: Repair, apply: bool, as_json: bool) -> bool:
 def schedule(agent: Agent, as_json: JsonFlag = False) -> None:
     """Stay up, and run saved questions as they fall due. --json prints an answer a line."""
     from dbstar.cli.output import show_progress
-    from dbstar.jsonable import dumps
+    from dbstar.core.jsonable import dumps
     from dbstar.schedule.daemon import stay_up
 
     def show(answer: Answer) -> None:
@@ -240,8 +240,8 @@ def export(
 ) -> None:
     """Add a saved question to the dbt project as a model, or print the DDL of a Snowflake Task."""
     from dbstar.cli.output import print_json, show_progress
+    from dbstar.core.yaml_file import write_text
     from dbstar.dbt.edits import read_text
-    from dbstar.saved.yaml_file import write_text
 
     exported = agent.export(name, to=to, warehouse=warehouse)
     folder = output or (agent._workspace.settings.project_dir if to == "dbt" else None)

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 import typer
 
 from dbstar.cli.options import JsonFlag, agent_command, plain_errors
-from dbstar.errors import DbstarError
-from dbstar.settings import FILE_NAME, FORMAT_VERSION, Settings, Sharing
+from dbstar.core.errors import DbstarError
+from dbstar.core.settings import FILE_NAME, FORMAT_VERSION, Settings, Sharing
 
 if TYPE_CHECKING:
     from dbstar.agent import Agent

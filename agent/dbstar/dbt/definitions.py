@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from dbstar.core.errors import StepError
 from dbstar.dbt.flow import Flow, GroupByItem
 from dbstar.dbt.manifest import Node, find_column, find_table, meta_of, texts
-from dbstar.errors import StepError
 from dbstar_profiling.catalog import Catalog, ForeignKey, Table
 from dbstar_profiling.metadata import Dimension, Metadata, Metric, TableMetadata
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 

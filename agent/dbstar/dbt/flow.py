@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
-from dbstar.errors import StepError
+from dbstar.core.errors import StepError
 from dbstar_profiling.catalog import Dialect
 
 # MetricFlow numbers its aliases with shared counters.

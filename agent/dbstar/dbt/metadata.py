@@ -6,9 +6,9 @@ import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dbstar.core.settings import Settings, name_matches
 from dbstar.dbt.cache import read_cached, write_cached
 from dbstar.dbt.semantic_files import find_semantic_files
-from dbstar.settings import Settings, name_matches
 from dbstar_profiling.cache import digest
 from dbstar_profiling.catalog import Catalog, ForeignKey
 from dbstar_profiling.metadata import (

@@ -9,8 +9,8 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from dbstar.dbt.metrics import OPERATORS, MetricFilter
-from dbstar.errors import StepError
+from dbstar.core.errors import StepError
+from dbstar.metrics.query import OPERATORS, MetricFilter
 from dbstar.sql.parsing import parse_select
 from dbstar.sql.render import identifier
 from dbstar_profiling.catalog import Dialect, Table

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 
 _SECRET_KEY = re.compile(r"password|passphrase|secret|token|private_key$", re.IGNORECASE)
 _SECRET_PREFIX = "DBT_ENV_SECRET"

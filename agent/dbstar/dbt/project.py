@@ -14,10 +14,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dbstar.core.errors import DbstarError
+from dbstar.core.settings import Settings
 from dbstar.dbt.cache import read_cached, write_cached
 from dbstar.dbt.profiles import Target, find_profiles_dir, hide, read_target, read_yaml, render, secrets_in
-from dbstar.errors import DbstarError
-from dbstar.settings import Settings
 from dbstar_profiling.cache import digest
 
 if TYPE_CHECKING:

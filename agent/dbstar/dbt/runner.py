@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 from dbstar.warehouse.meter import current_meter
 
 # On an interrupt dbt cancels its warehouse queries, which would otherwise go on costing money.

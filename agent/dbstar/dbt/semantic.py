@@ -11,6 +11,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from dbstar.core.errors import StepError
 from dbstar.dbt.manifest import Node, texts
 from dbstar.dbt.metric_terms import table_node
 from dbstar.dbt.semantic_files import SemanticFile
@@ -25,7 +26,6 @@ from dbstar.dbt.semantic_model import (
     named,
     read_semantic_model,
 )
-from dbstar.errors import StepError
 from dbstar.sql.render import identifier, render
 from dbstar_profiling.catalog import Catalog, ForeignKey
 from dbstar_profiling.metadata import (

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from dbstar.errors import DbstarError
-from dbstar.settings import Settings
+from dbstar.core.errors import DbstarError
+from dbstar.core.settings import Settings
 
 _SUFFIXES = (".yml", ".yaml")
 _GENERATED_FOLDERS = ("target", "logs", "dbt_packages", "node_modules")

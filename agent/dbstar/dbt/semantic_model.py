@@ -11,10 +11,10 @@ import yaml
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from dbstar.core.errors import DbstarError, StepError
 from dbstar.dbt.manifest import Node, find_column, find_table
 from dbstar.dbt.metric_terms import enclosed
 from dbstar.dbt.semantic_files import SemanticFile
-from dbstar.errors import DbstarError, StepError
 from dbstar.sql.render import identifier
 from dbstar_profiling.catalog import Catalog, Table
 

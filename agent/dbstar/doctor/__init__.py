@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from dbstar.core.errors import DbstarError, LimitExceeded
 from dbstar.doctor.report import Report, some
-from dbstar.errors import DbstarError, LimitExceeded
 from dbstar.workspace import Workspace
 from dbstar_profiling.catalog import QueryError
 
@@ -78,7 +78,7 @@ def _check_tables(workspace: Workspace, report: Report) -> None:
 
 
 def _check_sharing(workspace: Workspace, report: Report) -> None:
-    from dbstar.privacy import Privacy
+    from dbstar.workspace.privacy import Privacy
 
     level = Privacy(workspace).level
     default = "" if workspace.settings.share_with_model else " by default"

@@ -6,11 +6,11 @@ import datetime as dt
 from collections.abc import Callable
 from typing import cast
 
+from dbstar.core.errors import DbstarError, LimitExceeded
 from dbstar.dbt.project import DbtOptions
 from dbstar.doctor.features import FEATURES
 from dbstar.doctor.report import Report, some
 from dbstar.doctor.setup_sql import reader_sql, scratch_sql
-from dbstar.errors import DbstarError, LimitExceeded
 from dbstar.warehouse.meter import current_meter
 from dbstar.warehouse.snowflake.estimate import explain
 from dbstar.warehouse.snowflake.grants import WriteAccess, write_access

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from dbstar.answer import Answer, PlannedStep
-from dbstar.errors import LimitExceeded, StepError
-from dbstar.findings import Check
+from dbstar.core.errors import LimitExceeded, StepError
+from dbstar.core.findings import Check
+from dbstar.llm.prompts import instructions, sections
+from dbstar.llm.replies import UnreadableReply
 from dbstar.loop.briefing import Briefing
 from dbstar.loop.coder import Code
 from dbstar.loop.conclusion import conclude, no_result
 from dbstar.loop.executor import compile_step, execute
 from dbstar.loop.fixed import failure_findings
-from dbstar.loop.prompts import instructions, sections
-from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt
-from dbstar.model.replies import UnreadableReply
+from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import QueryError
 
 

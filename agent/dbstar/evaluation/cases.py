@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dbstar.code_files import read_code
-from dbstar.errors import DbstarError
-from dbstar.loop.run import read_date
+from dbstar.core.code_files import read_code
+from dbstar.core.errors import DbstarError
+from dbstar.workspace.run import read_date
 from dbstar_profiling.catalog import Dialect
 
 _WHOLE_DOCUMENT = re.compile(r'\s*(\[|\{\s*"questions"|\{\s*\n)')

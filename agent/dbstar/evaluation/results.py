@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from dbstar.answer import Usage
-from dbstar.errors import DbstarError
-from dbstar.jsonable import dumps, to_jsonable
+from dbstar.core.errors import DbstarError
+from dbstar.core.jsonable import dumps, to_jsonable
 
 FORMAT_VERSION = 1
 _MARK = "dbstar_evaluation"

@@ -10,9 +10,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from dbstar.answer import Answer
-from dbstar.checking import as_of_today
-from dbstar.compare import Rows, contains_result
-from dbstar.errors import DbstarError, LimitExceeded, StepError
+from dbstar.asking.ask import answer_question, check_question
+from dbstar.asking.checking import as_of_today
+from dbstar.core.errors import DbstarError, LimitExceeded, StepError
 from dbstar.evaluation.baseline import answer_in_one_shot
 from dbstar.evaluation.cases import Case, read_cases
 from dbstar.evaluation.results import (
@@ -25,10 +25,10 @@ from dbstar.evaluation.results import (
     start_results,
 )
 from dbstar.evaluation.stated import gives_stated
-from dbstar.loop.ask import answer_question, check_question
-from dbstar.loop.run import Request, Run
+from dbstar.loop.compare import Rows, contains_result
 from dbstar.sql.ordering import sorted_column
 from dbstar.workspace import Workspace
+from dbstar.workspace.run import Request, Run
 from dbstar_profiling.catalog import QueryError
 
 # References often compute in single precision, or round.

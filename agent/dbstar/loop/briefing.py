@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dbstar.answer import Answer, Step
-from dbstar.jsonable import dumps
+from dbstar.asking.memory import examples_for, glossary_for
+from dbstar.core.jsonable import dumps
+from dbstar.llm.client import estimate_tokens
+from dbstar.llm.prompts import sections, untrusted
 from dbstar.loop.catalog_text import CatalogText, metrics_text
-from dbstar.loop.prompts import sections, untrusted
-from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt, Rejection
-from dbstar.memory import examples_for, glossary_for
-from dbstar.model.client import estimate_tokens
-from dbstar.privacy import Privacy
+from dbstar.workspace.privacy import Privacy
+from dbstar.workspace.run import Run
 from dbstar_profiling.find import Passage
 
 _RESULT_ROWS = 12

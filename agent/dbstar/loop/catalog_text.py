@@ -6,8 +6,8 @@ import re
 import textwrap
 from collections.abc import Collection, Sequence
 
-from dbstar.jsonable import dumps
-from dbstar.privacy import Privacy
+from dbstar.core.jsonable import dumps
+from dbstar.workspace.privacy import Privacy
 from dbstar_profiling.catalog import Catalog, Column, Dialect, Table, quote
 from dbstar_profiling.find import Selection
 from dbstar_profiling.metadata import Metric

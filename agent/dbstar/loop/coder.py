@@ -9,16 +9,16 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator
 
 from dbstar.answer import PlannedStep
-from dbstar.errors import LimitExceeded, StepError
+from dbstar.core.errors import LimitExceeded, StepError
+from dbstar.llm.prompts import instructions, sections, untrusted
+from dbstar.llm.replies import Reply, find_code
 from dbstar.loop.briefing import Briefing, rejections_text
 from dbstar.loop.executor import PREVIEW_ROWS, compile_step, execute
 from dbstar.loop.fixed import announce_result, failure_findings
 from dbstar.loop.planner import Proposal
-from dbstar.loop.prompts import instructions, sections, untrusted
 from dbstar.loop.provenance import true_fractions
-from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt, Rejection, State
-from dbstar.model.replies import Reply, find_code
+from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import QueryError
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dbstar.answer import Answer, AnsweredBy, Step
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.loop.executor import PREVIEW_ROWS
-from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt
-from dbstar.wording.guidelines import Style, read_guidelines
-from dbstar.wording.neutral import neutral_template
-from dbstar.wording.template import Cells, fill
+from dbstar.present.wording.guidelines import Style, read_guidelines
+from dbstar.present.wording.neutral import neutral_template
+from dbstar.present.wording.template import Cells, fill
+from dbstar.workspace.run import Run
 
 CRITIC_PREFIX = "critic_"
 SECOND_DERIVATION = "second_derivation"

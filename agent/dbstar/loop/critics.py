@@ -13,20 +13,20 @@ from typing import Literal
 
 from sqlglot import exp
 
-from dbstar.background import in_parallel
-from dbstar.errors import LimitExceeded, ModelError
-from dbstar.findings import Check, Finding
+from dbstar.core.background import in_parallel
+from dbstar.core.errors import LimitExceeded, ModelError
+from dbstar.core.findings import Check, Finding
+from dbstar.llm.prompts import instructions, sections, untrusted
+from dbstar.llm.replies import Reply, UnreadableReply
 from dbstar.loop.briefing import Briefing, documents_text
 from dbstar.loop.catalog_text import metrics_text
 from dbstar.loop.conclusion import CRITIC_PREFIX
 from dbstar.loop.finalizer import masked_draft
-from dbstar.loop.prompts import instructions, sections, untrusted
-from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt
 from dbstar.loop.verifier import waive
-from dbstar.model.replies import Reply, UnreadableReply
 from dbstar.sql.compose import steps_needed
 from dbstar.sql.lineage import columns_used
+from dbstar.workspace.run import Run
 from dbstar_profiling.find import Passage
 from dbstar_profiling.profile import Profile
 

@@ -6,26 +6,26 @@ import dataclasses
 from collections.abc import Callable
 
 from dbstar.answer import Answer
-from dbstar.compare import contains_result
-from dbstar.errors import LimitExceeded
-from dbstar.findings import Check, Finding
+from dbstar.core.errors import LimitExceeded
+from dbstar.core.findings import Check, Finding
+from dbstar.core.numbers import is_number
+from dbstar.llm.client import PromptTooLong
+from dbstar.llm.prompts import sections, untrusted
+from dbstar.llm.replies import UnreadableReply
 from dbstar.loop.briefing import Briefing
 from dbstar.loop.coder import write_and_run
+from dbstar.loop.compare import contains_result
 from dbstar.loop.conclusion import SECOND_DERIVATION, cells_of, conclude, no_result
 from dbstar.loop.critics import review
 from dbstar.loop.executor import execute
 from dbstar.loop.finalizer import word
 from dbstar.loop.fixed import failure_findings
 from dbstar.loop.planner import Proposal, propose
-from dbstar.loop.prompts import sections, untrusted
 from dbstar.loop.router import route
-from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt, Rejection, State
 from dbstar.loop.verifier import announce, check_data, waive_as_asked
-from dbstar.model.client import PromptTooLong
-from dbstar.model.replies import UnreadableReply
-from dbstar.present.numbers import is_number
-from dbstar.wording.audit import without_unsourced_numbers
+from dbstar.present.wording.audit import without_unsourced_numbers
+from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import QueryError
 
 _MOST_STALLS = 3

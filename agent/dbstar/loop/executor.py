@@ -7,9 +7,8 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from dbstar.answer import PlannedStep
-from dbstar.errors import LimitExceeded, StepError
-from dbstar.findings import Finding
-from dbstar.loop.run import Run
+from dbstar.core.errors import LimitExceeded, StepError
+from dbstar.core.findings import Finding
 from dbstar.loop.state import CompiledStep
 from dbstar.sql.compose import compose
 from dbstar.sql.dates import describe_periods, pin_dates, relative_bounds
@@ -17,6 +16,7 @@ from dbstar.sql.guard import parse_select
 from dbstar.sql.query import Query
 from dbstar.sql.render import render
 from dbstar.warehouse.base import Result, Warehouse
+from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import Column, QueryError
 
 PREVIEW_ROWS = 20
@@ -43,7 +43,7 @@ def compile_step(
         )
         sql = workspace.guard.translate(sql, "snowflake", columns)
     elif planned.language == "metric":
-        from dbstar.dbt.metrics import MetricQuery, compile_metric_query
+        from dbstar.metrics.query import MetricQuery, compile_metric_query
 
         sql = compile_metric_query(MetricQuery.from_json(planned.code), workspace)
     else:

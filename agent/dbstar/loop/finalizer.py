@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 
-from dbstar.errors import LimitExceeded
+from dbstar.core.errors import LimitExceeded
+from dbstar.llm.prompts import instructions, sections, untrusted
+from dbstar.llm.replies import Reply, UnreadableReply
 from dbstar.loop.briefing import Briefing
 from dbstar.loop.conclusion import cells_of
-from dbstar.loop.prompts import instructions, sections, untrusted
-from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt
-from dbstar.model.replies import Reply, UnreadableReply
-from dbstar.wording.audit import audit
-from dbstar.wording.guidelines import read_guidelines
-from dbstar.wording.template import TemplateError, fill
+from dbstar.present.wording.audit import audit
+from dbstar.present.wording.guidelines import read_guidelines
+from dbstar.present.wording.template import TemplateError, fill
+from dbstar.workspace.run import Run
 
 
 class Wording(Reply):

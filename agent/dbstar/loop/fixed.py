@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from dbstar.answer import Answer, AnsweredBy, Plan
-from dbstar.errors import LimitExceeded, StepError
-from dbstar.findings import Check, Finding
+from dbstar.core.errors import LimitExceeded, StepError
+from dbstar.core.findings import Check, Finding
 from dbstar.loop.conclusion import conclude, no_result
 from dbstar.loop.executor import Refused, compile_step, execute
-from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt, CompiledStep
 from dbstar.loop.verifier import Waiver, announce, check_data, waive
+from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import QueryError
 from dbstar_profiling.words import counted
 

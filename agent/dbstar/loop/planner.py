@@ -6,11 +6,11 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from dbstar.llm.prompts import instructions, sections
+from dbstar.llm.replies import Reply
 from dbstar.loop.briefing import Briefing, rejections_text
-from dbstar.loop.prompts import instructions, sections
-from dbstar.loop.run import Run
 from dbstar.loop.state import State
-from dbstar.model.replies import Reply
+from dbstar.workspace.run import Run
 
 
 class Proposal(Reply):

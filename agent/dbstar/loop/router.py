@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Literal
 
+from dbstar.llm.prompts import instructions, sections
+from dbstar.llm.replies import Reply
 from dbstar.loop.briefing import Briefing
-from dbstar.loop.prompts import instructions, sections
-from dbstar.loop.run import Run
 from dbstar.loop.state import Rejection, State
-from dbstar.model.replies import Reply
+from dbstar.workspace.run import Run
 
 
 class Route(Reply):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from dbstar.answer import PlannedStep
-from dbstar.findings import Check, Finding
+from dbstar.core.findings import Check, Finding
 from dbstar.sql.query import Query
 from dbstar.warehouse.base import Result
 

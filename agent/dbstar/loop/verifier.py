@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from dbstar.findings import Check, Finding
+from dbstar.asking.memory import check_marked_wrong
+from dbstar.core.findings import Check, Finding
 from dbstar.loop.executor import resolve_periods
 from dbstar.loop.provenance import invented_values
-from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt
-from dbstar.memory import check_marked_wrong
 from dbstar.probes import run_probes
 from dbstar.sql.lineage import columns_used
 from dbstar.sql.query import Query
+from dbstar.workspace.run import Run
 
 Waiver = Callable[[Finding], str | None]
 """Gives the reason for accepting a warning, or None."""

@@ -15,9 +15,9 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from dbstar.agent import Agent
-from dbstar.errors import DbstarError, LimitExceeded
-from dbstar.events import Event
-from dbstar.jsonable import to_jsonable
+from dbstar.core.errors import DbstarError, LimitExceeded
+from dbstar.core.events import Event
+from dbstar.core.jsonable import to_jsonable
 from dbstar.mcp.views import Json, Views, bounded
 from dbstar.warehouse.meter import Cancellation, Meter
 

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from dbstar.answer import Answer
-from dbstar.checking import CheckResult
-from dbstar.dbt.audit.report import Audit
-from dbstar.dbt.fix.result import FixResult
-from dbstar.dbt.proposals.report import GeneratedTests
-from dbstar.findings import Check, Finding
-from dbstar.jsonable import dumps, to_jsonable
-from dbstar.privacy import MASK, Privacy
-from dbstar.profile_report import ProfileReport
+from dbstar.asking.checking import CheckResult
+from dbstar.asking.profile_report import ProfileReport
+from dbstar.core.findings import Check, Finding
+from dbstar.core.jsonable import dumps, to_jsonable
+from dbstar.dbt_tools.audit.report import Audit
+from dbstar.dbt_tools.fix.result import FixResult
+from dbstar.dbt_tools.proposals.report import GeneratedTests
 from dbstar.sql.query import Query
 from dbstar.workspace import Workspace
+from dbstar.workspace.privacy import MASK, Privacy
 
 Json = dict[str, Any]
 

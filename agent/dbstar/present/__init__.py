@@ -1,1 +1,1 @@
-"""Showing results to people: numbers, files, notebooks."""
+"""An answer's sentences and charts."""

@@ -10,8 +10,8 @@ from contextvars import copy_context
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from dbstar.errors import Cancelled, DbstarError, LimitExceeded
-from dbstar.findings import Check, Finding
+from dbstar.core.errors import Cancelled, DbstarError, LimitExceeded
+from dbstar.core.findings import Check, Finding
 from dbstar.probes.arithmetic import (
     average_of_ratios,
     division_by_zero,

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from sqlglot import exp
 
-from dbstar.errors import LimitExceeded
-from dbstar.findings import Finding, Severity
+from dbstar.core.errors import LimitExceeded
+from dbstar.core.findings import Finding, Severity
 from dbstar.probes.reading.blocks import Block, Statement
 from dbstar.probes.reading.expressions import unwrap
 from dbstar.probes.reading.lineage import BaseColumn

@@ -8,11 +8,11 @@ from functools import partial
 from typing import Any
 
 from dbstar.answer import Answer, Usage
-from dbstar.background import in_parallel
-from dbstar.errors import LimitExceeded
-from dbstar.events import EventKind
-from dbstar.loop.run import Request, Run
+from dbstar.core.background import in_parallel
+from dbstar.core.errors import LimitExceeded
+from dbstar.core.events import EventKind
 from dbstar.warehouse.meter import Meter
+from dbstar.workspace.run import Request, Run
 
 Work = Callable[[Run], Answer]
 

@@ -7,14 +7,14 @@ import datetime as dt
 from collections.abc import Callable
 
 from dbstar.answer import Answer, AnsweredBy
-from dbstar.errors import DbstarError, LimitExceeded
-from dbstar.findings import Check, Finding, Severity
-from dbstar.loop.run import Run
+from dbstar.core.errors import DbstarError, LimitExceeded
+from dbstar.core.findings import Check, Finding, Severity
 from dbstar.report import store
 from dbstar.report.budget import Budget
 from dbstar.report.document import Gap, Report, Section
 from dbstar.report.markdown import as_markdown
 from dbstar.report.page import as_page
+from dbstar.workspace.run import Run
 
 Writer = Callable[[Budget, Report], None]
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from dbstar.answer import Answer, AnsweredBy, Citation, Status, Usage
-from dbstar.jsonable import to_jsonable
-from dbstar.present.files import check_path, write_file
+from dbstar.core.files import check_path, write_file
+from dbstar.core.jsonable import to_jsonable
 
 SUFFIXES = (".html", ".md")
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from dbstar.answer import Citation
-from dbstar.charts.choice import column_title, printable
-from dbstar.present.numbers import format_rows, is_number
+from dbstar.core.numbers import format_rows, is_number
+from dbstar.present.charts.choice import column_title, printable
 from dbstar.report.document import Report, Section
 
 _SHOWN_ROWS = 12

@@ -9,8 +9,8 @@ from importlib import resources
 import jinja2
 from markupsafe import Markup
 
-from dbstar.charts import chart_svg
-from dbstar.present.numbers import is_number, period_name
+from dbstar.core.numbers import is_number, period_name
+from dbstar.present.charts import chart_svg
 from dbstar.report import evidence
 from dbstar.report.document import Report, Section
 from dbstar.report.phrasing import capitalised

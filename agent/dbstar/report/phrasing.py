@@ -7,12 +7,12 @@ import datetime as dt
 from typing import Any
 
 from dbstar.answer import Answer
-from dbstar.charts.choice import label_text
-from dbstar.present.numbers import exact, is_number, period_name
+from dbstar.core.numbers import exact, is_number, period_name
+from dbstar.present.charts.choice import label_text
+from dbstar.present.wording.guidelines import Style
+from dbstar.present.wording.template import REFERENCE, Cells, fill, literal
 from dbstar.report.document import KeyFigure, Section, Statement
 from dbstar.report.periods import Comparison
-from dbstar.wording.guidelines import Style
-from dbstar.wording.template import REFERENCE, Cells, fill, literal
 
 # Columns of differences, which read better with their sign.
 _SIGNED = ("change", "contribution", "relative_change", "rate_effect", "mix_effect")

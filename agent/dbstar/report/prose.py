@@ -7,16 +7,16 @@ import re
 from collections.abc import Sequence
 
 from dbstar.answer import Citation
-from dbstar.charts.choice import unfinished_rows
-from dbstar.jsonable import dumps
-from dbstar.loop.prompts import sections, untrusted
-from dbstar.privacy import Privacy
+from dbstar.core.jsonable import dumps
+from dbstar.llm.prompts import sections, untrusted
+from dbstar.present.charts.choice import unfinished_rows
+from dbstar.present.wording.audit import audit
+from dbstar.present.wording.guidelines import Style
+from dbstar.present.wording.template import Cells, TemplateError, fill
 from dbstar.report.document import Section, Statement
 from dbstar.report.phrasing import cells_in
-from dbstar.wording.audit import audit
-from dbstar.wording.guidelines import Style
-from dbstar.wording.template import Cells, TemplateError, fill
 from dbstar.workspace import Workspace
+from dbstar.workspace.privacy import Privacy
 
 _FIRST_ROWS = 12
 # A series ends with its latest periods, which matter most.

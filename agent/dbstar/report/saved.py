@@ -7,16 +7,16 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from dbstar.answer import Answer
-from dbstar.errors import DbstarError
-from dbstar.loop.run import Run
+from dbstar.core.errors import DbstarError
+from dbstar.core.yaml_file import Fields, Malformed, without_empty
 from dbstar.report import store
 from dbstar.report.budget import Budget
 from dbstar.report.document import Gap, Report, Section
 from dbstar.saved.capture import capture_recipe
 from dbstar.saved.recipe import Recipe, health_document, read_health, read_recipe
 from dbstar.saved.running import run_recipe
-from dbstar.saved.yaml_file import Fields, Malformed, without_empty
 from dbstar.workspace import Workspace
+from dbstar.workspace.run import Run
 
 if TYPE_CHECKING:
     from dbstar.report.build import Writer

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from dbstar.answer import Citation, Usage
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 from dbstar.report.document import Gap, KeyFigure, Report, ReportSummary, Section, Statement
-from dbstar.runlog import decode_answer, decode_cell, encode
 from dbstar.workspace import Workspace
+from dbstar.workspace.runlog import decode_answer, decode_cell, encode
 
 FORMAT_VERSION = 1
 _ID = re.compile(r"[0-9a-f]+")

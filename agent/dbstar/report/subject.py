@@ -7,20 +7,20 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from dbstar.builtin import Refusal, TopicQuestions, topic_questions
-from dbstar.builtin.chart import Parser
-from dbstar.builtin.grammar import english
-from dbstar.builtin.lexicon import Lexicon
-from dbstar.builtin.meaning import Governed, Moment, Period
-from dbstar.builtin.planner import Planner
-from dbstar.builtin.schema import Schema
-from dbstar.builtin.sources import lexicon_for, schema_for
-from dbstar.builtin.tokens import tokenize
-from dbstar.builtin.wording import plural
 from dbstar.glossary import load_glossary
-from dbstar.loop.run import Run
+from dbstar.grammar import Refusal, TopicQuestions, topic_questions
+from dbstar.grammar.chart import Parser
+from dbstar.grammar.grammar import english
+from dbstar.grammar.lexicon import Lexicon
+from dbstar.grammar.meaning import Governed, Moment, Period
+from dbstar.grammar.planner import Planner
+from dbstar.grammar.schema import Schema
+from dbstar.grammar.sources import lexicon_for, schema_for
+from dbstar.grammar.tokens import tokenize
+from dbstar.grammar.wording import plural
 from dbstar.probes.dates.calendar_units import UNITS, floor
 from dbstar.report.periods import shifted
+from dbstar.workspace.run import Run
 from dbstar_profiling.metadata import Metric
 from dbstar_profiling.words import split_name, stem
 

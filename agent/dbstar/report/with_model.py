@@ -6,18 +6,18 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from dbstar.errors import LimitExceeded, ModelError
-from dbstar.loop.ask import LONGEST_QUESTION, answer_question
+from dbstar.asking.ask import LONGEST_QUESTION, answer_question
+from dbstar.core.errors import LimitExceeded, ModelError
+from dbstar.llm.client import PromptTooLong
+from dbstar.llm.prompts import instructions, sections, untrusted
+from dbstar.llm.replies import Reply, UnreadableReply
 from dbstar.loop.briefing import Briefing
-from dbstar.loop.prompts import instructions, sections, untrusted
-from dbstar.model.client import PromptTooLong
-from dbstar.model.replies import Reply, UnreadableReply
+from dbstar.present.wording.audit import unsourced_numbers, without_unsourced_numbers
+from dbstar.present.wording.guidelines import Style
+from dbstar.present.wording.template import TemplateError, fill
 from dbstar.report.budget import Budget
 from dbstar.report.document import Gap, Report, Section, Statement
 from dbstar.report.prose import SharedResults, audited, own_statement, plain_summary, states_a_figure
-from dbstar.wording.audit import unsourced_numbers, without_unsourced_numbers
-from dbstar.wording.guidelines import Style
-from dbstar.wording.template import TemplateError, fill
 
 _MOST_QUESTIONS = 6
 _MOST_FOLLOW_UPS = 3

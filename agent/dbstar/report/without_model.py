@@ -9,15 +9,14 @@ from dataclasses import asdict, dataclass
 from functools import partial
 
 from dbstar.answer import Answer, Plan
-from dbstar.builtin import Refusal, plan_question
-from dbstar.findings import Check, Finding
+from dbstar.core.findings import Check, Finding
+from dbstar.core.numbers import period_name
 from dbstar.glossary import check_unread_entries
+from dbstar.grammar import Refusal, plan_question
 from dbstar.loop.conclusion import no_result
 from dbstar.loop.fixed import run_plan
-from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt
 from dbstar.loop.verifier import waive
-from dbstar.present.numbers import period_name
 from dbstar.probes.dates.calendar_units import DAY, as_moment, floor
 from dbstar.report import steps
 from dbstar.report.budget import Budget
@@ -27,6 +26,7 @@ from dbstar.report.phrasing import Phrases, capitalised
 from dbstar.report.subject import Subject, bounds
 from dbstar.saved.health import check_health
 from dbstar.saved.recipe import Health
+from dbstar.workspace.run import Run
 
 _SEGMENTS_IN_SUMMARY = 3
 _MAY_BE_UNDEFINED = {"relative_change", "year_earlier", "change_on_year", "share_of_change"}

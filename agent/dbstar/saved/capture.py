@@ -8,21 +8,21 @@ import re
 from collections.abc import Sequence
 
 from dbstar.answer import Answer, Plan, PlannedStep
-from dbstar.errors import DbstarError, StepError
+from dbstar.core.errors import DbstarError, StepError
 from dbstar.glossary import LONGEST_ENTRY, Correction, Glossary, Term, load_glossary
 from dbstar.loop.executor import compile_step
-from dbstar.loop.run import Request, Run, read_date
 from dbstar.loop.state import CompiledStep
+from dbstar.present.wording.guidelines import read_guidelines
+from dbstar.present.wording.neutral import neutral_template
+from dbstar.present.wording.template import REFERENCE, Cells
 from dbstar.saved import drift
 from dbstar.saved.health import measure_health
 from dbstar.saved.recipe import Recipe, Verification
 from dbstar.saved.step_text import used_steps
 from dbstar.saved.timeless import frozen_dates, timeless
 from dbstar.saved.waivers import kept_waivers
-from dbstar.wording.guidelines import read_guidelines
-from dbstar.wording.neutral import neutral_template
-from dbstar.wording.template import REFERENCE, Cells
 from dbstar.workspace import Workspace
+from dbstar.workspace.run import Request, Run, read_date
 
 
 def capture_recipe(

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from dbstar.answer import Answer
-from dbstar.jsonable import dumps
-from dbstar.present.numbers import exact, format_cell, is_number
+from dbstar.core.jsonable import dumps
+from dbstar.core.numbers import exact, format_cell, is_number
 
 Row = Sequence[Any]
 _MOST_LINES = 10

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from dbstar.answer import PlannedStep
-from dbstar.dbt.metrics import MetricQuery
-from dbstar.errors import StepError
-from dbstar.findings import Check, Finding, Severity
+from dbstar.core.errors import StepError
+from dbstar.core.findings import Check, Finding, Severity
 from dbstar.loop.state import Attempt
+from dbstar.metrics.query import MetricQuery
 from dbstar.saved.recipe import KnownTable, Recipe
 from dbstar.sql.lineage import columns_used
 from dbstar.sql.query import Query

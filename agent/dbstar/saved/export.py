@@ -10,15 +10,15 @@ from typing import Any
 from sqlglot import exp
 from sqlglot.optimizer.scope import traverse_scope
 
+from dbstar.core.errors import DbstarError, StepError
+from dbstar.core.yaml_file import dump
 from dbstar.dbt.manifest import node_table
-from dbstar.errors import DbstarError, StepError
 from dbstar.glossary import load_glossary
 from dbstar.saved.capture import compile_steps
+from dbstar.saved.cron import Schedule
 from dbstar.saved.folder import Saved, load
 from dbstar.saved.recipe import Recipe
 from dbstar.saved.source import belongs
-from dbstar.saved.yaml_file import dump
-from dbstar.schedule.cron import Schedule
 from dbstar.sql.compose import compose
 from dbstar.sql.dates import depends_on_today
 from dbstar.sql.guard import parse_select

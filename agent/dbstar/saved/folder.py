@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dbstar.core.errors import DbstarError
+from dbstar.core.yaml_file import FORMAT_VERSION, Fields, Malformed, parse, read_text, without_empty
 from dbstar.dbt.cache import read_cached, write_cached
-from dbstar.errors import DbstarError
+from dbstar.saved.cron import Schedule
 from dbstar.saved.recipe import RECIPE_KEYS, Recipe, read_recipe
+from dbstar.saved.rules import Rule, read_rules
 from dbstar.saved.source import Source
-from dbstar.saved.yaml_file import FORMAT_VERSION, Fields, Malformed, parse, read_text, without_empty
-from dbstar.schedule.cron import Schedule
-from dbstar.schedule.rules import Rule, read_rules
 from dbstar_profiling.cache import digest
 
 if TYPE_CHECKING:

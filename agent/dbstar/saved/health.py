@@ -10,9 +10,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from dbstar.errors import LimitExceeded
-from dbstar.findings import Check, Finding, Severity
-from dbstar.loop.run import Run
+from dbstar.core.errors import LimitExceeded
+from dbstar.core.findings import Check, Finding, Severity
 from dbstar.loop.state import Attempt
 from dbstar.probes.dates.calendar_units import DAY, as_moment
 from dbstar.probes.dates.periods import Period, periods
@@ -21,6 +20,7 @@ from dbstar.probes.reading.blocks import Statement
 from dbstar.saved.drift import DATA_DRIFT, STALE_SOURCE, find_table
 from dbstar.saved.recipe import Health, KnownTable
 from dbstar.workspace import Workspace
+from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import QueryError, Table, quote
 from dbstar_profiling.profile import TableProfile
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dbstar.answer import Language, Plan, PlannedStep
-from dbstar.saved.yaml_file import Fields, Malformed, without_empty
+from dbstar.core.yaml_file import Fields, Malformed, without_empty
 from dbstar_profiling.cache import digest
 
 RECIPE_KEYS = ("question", "reading", "notes", "steps", "waivers", "answer", "verified")

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from dbstar.answer import Answer, PlannedStep
+from dbstar.asking.ask import answer_question
+from dbstar.core.errors import DbstarError, StepError
+from dbstar.core.events import Listener
+from dbstar.core.jsonable import to_jsonable
+from dbstar.core.yaml_file import dump
 from dbstar.dbt.edits import Edit, patch_of, read_text
-from dbstar.errors import DbstarError, StepError
-from dbstar.events import Listener
-from dbstar.jsonable import to_jsonable
-from dbstar.loop.ask import answer_question
-from dbstar.loop.run import Request, Run, read_date
 from dbstar.saved import drift
 from dbstar.saved.capture import capture_recipe, compile_steps
 from dbstar.saved.changes import differences
@@ -23,8 +23,8 @@ from dbstar.saved.recipe import Recipe, steps_digest
 from dbstar.saved.renames import Rename, find_renames, rewritings
 from dbstar.saved.running import earlier_answers, run_recipe
 from dbstar.saved.saving import keep_own_template
-from dbstar.saved.yaml_file import dump
 from dbstar.workspace import Workspace
+from dbstar.workspace.run import Request, Run, read_date
 
 _SHOWN_DIFFERENCES = 5
 

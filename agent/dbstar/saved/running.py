@@ -11,24 +11,24 @@ from contextlib import suppress
 from zoneinfo import ZoneInfo
 
 from dbstar.answer import Answer, Status
-from dbstar.errors import DbstarError
-from dbstar.findings import Check, Finding
+from dbstar.core.errors import DbstarError
+from dbstar.core.findings import Check, Finding
 from dbstar.glossary import check_unread_entries
 from dbstar.loop.conclusion import cells_of
 from dbstar.loop.fixed import run_plan
-from dbstar.loop.run import Run
 from dbstar.loop.state import Attempt
 from dbstar.loop.verifier import waive_as_asked
-from dbstar.runlog import RunSummary
+from dbstar.present.wording.audit import audit
+from dbstar.present.wording.template import REFERENCE, TemplateError
 from dbstar.saved import drift
 from dbstar.saved.changes import Row, describe_changes
 from dbstar.saved.folder import Saved
 from dbstar.saved.health import check_health
 from dbstar.saved.recipe import Recipe, question_key
 from dbstar.saved.waivers import apply_waivers
-from dbstar.wording.audit import audit
-from dbstar.wording.template import REFERENCE, TemplateError
 from dbstar.workspace import Workspace
+from dbstar.workspace.run import Run
+from dbstar.workspace.runlog import RunSummary
 
 _RUNS_SEARCHED = 50
 

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from dbstar.answer import Answer
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
+from dbstar.core.yaml_file import Malformed, dump, read_text, write_text
 from dbstar.report.saved import capture as capture_report
 from dbstar.saved.capture import capture_recipe
+from dbstar.saved.cron import Schedule
 from dbstar.saved.folder import Saved, load, path_for, summaries
 from dbstar.saved.recipe import Recipe
+from dbstar.saved.rules import Rule, check_rule_fits, parse_rule
 from dbstar.saved.source import source_of
-from dbstar.saved.yaml_file import Malformed, dump, read_text, write_text
-from dbstar.schedule.cron import Schedule
-from dbstar.schedule.rules import Rule, check_rule_fits, parse_rule
 from dbstar.workspace import Workspace
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 
 if TYPE_CHECKING:
     from dbstar.workspace import Workspace

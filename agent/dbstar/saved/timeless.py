@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from dbstar.answer import PlannedStep
-from dbstar.wording.audit import unsourced_numbers
+from dbstar.present.wording.audit import unsourced_numbers
 
 _UNIT = r"(?:hour|day|night|week|weekend|fortnight|month|quarter|half|year|season|fy|\w+day)s?"
 _MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"

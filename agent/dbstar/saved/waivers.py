@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.loop.state import Attempt
 from dbstar.loop.verifier import waive
 from dbstar.saved.drift import DATA_DRIFT, DRIFT_CHECKS

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from dbstar.answer import Answer
-from dbstar.errors import Cancelled, DbstarError
-from dbstar.events import Event
+from dbstar.core.errors import Cancelled, DbstarError
+from dbstar.core.events import Event
 from dbstar.schedule.runner import Runner, require_source
 from dbstar.workspace import Workspace
 

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
+from dbstar.core.yaml_file import Fields, parse, read_text
 from dbstar.saved.folder import path_for
-from dbstar.saved.yaml_file import Fields, parse, read_text
+from dbstar.saved.rules import Rule, read_rules
 from dbstar.schedule.alerts import keyed_rules
-from dbstar.schedule.rules import Rule, read_rules
 from dbstar.schedule.state import Alert, State
 from dbstar.schedule.webhook import AlertOptions, Failure, body_for, post, url_for
 from dbstar.workspace import Workspace

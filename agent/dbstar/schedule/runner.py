@@ -8,23 +8,23 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from dbstar.answer import Answer
-from dbstar.errors import Cancelled, DbstarError
-from dbstar.events import Event, Listener
-from dbstar.findings import Check, Finding
-from dbstar.loop.run import Request, Run
+from dbstar.core.errors import Cancelled, DbstarError
+from dbstar.core.events import Event, Listener
+from dbstar.core.findings import Check, Finding
+from dbstar.core.yaml_file import Malformed
+from dbstar.saved.cron import Schedule
 from dbstar.saved.drift import find_table
 from dbstar.saved.folder import Saved, SavedSummary, load, summaries
+from dbstar.saved.rules import Rule
 from dbstar.saved.running import run_saved
 from dbstar.saved.source import belongs, source_of
-from dbstar.saved.yaml_file import Malformed
 from dbstar.schedule.alerts import evaluate
-from dbstar.schedule.cron import Schedule
 from dbstar.schedule.delivery import Courier, readable_rules
-from dbstar.schedule.rules import Rule
 from dbstar.schedule.state import Outcome, Slots, State
 from dbstar.schedule.webhook import AlertOptions, url_for
 from dbstar.warehouse.meter import Cancellation
 from dbstar.workspace import Workspace
+from dbstar.workspace.run import Request, Run
 
 MOST_ATTEMPTS = 3
 _UNREACHABLE = "connection"

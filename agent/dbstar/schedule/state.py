@@ -12,7 +12,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 from dbstar.workspace import Workspace
 from dbstar_profiling.cache import digest
 

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from dbstar.errors import DbstarError
-from dbstar.schedule.rules import VARIABLE, Rule, check_url
+from dbstar.core.errors import DbstarError
+from dbstar.saved.rules import VARIABLE, Rule, check_url
 
 DEFAULT_VARIABLE = "DBSTAR_WEBHOOK_URL"
 _LONGEST_TEXT = 3500

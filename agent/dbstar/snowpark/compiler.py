@@ -8,8 +8,8 @@ from functools import cache
 
 from sqlglot import exp
 
-from dbstar.errors import StepError
-from dbstar.settings import Access
+from dbstar.core.errors import StepError
+from dbstar.core.settings import Access
 from dbstar.snowpark.isolation import isolation
 from dbstar.snowpark.process import Compiler, Message
 from dbstar.snowpark.syntax import check_syntax

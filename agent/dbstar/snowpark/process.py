@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable
 from typing import IO, Any
 
-from dbstar.errors import DbstarError, StepError
+from dbstar.core.errors import DbstarError, StepError
 from dbstar.snowpark.isolation import CHILD, Isolation, environment, python_command
 
 SECONDS = 15

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from dbstar.errors import StepError
+from dbstar.core.errors import StepError
 
 MAX_CHARACTERS = 50_000
 MODULES = (

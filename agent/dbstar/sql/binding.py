@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from sqlglot import exp
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.sql.functions import called
 from dbstar.sql.grouping import is_aggregate
 from dbstar.sql.refusal import Refused, did_you_mean, nearest, shorten

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from dbstar.errors import StepError
+from dbstar.core.errors import StepError
 
 _STEP_NAME = re.compile(r"step_(\d+)", re.IGNORECASE)
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 from sqlglot import exp
 
-from dbstar.errors import StepError
-from dbstar.findings import Finding
-from dbstar.settings import Access
+from dbstar.core.errors import StepError
+from dbstar.core.findings import Finding
+from dbstar.core.settings import Access
 from dbstar.sql.parsing import parse_select, too_deep
 from dbstar.sql.qualified import qualify
 from dbstar.sql.query import Query, Verdict

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar_profiling.catalog import Dialect, Table
 
 TABLE_KEY = "dbstar_table"

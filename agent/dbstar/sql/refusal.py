@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from dbstar.errors import StepError
-from dbstar.findings import Finding
+from dbstar.core.errors import StepError
+from dbstar.core.findings import Finding
 
 ENGINES = {"duckdb": "DuckDB", "snowflake": "Snowflake"}
 # sqlglot fails in these ways on calls with the wrong arguments, and leaves some trees with parts missing.

@@ -12,7 +12,7 @@ from itertools import zip_longest
 
 from sqlglot import exp
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.sql.binding import Binder
 from dbstar.sql.refusal import Refused, shorten
 from dbstar.sql.scope import Field, Naming, Output, Relation, Scope

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from dbstar.settings import Access, name_matches
+from dbstar.core.settings import Access, name_matches
 from dbstar.sql.refusal import Refused, did_you_mean, nearest, shorten
 from dbstar.sql.scope import Naming
 from dbstar_profiling.catalog import Catalog, Table

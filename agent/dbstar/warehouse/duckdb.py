@@ -17,9 +17,9 @@ from pathlib import Path
 
 import duckdb
 
-from dbstar.background import in_background
-from dbstar.errors import DbstarError, LimitExceeded
-from dbstar.settings import Access
+from dbstar.core.background import in_background
+from dbstar.core.errors import DbstarError, LimitExceeded
+from dbstar.core.settings import Access
 from dbstar.warehouse.base import Result, Warehouse
 from dbstar.warehouse.meter import current_meter
 from dbstar_profiling.catalog import (

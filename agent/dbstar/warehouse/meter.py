@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from dbstar.errors import Cancelled, LimitExceeded
-from dbstar.settings import Limits
+from dbstar.core.errors import Cancelled, LimitExceeded
+from dbstar.core.settings import Limits
 
 
 class Cancellation:

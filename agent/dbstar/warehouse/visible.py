@@ -10,7 +10,7 @@ import hashlib
 from collections.abc import Sequence
 from typing import Any
 
-from dbstar.settings import name_matches
+from dbstar.core.settings import name_matches
 from dbstar.warehouse.base import Warehouse
 from dbstar_profiling.catalog import Catalog, DeclaredKeys, Table
 

@@ -10,7 +10,7 @@ import secrets
 import tempfile
 from pathlib import Path
 
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 
 FORMAT_VERSION = 1
 VARIABLE = "DBSTAR_SERVE_TOKEN"

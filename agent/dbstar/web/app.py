@@ -14,8 +14,8 @@ from starlette.responses import Response
 from starlette.types import ASGIApp
 
 from dbstar.agent import Agent
-from dbstar.errors import Cancelled, DbstarError, LimitExceeded
-from dbstar.findings import Finding
+from dbstar.core.errors import Cancelled, DbstarError, LimitExceeded
+from dbstar.core.findings import Finding
 from dbstar.web.api import data, reports, runs, saved
 from dbstar.web.api.context import Context, Problem
 from dbstar.web.gate import Gate

@@ -7,7 +7,7 @@ import datetime as dt
 from dataclasses import dataclass, field
 from typing import Any
 
-from dbstar.profile_report import profile_report
+from dbstar.asking.profile_report import profile_report
 from dbstar.workspace import Workspace
 from dbstar_profiling import describe
 from dbstar_profiling.catalog import Table

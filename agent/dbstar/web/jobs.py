@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from dbstar.errors import Cancelled, DbstarError, LimitExceeded
-from dbstar.events import Event, Listener
+from dbstar.core.errors import Cancelled, DbstarError, LimitExceeded
+from dbstar.core.events import Event, Listener
 from dbstar.warehouse.meter import Cancellation
 
 Work = Callable[[Listener, Cancellation], object]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 
 
 @dataclass(frozen=True)

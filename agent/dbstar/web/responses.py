@@ -8,7 +8,7 @@ from typing import Any
 
 from starlette.responses import Response
 
-from dbstar.jsonable import to_jsonable
+from dbstar.core.jsonable import to_jsonable
 
 # Charts and reports hold text from the data and need inline styles. Sandboxed, they run no script and
 # have no origin from which to call the API.

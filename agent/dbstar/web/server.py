@@ -8,7 +8,7 @@ import socket
 import uvicorn
 
 from dbstar.agent import Agent
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 from dbstar.web.app import build_app
 from dbstar.web.gate import parse_address
 from dbstar.web.jobs import Jobs

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.probes.arithmetic.quantities import quantity
 from dbstar.probes.joins.relations import name_of
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe

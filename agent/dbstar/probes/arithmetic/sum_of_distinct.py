@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.probes.joins.repeats import Grain, grains_of
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, group_by

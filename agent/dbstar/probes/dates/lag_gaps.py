@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.probes.dates.calendar_units import DAY, MONTHS, as_moment, floor, ordinal
 from dbstar.probes.dates.periods import dated
 from dbstar.probes.probe import CannotTell, Context, Probe

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.probes.dates.calendar_units import DAY, floor
 from dbstar.probes.dates.periods import date_constraints, moment_of
 from dbstar.probes.probe import Context, Probe

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.probes.dates.periods import Period, is_unusual_silence, periods, span_of, span_sql, today_of
 from dbstar.probes.probe import Context, Probe
 from dbstar.probes.wording import percent

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Iterator
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.probes.dates.calendar_units import DAY, following
 from dbstar.probes.dates.periods import Period, is_unusual_silence, periods, span_of, span_sql, today_of
 from dbstar.probes.probe import Context, Probe

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.probes.dates.calendar_units import DAY, UNITS, floor, following
 from dbstar.probes.dates.periods import (
     Dated,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from dbstar.findings import Finding, Severity
+from dbstar.core.findings import Finding, Severity
 from dbstar.probes.filters.values import (
     Comparison,
     Domain,

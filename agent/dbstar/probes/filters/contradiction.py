@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.blocks import Block
 from dbstar.probes.reading.constraints import Constraint, constraints

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
-from dbstar.findings import Finding, Severity
+from dbstar.core.findings import Finding, Severity
 from dbstar.probes.joins.repeats import Grain, Repeats, all_grains, measure, proven_single
 from dbstar.probes.probe import Context
 from dbstar.probes.reading.aggregates import Aggregate, aggregates

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from dbstar.findings import Finding, Severity
+from dbstar.core.findings import Finding, Severity
 from dbstar.probes.joins.counts import examine_column_count, examine_row_count
 from dbstar.probes.joins.repeats import Grain, Repeats, all_grains, grains_of, measure, proven_single
 from dbstar.probes.probe import Context, Probe

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.probes.joins import relations
 from dbstar.probes.joins.links import Link, links
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from dbstar.findings import Finding, Severity
+from dbstar.core.findings import Finding, Severity
 from dbstar.probes.joins.links import connected
 from dbstar.probes.joins.relations import joins_between, likely_condition
 from dbstar.probes.joins.repeats import all_grains

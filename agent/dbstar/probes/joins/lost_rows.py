@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from dbstar.findings import Finding, Severity
+from dbstar.core.findings import Finding, Severity
 from dbstar.probes.joins.counts import only_narrows_count
 from dbstar.probes.joins.links import Link, connected, known_join, links
 from dbstar.probes.joins.relations import is_own_id

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.probes.joins.links import known_join, links
 from dbstar.probes.joins.relations import is_own_id
 from dbstar.probes.probe import Context, Probe

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from dbstar.errors import LimitExceeded
+from dbstar.core.errors import LimitExceeded
 from dbstar.probes.probe import Context
 from dbstar.probes.reading.lineage import BaseColumn
 from dbstar_profiling.catalog import Table

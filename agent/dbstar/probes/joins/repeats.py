@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from dbstar.findings import Finding, Severity
+from dbstar.core.findings import Finding, Severity
 from dbstar.probes.probe import EVIDENCE_ROWS, CannotTell, Context
 from dbstar.probes.reading.aggregates import Aggregate, group_by
 from dbstar.probes.reading.blocks import Block, Source

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.probes.nulls.nullable import can_be_null
 from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.aggregates import aggregates

@@ -7,7 +7,7 @@ from typing import cast
 
 from sqlglot import exp
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.probes.nulls.nullable import can_be_null
 from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.blocks import Block, bare

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.probes.nulls.nullable import can_be_null
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.leaders import part_names, partition_by, ranked_sql

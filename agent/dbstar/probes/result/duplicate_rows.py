@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.probes.joins.repeats import Grain, proven_single
 from dbstar.probes.probe import EVIDENCE_ROWS, CannotTell, Context, Probe
 from dbstar.probes.reading.blocks import Block

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dbstar.findings import Finding
+from dbstar.core.findings import Finding
 from dbstar.probes.probe import Context, Probe
 from dbstar.sql.query import Query
 from dbstar_profiling.catalog import QueryError

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dbstar.errors import DbstarError
-from dbstar.settings import Settings
+from dbstar.core.errors import DbstarError
+from dbstar.core.settings import Settings
 from dbstar.warehouse.snowflake.credentials import from_connection_name, from_dbt_target
 from dbstar.warehouse.snowflake.options import read_options
 from dbstar.warehouse.snowflake.session import Session

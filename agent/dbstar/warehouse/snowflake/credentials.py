@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote_plus
 
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 
 _SECRET_NAME = re.compile(r"password$|passcode$|passphrase$|pwd$|secret$|token$|^private_key$")
 _DBT_KEYS = (

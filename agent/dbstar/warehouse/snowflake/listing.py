@@ -6,8 +6,8 @@ import fnmatch
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from dbstar.errors import DbstarError
-from dbstar.settings import Access
+from dbstar.core.errors import DbstarError
+from dbstar.core.settings import Access
 from dbstar.warehouse.snowflake.session import Record, Session
 from dbstar.warehouse.snowflake.show import dotted, is_too_much, literal, show_all, stored_name
 from dbstar_profiling.catalog import Column, QueryError, Table, quote

@@ -5,8 +5,8 @@ from __future__ import annotations
 import zoneinfo
 from dataclasses import dataclass
 
-from dbstar.errors import DbstarError
-from dbstar.settings import Settings
+from dbstar.core.errors import DbstarError
+from dbstar.core.settings import Settings
 
 
 @dataclass(frozen=True)

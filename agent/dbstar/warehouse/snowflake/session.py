@@ -10,8 +10,8 @@ import sys
 import threading
 from typing import Any
 
-from dbstar.errors import Cancelled, DbstarError, LimitExceeded
-from dbstar.settings import Settings
+from dbstar.core.errors import Cancelled, DbstarError, LimitExceeded
+from dbstar.core.settings import Settings
 from dbstar.warehouse.base import Result
 from dbstar.warehouse.meter import current_meter
 from dbstar.warehouse.snowflake.credentials import Credentials

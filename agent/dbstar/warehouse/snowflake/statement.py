@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from dbstar.errors import LimitExceeded
+from dbstar.core.errors import LimitExceeded
 from dbstar.warehouse.base import Result
 from dbstar.warehouse.meter import Cancellation
 

@@ -7,8 +7,8 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dbstar.errors import DbstarError, LimitExceeded
-from dbstar.settings import Access
+from dbstar.core.errors import DbstarError, LimitExceeded
+from dbstar.core.settings import Access
 from dbstar.warehouse.base import Result, Warehouse
 from dbstar.warehouse.meter import current_meter
 from dbstar.warehouse.snowflake.estimate import Estimator

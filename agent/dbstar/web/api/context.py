@@ -12,13 +12,13 @@ from pydantic import BaseModel, ConfigDict
 from starlette.responses import Response
 
 from dbstar.agent import Agent
-from dbstar.errors import DbstarError
+from dbstar.core.errors import DbstarError
 from dbstar.report.store import is_kept
-from dbstar.runlog import RunSummary
 from dbstar.warehouse.meter import Meter
 from dbstar.web.jobs import Jobs
 from dbstar.web.responses import Json
 from dbstar.workspace import Workspace
+from dbstar.workspace.runlog import RunSummary
 
 
 @dataclass

@@ -9,7 +9,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query
 from starlette.responses import Response
 
-from dbstar.builtin import suggest_questions
+from dbstar.grammar import suggest_questions
 from dbstar.web import browse
 from dbstar.web.api.context import Served
 from dbstar.web.responses import Json

@@ -17,13 +17,13 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response, StreamingResponse
 
 from dbstar.answer import Answer
-from dbstar.charts import chart_svg
-from dbstar.events import Event
-from dbstar.runlog import RunSummary
+from dbstar.core.events import Event
+from dbstar.present.charts import chart_svg
 from dbstar.web.api.context import Body, Context, Served, Started, started
 from dbstar.web.display import Display, display
 from dbstar.web.jobs import Job, is_shown
 from dbstar.web.responses import Json, download, sandboxed, to_json
+from dbstar.workspace.runlog import RunSummary
 
 router = APIRouter(prefix="/api/runs", tags=["Runs"])
 

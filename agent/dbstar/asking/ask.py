@@ -1,0 +1,72 @@
+"""Three ways to a plan: a saved question, then the model, and with no model the built-in planner."""
+
+from __future__ import annotations
+
+from dbstar.answer import Answer, Plan
+from dbstar.asking.memory import answer_from_saved, plan_with_glossary
+from dbstar.core.errors import DbstarError, LimitExceeded
+from dbstar.core.findings import Finding
+from dbstar.core.jsonable import encodable
+from dbstar.loop.conclusion import no_result
+from dbstar.loop.fixed import run_plan
+from dbstar.workspace.run import Run
+
+LONGEST_QUESTION = 8000
+
+
+def check_question(question: str) -> str:
+    if not question.strip():
+        raise DbstarError("The question is empty; write one in plain English.")
+    if len(question) > LONGEST_QUESTION:
+        raise DbstarError(
+            f"The question is over {LONGEST_QUESTION:,} characters; put background in a document."
+        )
+    return encodable(question.strip())
+
+
+def answer_question(run: Run) -> Answer:
+    workspace, request = run.workspace, run.request
+    if not len(workspace.catalog):
+        unread = " ".join(workspace.warehouse.problems()[:3])
+        raise DbstarError(
+            f"The source has no table that can be read; check the path, role and settings. {unread}"
+        )
+    if not request.follows and not request.thorough and (saved := answer_from_saved(run)):
+        return saved
+    try:
+        if workspace.model is None:
+            return _answer_without_model(run)
+        from dbstar.loop.dsstar import answer_with_model
+
+        return answer_with_model(run)
+    except LimitExceeded as error:
+        return no_result(
+            run, "model" if workspace.model else "built-in", [Finding("limit", "error", str(error))]
+        )
+
+
+def _answer_without_model(run: Run) -> Answer:
+    request = run.request
+    if request.thorough:
+        raise DbstarError("--thorough needs a model for its second derivation; set --model or DBSTAR_MODEL.")
+    run.progress("Reading the question with the built-in planner")
+    if request.follows:
+        from dbstar.asking.follow_up import whole_question
+
+        request.question = whole_question(request.question, request.follows, run)
+    plan, review = plan_with_glossary(run)
+    if isinstance(plan, Plan):
+        return run_plan(run, plan, "built-in", review=review)
+    basis = "the built-in planner; no answer was computed"
+    return run.answer(plan.status, "built-in", plan.message, basis=basis, choices=list(plan.choices))
+
+
+def first_prompt(run: Run) -> list[dict[str, str]]:
+    """The Planner's first request, unsent."""
+    from dbstar.loop.briefing import Briefing
+    from dbstar.loop.planner import planner_prompt
+    from dbstar.loop.state import State
+
+    with run.workspace.active(run.meter):
+        system, user = planner_prompt(Briefing(run), State())
+    return [{"role": "system", "content": system}, {"role": "user", "content": user}]

@@ -1,0 +1,149 @@
+"""What earlier work offers a new question: saved questions, examples and the glossary."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from dbstar.answer import Answer, Plan
+from dbstar.core.errors import DbstarError, StepError
+from dbstar.present.wording.guidelines import Style, read_guidelines
+from dbstar_profiling.metadata import VerifiedQuery
+from dbstar_profiling.words import split_name, stem
+
+if TYPE_CHECKING:
+    from dbstar.glossary import Glossary
+    from dbstar.grammar.refusal import Refusal
+    from dbstar.loop.state import Attempt
+    from dbstar.saved.folder import Saved, SavedSummary
+    from dbstar.saved.recipe import Recipe
+    from dbstar.workspace import Workspace
+    from dbstar.workspace.run import Run
+
+_EXAMPLES = 2
+_LEAST_LIKENESS = 0.25
+
+
+def answer_from_saved(run: Run) -> Answer | None:
+    """The answer of the saved question with the same words, if this source has one."""
+    workspace, request = run.workspace, run.request
+    if request.afresh or not workspace.settings.questions_dir.is_dir():
+        return None
+    from dbstar.saved.folder import summaries
+    from dbstar.saved.recipe import question_key
+
+    key = question_key(request.question)
+    same = [summary for summary in summaries(workspace) if question_key(summary.question) == key]
+    same.sort(key=lambda summary: summary.verified_at or "", reverse=True)
+    for saved, recipe in _usable(same, workspace):
+        # Guidelines that code can't apply need the model.
+        if workspace.model and request.guidelines not in (None, recipe.guidelines):  # noqa: SIM102
+            if read_guidelines(request.guidelines) == Style():
+                continue
+        from dbstar.saved.running import run_saved
+
+        run.progress(f"Using the saved question {saved.name}")
+        return run_saved(run, saved)
+    return None
+
+
+def _usable(candidates: list[SavedSummary], workspace: Workspace) -> Iterator[tuple[Saved, Recipe]]:
+    """Those of this source that the glossary hasn't overtaken."""
+    from dbstar.saved.folder import load
+    from dbstar.saved.source import belongs
+
+    for summary in candidates:
+        try:
+            saved = load(summary.name, workspace)
+        except DbstarError:
+            continue
+        if (recipe := saved.recipe) is None or not belongs(saved.source, workspace):
+            continue
+        glossary = _glossary(workspace)
+        entries = glossary.bearing_on(recipe.question, recipe.plan.steps) if glossary else []
+        if all(entry.digest in recipe.verified.glossary for entry in entries):
+            yield saved, recipe
+
+
+def examples_for(question: str, workspace: Workspace) -> list[VerifiedQuery]:
+    asked = set(map(stem, split_name(question)))
+
+    def likeness(other: str) -> float:
+        words = set(map(stem, split_name(other)))
+        return len(asked & words) / max(len(asked | words), 1)
+
+    examples = [e for e in workspace.metadata.verified_queries if likeness(e.question) > _LEAST_LIKENESS]
+    if workspace.settings.questions_dir.is_dir():
+        from dbstar.saved.folder import summaries
+
+        similar = [s for s in summaries(workspace) if likeness(s.question) > _LEAST_LIKENESS]
+        similar.sort(key=lambda summary: likeness(summary.question), reverse=True)
+        found = (
+            example for _, recipe in _usable(similar, workspace) for example in _example(recipe, workspace)
+        )
+        examples += [example for _, example in zip(range(_EXAMPLES), found, strict=False)]
+    return sorted(examples, key=lambda example: likeness(example.question), reverse=True)[:_EXAMPLES]
+
+
+def _example(recipe: Recipe, workspace: Workspace) -> Iterator[VerifiedQuery]:
+    """Only what is as it was verified, and would still pass the guard, is worth imitating."""
+    from dbstar.saved.capture import compile_steps
+
+    steps = recipe.plan.steps
+    if recipe.is_edited("steps") or any(step.language == "snowpark" for step in steps):
+        return
+    with suppress(StepError):
+        compile_steps(workspace, steps, workspace.today())
+        numbered = (f"-- step_{number}\n{step.code}" for number, step in enumerate(steps, 1))
+        yield VerifiedQuery(recipe.question, "\n".join(numbered) if steps[1:] else steps[0].code)
+
+
+def _glossary(workspace: Workspace) -> Glossary | None:
+    """Most asks have none, and shouldn't pay for importing its reader."""
+    if not workspace.settings.glossary.exists():
+        return None
+    from dbstar.glossary import load_glossary
+
+    return load_glossary(workspace)
+
+
+def glossary_for(text: str, workspace: Workspace) -> str:
+    glossary = _glossary(workspace)
+    return glossary.text_for(text, with_others=True) if glossary else ""
+
+
+def check_marked_wrong(run: Run, attempt: Attempt) -> None:
+    if run.request.question and run.workspace.settings.glossary.exists():
+        from dbstar import glossary
+
+        glossary.check_marked_wrong(run.workspace, run.request.question, attempt)
+
+
+def plan_with_glossary(run: Run) -> tuple[Plan | Refusal, Callable[[Attempt], None]]:
+    """The built-in plan, with defined terms spelt out; and the review that doubts what it couldn't apply."""
+    from dbstar.grammar import plan_question
+
+    workspace, question = run.workspace, run.request.question
+    if (glossary := _glossary(workspace)) is None:
+        return plan_question(question, workspace, run.today), lambda _: None
+    from dbstar.glossary import check_unread_entries
+    from dbstar.loop.verifier import waive_as_asked
+
+    reworded, terms = glossary.spell_out(question)
+    plan = plan_question(reworded, workspace, run.today)
+    defined = "; ".join(f'"{term.name}" means "{term.meaning}"' for term in terms)
+    if terms and isinstance(plan, Plan):
+        plan.reading = f"By the glossary, {defined}. {plan.reading}"
+    elif terms and not isinstance(plan, Plan):
+        literal = plan_question(question, workspace, run.today) if plan.status == "unanswerable" else None
+        if isinstance(literal, Plan):
+            plan, terms = literal, []
+        else:
+            plan = type(plan)(plan.status, f"By the glossary, {defined}. {plan.message}", plan.choices)
+
+    def review(attempt: Attempt) -> None:
+        check_unread_entries(workspace, question, attempt, [term.digest for term in terms])
+        waive_as_asked(run, attempt)
+
+    return plan, review

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, events, findings, settings, number formats and files."""

@@ -1,0 +1,1 @@
+"""What dbstar does to a dbt project: audit it, propose tests, and fix a build."""

@@ -1,0 +1,41 @@
+"""An audit as a comment for a pull request."""
+
+from __future__ import annotations
+
+import re
+
+from dbstar.dbt_tools.audit.report import Audit
+from dbstar.dbt_tools.survey.findings import SEVERITIES, ModelFinding
+
+# An underscore inside a word is no markup. `@` and `#` would notify people and link issues.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$!]|(?<![^\W_])_|_(?![^\W_])")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def markdown(audit: Audit) -> str:
+    lines = [f"## dbt audit: {audit.status}", "", audit.summary]
+    for severity in SEVERITIES:
+        if findings := [finding for finding in audit.findings if finding.severity == severity]:
+            lines += ["", f"### {severity.capitalize()}s", ""]
+            lines += [line for finding in findings for line in _item(finding)]
+    if audit.not_checked:
+        lines += ["", "### Not checked", ""]
+        lines += [f"- **{_text(c.model)}** (`{c.name}`): {_text(c.detail)}" for c in audit.not_checked]
+    return "\n".join(lines) + "\n"
+
+
+def _item(finding: ModelFinding) -> list[str]:
+    lines = [
+        f"- **{_text(finding.model)}** (`{finding.check}`, {_text(finding.place)}): {_text(finding.message)}"
+    ]
+    if finding.evidence_sql and finding.blocks:
+        fence = "`" * max(3, 1 + max(map(len, re.findall(r"`+", finding.evidence_sql)), default=0))
+        code = [f"{fence}sql", *_CONTROL.sub(" ", finding.evidence_sql).split("\n"), fence]
+        block = ["<details><summary>Evidence</summary>", "", *code, "", "</details>", ""]
+        lines += [f"  {line}" if line else "" for line in block]
+    return lines
+
+
+def _text(text: str) -> str:
+    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(_CONTROL.sub(" ", text).split()))
+    return re.sub(r"[@#]", "\\g<0>&#8203;", escaped)

@@ -1,0 +1,252 @@
+"""The state of the copy: each node's latest result, its compiled SQL and its table."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from dbstar.core.settings import Access
+from dbstar.dbt.manifest import Node, describe_tables, node_table
+from dbstar.dbt.results import DbtRun, NodeResult
+from dbstar.dbt_tools.fix.reading import Reading
+from dbstar.dbt_tools.fix.sandbox import Rows, Sandbox
+from dbstar.sql.guard import Guard
+from dbstar.sql.query import Query
+from dbstar_profiling.catalog import Catalog, QueryError, Table
+from dbstar_profiling.metadata import Metadata
+
+_HEADING = re.compile(r"^\s*\w+ Error in \w+ .*\n")
+_TESTS = ("test", "unit_test")
+
+
+class Build:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.sandbox = sandbox
+        self.copy = sandbox.copy
+        self.warehouse = sandbox.warehouse
+        self.dialect = sandbox.warehouse.dialect
+        self.manifest: dict[str, Any] = {}
+        self.nodes: dict[str, Node] = {}
+        self.results: dict[str, NodeResult] = {}
+        self.compiled: dict[str, str] = {}
+        self.stand_ins: set[str] = set()
+        """The names of empty models, added so that a project with a ref to nothing can parse."""
+        self._readings: dict[str, Reading] = {}
+        self._queries: dict[str, Query | None] = {}
+
+    def run(self, args: Sequence[str], select: Sequence[str] = (), exclude: Sequence[str] = ()) -> DbtRun:
+        run = self.sandbox.dbt(args, select, exclude)
+        if run.results:
+            self.manifest = run.manifest
+            self.nodes = {
+                k: v for part in ("sources", "nodes", "unit_tests") for k, v in run.manifest[part].items()
+            }
+            self.results |= {r.unique_id: r for r in run.results if not r.unique_id.startswith("operation.")}
+            self.results = {key: result for key, result in self.results.items() if key in self.nodes}
+            self.compiled |= {
+                k: node["compiled_code"] for k, node in self.nodes.items() if node.get("compiled_code")
+            }
+            for result in run.results:
+                self.compiled.pop(result.unique_id, None)
+                self.compiled |= {result.unique_id: result.compiled_code} if result.compiled_code else {}
+        self._readings.clear()
+        self._queries.clear()
+        for name in ("catalog", "guard", "metadata", "_owners"):
+            self.__dict__.pop(name, None)
+        return run
+
+    def compile(self, key: str, flags: Sequence[str]) -> DbtRun:
+        """Runs nothing, so what is known of the last build stands."""
+        return self.sandbox.dbt(["compile", "--indirect-selection=empty", *flags], [self.selector(key)])
+
+    def selector(self, key: str) -> str:
+        return "fqn:" + ".".join(self.nodes[key]["fqn"])
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return self.sandbox.catalog()
+
+    @cached_property
+    def guard(self) -> Guard:
+        """For SQL that dbt will run, which may read what dbstar itself is told to leave alone."""
+        return Guard(self.catalog, Access(functions=self.sandbox.settings.access.functions))
+
+    @cached_property
+    def metadata(self) -> Metadata:
+        places = {key: self._place(key) for key in self.manifest["nodes"]}
+        return describe_tables({"sources": self.manifest["sources"], "nodes": places}, self.catalog)
+
+    @cached_property
+    def _owners(self) -> dict[Table, str]:
+        # A seed that a source also names is the seed.
+        return {table: key for key in self.nodes if (table := self.table(key))}
+
+    def _place(self, key: str) -> Node:
+        node = self.nodes[key]
+        return node if node_table(node, self.catalog) else {**node, **_location(self.sandbox.deferred(node))}
+
+    def table(self, key: str) -> Table | None:
+        return node_table(self._place(key), self.catalog)
+
+    def owner(self, table: Table) -> str | None:
+        return self._owners.get(table)
+
+    def before(self, key: str) -> Rows | None:
+        return self.sandbox.before(self.nodes[key])
+
+    def reading(self, key: str) -> Reading | None:
+        if key in self.compiled and key not in self._readings:
+            self._readings[key] = Reading(self.compiled[key], self.catalog)
+        return self._readings.get(key)
+
+    def checked(self, key: str) -> Query | None:
+        """A node's compiled SQL, if the guard allows it."""
+        if key in self.compiled and key not in self._queries:
+            self._queries[key] = self.guard.check(self.compiled[key]).query
+        return self._queries.get(key)
+
+    def ask(self, sql: str) -> list[tuple[Any, ...]] | None:
+        """None if the engine fails it, as it often will on a broken model."""
+        try:
+            return self.warehouse.fetch(sql)
+        except QueryError:
+            return None
+
+    def count(self, sql: str) -> int | None:
+        rows = self.ask(f"SELECT count(*) FROM ({sql}\n) AS counted")
+        return int(rows[0][0]) if rows else None
+
+    def name(self, key: str) -> str:
+        node = self.nodes[key]
+        return f"{node['source_name']}.{node['name']}" if self.kind(key) == "source" else str(node["name"])
+
+    def kind(self, key: str) -> str:
+        return str(self.nodes[key]["resource_type"])
+
+    def file(self, key: str) -> str:
+        return str(self.nodes[key]["original_file_path"]).replace("\\", "/")
+
+    def materialized(self, key: str) -> str:
+        return str(self.nodes[key].get("config", {}).get("materialized") or "")
+
+    def is_test(self, key: str) -> bool:
+        return self.kind(key) in _TESTS
+
+    def is_data(self, key: str) -> bool:
+        return self.kind(key) in ("source", "seed")
+
+    def is_patchable(self, key: str) -> bool:
+        is_own = self.nodes[key]["package_name"] == self.manifest["metadata"].get("project_name")
+        return self.kind(key) == "model" and is_own and self.file(key) in self.copy.texts
+
+    def parents(self, key: str) -> list[str]:
+        return [parent for parent in self.manifest["parent_map"].get(key, []) if parent in self.nodes]
+
+    def children(self, key: str) -> list[str]:
+        return [child for child in self.manifest["child_map"].get(key, []) if child in self.nodes]
+
+    def ancestors(self, key: str) -> list[str]:
+        """Nearest first."""
+        return _reach([key], self.parents)[1:]
+
+    def downstream(self, keys: Iterable[str]) -> list[str]:
+        """The nodes themselves, and all that depends on them."""
+        return _reach(keys, self.children)
+
+    def source_files(self, key: str) -> list[str]:
+        """The files whose text ends up in a model's compiled SQL, and that a patch may change."""
+
+        def inlined(node: str) -> list[str]:
+            return [parent for parent in self.parents(node) if self.materialized(parent) == "ephemeral"]
+
+        models = _reach([key], inlined)
+        files = [self.file(model) for model in models if self.is_patchable(model)]
+        tested = {file for test in self.nodes if self.is_test(test) for file in self.macro_files(test)}
+        return files + [file for model in models for file in self.macro_files(model) if file not in tested]
+
+    def macro_files(self, key: str) -> list[str]:
+        macros, project = self.manifest["macros"], self.manifest["metadata"].get("project_name")
+
+        def called(name: str) -> list[str]:
+            return [
+                m
+                for m in (macros.get(name) or self.nodes[name])["depends_on"].get("macros", [])
+                if m in macros
+            ]
+
+        used = [macros[name] for name in _reach([key], called)[1:]] if "depends_on" in self.nodes[key] else []
+        files = (macro["original_file_path"] for macro in used if macro["package_name"] == project)
+        return [file for file in dict.fromkeys(files) if file in self.copy.texts]
+
+    def key_columns(self, key: str) -> list[str]:
+        """What the project says identifies a row."""
+        table = self.table(key)
+        described = self.metadata.tables.get(table.name) if table else None
+        configured = self.nodes[key].get("config", {}).get("unique_key") or []
+        listed = [configured] if isinstance(configured, str) else list(configured)
+        return described.tested_keys[0] if described and described.tested_keys else listed
+
+    def tests_of(self, key: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        """The kind and arguments of each generic test that must hold for all of a model's rows."""
+        for child in self.children(key):
+            test = self.nodes[child]
+            config, generic = test.get("config", {}), test.get("test_metadata")
+            if (
+                generic
+                and test.get("attached_node") == key
+                and not config.get("where")
+                and not _only_warns(test)
+            ):
+                yield generic["name"], generic["kwargs"]
+
+    def has_failed(self, key: str) -> bool:
+        result = self.results.get(key)
+        if result is None:
+            return False
+        # The copy's tests warn where the project's would fail.
+        is_breach = result.status == "warn" and not _only_warns(self.nodes[key])
+        return result.failed or is_breach or bool(self.missing_refs(key))
+
+    def has_erred(self, key: str) -> bool:
+        return self.has_failed(key) and self.results[key].status not in ("warn", "fail")
+
+    def missing_refs(self, key: str) -> list[str]:
+        if not self.stand_ins:
+            return []
+        direct = self.parents(key)
+        inlined = [
+            p for parent in direct if self.materialized(parent) == "ephemeral" for p in self.parents(parent)
+        ]
+        return [parent for parent in direct + inlined if self.name(parent) in self.stand_ins]
+
+    def failures(self) -> list[str]:
+        """Upstream first."""
+        return sorted(filter(self.has_failed, self.results), key=lambda key: (len(self.ancestors(key)), key))
+
+    def skipped(self) -> list[str]:
+        return [key for key, result in self.results.items() if result.status == "skipped"]
+
+    def error(self, key: str) -> str:
+        """The engine's own words, without dbt's heading or the SQL that the engine quotes."""
+        text = _HEADING.sub("", self.results[key].message, count=1)
+        return " ".join(re.split(r"\n\s*(?:LINE \d+:|compiled code at)", text)[0].split())[:600]
+
+
+def _location(node: Node) -> dict[str, Any]:
+    return {part: node.get(part) for part in ("database", "schema", "relation_name")}
+
+
+def _only_warns(test: Node) -> bool:
+    return str(test.get("config", {}).get("severity", "error")).lower() == "warn"
+
+
+def _reach(starts: Iterable[str], neighbours: Callable[[str], list[str]]) -> list[str]:
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for key in found:
+        fresh = [other for other in dict.fromkeys(neighbours(key)) if other not in seen]
+        found += fresh
+        seen.update(fresh)
+    return found

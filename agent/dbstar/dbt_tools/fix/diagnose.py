@@ -1,0 +1,85 @@
+"""Turns a build's failures into problems, each at the first node at fault."""
+
+from __future__ import annotations
+
+import re
+
+from dbstar.dbt_tools.fix.bad_data import unconvertible
+from dbstar.dbt_tools.fix.blame import blame
+from dbstar.dbt_tools.fix.build import Build
+from dbstar.dbt_tools.fix.mechanical import mend
+from dbstar.dbt_tools.fix.repair import Problem, problem_at
+
+_CONVERSION = re.compile(r"Conversion Error|is not recognized|Could not convert|invalid date", re.IGNORECASE)
+
+
+def diagnose_errors(build: Build) -> list[Problem]:
+    """For the nodes that didn't run, apart from those that only follow from another such."""
+    erred = [key for key in build.failures() if build.has_erred(key)]
+    return _merged(build, [_error(build, key) for key in erred if not set(build.ancestors(key)) & set(erred)])
+
+
+def diagnose_tests(build: Build) -> list[Problem]:
+    breached = [key for key in build.failures() if not build.has_erred(key)]
+    sound = [key for key in breached if not any(map(build.has_erred, build.ancestors(key)))]
+    problems = _merged(build, [blame(build, key) for key in sound])
+    kept: list[Problem] = []
+    # What can't be explained where it shows is put down to a known fault upstream, until that is mended.
+    for problem in sorted(problems, key=lambda problem: len(build.ancestors(problem.key))):
+        upstream = {problem.key, *build.ancestors(problem.key)}
+        diagnosis = problem.diagnoses[0]
+        causes = [
+            p
+            for p in problems
+            if p is not problem and p.key in upstream and p.diagnoses[0].blame != "unknown"
+        ]
+        causes += [p for p in kept if p.key in upstream - {problem.key}]
+        if diagnosis.kind == "fan_out":
+            causes = [p for p in causes if p.diagnoses[0].kind == "fan_out" and p.key != problem.key]
+        if causes and (diagnosis.blame == "unknown" or diagnosis.kind == "fan_out"):
+            _absorb(build, causes[0], problem)
+        else:
+            kept.append(problem)
+    return kept
+
+
+def _error(build: Build, key: str) -> Problem:
+    error = build.error(key)
+    if build.kind(key) == "seed":
+        problem = problem_at(build, key, key, "bad_source_data", f"The seed can't be loaded: {error}", "data")
+        problem.diagnoses[0].source = build.name(key)
+        return problem
+    for parent in build.parents(key):
+        if (
+            build.kind(parent) == "source"
+            and not build.table(parent)
+            and build.nodes[parent]["identifier"].lower() in error.lower()
+        ):
+            cause = f"The source's table, {build.nodes[parent]['relation_name']}, can't be read: {error}"
+            return problem_at(build, parent, key, "missing_source", cause, "unknown")
+    found = unconvertible(build, key) if _CONVERSION.search(error) else None
+    if found := found or mend(build, key):
+        return found
+    if not build.is_test(key):
+        return problem_at(build, key, key, "sql_error", f"It doesn't build: {error}")
+    node = build.nodes[key].get("attached_node") or next(iter(build.parents(key)), key)
+    return problem_at(
+        build, node, key, "test_error", f"The test {build.name(key)} can't run: {error}", "unknown"
+    )
+
+
+def _merged(build: Build, problems: list[Problem]) -> list[Problem]:
+    def identity(problem: Problem) -> tuple[str, ...]:
+        first = problem.diagnoses[0]
+        return problem.key, first.kind, first.cause if problem.is_data else "", *problem.files
+
+    distinct: dict[tuple[str, ...], Problem] = {}
+    for problem in problems:
+        if distinct.setdefault(identity(problem), problem) is not problem:
+            _absorb(build, distinct[identity(problem)], problem)
+    return list(distinct.values())
+
+
+def _absorb(build: Build, cause: Problem, effect: Problem) -> None:
+    cause.failed += effect.failed
+    cause.diagnoses[0].failures += map(build.name, effect.failed)

@@ -1,0 +1,166 @@
+"""The sandbox on Snowflake: schemas in a scratch database, under a role that can write nowhere else."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from dbstar.core.errors import DbstarError, LimitExceeded
+from dbstar.core.findings import Check
+from dbstar.core.settings import Access, Settings
+from dbstar.dbt.manifest import Node, node_table
+from dbstar.dbt.results import DbtRun
+from dbstar.dbt_tools.fix.project_copy import ProjectCopy
+from dbstar.dbt_tools.fix.sandbox import ACCEPT_ADVICE, Rows, Sandbox
+from dbstar.warehouse.meter import Meter, metered
+from dbstar.warehouse.snowflake import open_snowflake
+from dbstar.warehouse.snowflake.grants import WriteAccess, write_access
+from dbstar.warehouse.snowflake.session import Session
+from dbstar.warehouse.snowflake.show import dotted, show_all, stored_name
+from dbstar_profiling.catalog import Catalog, QueryError
+
+_OUR_SCHEMA = re.compile(r"DBSTAR_FIX_(\d{10})_[0-9A-F]{8}_")
+_ABANDONED_SECONDS = 24 * 3600
+# The target keeps its own database, since sources that name none are found there.
+_RELOCATION = """
+{% macro generate_database_name(custom_database_name=none, node=none) %}@database{% endmacro %}
+{% macro generate_schema_name(custom_schema_name=none, node=none) -%}
+    {%- set place = (node.config.database or '') ~ '_' ~ (custom_schema_name or '') -%}
+    @prefix{{ modules.re.sub('[^A-Za-z0-9]+', '_', place).strip('_') | upper or 'MAIN' }}
+{%- endmacro %}
+"""
+
+
+class SnowflakeSandbox(Sandbox):
+    def __init__(self, settings: Settings, copy: ProjectCopy) -> None:
+        super().__init__(settings, copy)
+        self._prefix = f"DBSTAR_FIX_{int(time.time())}_{secrets.token_hex(4).upper()}_"
+        self._databases: list[str] = []
+        self._production: dict[str, Node] = {}
+        self._session: Session | None = None
+        self._may_write = False
+
+    def open(self) -> None:
+        project = self.copy.project
+        role, database, target = (
+            project.options.scratch_role,
+            project.options.scratch_database,
+            project.target(),
+        )
+        if not role or not database:
+            raise DbstarError(
+                "On Snowflake, dbt fix needs dbt.scratch_role and dbt.scratch_database; "
+                "`dbstar doctor` prints the set-up."
+            )
+        self._scratch = stored_name(database)
+        if not re.fullmatch(r"[A-Z_][A-Z0-9_$]*", self._scratch):
+            raise DbstarError("dbt.scratch_database must be a name that needs no quotes.")
+        self._refuse_own(target.get("database"))
+        self._databases.append(self._scratch)
+        features = {**self.settings.features}
+        features["snowflake"] = {**features.get("snowflake", {}), "role": role}
+        # dbt reads whatever the project names, so the catalog must list all of it.
+        settings = dataclasses.replace(self.settings, features=features, access=Access())
+        warehouse = open_snowflake(settings, target=target, project_databases=self._databases)
+        self.warehouse, self._session = warehouse, warehouse.session
+        self.isolation = self._check_grants(warehouse.session, role)
+        self._may_write = True
+        self.copy.fill()
+        key = target.get("private_key_path")
+        moved = {"private_key_path": str(Path(key).expanduser().absolute())} if key else {}
+        self.copy.write_profile({"role": role, **moved})
+
+    def close(self) -> None:
+        if self._session is None:
+            return
+        # A meter of its own, since the run's may be cancelled or used up.
+        with metered(Meter()), contextlib.suppress(QueryError, DbstarError, LimitExceeded):
+            if self._may_write:
+                self._drop_schemas(self._session)
+        self._session.close()
+
+    def dbt(self, args: Sequence[str], select: Sequence[str] = (), exclude: Sequence[str] = ()) -> DbtRun:
+        state = self.copy.root / "state"
+        if not self._production:
+            parsed = super().dbt(["parse"])
+            if not parsed.succeeded:
+                return parsed
+            self._adopt(parsed, state)
+        # A snapshot can name its own schema, and one rebuilt without its history would be of no use.
+        flags = ["--defer", f"--state={state}"]
+        flags += ["--exclude-resource-type=snapshot"] if args[0] == "build" else []
+        try:
+            return super().dbt([*args, *flags], select, exclude)
+        finally:
+            self.warehouse.release()
+
+    def catalog(self) -> Catalog:
+        return self.warehouse.catalog()
+
+    def deferred(self, node: Node) -> Node:
+        return self._production.get(node["unique_id"], node)
+
+    def before(self, node: Node) -> Rows | None:
+        known = self._production.get(node["unique_id"])
+        table = node_table(known, self.catalog()) if known else None
+        try:
+            if table:
+                self.warehouse.fetch(f"SELECT * FROM {table.sql} LIMIT 0")
+        except QueryError:
+            return None
+        return Rows.of(table) if table else None
+
+    def _adopt(self, parsed: DbtRun, state: Path) -> None:
+        """Keep where each node really lives, then move the copy's nodes to the scratch database."""
+        self._production = parsed.manifest["nodes"] | parsed.manifest["sources"]
+        for database in {node["database"] for node in self._production.values() if node.get("relation_name")}:
+            self._refuse_own(database)
+            self._databases.append(database)
+        nodes = (node for node in parsed.manifest["nodes"].values() if node.get("relation_name"))
+        self._real_names = {node["alias"].lower(): node["relation_name"] for node in nodes}
+        state.mkdir()
+        shutil.copyfile(self.copy.root / "target" / "manifest.json", state / "manifest.json")
+        macros = _RELOCATION.replace("@database", self._scratch).replace("@prefix", self._prefix)
+        self.copy.override("dbstar_relocation", macros)
+
+    def _refuse_own(self, database: object) -> None:
+        if database and stored_name(str(database)) == self._scratch:
+            raise DbstarError(f"The project uses {self._scratch} itself; name an empty dbt.scratch_database.")
+
+    def _check_grants(self, session: Session, role: str) -> Check:
+        if beyond := self._beyond_scratch(write_access(session, role)):
+            raise DbstarError(
+                f"The role {role} can write outside {self._scratch}, by {beyond}; "
+                "revoke that, or make the role that `dbstar doctor` prints."
+            )
+        # dbt logs in with secondary roles on, and a macro can switch to any role that the user has.
+        whole = write_access(session, role, user=session.user)
+        if beyond := self._beyond_scratch(whole):
+            doubt = f"The user {session.user} can write outside {self._scratch}, by {beyond}"
+            advice = f"use a --target whose user has only {role}"
+        elif whole.unread:
+            doubt = f"The grants of {role} can't all be read ({whole.unread[0][:200]})"
+            advice = "run `dbstar doctor`"
+        else:
+            return Check("isolation", "passed", f"{session.user} can write only to {self._scratch}.")
+        if not self.copy.project.options.accept_unproven_isolation:
+            raise DbstarError(f"{doubt}; {advice}, or {ACCEPT_ADVICE}.")
+        return Check("isolation", "waived", f"{doubt}.")
+
+    def _beyond_scratch(self, access: WriteAccess) -> str:
+        elsewhere = [grants[0] for name, grants in access.databases.items() if name != self._scratch]
+        return next(map(str, [*elsewhere, *access.account]), "")
+
+    def _drop_schemas(self, session: Session) -> None:
+        """This run's, and those that a killed run left behind."""
+        for record in show_all(session, f"SHOW SCHEMAS IN DATABASE {dotted(self._scratch)}"):
+            ours = _OUR_SCHEMA.match(record["name"])
+            if ours and (ours[0] == self._prefix or time.time() - int(ours[1]) > _ABANDONED_SECONDS):
+                with contextlib.suppress(QueryError):
+                    session.records(f"DROP SCHEMA IF EXISTS {dotted(self._scratch, record['name'])} CASCADE")

@@ -1,0 +1,266 @@
+"""A request for figures: what they are grouped by, and which conditions limit rows, groups or a share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dbstar.grammar.frame import Frame
+from dbstar.grammar.meaning import (
+    About,
+    Compare,
+    Condition,
+    During,
+    Entity,
+    Field,
+    Governed,
+    Grain,
+    Is,
+    Label,
+    Measure,
+    Overall,
+    Part,
+    Quantity,
+    Related,
+    Request,
+    Share,
+    is_additive,
+    item_of,
+    measures_in,
+    passes_at_zero,
+    subject_of,
+)
+from dbstar.grammar.refusal import Misfit, Unclear
+from dbstar.grammar.schema import Schema
+from dbstar.grammar.scopes import refuse_contradictions
+from dbstar_profiling.words import split_name
+
+
+def grouped_request(frame: Frame) -> Request:
+    labels = [item for item in frame.shown if isinstance(item, Label)]
+    quantities = [item for item in frame.shown if isinstance(item, Quantity)]
+    keys = [
+        key
+        for key in (frame.rank and frame.rank.key, *(s.key for s in frame.sorts))
+        if isinstance(key, Quantity)
+    ]
+    facts = {m.of.table for q in (*quantities, *keys) for m in measures_in(q) if isinstance(m, Measure)}
+    groups = _groups(frame, labels, quantities, facts)
+    named = {label.table for label in labels if isinstance(label, Field) and frame.identifies(label)}
+    unnamed = [g for g in frame.groups if g in groups and not (isinstance(g, Entity) and g.table in named)]
+    request = Request([*dict.fromkeys([*unnamed, *labels]), *quantities], groups=groups)
+    request.overall = next((part.function for part in frame.parts if isinstance(part, Overall)), None)
+    _add_tests(request, frame)
+    measures = list(dict.fromkeys(m for item in (*request.quantities, *keys) for m in measures_in(item)))
+    own = [measure for measure in measures if isinstance(measure, Measure)]
+    if own and len(own) < len(measures):
+        raise Misfit("A defined metric can't be mixed with other figures without a model.")
+    if request.overall and (keys or len(request.groups) != 1 or len(request.quantities) != 1):
+        raise Misfit("An average of totals can't also be grouped or ranked without a model.")
+    if frame.rank and (not request.groups or not isinstance(frame.rank.key, Quantity)):
+        raise Misfit("Ranking one kind of thing to measure another needs a model.")
+    if not own:
+        request.conditions = _metric_conditions(request, frame, measures)
+        return request
+    for group in request.groups:
+        if isinstance(group, Entity) and all(frame.schema.determines(group.table, m.of) for m in own):
+            raise Misfit(f"Each row of {group.table} has only one such value.")
+    _add_conditions(request, frame, own)
+    request.keeps_empty_groups = _needs_empty_groups(request, frame)
+    return request
+
+
+def _groups(frame: Frame, labels: list[Label], quantities: list[Quantity], facts: set[str]) -> list[Label]:
+    groups = list(frame.groups)
+    if quantities and labels and not groups and not frame.rank:
+        has_extreme = any(isinstance(q, Measure) and q.function in ("min", "max") for q in quantities)
+        if has_extreme or isinstance(frame.shown[-1], Label):
+            raise Misfit("Say 'by' or 'for each' before what to group by.")
+    owner = frame.ranked if frame.rank else frame.subject
+    fields = [label for label in labels if isinstance(label, Field)]
+    frame.check_ownership(fields, owner)
+    if owner and labels and not frame.groups and (owner.table not in facts or owner in labels):
+        if not all(
+            frame.schema.determines(owner.table, label) for label in labels if not isinstance(label, Grain)
+        ):
+            raise Misfit(f"The columns asked for aren't those of {owner.table}.")
+        if (
+            owner in labels
+            or any(map(frame.identifies, fields))
+            or (frame.rank and (frame.limit or not owner.plural))
+        ):
+            groups.append(owner)
+        elif frame.names_its_columns:
+            raise Unclear(
+                f"That could be a figure for each row of {owner.table}, or for each {fields[0].column}."
+            )
+    for label in labels:
+        is_fixed = label in groups or (isinstance(label, Field) and frame.fixes(groups, label))
+        if not is_fixed and frame.groups:
+            raise Misfit("Say 'by' or 'for each' before everything to group by.")
+    for field in [item for item in (*groups, *fields) if isinstance(item, Field)]:
+        # Things that share a name stay apart.
+        if frame.schema.is_label(field) and field.table not in facts and facts:
+            groups.append(Entity(field.table, field.via))
+    if quantities and all(isinstance(q, Measure) and q.function == "avg" for q in quantities):
+        # Each thing has one amount, so "the average amount per thing" is a plain average.
+        groups = [group for group in groups if not (isinstance(group, Entity) and {group.table} == facts)]
+    return list(dict.fromkeys([*groups, *labels]))
+
+
+def _add_tests(request: Request, frame: Frame) -> None:
+    """A test of a figure is a test of the groups, unless it follows the mention of some other things."""
+    for test in frame.tests:
+        owner, measure = frame.entity_before(frame.parts.index(test)), measures_in(test.operand)[0]
+        is_own = owner is None or (isinstance(measure, Measure) and owner.table == measure.of.table)
+        if request.groups and (is_own or owner in request.groups):
+            request.tests.append(test)
+        elif not isinstance(test.operand, Measure):
+            raise Misfit("That comparison needs groups to compare.")
+    match request.shown:
+        case [Measure("distinct", Field() as field)] if frame.tests and not frame.subject:
+            request.shown, request.groups = [field], [field]
+            request.tests, request.overall = frame.tests, "count"
+    if request.tests and not frame.names_its_columns and not request.overall:
+        request.shown = list(dict.fromkeys([*request.shown, *(test.operand for test in request.tests)]))
+
+
+def _add_conditions(request: Request, frame: Frame, measures: list[Measure]) -> None:
+    schema, first = frame.schema, measures[0]
+    parts = [part for part in frame.parts if part not in request.tests]
+    targets = [group for group in request.groups if not isinstance(group, Grain)]
+    table = schema.bridge([first.of, *targets], frame.mentioned)
+    subject = first.of if isinstance(first.of, Entity) else Entity(first.of.table)
+    owners = [part.entity for part in parts if isinstance(part, About) and part.owns]
+    if isinstance(first.of, Field) and owners and not schema.determines(table, owners[0]):
+        raise Misfit(f"{owners[0].table} has no column called {first.of.column}.")
+    _check_mentions(parts, first.of.table, schema)
+    named = [*targets, *(measure.of for measure in measures)]
+    for measure in measures:
+        own = frame.conditions(measure.only, measure.of.table, Entity(measure.of.table, plural=True), ())
+        if any(isinstance(condition, Related) for condition in own):
+            raise Misfit(f"That condition isn't one on the rows of {measure.of.table}.")
+    if share := next((item for item in request.shown if isinstance(item, Share)), None):
+        if len(request.quantities) > 1 or frame.rank or request.tests:
+            raise Misfit("A share can't be mixed with other figures without a model.")
+        parts, claim = _split_share(parts, share, bool(request.groups))
+        part = tuple(frame.conditions(claim, table, subject, named))
+        if not claim and len(frame.groups) > 1:
+            raise Unclear("With two groupings, a share could be of the whole or of either; ask for one.")
+        if claim and not part:
+            raise Misfit("That holds for every row, so it has no share to work out.")
+        request.shown[request.shown.index(share)] = Share(replace(first, only=()), part)
+    request.conditions = frame.conditions(parts, table, subject, named)
+    _check_grain(request, frame, measures)
+    _check_shared_groups(request, {measure.of.table for measure in measures}, schema)
+    _check_dates(request, {measure.of.table for measure in measures}, table, schema)
+
+
+def _check_grain(request: Request, frame: Frame, measures: list[Measure]) -> None:
+    """Where one thing has several rows, a figure of the rows is not one of the things."""
+    schema = frame.schema
+    limits = [*request.groups, *(subject_of(c) or c for c in request.conditions)]
+    is_timed = any(
+        isinstance(limit, Grain | During) or (isinstance(limit, Field) and schema.is_year(limit))
+        for limit in limits
+    )
+    for measure in measures:
+        if not isinstance(field := measure.of, Field) or measure.function == "distinct":
+            continue
+        is_total, is_of_things = measure.function == "sum", field.qualified or field.table in frame.mentioned
+        if is_total and schema.is_yearly_reading(field) and not is_timed:
+            raise Unclear(f"{field.table} has {field.column} for each year; say which year, or 'by year'.")
+        is_related = any(isinstance(c, Related) and not c.negated for c in request.conditions)
+        if (
+            is_total
+            and is_related
+            and split_name(field.column)[-1] == "price"
+            and not schema.is_event(field.table)
+        ):
+            raise Unclear(f"{field.column} could count once for each row of {field.table}, or for each use.")
+        identity = schema.repeated_identity(Entity(field.table))
+        if identity and is_of_things and not is_total and schema.is_flow(field):
+            raise Unclear(f"One {identity.column} has several rows, so that could be of rows or of totals.")
+
+
+def _check_shared_groups(request: Request, facts: set[str], schema: Schema) -> None:
+    """`Buyers and sellers by city` doesn't put the sellers under their buyers' cities."""
+    for group in request.groups:
+        if isinstance(group, Field) and not group.qualified and group.table in facts:
+            for table in sorted(facts - {group.table}):
+                if any(schema.own_words(field) == schema.own_words(group) for field in schema.fields(table)):
+                    raise Unclear(
+                        f"{group.table} and {table} each have a {group.column}; ask for one at a time."
+                    )
+
+
+def _check_mentions(parts: list[Part], fact: str, schema: Schema) -> None:
+    """`The total for people with late rows` could add up all their rows, or only the late ones."""
+    owners: list[Entity] = []
+    for part in parts:
+        if isinstance(part, About) and part.had and part.entity.table == fact and owners:
+            raise Unclear(
+                f"That could cover all {fact} of those {owners[-1].table}, or only the ones described."
+            )
+        if isinstance(item := item_of(part), Entity) and item.table != fact and schema.determines(fact, item):
+            owners.append(item)
+
+
+def _check_dates(request: Request, facts: set[str], root: str, schema: Schema) -> None:
+    related = [condition for condition in request.conditions if isinstance(condition, Related)]
+    by_period = any(isinstance(group, Grain) and not group.field for group in request.groups)
+    if related and (len(facts) > 1 or (by_period and not all(each.negated for each in related))):
+        raise Unclear(f"It isn't clear how {related[0].entity.table} bears on the figures asked for.")
+    if by_period or any(isinstance(c, During) and not c.field for c in request.conditions):
+        tables = facts | {root} if schema.is_dated(root) else facts
+        for one in sorted(tables):
+            for other in sorted(filter(schema.is_dated, tables - {one})):
+                if schema.determines(one, Entity(other)) and schema.time_of(one) != schema.time_of(other):
+                    raise Unclear(f"The period could go by the dates of {one} or of {other}.")
+
+
+def _needs_empty_groups(request: Request, frame: Frame) -> bool:
+    """Whether a group with no rows belongs in the answer, as it does in `the fewest`."""
+
+    def is_count(item: object) -> bool:
+        return isinstance(item, Measure) and item.function in ("count", "distinct")
+
+    if request.tests:
+        return all(passes_at_zero(test) and is_additive(test.operand) for test in request.tests)
+    if request.overall:
+        return is_count(request.quantities[0]) and isinstance(request.groups[0], Entity)
+    by_period = any(isinstance(group, Grain) for group in request.groups)
+    return frame.rank is not None and not frame.rank.descending and is_count(frame.rank.key) and not by_period
+
+
+def _metric_conditions(request: Request, frame: Frame, measures: Sequence[object]) -> list[Condition]:
+    parts, schema = frame.parts, frame.schema
+    described = {part.field.table for part in parts if isinstance(part, Is)}
+    described |= {
+        table for m in measures if isinstance(m, Governed) for table in schema.metrics[m.name].tables
+    }
+    described |= {group.table for group in request.groups if not isinstance(group, Grain)}
+    for part in parts:
+        if isinstance(part, About) and (part.negated or part.entity.table not in described):
+            raise Unclear(f"A defined metric can't be limited by {part.entity.table} without a model.")
+    conditions = [part for part in parts if isinstance(part, Condition) and part not in request.tests]
+    refuse_contradictions(conditions)
+    return conditions
+
+
+def _split_share(parts: list[Part], share: Share, is_grouped: bool) -> tuple[list[Part], list[Part]]:
+    """The conditions that make the whole, and those that make the part: `share of WHOLE that are PART`."""
+    spoken: list[Part] = [part for part in parts if isinstance(part, Condition | About) or part == "verb"]
+    while spoken[-1:] == ["verb"]:
+        spoken.pop()
+    spoken = [*share.whole.only, *spoken]
+    verb = max((at for at, part in enumerate(spoken) if part == "verb"), default=None)
+    whole, claim = ([], spoken) if verb is None else (spoken[:verb], spoken[verb + 1 :])
+    periods = [part for part in claim if isinstance(part, During) and part.field is None]
+    if (len(periods) < len(claim) or verb is None) and not any(isinstance(part, About) for part in claim):
+        whole, claim = [*whole, *periods], [part for part in claim if part not in periods]
+    subjects = {part.operand if isinstance(part, Compare) else part for part in claim}
+    is_one_claim = len(subjects) == 1 or (bool(claim) and isinstance(claim[0], About) and verb is not None)
+    if (is_grouped and not claim) or (is_one_claim and (verb is not None or not is_grouped)):
+        return whole, claim
+    raise Unclear("It isn't clear what the share is of; ask 'what share of ... are ...'.")

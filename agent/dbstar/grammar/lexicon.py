@@ -1,0 +1,478 @@
+"""What each run of a question's words could name: tables, columns, values, metrics and numbers."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+from dbstar.grammar.chart import ARTICLES, Binding
+from dbstar.grammar.meaning import Entity, Field, Governed, Is, Missing, Rank
+from dbstar.grammar.schema import Schema
+from dbstar.grammar.schema.dates import event_words
+from dbstar.grammar.schema.tables import (
+    CURRENCIES,
+    FLAG_WORDS,
+    KEY_WORDS,
+    MEASURING_UNITS,
+    SCALES,
+    SERIAL_WORDS,
+    SUMS_OF_MONEY,
+    role_words,
+    word_set,
+)
+from dbstar.grammar.tokens import (
+    Token,
+    is_participle,
+    is_plural,
+    name_keys,
+    same_name,
+    singulars,
+    tokenize,
+    undoubled,
+    verb_stem,
+)
+from dbstar_profiling.metadata import Metric
+from dbstar_profiling.words import split_name
+
+Terminals = dict[tuple[str, int], list[Binding]]
+
+LOOSE = 2
+"""The cost of a name that is only part of the thing's own."""
+_BACKSTAGE = 5
+_GOVERNED = -3
+LONGEST_NAME = 7
+_LONGEST_VALUE = 16
+_MAX_CODES = 1500
+_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
+_NUMBER_WORDS = {word: at for at, word in enumerate(_COUNTING.split())} | {"fifteen": 15, "twenty": 20}
+_MULTIPLES = {"k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+# Without one of these words, a column's name would name something else.
+_ESSENTIAL = word_set(
+    "is has no non not per number num count min max minimum maximum avg average old previous prior last "
+    "first target expected estimated planned budget forecast tax discount refund refunded other of in on"
+)
+# Words of the grammar that are also common as codes. Where the data has one, both readings compete.
+_LIKELY_CODES = word_set(
+    "placed made listed recorded located live reversed ordered sorted combined high low complete full "
+    "generated current missing common frequent unique daily weekly monthly quarterly yearly annual "
+    "prior previous past used new received"
+)
+# These may start a name as well as end it: `amount_due` beside `net_amount`.
+_HEAD_NOUNS = word_set("amount price cost quantity qty")
+# A table's last word isn't short for it if another table has that name, or is a log of such things.
+_LOGS: tuple[list[str], ...] = ([], ["log"], ["history"])
+_SELLING = word_set("sale order invoice")
+# A date for one of these may lie ahead, so having one doesn't say that it happened.
+_FORESEEN = word_set("ended expired scheduled planned expected estimated required promised renewed matured")
+_JOINING_WORDS = word_set("in on or at as by to of is and")
+_SEXES = {"f": ("female", "woman"), "m": ("male", "man")}
+_ORIGINS = word_set("from origin source src departure sender")
+_DESTINATIONS = word_set("to destination dest dst arrival recipient")
+# By the last word of a column's name: adjectives for more of it, and for less.
+_ADJECTIVES = {
+    "age": ("older oldest", "younger youngest"),
+    "price": ("pricier priciest", "cheaper cheapest"),
+    "cost": ("pricier priciest", "cheaper cheapest"),
+    "weight": ("heavier heaviest", "lighter lightest"),
+    "height": ("taller tallest", "shorter shortest"),
+    "length": ("longer longest", "shorter shortest"),
+    "duration": ("longer longest", "shorter shortest"),
+    "distance": ("longer longest farther farthest", "shorter shortest"),
+}
+# By the same word: verbs for having so much of it.
+_VERBS = {
+    "age": "aged old",
+    "price": "cost costs costing priced",
+    "weight": "weigh weighs weighed weighing",
+    "salary": "earn earns earning paid",
+}
+
+
+class Lexicon:
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._names: dict[str, dict[tuple[str, Any], int]] = defaultdict(dict)
+        self._values: dict[str, dict[Field, list[object]]] = defaultdict(dict)
+        self._events: dict[str, list[Field]] = defaultdict(list)
+        self._deeds: dict[str, list[Entity]] = defaultdict(list)
+        self.known: dict[str, str] = {}
+        """Each name in words, with what it names."""
+        self.descriptions: dict[str, str] = {}
+        self.prominence: dict[str, int] = {}
+        self._column_keys: set[str] = set()
+        self._table_keys = {key for table in schema.tables for key in name_keys(schema.table_words(table))}
+        for table in schema.tables:
+            self._add_table(table)
+            for field in schema.fields(table):
+                self._add_field(field)
+                for value, _ in schema.column(field).common_values:
+                    self.add_value(field, value)
+        for metric in schema.metrics.values():
+            self._add_metric(metric)
+
+    def _add(self, kind: str, value: Any, words: Sequence[str], cost: int = 0) -> None:
+        for key in name_keys(words) if words else ():
+            self._names[key][kind, value] = min(cost, self._names[key].get((kind, value), cost))
+
+    def _add_table(self, table: str) -> None:
+        schema, entity = self._schema, Entity(table)
+        words, cost = schema.table_words(table), _BACKSTAGE * schema.is_backstage(table)
+        for synonym in schema.about(table).synonyms:
+            self._add("table", entity, split_name(synonym), cost)
+        self._add("table", entity, words, cost)
+        self._add("table", entity, split_name(table))
+        self._add("table", entity, split_name(" ".join(schema.catalog[table].parts[-2:])))
+        self._deeds["".join(map(verb_stem, words))].append(entity)
+        if schema.noun(table) != words:
+            self._add("table", entity, schema.noun(table), cost + LOOSE)
+        elif len(words) == 2 and not any(schema.names_other_table([words[1], *end], table) for end in _LOGS):
+            self._add("table", entity, words[1:], cost + LOOSE + 1)
+        if not cost:
+            self._note(words, "a table", schema.about(table).description, 1)
+
+    def _note(self, words: Sequence[str], what: str, description: str, prominence: int) -> None:
+        name = " ".join(words)
+        if prominence >= self.prominence.get(name, 0):
+            self.known[name], self.descriptions[name], self.prominence[name] = what, description, prominence
+
+    def _add_field(self, field: Field) -> None:
+        schema, column = self._schema, self._schema.column(field)
+        words, own = split_name(field.column), schema.own_words(field)
+        cost = _BACKSTAGE * schema.is_backstage(field.table)
+        about = schema.about(field.table).columns.get(field.column)
+        description = (about.description if about else "") or column.description
+        self._column_keys |= name_keys([word for word in words if word not in KEY_WORDS])
+        link = schema.reference(field)
+        if link and link.table != link.ref_table:
+            role, target = role_words(link), schema.table_words(link.ref_table)
+            if not same_name(role, target):
+                # The end of a table's name is short for it, and stands for all its rows.
+                is_short = same_name(role, target[-len(role) :]) and not schema.has_twin(link)
+                self._add("table", Entity(link.ref_table, None if is_short else link), role, cost + 1)
+            if role_words(link) == words:
+                # A reference that is named like its target stands for the target, not for a bare key.
+                return
+        for name in (words, own, *map(split_name, about.synonyms if about else ())):
+            if len(name) == 2 and schema.is_flow(field) and any(map(is_participle, name)):
+                self._add("field", field, name[::-1], cost)
+            # A column that shares a table's name gives way to the table.
+            self._add("field", field, name, cost + (not self._table_keys.isdisjoint(name_keys(name))))
+        stands_for_things = len(own) > 1 and own[-1] in SERIAL_WORDS | {"name"} and not link
+        if stands_for_things and self._table_keys.isdisjoint(name_keys(own[:-1])):
+            # Things with no table of their own are known by their key or name.
+            self._add("field", field, own[:-1], cost + LOOSE)
+        if schema.is_quantity(field) and own and is_plural(own[-1]):
+            self._add("field", field, ["number", *own], cost + 1)
+        if tallied := schema.tallied(field):
+            self._add("field", field, ["number", *tallied], cost + 1)
+            self._add("tally", field, tallied, cost + LOOSE)
+        for name in (*_loose_names(own, description), *_rewordings(words, schema.table_words(field.table))):
+            is_table = not self._table_keys.isdisjoint(name_keys(name))
+            if not (is_table and schema.is_time(field)):
+                self._add("field", field, name, cost + LOOSE + is_table)
+        if schema.is_quantity(field) and own[1:] and own[0] in _HEAD_NOUNS:
+            self._add("field", dataclasses.replace(field, hinted=True), own[:1], cost + LOOSE)
+        if schema.is_time(field) or schema.is_year(field):
+            event = event_words(words)
+            self._add("event_noun", field, event, cost)
+            for verb in {"".join(map(verb_stem, event)), schema.verb_of(field)} - {""}:
+                self._events[verb].append(dataclasses.replace(field, described=True))
+        self._add_flag(field, own, cost)
+        if not cost:
+            self._note(words, f"a column of {field.table}", description, 2 * schema.is_flow(field))
+
+    def _add_flag(self, field: Field, words: list[str], cost: int) -> None:
+        name = [word for word in words if word not in FLAG_WORDS]
+        if not (sides := self._schema.flag_sides(field)):
+            return
+        for prefix, side in (("", sides[0]), ("in", sides[1]), ("un", sides[1])):
+            if name and side:
+                self._add("flag", Is(field, side), [prefix + name[0], *name[1:]], cost)
+
+    def add_value(self, field: Field, value: object) -> None:
+        if isinstance(value, str) and value.strip() and len(value) < 200:
+            group = next((group for group in self._schema.column(field).variants if value in group), [value])
+            spellings = self._values[_value_key(value)].setdefault(field, [])
+            spellings += [spelling for spelling in group if spelling not in spellings]
+            if split_name(field.column)[-1:] in (["gender"], ["sex"]):
+                for word in next((w for code, w in _SEXES.items() if value.lower() in (code, *w)), ()):
+                    self._values[word][field] = spellings
+
+    def codes(self) -> dict[str, str]:
+        """The values that may be offered in place of an unknown word, with what each is a value of."""
+        schema = self._schema
+        found = (
+            (str(spellings[0]).strip(), f"a value of {field.table}.{field.column}")
+            for holders in self._values.values()
+            for field, spellings in holders.items()
+            if schema.column(field).role == "category" and not schema.is_personal(field.table, field.column)
+        )
+        return dict(islice(found, _MAX_CODES))
+
+    def _add_metric(self, metric: Metric) -> None:
+        for name in metric_names(metric):
+            self._add("metric", Governed(metric.name), name, _GOVERNED)
+        self._note(split_name(metric.label or metric.name), "a metric", metric.description, 3)
+        for dimension in metric.dimensions:
+            # A name with no `__` is the metric's time or a bare key, which the key's table already names.
+            if dimension.table in self._schema.tables and ("__" in dimension.name or not dimension.column):
+                if (short := dimension.name.split("__")[-1]) == "metric_time":
+                    continue
+                for synonym in (short, *dimension.synonyms):
+                    self._add("field", Field(dimension.table, dimension.column or short), split_name(synonym))
+
+    def terminals(self, tokens: Sequence[Token], grammar_words: Collection[str]) -> Terminals:
+        found: Terminals = defaultdict(list)
+        for start in range(len(tokens)):
+            for kind, binding in (
+                *self._named(tokens, start, grammar_words),
+                *self._valued(tokens, start, grammar_words),
+                *self._events_at(tokens, start),
+                *self._elided(tokens, start),
+                *self._described(tokens[start], start),
+                *self._people(tokens[start], start),
+                *_literals(tokens, start),
+            ):
+                found[kind, start].append(binding)
+        # In "paid amount", the word is part of a column's name before it is a state or a date.
+        spans = [b for (kind, _), bindings in found.items() if kind == "field" for b in bindings]
+        spans = [
+            b for b in spans if b.end - b.start > 1 and b.cost <= 0 and self._schema.is_quantity(b.value)
+        ]
+        for (kind, start), bindings in found.items():
+            for at, binding in enumerate(bindings if kind in ("value", "flag", "event") else ()):
+                if binding.end == start + 1 and any(span.start <= start < span.end for span in spans):
+                    bindings[at] = binding._replace(cost=max(binding.cost, kind != "event"))
+        return found
+
+    def _named(
+        self, tokens: Sequence[Token], start: int, grammar_words: Collection[str]
+    ) -> Iterator[tuple[str, Binding]]:
+        words: list[str] = []
+        before, ahead = tokens[start - 1].word if start else "", [t.word for t in tokens[start : start + 3]]
+        # "The number of things" counts them, though each has a number.
+        counts = ahead[:2] == ["number", "of"] and ahead[-1] not in ARTICLES | {"each"}
+        for end, token in enumerate(tokens[start : start + LONGEST_NAME], start + 1):
+            if token.kind not in ("word", "number") or token.word[0] in "-$":
+                return
+            words.append(token.word)
+            if counts and len(words) == 1:
+                continue
+            costs: dict[tuple[str, Any], int] = {}
+            # "Date of birth" and "birth date" are one name.
+            turned = [words[2], words[0]] if len(words) == 3 and words[1] == "of" else []
+            turned = [] if counts and self._table_keys & name_keys(turned[:1]) else turned
+            # So are "years of service" and "years service", or "units were sold" and "units sold".
+            plain = [word for word in words if word not in ("of", "were", "was")]
+            plain = plain if plain[:1] == words[:1] and plain[-1] == words[-1] != "number" else []
+            for key in sorted(name_keys(words) | name_keys(turned) | name_keys(plain)):
+                for entry, cost in self._names.get(key, {}).items():
+                    costs[entry] = min(cost, costs.get(entry, cost))
+            for (kind, value), cost in costs.items():
+                if isinstance(value, Entity | Field):
+                    value = dataclasses.replace(value, plural=is_plural(token.word))
+                if isinstance(value, Entity) and before in ("on", "in") and not value.plural:
+                    is_name = self._schema.table_words(value.table)[0] == before
+                    value = dataclasses.replace(value, as_state=len(words) == 1 and not is_name)
+                is_weak = cost > 0 and all(word in grammar_words for word in words) and words[0] in _ESSENTIAL
+                if kind == "tally" and value.plural:
+                    yield "field", Binding(start, end, value, cost)
+                elif not is_weak and kind != "tally":
+                    yield kind, Binding(start, end, value, cost)
+                    if kind == "field" and (self._schema.is_time(value) or self._schema.is_year(value)):
+                        yield "time_field", Binding(start, end, value, cost)
+
+    def _valued(
+        self, tokens: Sequence[Token], start: int, grammar_words: Collection[str]
+    ) -> Iterator[tuple[str, Binding]]:
+        schema = self._schema
+        before = tokens[start - 1].word if start else ""
+        opposite = {"from": _DESTINATIONS, "to": _ORIGINS}.get(before, frozenset())
+        for end in range(start + 1, min(len(tokens), start + _LONGEST_VALUE) + 1):
+            run = tokens[start:end]
+            if len(run) > 1 and any(token.kind == "quoted" for token in run):
+                return
+            matches = self._values_of(run)
+            keys = name_keys([token.word for token in run]) if matches and run[0].kind != "quoted" else set()
+            if before in ("by", "per", "each") and not self._column_keys.isdisjoint(keys):
+                # "By manager" asks for groups, though a job may be called Manager.
+                continue
+            if len(run) == 1 and run[0].kind == "word" and run[0].text in _JOINING_WORDS:
+                # Typed in lower case, "in" and "or" are never the codes that are spelt so.
+                continue
+            beside = [[token.word] for token in (*tokens[max(start - 1, 0) : start], *tokens[end : end + 1])]
+            told = {f.table for f in matches for w in beside if same_name(w, schema.table_words(f.table))}
+            is_everyday = bool(matches) and _is_everyday(run, grammar_words)
+            named = {field.table for field in matches if schema.is_label(field)}
+            for field, values in matches.items():
+                if not opposite.isdisjoint(split_name(field.column)):
+                    continue
+                # A value that is also everyday English counts only beside its column's name, or as a code.
+                is_code = (
+                    start > 0 and run[0].text in values and run[0].text.isupper() and len(run[0].text) > 1
+                )
+                is_weak = is_everyday and not is_code
+                cost = _BACKSTAGE * schema.is_backstage(field.table) + is_weak
+                cost += field.table in named and not schema.is_label(field)
+                cost += bool(told) and field.table not in told
+                # A value held in a reference needs no join to the table that it refers to.
+                cost += any(k and k.ref_table == field.table for k in map(schema.reference, matches))
+                value = Is(field, tuple(sorted(values, key=str)))
+                yield "weak_value" if is_weak else "value", Binding(start, end, value, cost)
+
+    def _values_of(self, run: Sequence[Token]) -> dict[Field, list[object]]:
+        if run[0].kind == "quoted":
+            return self._values.get(_value_key(run[0].text), {})
+        *words, last = [undoubled(token.word) for token in run]
+        keys = [" ".join([*words, form]) for form in (last, *sorted(singulars(last)))]
+        return next((self._values[key] for key in keys if key in self._values), {})
+
+    def _events_at(self, tokens: Sequence[Token], start: int) -> Iterator[tuple[str, Binding]]:
+        """Dates named by a participle: `hired` for `hire_date`, `signed up` for `signup_date`."""
+        schema, word = self._schema, tokens[start].word if tokens[start].kind == "word" else ""
+        for end in range(start + 1, min(start + 2, len(tokens)) + 1):
+            run, after = tokens[start:end], tokens[end : end + 1]
+            verb = "".join(verb_stem(token.word) for token in run)
+            is_denial = word.startswith("un") and verb not in self._events
+            verb = verb_stem(word[2:]) if is_denial and len(run) == 1 else verb
+            for field in self._events.get(verb, ()):
+                cost = _BACKSTAGE * schema.is_backstage(field.table)
+                if is_participle(word) and not is_denial:
+                    # "Closed in May" goes by the closing date, though a state is called closed too.
+                    is_state = any(state.table == field.table for state in self._values_of(run))
+                    yield "event", Binding(start, end, field, cost - is_state)
+                if is_participle(word.removeprefix("un")) and self._says_it_happened(run, after, field):
+                    yield "flag", Binding(start, end, Missing(field, negated=not is_denial), cost + LOOSE)
+                if is_plural(run[-1].word) and not is_denial and self._is_only_an_event(run):
+                    yield "happenings", Binding(start, end, field, cost + LOOSE)
+            for entity in self._deeds.get(verb, ()) if is_participle(word) and not is_denial else ():
+                yield "deed", Binding(start, end, entity, _BACKSTAGE * schema.is_backstage(entity.table))
+
+    def _is_only_an_event(self, noun: Sequence[Token]) -> bool:
+        """`Signups` counts a date's rows, unless a table or column has that name or it can mean money."""
+        words = [token.word for token in noun]
+        is_named = any(
+            kind != "event_noun" for key in name_keys(words) for kind, _ in self._names.get(key, ())
+        )
+        return not is_named and SUMS_OF_MONEY.isdisjoint(singulars(words[-1]))
+
+    def _says_it_happened(self, verb: Sequence[Token], after: Sequence[Token], field: Field) -> bool:
+        """`Closed things` have a closing date, if some have none and no code says `closed`."""
+        column, table = self._schema.column(field), self._schema.table_words(field.table)
+        stands_alone = all(
+            token.kind == "sign" or any(same_name([token.word], [word]) for word in table) for token in after
+        )
+        is_plain = not column.sentinels and verb[0].word not in _FORESEEN and not self._values_of(verb)
+        return stands_alone and is_plain and bool(column.null_count)
+
+    def _elided(self, tokens: Sequence[Token], start: int) -> Iterator[tuple[str, Binding]]:
+        """`First` in `first and last names`."""
+        words = [token.word for token in tokens[start : start + 4] if token.kind == "word"]
+        if len(words) == 4 and words[1] == "and" and self._names.keys().isdisjoint(name_keys(words[:1])):
+            for key in sorted(name_keys([words[0], words[3]])):
+                for (kind, field), cost in self._names.get(key, {}).items():
+                    if kind == "field":
+                        yield "elided", Binding(start, start + 1, field, cost)
+
+    def _described(self, token: Token, start: int) -> Iterator[tuple[str, Binding]]:
+        """Columns named by an adjective, such as `oldest`."""
+        word = token.word if token.kind == "word" else ""
+        word = "priciest" if word == "expensive" else word
+        for noun in (noun for noun, verbs in _VERBS.items() if word in verbs.split()):
+            for field, cost in self._quantities(noun):
+                yield "measuring", Binding(start, start + 1, field, cost)
+        for noun, (more, less) in _ADJECTIVES.items():
+            if word in (more + " " + less).split():
+                kind = "superlative" if word.endswith("est") else "comparative"
+                kind = token.word if word != token.word else kind
+                for field, cost in self._quantities(noun):
+                    yield kind, Binding(start, start + 1, Rank(field, word in more.split()), cost)
+        if word in ("oldest", "youngest"):
+            for field in self._events.get("born", ()):
+                yield "superlative", Binding(start, start + 1, Rank(field, word == "youngest"), 1)
+
+    def _quantities(self, noun: str) -> Iterator[tuple[Field, int]]:
+        for (kind, field), cost in self._names.get(noun, {}).items():
+            if kind == "field" and self._schema.is_quantity(field):
+                yield dataclasses.replace(field, described=True), cost
+
+    def _people(self, token: Token, start: int) -> Iterator[tuple[str, Binding]]:
+        for table in self._schema.tables if token.word == "who" else ():
+            label = self._schema.label(Entity(table))
+            if len(label) == 2 or any("full" in split_name(field.column) for field in label):
+                yield "people", Binding(start, start + 1, Entity(table))
+
+
+def metric_names(metric: Metric) -> list[list[str]]:
+    return [words for name in (metric.name, metric.label, *metric.synonyms) if (words := split_name(name))]
+
+
+def _loose_names(words: list[str], description: str) -> Iterator[list[str]]:
+    core = [word for word in words if word not in CURRENCIES | SCALES]
+    yield core
+    if len(core) > 1 and core[-1] in MEASURING_UNITS:
+        yield core[:-2] if core[-2] == "in" else core[:-1]
+    if core and core[-1] not in KEY_WORDS - {"code"}:
+        starts = range(1, len(core) - (core[-1] == "code"))
+        yield from (core[at:] for at in starts if _ESSENTIAL.isdisjoint(core[:at]))
+    # A description that is a short noun phrase is another name.
+    phrase = split_name(re.split(r"[.,;:(]| in | of the | for the ", description, maxsplit=1)[0])
+    phrase = phrase[1:] if phrase[:1] in (["the"], ["a"], ["an"]) else phrase
+    if len(phrase) <= 3:
+        yield phrase
+
+
+def _rewordings(words: list[str], table: list[str]) -> Iterator[list[str]]:
+    """`Refund amount` for `amount_of_refund`, which in a table of refunds is also just `amount`."""
+    if len(words) == 3 and words[1] == "of":
+        yield [words[2], words[0]]
+    if len(words) > 1 and same_name(words[-1:], table[-1:]) and words[1:-1] in ([], ["of"]):
+        yield from [words[:1]] if words[0] not in _ESSENTIAL else []
+    if words in (["quantity"], ["qty"]) and not _SELLING.isdisjoint(singulars(table[0])):
+        yield from ([noun, verb] for noun in ("quantity", "units") for verb in ("sold", "ordered"))
+
+
+def _value_key(text: str) -> str:
+    words = (
+        text.lower().split() if text.replace(" ", "").isalnum() else [token.word for token in tokenize(text)]
+    )
+    return " ".join(map(undoubled, words))
+
+
+def _is_everyday(run: Sequence[Token], grammar_words: Collection[str]) -> bool:
+    return not any(token.word in _LIKELY_CODES for token in run) and all(
+        token.word in grammar_words or token.word in _NUMBER_WORDS
+        if token.kind == "word"
+        else token.kind != "quoted"
+        for token in run
+    )
+
+
+def _literals(tokens: Sequence[Token], start: int) -> Iterator[tuple[str, Binding]]:
+    token, end = tokens[start], start + 1
+    if token.kind in ("quoted", "date"):
+        yield token.kind, Binding(start, end, token.text)
+        return
+    if ordinal := re.fullmatch(r"([0-9]{1,2})(st|nd|rd|th)", token.word):
+        yield "day", Binding(start, end, int(ordinal[1]))
+    if thousands := re.fullmatch(r"([0-9]+)k", token.word):
+        yield "number", Binding(start, end, Decimal(thousands[1]) * 1000)
+    if token.kind != "number" and token.word not in _NUMBER_WORDS:
+        return
+    number = Decimal(_NUMBER_WORDS.get(token.word, re.sub("[$,]", "", token.word)))
+    multiple = _MULTIPLES.get(tokens[end].word) if end < len(tokens) else None
+    if multiple:
+        yield "number", Binding(start, end + 1, number * multiple)
+        return
+    yield "number", Binding(start, end, number)
+    if token.word.isalnum() and 0 < number < 10**9:
+        yield "count", Binding(start, end, int(number))
+        if number <= 31:
+            yield "day", Binding(start, end, int(number))
+        elif 1000 <= number < 2200:
+            yield "year", Binding(start, end, int(number))

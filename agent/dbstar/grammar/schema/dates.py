@@ -1,0 +1,158 @@
+"""Which column says when a row happened."""
+
+from __future__ import annotations
+
+from dbstar.grammar.meaning import Entity, Field, Is, Link
+from dbstar.grammar.refusal import Misfit, Unclear
+from dbstar.grammar.schema.tables import FLAG_WORDS, MEASURING_UNITS, Tables, word_set
+from dbstar.grammar.tokens import is_participle, same_name, verb_stem
+from dbstar_profiling.words import split_name, stem
+
+TIME_SUFFIXES = word_set("at on date time timestamp ts datetime dt utc")
+# Dates that say something about a row without being when it happened.
+_SIDE_DATES = word_set("birth dob born updated modified update end expiry due deleted loaded left closed")
+# Dates from which a row goes on being so.
+_BEGINNINGS = word_set("hired joined signup registered enrolled founded established became")
+_STATES = word_set("status stage phase")
+_BOOKKEEPING = word_set("updated modified loaded synced")
+_SCALE_POINTS = 6
+_CALENDARS = word_set("date dates calendar day days")
+
+
+def event_words(name: list[str]) -> list[str]:
+    """A date's name, less the words that say only that it is one."""
+    return [word for word in name if word not in TIME_SUFFIXES | {"year", "of"}]
+
+
+class Dates(Tables):
+    def dates(self, table: str) -> list[Field]:
+        fields = self.fields(table)
+        return [field for field in fields if self.is_time(field)] or list(filter(self.is_year, fields))
+
+    def event_dates(self, table: str) -> list[Field]:
+        """The columns that could say when a row happened; one if that is plain."""
+        if stated := self.about(table).time_column:
+            return [Field(table, stated)]
+        dates = [field for field in self.dates(table) if _SIDE_DATES.isdisjoint(split_name(field.column))]
+        created = [field for field in dates if self._is_when(field, "created")]
+        return [field for field in dates if self.dates_own_table(field)] or created or dates
+
+    def _is_when(self, field: Field, *verbs: str) -> bool:
+        words = event_words(self.own_words(field))
+        return not {"".join(map(verb_stem, words)), self.verb_of(field) or None}.isdisjoint(
+            map(verb_stem, verbs)
+        )
+
+    def verb_of(self, field: Field) -> str:
+        """The stem of what happened to a row on a date: `clos` for the `date_thing_closed` of `things`."""
+        noun = self.table_words(field.table)[-1:]
+        words = event_words(self.own_words(field))
+        return "".join(verb_stem(word) for word in words if not same_name([word], noun))
+
+    def state_columns(self, field: Field) -> list[Field]:
+        """The columns that say whether what a date stands for has happened, if a row can be without it."""
+        if self.dates_own_table(field) or self._is_when(field, "created", "opened", "born", *_BEGINNINGS):
+            return []
+        return [
+            other
+            for other in self.fields(field.table)
+            if len(self.column(other).common_values) > 1
+            and (self.states_for(field, other) or not _STATES.isdisjoint(split_name(other.column)))
+        ]
+
+    def states_for(self, date: Field, field: Field) -> tuple[object, ...]:
+        """The values of a column that have a date's verb in them, as `Closed Won` has for `close_date`."""
+        verb, column = self.verb_of(date), self.column(field)
+        if sides := self.flag_sides(field):
+            name = [word for word in self.own_words(field) if word not in FLAG_WORDS]
+            return sides[0] if list(map(verb_stem, name)) == [verb] else ()
+        values = [value for value, _ in column.common_values] if column.role == "category" else []
+        firsts = ((value, "".join(split_name(str(value))[:1])) for value in values)
+        return tuple(value for value, word in firsts if is_participle(word) and verb_stem(word) == verb)
+
+    def dates_own_table(self, field: Field) -> bool:
+        noun = self.table_words(field.table)[-1]
+        # A payment that failed is still a payment, with no date on which it was paid.
+        is_outcome = self.column(field).null_count and stem(noun) not in map(stem, split_name(field.column))
+        return self._is_when(field, "") or (self._is_when(field, noun) and not is_outcome)
+
+    def is_beginning(self, field: Field) -> bool:
+        """Whether a row goes on being so after this date, so that it also belongs to later periods."""
+        if self.about(field.table).time_column or self.dates_own_table(field):
+            return False
+        is_open = self._is_when(field, "started") and any(
+            self.column(f).null_count for f in self.dates(field.table)
+        )
+        return is_open or self._is_when(field, *_BEGINNINGS)
+
+    def dates_outcome(self, field: Field, state: Is) -> bool:
+        """Whether the date of a row will also do for a state, as no other date could be that state's."""
+        others = [str(v).lower() for v, _ in self.column(state.field).common_values if v not in state.values]
+        is_only = self._is_when(field, "created") and all(
+            self._is_when(other, "created", *_BOOKKEEPING, *others) for other in self.dates(field.table)
+        )
+        return is_only or self.dates_own_table(field) or bool(self.about(field.table).time_column)
+
+    def start_of(self, table: str) -> Field:
+        """The date on which a row was new."""
+        verbs = ("created", "started", "opened", *_BEGINNINGS)
+        found = [f for f in self.dates(table) if self._is_when(f, *verbs) or self.dates_own_table(f)]
+        if len(found) != 1:
+            raise Misfit(f"No one column says when a row of {table} was new.")
+        return found[0]
+
+    def is_event(self, table: str) -> bool:
+        """Whether rows happen on a date of their own."""
+        return len(self.event_dates(table)) == 1 and not self.lasts(table)
+
+    def counts_events(self, field: Field) -> bool:
+        """Whether a column such as `clicks` says how many things happened on its row's date."""
+        column, words = self.column(field), split_name(field.column)
+        is_count = column.kind == "integer" and MEASURING_UNITS.isdisjoint(words) and self.adds_up(field)
+        return is_count and (column.distinct_count or 0) > _SCALE_POINTS and self.is_event(field.table)
+
+    def lasts(self, table: str) -> bool:
+        """Whether rows are things with a history in other tables, so that their date is only their start."""
+        dates = self.event_dates(table)
+        if not dates or self.about(table).time_column or self.dates_own_table(dates[0]):
+            return False
+        if self.is_beginning(dates[0]):
+            return True
+        if self._is_when(dates[0], "created") and not self.label(Entity(table)):
+            return False
+        return any(k.ref_table == table != k.table and self._happens(k) for k in self.links)
+
+    def _happens(self, link: Link) -> bool:
+        """Whether the referring rows have a date that isn't merely that of what they refer to."""
+        return any(field.table != link.ref_table for field in self._times(link.table))
+
+    def is_dated(self, table: str) -> bool:
+        return bool(self._times(table) or self.dates(table))
+
+    def _times(self, table: str) -> list[Field]:
+        """With no date of its own, a row takes that of the document it is a line of, or of a calendar."""
+        return self.event_dates(table) or [
+            field
+            for link in self.links
+            if link.table == table and self._lends_its_date(link)
+            for field in self.event_dates(link.ref_table)
+        ]
+
+    def is_line_of(self, table: str, document: str) -> bool:
+        return any(
+            (k.table, k.ref_table) == (table, document) and self._lends_its_date(k) for k in self.links
+        )
+
+    def _lends_its_date(self, link: Link) -> bool:
+        words = self.table_words(link.ref_table)
+        return words[0] in _CALENDARS or same_name(self.table_words(link.table)[:1], words)
+
+    def time_of(self, table: str) -> Field:
+        found = self._times(table)
+        if len(found) == 1:
+            return found[0]
+        name = " ".join(self.table_words(table))
+        dates = [" ".join(split_name(field.column)) for field in found or self.dates(table)]
+        if not dates:
+            raise Misfit(f"No column of {table} holds a date, so a period can't be applied to it.")
+        raise Unclear(f"It isn't clear which date of the {name} is meant.", "time", tuple(dates))

@@ -1,0 +1,334 @@
+"""What the planner knows of tables and columns: their names in words, their labels and what they hold."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from decimal import Decimal
+from functools import cached_property
+
+from dbstar.grammar.meaning import Entity, Field, Link
+from dbstar.grammar.tokens import is_plural, name_keys, same_name, undoubled
+from dbstar_profiling.catalog import Catalog
+from dbstar_profiling.metadata import Metadata, TableMetadata
+from dbstar_profiling.profile import ColumnProfile, Profile
+from dbstar_profiling.words import split_name
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+KEY_WORDS = word_set("id key code fk pk sk uuid")
+SERIAL_WORDS = KEY_WORDS | {"no"}
+CURRENCIES = word_set("usd eur gbp dollars")
+SCALES = word_set("cents thousands millions billions")
+MEASURING_UNITS = word_set("kg lb lbs grams km miles cm mm ms sec seconds minutes mins hours hrs days sqft")
+FLAG_WORDS = word_set("is has flag yn")
+# Nouns whose plural can mean how much as well as how many.
+SUMS_OF_MONEY = word_set(
+    "sale payment purchase refund expense cost fee charge donation deposit withdrawal transfer earning "
+    "revenue bill"
+)
+_TRUTHS = [("true", "false"), ("t", "f"), ("y", "n"), ("yes", "no"), ("1", "0")]
+_TABLE_PREFIXES = word_set("dim fct fact stg int rpt ref tbl raw mart")
+_TABLE_SUFFIXES = word_set("data list info table")
+# Quantities that English adds up without being told to: "sales by month" means their total.
+_FLOWS = word_set(
+    "amount revenue sales sold quantity qty amt total subtotal profit spend volume units turnover"
+)
+_NOT_FLOWS = word_set("avg average mean per rate ratio pct percent percentage share margin min max running")
+_SHARES = word_set("pct percent percentage rate ratio")
+_MANY_THINGS = 20
+
+
+class Tables:
+    def __init__(
+        self,
+        profile: Profile,
+        catalog: Catalog,
+        metadata: Metadata,
+        is_personal: Callable[[str, str], bool],
+        sharded: Iterable[str] = (),
+    ) -> None:
+        self.is_personal = is_personal
+        self.sharded = set(sharded)
+        self.catalog = catalog
+        self.metadata = metadata
+        self.metrics = {metric.name: metric for metric in metadata.metrics}
+        self.tables = {t.name: t for t in profile.tables if t.name in catalog and not t.error}
+        self._columns = {
+            Field(table.name, column.name): column
+            for table in self.tables.values()
+            for column in table.columns
+            if catalog[table.name].column(column.name)
+        }
+        self._labels: dict[str, list[str]] = {}
+        orphan_rates = dict(self._to_one_links(profile))
+        self.links = list(orphan_rates)
+        self._whole_links = {link for link, rate in orphan_rates.items() if rate == 0}
+
+    def _to_one_links(self, profile: Profile) -> Iterator[tuple[Link, float | None]]:
+        for join in profile.joins:
+            if join.table not in self.tables or join.ref_table not in self.tables:
+                continue
+            is_to_one = join.cardinality in ("many-to-one", "one-to-one")
+            if is_to_one or (join.cardinality == "unknown" and join.source != "inferred"):
+                link = Link(join.table, tuple(join.columns), join.ref_table, tuple(join.ref_columns))
+                yield link, join.orphan_rate
+
+    def about(self, table: str) -> TableMetadata:
+        return self.metadata.tables.get(table) or TableMetadata()
+
+    def fields(self, table: str) -> list[Field]:
+        fields = (Field(table, column.name) for column in self.tables[table].columns)
+        return [field for field in fields if field in self._columns]
+
+    def column(self, field: Field) -> ColumnProfile:
+        """A metric's dimension that is an expression has no profile, and counts as text."""
+        return self._columns.get(Field(field.table, field.column)) or ColumnProfile(field.column, "VARCHAR")
+
+    def table_words(self, table: str) -> list[str]:
+        return plain_words(self.catalog[table].parts[-1])
+
+    def namesakes(self, words: list[str], table: str) -> list[str]:
+        """The other tables that go by these words."""
+        return sorted({t for key in name_keys(words) for t in self._by_name.get(key, ())} - {table})
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for table in self.tables:
+            for key in name_keys(self.table_words(table)):
+                found[key].append(table)
+        return found
+
+    def names_other_table(self, words: list[str], table: str) -> bool:
+        return not all(map(self.is_backstage, self.namesakes(words, table)))
+
+    def own_name(self, table: str) -> list[str] | None:
+        """Where another table goes by the same words, words for this one alone."""
+        twins = self.namesakes(self.table_words(table), table)
+        if all(map(self.is_backstage, twins)) and not self.is_backstage(table):
+            return None
+        parts = self.catalog[table].parts
+        is_shared = any(
+            same_name(split_name(self.catalog[t].parts[-1]), split_name(parts[-1])) for t in twins
+        )
+        return split_name(" ".join(parts[-1 - is_shared :]))
+
+    def noun(self, table: str) -> list[str]:
+        """A table's name, less a last word that says only that it is one."""
+        words = self.table_words(table)
+        return words[:-1] if len(words) > 1 and words[-1] in _TABLE_SUFFIXES else words
+
+    def own_words(self, field: Field) -> list[str]:
+        """A column's name, less its table's: `name` for a `thing_name` in `things`."""
+        words, table = split_name(field.column), self.table_words(field.table)
+        for size in range(len(words) - 1, 0, -1):
+            if same_name(words[:size], table) or same_name(words[:size], table[-1:]):
+                return words[size:]
+        return words[1:] if self._shared_prefix[field.table] and len(words) > 1 else words
+
+    @cached_property
+    def _shared_prefix(self) -> dict[str, bool]:
+        """Whether every column of a table starts with the same abbreviation."""
+        firsts = {
+            table: ["".join(split_name(f.column)[:1]) for f in self.fields(table)] for table in self.tables
+        }
+        return {
+            table: len(words) > 2 and len(set(words)) == 1 and len(words[0]) < 3
+            for table, words in firsts.items()
+        }
+
+    def is_backstage(self, table: str) -> bool:
+        """Whether a dbt project keeps the table only to build its marts from."""
+        return self.about(table).layer not in (None, "mart")
+
+    def is_number(self, field: Field) -> bool:
+        column = self.column(field)
+        is_numeric = column.kind in ("integer", "decimal", "float") or column.stored_as == "number_text"
+        return is_numeric and not self.is_time(field)
+
+    def is_quantity(self, field: Field) -> bool:
+        """Whether adding or averaging the column can mean anything."""
+        is_key = self.reference(field) is not None or not SERIAL_WORDS.isdisjoint(
+            split_name(field.column)[-1:]
+        )
+        return self.is_number(field) and not is_key
+
+    def is_flow(self, field: Field) -> bool:
+        words = [word for word in split_name(field.column) if word not in CURRENCIES | SCALES]
+        is_named_so = bool(words) and (words[-1] in _FLOWS or words[0] == "total")
+        return self.is_quantity(field) and is_named_so and _NOT_FLOWS.isdisjoint(words)
+
+    def adds_up(self, field: Field) -> bool:
+        """Also true of a column such as `hours`, whose total is meant by `how many` but not by itself."""
+        words = split_name(field.column)
+        is_plural_unit = any(map(is_plural, words[-1:])) and _NOT_FLOWS.isdisjoint(words)
+        # Named after another table, it may hold that table's keys, though no join was found.
+        is_plural_unit = is_plural_unit and not self.names_other_table(words, field.table)
+        return self.is_flow(field) or (self.is_quantity(field) and is_plural_unit)
+
+    def is_proportion(self, field: Field) -> bool:
+        most = self.column(field).max
+        is_fraction = isinstance(most, float | Decimal) and 0 < most < 1 and not self.adds_up(field)
+        return is_fraction or "%" in field.column or not _SHARES.isdisjoint(split_name(field.column))
+
+    def is_per_unit(self, field: Field) -> bool:
+        words = self.own_words(field)
+        has_quantity = any(self.own_words(f) in (["quantity"], ["qty"]) for f in self.fields(field.table))
+        is_price = words[-1:] in (["price"], ["cost"]) and (
+            "unit" in words or (has_quantity and not words[1:])
+        )
+        return is_price or "per" in words
+
+    def is_yearly_reading(self, field: Field) -> bool:
+        """Whether each thing has the figure anew for every year, as it would a population."""
+        return bool(self.yearly_figures(field.table)) and not self.adds_up(field)
+
+    def yearly_figures(self, table: str) -> list[Field]:
+        """The figures of a table that has one row for each thing and year."""
+        for key in self.tables[table].keys:
+            if len(key) > 1 and any(self.is_year(Field(table, column)) for column in key):
+                return [f for f in self.fields(table) if f.column not in key and self.is_quantity(f)]
+        return []
+
+    def repeated_identity(self, entity: Entity) -> Field | None:
+        """The `thing_id` or `thing` of a table of `things` in which each has several rows."""
+        if entity.as_rows or any(link.ref_table == entity.table for link in self.links):
+            return None
+        noun, fields = self.noun(entity.table), self.fields(entity.table)
+
+        def called(*names: list[str]) -> list[Field]:
+            return [f for f in fields if any(same_name(split_name(f.column), name) for name in names)]
+
+        if ids := called([*noun, "id"], [*noun, "number"], [*noun, "no"]):
+            found = [field for field in ids[:1] if self._repeats(field, 1) and not self.reference(field)]
+        else:
+            names = [field for field in called(noun, [*noun, "name"]) if self.column(field).kind == "text"]
+            found = [field for field in names if self._repeats(field, 0.5) and not self._has_id(entity.table)]
+        return replace(found[0], plural=entity.plural) if found else None
+
+    def _repeats(self, field: Field, share: float) -> bool:
+        """Whether the column has fewer different values than this share of its values."""
+        column, rows = self.column(field), self.tables[field.table].row_count or 0
+        share = min(share, 0.8) if "distinct_count" in column.estimated else share
+        return 0 < (column.distinct_count or 0) < share * (rows - (column.null_count or 0))
+
+    def _has_id(self, table: str) -> bool:
+        return any(self.column(field).role == "key" and self.is_unique(field) for field in self.fields(table))
+
+    def stands_for_things(self, field: Field) -> bool:
+        """Whether the column's values are individuals with no table of their own, and not kinds."""
+        is_named_so = not (SERIAL_WORDS - {"code"} | {"name"}).isdisjoint(split_name(field.column)[-1:])
+        return is_named_so or (self.column(field).distinct_count or 0) > _MANY_THINGS
+
+    def spans_rows(self, field: Field) -> bool:
+        """Whether one such individual can have several rows."""
+        return self.stands_for_things(field) and not self.is_unique(field)
+
+    def flag_sides(self, field: Field) -> list[tuple[object, ...]]:
+        """The values for yes and for no, if the column holds nothing else."""
+        column = self.column(field)
+        if column.kind == "boolean":
+            return [(True,), (False,)]
+        values = [value for value, _ in column.common_values] if column.has_all_values else []
+        spellings = {str(value).lower() for value in values}
+        truth = next((pair for pair in _TRUTHS if spellings and spellings <= set(pair)), ())
+        if len(spellings) < 2 and FLAG_WORDS.isdisjoint(self.own_words(field)):
+            return []
+        return [tuple(value for value in values if str(value).lower() == side) for side in truth]
+
+    def tallied(self, field: Field) -> list[str]:
+        """What a column holds the number of: `room` for `room_count`. Empty for any other column."""
+        words = split_name(field.column)
+        if not words or not self.is_quantity(field) or not _NOT_FLOWS.isdisjoint(words):
+            return []
+        if words[-1] in ("count", "cnt"):
+            return words[:-1]
+        if words[0] in ("num", "number", "n", "no") and is_plural(words[-1]):
+            return [word for word in words[1:] if word != "of"]
+        return words if words == self.table_words(field.table) and not self.is_row_number(field) else []
+
+    def is_row_number(self, field: Field) -> bool:
+        return any(
+            (link.ref_table, link.ref_columns) == (field.table, (field.column,)) for link in self.links
+        )
+
+    def spellings(self, field: Field) -> list[list[str]]:
+        """Groups of spellings of one code: those the profile found, and British beside American."""
+        column, groups = self.column(field), defaultdict[str, list[str]](list)
+        values = [[value] for value, _ in column.common_values if isinstance(value, str)]
+        for group in (*column.variants, *values):
+            if not any(group[0] in known for known in groups.values()):
+                plain = undoubled(group[0].strip().lower())
+                groups[plain if plain.endswith("eled") else group[0]] += group
+        return [group for group in groups.values() if len(group) > 1]
+
+    def is_time(self, field: Field) -> bool:
+        column = self.column(field)
+        return column.kind in ("date", "timestamp") or column.stored_as not in (None, "number_text")
+
+    def is_year(self, field: Field) -> bool:
+        lowest = str(self.column(field).min)
+        return "year" in split_name(field.column) and self.is_number(field) and len(lowest.split(".")[0]) > 3
+
+    def is_month(self, field: Field) -> bool:
+        """Whether a date stands for the whole month that it starts."""
+        column = self.column(field)
+        return "month" in split_name(field.column) and str(column.min)[8:10] == str(column.max)[8:10] == "01"
+
+    def is_unique(self, field: Field) -> bool:
+        table, column = self.tables[field.table], self.column(field)
+        counted = column.distinct_count == table.row_count and "distinct_count" not in column.estimated
+        return [field.column] in table.keys or (counted and bool(table.row_count))
+
+    def reference(self, field: Field) -> Link | None:
+        return next((k for k in self.links if (k.table, k.columns) == (field.table, (field.column,))), None)
+
+    def key(self, entity: Entity) -> list[Field]:
+        """The columns that tell one row from another; none if nothing does."""
+        keys = [link.ref_columns for link in self.links if link.ref_table == entity.table]
+        keys += map(tuple, [*self.about(entity.table).tested_keys, *self.tables[entity.table].keys])
+        return [Field(entity.table, column, entity.via) for column in keys[0]] if keys else []
+
+    def label(self, entity: Entity) -> list[Field]:
+        """The columns by which people know a row; none if it has no name."""
+        if entity.table not in self._labels:
+            self._labels[entity.table] = self._label_columns(entity.table)
+        return [Field(entity.table, column, entity.via) for column in self._labels[entity.table]]
+
+    def _label_columns(self, table: str) -> list[str]:
+        fields, words = self.fields(table), self.table_words(table)
+        texts = {
+            "".join(self.own_words(field)): field.column
+            for field in fields
+            if self.column(field).kind == "text" and not self.reference(field)
+        }
+        options = [["name"], ["firstname", "lastname"]]
+        options += [[name] for name in texts if same_name([name], words) or same_name([name], words[-1:])]
+        options += [["fullname"], ["title"], *([["description"], ["label"]] if len(fields) < 4 else [])]
+        # Things with an id may share a name. With none, a name that repeats is that of something else.
+        if not self._has_id(table):
+            repeated = {name for name, column in texts.items() if self._repeats(Field(table, column), 0.5)}
+            options = [names for names in options if len(names) > 1 or names[0] not in repeated]
+        # Any other name counts only in the place where a table's own name goes, straight after its key.
+        leading = [field.column for field in fields[:2] if not self._repeats(field, 1)]
+        options += [[name] for name, column in texts.items() if name.endswith("name") and column in leading]
+        return next(([texts[name] for name in names] for names in options if texts.keys() >= set(names)), [])
+
+    def is_label(self, field: Field) -> bool:
+        return field in self.label(Entity(field.table, field.via))
+
+
+def plain_words(table_name: str) -> list[str]:
+    words = split_name(table_name) or [table_name.lower()]
+    return words[1:] if len(words) > 1 and words[0] in _TABLE_PREFIXES else words
+
+
+def role_words(link: Link) -> list[str]:
+    """What a reference calls the thing it refers to: `origin` for `origin_id`."""
+    words = split_name(link.columns[0])
+    return words[:-1] if len(words) > 1 and words[-1] in KEY_WORDS else words

@@ -1,0 +1,1 @@
+"""Compiles a query over governed metrics to SQL."""

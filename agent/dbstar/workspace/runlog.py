@@ -1,0 +1,224 @@
+"""The SQLite log of every run: question, events, prompts, replies and answer."""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime as dt
+import json
+import sqlite3
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from dbstar.answer import Answer, Citation, Step, Usage
+from dbstar.core.errors import DbstarError
+from dbstar.core.events import Event
+from dbstar.core.findings import Check, Finding
+from dbstar.core.jsonable import encodable, to_jsonable
+
+FORMAT_VERSION = 1
+_SCHEMA = (
+    """CREATE TABLE runs (
+        position INTEGER PRIMARY KEY AUTOINCREMENT,
+        run_id TEXT NOT NULL UNIQUE,
+        started_at TEXT NOT NULL,
+        question TEXT NOT NULL,
+        status TEXT NOT NULL,
+        answered_by TEXT,
+        saved_name TEXT,
+        basis TEXT NOT NULL DEFAULT '',
+        text TEXT NOT NULL DEFAULT '',
+        answer TEXT
+    )""",
+    "CREATE INDEX runs_by_saved_name ON runs (saved_name, position)",
+    """CREATE TABLE events (
+        run_id TEXT NOT NULL REFERENCES runs (run_id) ON DELETE CASCADE,
+        kind TEXT NOT NULL,
+        message TEXT NOT NULL,
+        step INTEGER,
+        data TEXT NOT NULL
+    )""",
+    "CREATE INDEX events_by_run ON events (run_id)",
+)
+# Cell types that JSON lacks are stored as {"$": [tag, text]}, so that they come back as they were.
+_CELL_TYPES: dict[str, tuple[type, Any]] = {
+    "decimal": (Decimal, Decimal),
+    "timestamp": (dt.datetime, dt.datetime.fromisoformat),
+    "date": (dt.date, dt.date.fromisoformat),
+    "time": (dt.time, dt.time.fromisoformat),
+    "bytes": (bytes, bytes.fromhex),
+}
+
+
+@dataclass
+class RunSummary:
+    run_id: str
+    started_at: str
+    question: str
+    status: str
+    """An answer's status, or else `unfinished`, `cancelled` or `failed`."""
+    answered_by: str | None
+    saved_name: str | None
+    basis: str
+    text: str
+
+
+_SUMMARY = f"SELECT {', '.join(field.name for field in dataclasses.fields(RunSummary))} FROM runs"
+
+
+class RunLog:
+    """Each write is its own transaction, so a kill loses nothing that came before it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        # A failure is reported, with advice, on opening.
+        with suppress(OSError):
+            path.touch(mode=0o600)
+        with self._open() as database:
+            if database.execute("PRAGMA user_version").fetchone()[0] == 0:
+                self._create(database)
+            version = database.execute("PRAGMA user_version").fetchone()[0]
+        if version != FORMAT_VERSION:
+            raise DbstarError(
+                f"{path} has format version {version}, which this dbstar can't read; upgrade dbstar."
+            )
+
+    @staticmethod
+    def _create(database: sqlite3.Connection) -> None:
+        database.execute("BEGIN IMMEDIATE")
+        if database.execute("PRAGMA user_version").fetchone()[0] == 0:
+            for statement in _SCHEMA:
+                database.execute(statement)
+            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        database.execute("COMMIT")
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self._path, timeout=60, isolation_level=None)) as database:
+                database.execute("PRAGMA foreign_keys = ON")
+                yield database
+        except sqlite3.DatabaseError as error:
+            raise DbstarError(
+                f"The run log {self._path} can't be used ({error}); move it aside, or set DBSTAR_HOME."
+            ) from None
+
+    def start(self, run_id: str, question: str, saved_name: str | None = None) -> None:
+        now = dt.datetime.now(dt.UTC).isoformat(timespec="seconds")
+        with self._open() as database:
+            database.execute(
+                "INSERT INTO runs (run_id, started_at, question, status, saved_name)"
+                " VALUES (?, ?, ?, 'unfinished', ?)",
+                (run_id, now, encodable(question), saved_name),
+            )
+
+    def record(self, run_id: str, events: list[Event]) -> None:
+        rows = [
+            (run_id, e.kind, encodable(e.message), e.step, json.dumps(to_jsonable(e.data))) for e in events
+        ]
+        with self._open() as database:
+            database.execute("BEGIN IMMEDIATE")
+            database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", rows)
+            database.execute("COMMIT")
+
+    def finish(self, answer: Answer) -> None:
+        values = (answer.status, answer.answered_by, answer.saved_name, answer.basis, encodable(answer.text))
+        with self._open() as database:
+            database.execute(
+                "UPDATE runs SET status = ?, answered_by = ?, saved_name = ?, basis = ?, text = ?,"
+                " question = ?, answer = ? WHERE run_id = ?",
+                (*values, encodable(answer.question), json.dumps(encode(answer)), answer.run_id),
+            )
+
+    def abandon(self, run_id: str, status: str, reason: str) -> None:
+        with self._open() as database:
+            database.execute(
+                "UPDATE runs SET status = ?, text = ? WHERE run_id = ?", (status, encodable(reason), run_id)
+            )
+
+    def history(self, limit: int = 20, saved_name: str | None = None, offset: int = 0) -> list[RunSummary]:
+        """The newest first."""
+        where, arguments = (" WHERE saved_name = ?", [saved_name]) if saved_name else ("", [])
+        with self._open() as database:
+            rows = database.execute(
+                f"{_SUMMARY}{where} ORDER BY position DESC LIMIT ? OFFSET ?",
+                [*arguments, min(limit, sys.maxsize), offset],
+            )
+            return [RunSummary(*row) for row in rows]
+
+    def summary(self, run_id: str) -> RunSummary:
+        """Find a run by its id, the start of its id, or the word `last`."""
+        with self._open() as database:
+            rows = database.execute(
+                f"{_SUMMARY} WHERE run_id >= ?1 AND run_id < ?1 || '~' LIMIT 2", (encodable(run_id) or "~",)
+            )
+            found = self.history(1) if run_id == "last" else [RunSummary(*row) for row in rows]
+        if len(found) != 1:
+            problem = "Several runs have an id that starts with" if found else "There is no run"
+            raise DbstarError(f"{problem} {run_id!r}; `dbstar history` lists the runs.")
+        return found[0]
+
+    def answer(self, run_id: str) -> Answer:
+        run = self.summary(run_id)
+        with self._open() as database:
+            (stored,) = database.execute("SELECT answer FROM runs WHERE run_id = ?", (run.run_id,)).fetchone()
+        if stored is None:
+            raise DbstarError(f"Run {run.run_id} has no answer, as it is {run.status}. {run.text}".strip())
+        return decode_answer(json.loads(stored, object_hook=decode_cell))
+
+    def events(self, run_id: str) -> list[Event]:
+        run_id = self.summary(run_id).run_id
+        with self._open() as database:
+            rows = database.execute(
+                "SELECT kind, message, step, data FROM events WHERE run_id = ? ORDER BY rowid", (run_id,)
+            )
+            return [Event(kind, message, step, json.loads(data)) for kind, message, step, data in rows]
+
+    def prune(self, older_than_days: float) -> int:
+        """Delete old runs, but never a saved question's latest answer or a run that may be going on."""
+        cutoff, yesterday = (
+            (dt.datetime.now(dt.UTC) - dt.timedelta(days=days)).isoformat(timespec="seconds")
+            for days in (min(older_than_days, 100_000), 1)
+        )
+        with self._open() as database:
+            deleted = database.execute(
+                "DELETE FROM runs WHERE started_at <= ? AND (status <> 'unfinished' OR started_at <= ?)"
+                " AND position NOT IN (SELECT max(position) FROM runs"
+                " WHERE saved_name IS NOT NULL AND answer IS NOT NULL GROUP BY saved_name)",
+                (cutoff, yesterday),
+            ).rowcount
+            # Deleted rows stay readable in the file until it is rewritten.
+            database.execute("VACUUM")
+        return deleted
+
+
+def encode(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return {field.name: encode(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if isinstance(value, list | tuple):
+        return [encode(item) for item in value]
+    if isinstance(value, dict):
+        return {"$": ["map", [[str(key), encode(item)] for key, item in value.items()]]}
+    for tag, (kind, _) in _CELL_TYPES.items():
+        if isinstance(value, kind):
+            return {"$": [tag, str(value) if tag == "decimal" else to_jsonable(value)]}
+    return value if isinstance(value, float) else to_jsonable(value)
+
+
+def decode_cell(stored: dict[str, Any]) -> Any:
+    if "$" not in stored:
+        return stored
+    tag, content = stored["$"]
+    return dict(content) if tag == "map" else _CELL_TYPES[tag][1](content)
+
+
+def decode_answer(stored: dict[str, Any]) -> Answer:
+    for name, shape in {"steps": Step, "citations": Citation, "checks": Check, "findings": Finding}.items():
+        stored[name] = [shape(**item) for item in stored[name]]
+    for finding in stored["findings"]:
+        finding.quotes = [tuple(source) for source in finding.quotes]
+    return Answer(**stored | {"usage": Usage(**stored["usage"])})
