@@ -26,8 +26,8 @@ from dbstar.probes.filters import absent_value, contradiction, loose_or, missed_
 from dbstar.probes.joins import fan_out, join_columns, join_condition, lost_rows, outer_join_undone
 from dbstar.probes.nulls import dropped_nulls, not_in_nulls, null_comparison, nulls_first
 from dbstar.probes.probe import CannotTell, Context, Probe
-from dbstar.probes.reading.blocks import Statement
 from dbstar.probes.result import duplicate_rows, empty_result, runs, ties_at_cut, unordered_limit
+from dbstar.sql.analysis.blocks import Statement
 from dbstar.sql.query import Query
 from dbstar.warehouse.base import Result, Warehouse
 from dbstar_profiling.catalog import QueryError

@@ -12,9 +12,9 @@ from sqlglot import exp
 
 from dbstar.core.errors import LimitExceeded
 from dbstar.core.findings import Finding, Severity
-from dbstar.probes.reading.blocks import Block, Statement
-from dbstar.probes.reading.expressions import unwrap
-from dbstar.probes.reading.lineage import BaseColumn
+from dbstar.sql.analysis.blocks import Block, Statement
+from dbstar.sql.analysis.expressions import unwrap
+from dbstar.sql.analysis.lineage import BaseColumn
 from dbstar.sql.query import Query
 from dbstar.sql.render import render
 from dbstar.warehouse.base import Result, Warehouse

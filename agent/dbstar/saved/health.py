@@ -16,9 +16,9 @@ from dbstar.loop.state import Attempt
 from dbstar.probes.dates.calendar_units import DAY, as_moment
 from dbstar.probes.dates.periods import Period, periods
 from dbstar.probes.probe import CannotTell, Context
-from dbstar.probes.reading.blocks import Statement
 from dbstar.saved.drift import DATA_DRIFT, STALE_SOURCE, find_table
 from dbstar.saved.recipe import Health, KnownTable
+from dbstar.sql.analysis.blocks import Statement
 from dbstar.workspace import Workspace
 from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import QueryError, Table, quote

@@ -13,10 +13,10 @@ from dbstar.dbt_tools.survey.survey import Survey
 from dbstar.probes.joins.links import links
 from dbstar.probes.joins.repeats import grains_of, is_repeated
 from dbstar.probes.probe import EVIDENCE_ROWS, CannotTell, Context
-from dbstar.probes.reading.blocks import Source, Statement
-from dbstar.probes.reading.expressions import value_columns
 from dbstar.probes.reading.rows import rows_of
 from dbstar.probes.wording import label
+from dbstar.sql.analysis.blocks import Source, Statement
+from dbstar.sql.analysis.expressions import value_columns
 from dbstar.sql.query import Query
 
 _MEND = "Reduce it to one row for each first, or join on its whole key."

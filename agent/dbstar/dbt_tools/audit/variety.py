@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dbstar.dbt_tools.survey.findings import ModelFinding
 from dbstar.dbt_tools.survey.subject import Subject
 from dbstar.dbt_tools.survey.vocabulary import is_optional
-from dbstar.probes.reading.blocks import Statement
-from dbstar.probes.reading.expressions import is_constant
-from dbstar.probes.reading.lineage import trace
 from dbstar.probes.wording import shown
+from dbstar.sql.analysis.blocks import Statement
+from dbstar.sql.analysis.expressions import is_constant
+from dbstar.sql.analysis.lineage import trace
 from dbstar_profiling.catalog import quote
 from dbstar_profiling.scan.source import is_comparable
 from dbstar_profiling.words import counted

@@ -14,9 +14,9 @@ from dbstar.dbt_tools.survey.claims import columns_in, folded
 from dbstar.dbt_tools.survey.expectation import Expectation, broken, named
 from dbstar.dbt_tools.survey.subject import Subject
 from dbstar.dbt_tools.survey.vocabulary import is_label, is_snapshot, validity_start
-from dbstar.probes.reading.blocks import Block, Statement
-from dbstar.probes.reading.expressions import unwrap
-from dbstar.probes.reading.lineage import definition
+from dbstar.sql.analysis.blocks import Block, Statement
+from dbstar.sql.analysis.expressions import unwrap
+from dbstar.sql.analysis.lineage import definition
 from dbstar_profiling.joins.names import ownership
 from dbstar_profiling.naming import read_names
 from dbstar_profiling.profile import ColumnProfile

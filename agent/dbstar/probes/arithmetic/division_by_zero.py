@@ -10,10 +10,10 @@ from sqlglot import exp
 
 from dbstar.core.findings import Finding
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.expressions import conjuncts, is_constant, number, window_of
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.expressions import conjuncts, is_constant, number, window_of
 from dbstar_profiling.words import counted
 
 Subject = tuple[Block, exp.Binary]

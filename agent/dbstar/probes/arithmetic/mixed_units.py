@@ -9,12 +9,12 @@ from sqlglot import exp
 from dbstar.core.findings import Finding
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates, group_by
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.expressions import value_columns
 from dbstar.probes.reading.leaders import partition_by
-from dbstar.probes.reading.lineage import BaseColumn, Origin, base_columns, branches_of, trace
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label, listed, shown, vocabulary, words
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.expressions import value_columns
+from dbstar.sql.analysis.lineage import BaseColumn, Origin, base_columns, branches_of, trace
 from dbstar_profiling.words import split_name
 
 Subject = tuple[Aggregate, Origin]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.expressions import as_ratio, core, is_constant, outcomes
-from dbstar.probes.reading.lineage import Origin, trace
 from dbstar.probes.wording import vocabulary, words
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.expressions import as_ratio, core, is_constant, outcomes
+from dbstar.sql.analysis.lineage import Origin, trace
 
 RATES = {"rate", "ratio", "pct", "percent", "percentage", "avg", "average", "mean"}
 _AMOUNTS = vocabulary("amount amt count total sum hourly daily nightly rental room pay day")

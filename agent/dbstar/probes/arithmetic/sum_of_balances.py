@@ -11,9 +11,9 @@ from dbstar.probes.arithmetic.quantities import quantity
 from dbstar.probes.joins.relations import name_of
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates, group_by
-from dbstar.probes.reading.lineage import BaseColumn, Origin
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label, vocabulary, words
+from dbstar.sql.analysis.lineage import BaseColumn, Origin
 from dbstar_profiling.words import split_name
 
 Subject = tuple[Aggregate, Origin, exp.Expr, Sequence[exp.Expr]]

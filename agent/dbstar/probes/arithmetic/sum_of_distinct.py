@@ -10,9 +10,9 @@ from dbstar.core.findings import Finding
 from dbstar.probes.joins.repeats import Grain, grains_of
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, group_by
-from dbstar.probes.reading.expressions import value_columns, window_of
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label
+from dbstar.sql.analysis.expressions import value_columns, window_of
 from dbstar_profiling.words import counted
 
 Subject = tuple[Aggregate, exp.Expr, list[Grain]]

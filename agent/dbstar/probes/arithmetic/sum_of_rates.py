@@ -10,9 +10,9 @@ from dbstar.core.findings import Finding
 from dbstar.probes.arithmetic.quantities import RATES, is_conversion, is_stored_rate, quantity, ratio_parts
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates, group_by
-from dbstar.probes.reading.lineage import Origin
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label, shown, words
+from dbstar.sql.analysis.lineage import Origin
 
 Subject = tuple[Aggregate, Origin]
 

@@ -10,12 +10,12 @@ from dbstar.core.findings import Finding
 from dbstar.probes.arithmetic.quantities import is_conversion, quantity, ratio_parts
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates
-from dbstar.probes.reading.expressions import number
 from dbstar.probes.reading.leaders import partition_by, ranked_sql
-from dbstar.probes.reading.lineage import Origin, base_columns
-from dbstar.probes.reading.ranking import Ranking, rankings
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label, shown
+from dbstar.sql.analysis.expressions import number
+from dbstar.sql.analysis.lineage import Origin, base_columns
+from dbstar.sql.analysis.ranking import Ranking, rankings
 
 Subject = tuple[Ranking | Aggregate, Origin, exp.Expr]
 

@@ -13,13 +13,13 @@ from dbstar.core.findings import Finding
 from dbstar.probes.dates.calendar_units import DAY, MONTHS, as_moment, floor, ordinal
 from dbstar.probes.dates.periods import dated
 from dbstar.probes.probe import CannotTell, Context, Probe
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.expressions import window_of
 from dbstar.probes.reading.leaders import partition_by
-from dbstar.probes.reading.lineage import base_columns, trace
-from dbstar.probes.reading.ranking import sort_keys
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label, shown, words
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.expressions import window_of
+from dbstar.sql.analysis.lineage import base_columns, trace
+from dbstar.sql.analysis.ranking import sort_keys
 
 Subject = tuple[Block, exp.Window, list[exp.Expr]]
 

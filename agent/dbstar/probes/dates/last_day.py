@@ -10,12 +10,12 @@ from dbstar.core.findings import Finding
 from dbstar.probes.dates.calendar_units import DAY, floor
 from dbstar.probes.dates.periods import date_constraints, moment_of
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.constraints import Constraint
-from dbstar.probes.reading.expressions import is_constant
-from dbstar.probes.reading.lineage import base_column
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.constraints import Constraint
+from dbstar.sql.analysis.expressions import is_constant
+from dbstar.sql.analysis.lineage import base_column
 from dbstar_profiling.words import counted
 
 Subject = tuple[Block, Constraint]

@@ -12,10 +12,10 @@ from sqlglot import exp
 
 from dbstar.probes.dates.calendar_units import DAY, MONTHS, UNITS, as_moment, ceiling, following
 from dbstar.probes.probe import Context
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.constraints import Constraint, constraints
-from dbstar.probes.reading.expressions import conjuncts, number
-from dbstar.probes.reading.lineage import BaseColumn, Origin, trace
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.constraints import Constraint, constraints
+from dbstar.sql.analysis.expressions import conjuncts, number
+from dbstar.sql.analysis.lineage import BaseColumn, Origin, trace
 from dbstar_profiling.catalog import quote
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")

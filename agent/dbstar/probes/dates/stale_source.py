@@ -9,7 +9,7 @@ from dbstar.core.findings import Finding
 from dbstar.probes.dates.calendar_units import DAY, following
 from dbstar.probes.dates.periods import Period, is_unusual_silence, periods, span_of, span_sql, today_of
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.reading.lineage import BaseColumn
+from dbstar.sql.analysis.lineage import BaseColumn
 from dbstar_profiling.catalog import Table
 from dbstar_profiling.words import counted
 

@@ -21,11 +21,11 @@ from dbstar.probes.dates.periods import (
     today_of,
 )
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.expressions import window_of
-from dbstar.probes.reading.lineage import BaseColumn, trace
-from dbstar.probes.reading.ranking import rankings, sort_keys
 from dbstar.probes.reading.rows import Rows
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.expressions import window_of
+from dbstar.sql.analysis.lineage import BaseColumn, trace
+from dbstar.sql.analysis.ranking import rankings, sort_keys
 from dbstar_profiling.words import split_name
 
 Grouping = tuple[Block, Dated]

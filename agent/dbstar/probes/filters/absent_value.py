@@ -18,8 +18,8 @@ from dbstar.probes.filters.values import (
     tidy,
 )
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
-from dbstar.probes.reading.lineage import BaseColumn
 from dbstar.probes.wording import listed, shown
+from dbstar.sql.analysis.lineage import BaseColumn
 from dbstar_profiling.catalog import quote, text_literal
 from dbstar_profiling.words import counted
 

@@ -10,12 +10,12 @@ from sqlglot import exp
 
 from dbstar.core.findings import Finding
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.constraints import Constraint, constraints
-from dbstar.probes.reading.expressions import conjuncts, disjuncts, number, unwrap
-from dbstar.probes.reading.lineage import trace
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.constraints import Constraint, constraints
+from dbstar.sql.analysis.expressions import conjuncts, disjuncts, number, unwrap
+from dbstar.sql.analysis.lineage import trace
 
 Subject = tuple[Block, list[Constraint], bool]
 

@@ -8,10 +8,10 @@ from sqlglot import exp
 
 from dbstar.core.findings import Finding
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.expressions import conjuncts, disjuncts, own_columns
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.expressions import conjuncts, disjuncts, own_columns
 
 Subject = tuple[Block, exp.Expr, exp.Expr]
 

@@ -20,10 +20,10 @@ from dbstar.probes.filters.values import (
 )
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import group_by
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.lineage import BaseColumn, base_column
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import listed, shown
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.lineage import BaseColumn, base_column
 from dbstar_profiling.catalog import text_literal
 from dbstar_profiling.words import counted
 

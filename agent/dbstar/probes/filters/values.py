@@ -10,10 +10,10 @@ from typing import Any
 from sqlglot import exp
 
 from dbstar.probes.probe import Context
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.expressions import is_constant, is_negated, outcomes, unwrap
-from dbstar.probes.reading.lineage import BaseColumn, base_columns, trace
 from dbstar.probes.reading.rows import Rows
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.expressions import is_constant, is_negated, outcomes, unwrap
+from dbstar.sql.analysis.lineage import BaseColumn, base_columns, trace
 from dbstar_profiling.catalog import quote, text_literal
 
 _LISTED_VALUES = 2000

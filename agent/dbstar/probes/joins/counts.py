@@ -10,9 +10,9 @@ from dbstar.core.findings import Finding, Severity
 from dbstar.probes.joins.repeats import Grain, Repeats, all_grains, measure, proven_single
 from dbstar.probes.probe import Context
 from dbstar.probes.reading.aggregates import Aggregate, aggregates
-from dbstar.probes.reading.blocks import Source
-from dbstar.probes.reading.expressions import value_columns
 from dbstar.probes.wording import label
+from dbstar.sql.analysis.blocks import Source
+from dbstar.sql.analysis.expressions import value_columns
 from dbstar_profiling.words import split_name, stem
 
 _COUNTING_WORDS = {"count", "cnt", "total", "n", "num", "number", "of", "col"}

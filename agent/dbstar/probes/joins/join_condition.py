@@ -12,10 +12,10 @@ from dbstar.probes.joins.links import connected
 from dbstar.probes.joins.relations import joins_between, likely_condition
 from dbstar.probes.joins.repeats import all_grains
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.reading.blocks import Block, Source
 from dbstar.probes.reading.rows import rows_of
-from dbstar.probes.reading.uniqueness import is_key
 from dbstar.probes.wording import listed
+from dbstar.sql.analysis.blocks import Block, Source
+from dbstar.sql.analysis.uniqueness import is_key
 from dbstar_profiling.catalog import Table
 from dbstar_profiling.words import counted
 

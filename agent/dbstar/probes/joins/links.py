@@ -9,10 +9,10 @@ from sqlglot import exp
 
 from dbstar.probes.joins.relations import column_pairs, known_joins
 from dbstar.probes.probe import Context
-from dbstar.probes.reading.blocks import Block, Source
-from dbstar.probes.reading.expressions import conjuncts, disjuncts, unwrap
-from dbstar.probes.reading.lineage import BaseColumn, Origin, trace
 from dbstar.probes.wording import label
+from dbstar.sql.analysis.blocks import Block, Source
+from dbstar.sql.analysis.expressions import conjuncts, disjuncts, unwrap
+from dbstar.sql.analysis.lineage import BaseColumn, Origin, trace
 from dbstar_profiling.profile import Join
 
 

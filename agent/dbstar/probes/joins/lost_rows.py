@@ -13,13 +13,13 @@ from dbstar.probes.joins.links import Link, connected, known_join, links
 from dbstar.probes.joins.relations import is_own_id
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import aggregates
-from dbstar.probes.reading.blocks import Block, Source
-from dbstar.probes.reading.expressions import core, value_columns
-from dbstar.probes.reading.ranking import sort_keys
 from dbstar.probes.reading.rows import rows_of
-from dbstar.probes.reading.terms import terms
-from dbstar.probes.reading.uniqueness import is_key
 from dbstar.probes.wording import label, percent
+from dbstar.sql.analysis.blocks import Block, Source
+from dbstar.sql.analysis.expressions import core, value_columns
+from dbstar.sql.analysis.ranking import sort_keys
+from dbstar.sql.analysis.terms import terms
+from dbstar.sql.analysis.uniqueness import is_key
 
 _SLIGHT = 0.001
 """A loss below this share is a note."""

@@ -12,11 +12,11 @@ from dbstar.core.findings import Finding
 from dbstar.probes.joins.links import known_join, links
 from dbstar.probes.joins.relations import is_own_id
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.reading.blocks import Block, Source
-from dbstar.probes.reading.expressions import conjuncts, disjuncts, is_negated, unwrap
-from dbstar.probes.reading.lineage import Path, trace
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label, listed
+from dbstar.sql.analysis.blocks import Block, Source
+from dbstar.sql.analysis.expressions import conjuncts, disjuncts, is_negated, unwrap
+from dbstar.sql.analysis.lineage import Path, trace
 
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Like, exp.ILike, exp.Between, exp.In)
 _ABSORBS_NULL = (

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from dbstar.core.errors import LimitExceeded
 from dbstar.probes.probe import Context
-from dbstar.probes.reading.lineage import BaseColumn
+from dbstar.sql.analysis.lineage import BaseColumn
 from dbstar_profiling.catalog import Table
 from dbstar_profiling.naming import Name, read_names
 from dbstar_profiling.profile import Join

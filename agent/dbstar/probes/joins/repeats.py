@@ -11,13 +11,13 @@ from sqlglot import exp
 from dbstar.core.findings import Finding, Severity
 from dbstar.probes.probe import EVIDENCE_ROWS, CannotTell, Context
 from dbstar.probes.reading.aggregates import Aggregate, group_by
-from dbstar.probes.reading.blocks import Block, Source
-from dbstar.probes.reading.expressions import joined_text, value_columns
-from dbstar.probes.reading.lineage import Hop, Path, definition
 from dbstar.probes.reading.rows import Rows
-from dbstar.probes.reading.terms import Term
-from dbstar.probes.reading.uniqueness import fixed_sources
 from dbstar.probes.wording import listed
+from dbstar.sql.analysis.blocks import Block, Source
+from dbstar.sql.analysis.expressions import joined_text, value_columns
+from dbstar.sql.analysis.lineage import Hop, Path, definition
+from dbstar.sql.analysis.terms import Term
+from dbstar.sql.analysis.uniqueness import fixed_sources
 from dbstar_profiling.catalog import QueryError
 
 _MAX_CHOICES = 64

@@ -10,10 +10,10 @@ from dbstar.core.findings import Finding
 from dbstar.probes.nulls.nullable import can_be_null
 from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.aggregates import aggregates
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.expressions import conjuncts, is_constant, is_negated, number, outcomes, unwrap
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.expressions import conjuncts, is_constant, is_negated, number, outcomes, unwrap
 
 Subject = tuple[Block, exp.Column, list[exp.Expr], list[exp.Expr]]
 """A column, the conditions that exclude values of it, and the others that must hold with them."""

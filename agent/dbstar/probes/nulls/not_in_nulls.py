@@ -10,10 +10,10 @@ from sqlglot import exp
 from dbstar.core.findings import Finding
 from dbstar.probes.nulls.nullable import can_be_null
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.reading.blocks import Block, bare
-from dbstar.probes.reading.expressions import is_negated
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label
+from dbstar.sql.analysis.blocks import Block, bare
+from dbstar.sql.analysis.expressions import is_negated
 from dbstar_profiling.words import counted
 
 Subject = tuple[Block, exp.Expr, exp.Query]

@@ -8,9 +8,9 @@ from sqlglot import exp
 
 from dbstar.core.findings import Finding
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.expressions import is_negated, unwrap
 from dbstar.probes.wording import label
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.expressions import is_negated, unwrap
 
 Subject = tuple[Block, exp.Expr]
 

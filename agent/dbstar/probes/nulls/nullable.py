@@ -5,9 +5,9 @@ from __future__ import annotations
 from sqlglot import exp
 
 from dbstar.probes.probe import Context
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.expressions import unwrap, window_of
-from dbstar.probes.reading.lineage import trace
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.expressions import unwrap, window_of
+from dbstar.sql.analysis.lineage import trace
 
 _STRICT = (exp.Add, exp.Sub, exp.Mul, exp.Neg, exp.Lower, exp.Upper, exp.Abs)
 

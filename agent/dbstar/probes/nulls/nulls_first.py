@@ -8,8 +8,8 @@ from dbstar.core.findings import Finding
 from dbstar.probes.nulls.nullable import can_be_null
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.leaders import part_names, partition_by, ranked_sql
-from dbstar.probes.reading.ranking import Ranking, rankings
 from dbstar.probes.wording import label
+from dbstar.sql.analysis.ranking import Ranking, rankings
 from dbstar_profiling.words import counted
 
 

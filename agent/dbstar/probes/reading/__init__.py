@@ -1,1 +1,1 @@
-"""How probes read a statement, and how they write queries about its rows."""
+"""The queries that probes write about the rows of a statement."""

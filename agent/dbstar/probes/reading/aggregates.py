@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.expressions import unwrap, window_of
 from dbstar.probes.reading.rows import Rows
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.expressions import unwrap, window_of
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from dbstar.probes.reading.ranking import Ranking
 from dbstar.probes.reading.rows import Rows
+from dbstar.sql.analysis.ranking import Ranking
 
 
 def ranked_sql(ranking: Ranking, rows: Rows | None = None, extra: dict[str, exp.Expr] | None = None) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sqlglot import exp
 
-from dbstar.probes.reading.blocks import Block, Source, bare
-from dbstar.probes.reading.expressions import call, conjuncts, has_aggregate, joined_text
-from dbstar.probes.reading.lineage import Path
+from dbstar.sql.analysis.blocks import Block, Source, bare
+from dbstar.sql.analysis.expressions import call, conjuncts, has_aggregate, joined_text
+from dbstar.sql.analysis.lineage import Path
 from dbstar.sql.render import render
 
 

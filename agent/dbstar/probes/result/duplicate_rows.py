@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from dbstar.core.findings import Finding
 from dbstar.probes.joins.repeats import Grain, proven_single
 from dbstar.probes.probe import EVIDENCE_ROWS, CannotTell, Context, Probe
-from dbstar.probes.reading.blocks import Block
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import listed
+from dbstar.sql.analysis.blocks import Block
 
 
 def subjects(context: Context) -> Iterator[Sequence[str] | Block]:

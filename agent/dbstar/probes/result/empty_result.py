@@ -8,10 +8,10 @@ from sqlglot import exp
 
 from dbstar.core.findings import Finding, Severity
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.expressions import is_constant
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label, listed
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.expressions import is_constant
 from dbstar.sql.query import Query
 from dbstar_profiling.words import counted
 

@@ -8,11 +8,11 @@ from sqlglot import exp
 
 from dbstar.core.findings import Finding
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
-from dbstar.probes.reading.expressions import unwrap
 from dbstar.probes.reading.leaders import head_sql, part_names
-from dbstar.probes.reading.lineage import base_columns
-from dbstar.probes.reading.ranking import Ranking, rankings
 from dbstar.probes.wording import label, shown
+from dbstar.sql.analysis.expressions import unwrap
+from dbstar.sql.analysis.lineage import base_columns
+from dbstar.sql.analysis.ranking import Ranking, rankings
 from dbstar_profiling.words import counted
 
 

@@ -8,8 +8,8 @@ from sqlglot import exp
 
 from dbstar.core.findings import Finding
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.reading.blocks import Block, bare, row_limit
 from dbstar.probes.reading.rows import Rows
+from dbstar.sql.analysis.blocks import Block, bare, row_limit
 from dbstar_profiling.words import counted
 
 _COUNTED_UP_TO = 100_000

@@ -9,10 +9,10 @@ from typing import TypeVar
 
 from sqlglot import exp
 
-from dbstar.probes.reading.brackets import remove_join_brackets
-from dbstar.probes.reading.ctes import Ctes
-from dbstar.probes.reading.expressions import conjuncts, has_aggregate, number, own_nodes, unwrap
-from dbstar.probes.reading.parameters import inline_parameters
+from dbstar.sql.analysis.brackets import remove_join_brackets
+from dbstar.sql.analysis.ctes import Ctes
+from dbstar.sql.analysis.expressions import conjuncts, has_aggregate, number, own_nodes, unwrap
+from dbstar.sql.analysis.parameters import inline_parameters
 from dbstar.sql.query import Query, table_name
 from dbstar_profiling.catalog import Table
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from dbstar.probes.reading.blocks import Block, Source, bare
-from dbstar.probes.reading.expressions import core, unwrap
+from dbstar.sql.analysis.blocks import Block, Source, bare
+from dbstar.sql.analysis.expressions import core, unwrap
 from dbstar_profiling.catalog import Column, Table
 
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 
 from sqlglot import exp
 
-from dbstar.probes.reading.blocks import Block, Source, bare
-from dbstar.probes.reading.expressions import conjuncts, disjuncts, number, own_columns, unwrap
-from dbstar.probes.reading.lineage import definition
+from dbstar.sql.analysis.blocks import Block, Source, bare
+from dbstar.sql.analysis.expressions import conjuncts, disjuncts, number, own_columns, unwrap
+from dbstar.sql.analysis.lineage import definition
 from dbstar_profiling.catalog import Table
 
 Keys = Callable[[Table], list[set[str]]]

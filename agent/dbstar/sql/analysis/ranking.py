@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from dbstar.probes.reading.blocks import Block, Statement
-from dbstar.probes.reading.expressions import number, unwrap
-from dbstar.probes.reading.lineage import trace
+from dbstar.sql.analysis.blocks import Block, Statement
+from dbstar.sql.analysis.expressions import number, unwrap
+from dbstar.sql.analysis.lineage import trace
 
 _RANKS = (exp.RowNumber, exp.Rank, exp.DenseRank, exp.FirstValue)
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from dbstar.probes.reading.blocks import Block
-from dbstar.probes.reading.expressions import core, is_constant, outcomes
-from dbstar.probes.reading.lineage import Origin, branches_of
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.expressions import core, is_constant, outcomes
+from dbstar.sql.analysis.lineage import Origin, branches_of
 
 
 @dataclass(frozen=True)

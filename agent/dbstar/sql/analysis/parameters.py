@@ -5,7 +5,7 @@ from __future__ import annotations
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
-from dbstar.probes.reading.expressions import is_constant, own_nodes
+from dbstar.sql.analysis.expressions import is_constant, own_nodes
 
 _LONGEST = 100
 """In nodes. Each CTE of a chain can double a value's length."""

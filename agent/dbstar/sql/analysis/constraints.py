@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from sqlglot import exp
 
-from dbstar.probes.reading.expressions import is_constant, unwrap
+from dbstar.sql.analysis.expressions import is_constant, unwrap
 
 Operator = Literal["in", "not in", "<", "<=", ">", ">=", "null", "not null"]
 
