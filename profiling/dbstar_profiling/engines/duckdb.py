@@ -1,0 +1,28 @@
+from dbstar_profiling.engines.capabilities import Engine
+
+DUCKDB = Engine(
+    name="duckdb",
+    title="DuckDB",
+    is_local=True,
+    ignores_case=True,
+    implied_schema="main",
+    row_id="rowid",
+    dotted_members=True,
+    chained_calls=True,
+    tilde_searches=True,
+    arrow_reads_json=True,
+    misread_functions=frozenset({"DECODE", "REDUCE", "APPLY"}),
+    renames_repeated_columns=True,
+    projections_expand=True,
+    functions_name_their_rows=True,
+    values_columns=("col", 0),
+    edit_distance="LEVENSHTEIN({}, {})",
+    list_length="LEN({})",
+    json_text="CAST(TO_JSON({}) AS VARCHAR)",
+    to_epoch_seconds="EPOCH({})",
+    from_epoch_milliseconds="EPOCH_MS({})",
+    try_parse_time="TRY_STRPTIME({}, {})",
+    count_combinations="COUNT(DISTINCT ({}))",
+    count_bits="BIT_COUNT(BITSTRING_AGG({}, 0, {}))",
+    inline_cte="NOT MATERIALIZED ",
+)
