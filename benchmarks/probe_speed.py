@@ -17,9 +17,9 @@ from pathlib import Path
 
 from datasets import tpch_duckdb
 
+from dbstar.core.meter import Meter
 from dbstar.core.settings import Limits, load_settings
 from dbstar.probes import run_probes
-from dbstar.warehouse.meter import Meter
 from dbstar.workspace import Workspace
 
 TARGET = 2.0

@@ -22,12 +22,12 @@ from datasets import Database, questions
 from faults import FAULTS, Seeding
 
 from dbstar.core.errors import LimitExceeded
+from dbstar.core.meter import Meter
 from dbstar.core.settings import Limits, load_settings
 from dbstar.probes import ProbeReport, run_probes
 from dbstar.sql.query import Query
 from dbstar.sql.render import render
 from dbstar.warehouse.base import Result
-from dbstar.warehouse.meter import Meter
 from dbstar.workspace import Workspace
 from dbstar_profiling.catalog import QueryError
 

@@ -14,14 +14,14 @@ if TYPE_CHECKING:
     from dbstar.core.errors import Cancelled, DbstarError
     from dbstar.core.events import Event
     from dbstar.core.findings import Finding
-    from dbstar.warehouse.meter import Cancellation
+    from dbstar.core.meter import Cancellation
 
 __all__ = ["Agent", "Answer", "Cancellation", "Cancelled", "DbstarError", "Event", "Finding"]
 
 _HOMES = {
     "Agent": "agent",
     "Answer": "answer",
-    "Cancellation": "warehouse.meter",
+    "Cancellation": "core.meter",
     "Cancelled": "core.errors",
     "DbstarError": "core.errors",
     "Event": "core.events",

@@ -9,9 +9,9 @@ import time
 import pytest
 
 from dbstar.core.errors import Cancelled, DbstarError
+from dbstar.core.meter import Meter, metered
 from dbstar.core.settings import load_settings
 from dbstar.dbt.project import DbtProject
-from dbstar.warehouse.meter import Meter, metered
 
 PROFILE = """
 shop:

@@ -7,9 +7,9 @@ import duckdb
 import pytest
 
 from dbstar.core.errors import Cancelled
+from dbstar.core.meter import Meter
 from dbstar.core.settings import Access, Limits, load_settings
 from dbstar.warehouse.base import Result
-from dbstar.warehouse.meter import Meter
 from dbstar.workspace import Workspace
 from dbstar_profiling.metadata import Metadata, TableMetadata
 from tests.probes.cases import CAUGHT, ORDER_ITEMS, QUIET

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dbstar.core.errors import LimitExceeded
+from dbstar.core.meter import Meter, metered
 from dbstar.core.settings import Limits
-from dbstar.warehouse.meter import Meter, metered
 from dbstar_profiling.metadata import ColumnMetadata, Metadata, Metric, TableMetadata
 from dbstar_profiling.parallel import in_parallel
 

@@ -7,8 +7,8 @@ import pytest
 
 from dbstar import Agent, DbstarError
 from dbstar.answer import PlannedStep
-from dbstar.saved.step_text import used_steps
 from dbstar.saved.timeless import frozen_dates, timeless
+from dbstar.sql.step_text import used_steps
 from tests.saved.helpers import BY_REGION, JOINED, TOTAL, blockers, change, edit, saved, text_of
 from tests.scripted_model import code, step
 from tests.shop import ORDERS, TODAY

@@ -14,8 +14,8 @@ import pytest
 
 import dbstar
 from dbstar.core.errors import Cancelled, LimitExceeded
+from dbstar.core.meter import Meter
 from dbstar.core.settings import Limits
-from dbstar.warehouse.meter import Meter
 from dbstar.warehouse.snowflake.credentials import from_connection_name
 from dbstar_profiling.catalog import QueryError
 from tests.snowflake.server import shared_server

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from dbstar.core.errors import LimitExceeded
+from dbstar.core.meter import Meter, metered
 from dbstar.core.settings import Limits
-from dbstar.warehouse.meter import Meter, metered
 from tests.snowflake.server import failure, rows
 
 ORDERS = "SELECT COUNT(*) FROM store.public.orders"

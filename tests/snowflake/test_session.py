@@ -6,8 +6,8 @@ from decimal import Decimal
 import pytest
 
 from dbstar.core.errors import Cancelled, DbstarError, LimitExceeded
+from dbstar.core.meter import Meter, metered
 from dbstar.core.settings import Limits, Settings
-from dbstar.warehouse.meter import Meter, metered
 from dbstar.warehouse.snowflake import open_snowflake
 from dbstar_profiling.catalog import QueryError
 from tests.snowflake.server import ABORT, LOGIN, failure, rows

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from html import escape
 
-from dbstar.answer import Answer
+from dbstar.answer.record import AnswerRecord
 from dbstar.core.numbers import format_rows
 
 _SHOWN_ROWS = 20
 
 
-def answer_html(answer: Answer) -> str:
+def answer_html(answer: AnswerRecord) -> str:
     colour = "#16794c" if answer.status == "verified" else "#b45309"
     status = escape(answer.status.replace("_", " ").upper())
     parts = [
@@ -33,7 +33,7 @@ def _items(texts: list[str]) -> str:
     return f"<ul>{''.join(f'<li>{escape(text)}</li>' for text in texts)}</ul>" if texts else ""
 
 
-def _table(answer: Answer) -> str:
+def _table(answer: AnswerRecord) -> str:
     if not answer.columns:
         return ""
     lines = ["".join(f"<th>{escape(name)}</th>" for name in answer.columns)]

@@ -34,14 +34,14 @@ def answer_question(run: Run) -> Answer:
     if not request.follows and not request.thorough and (saved := answer_from_saved(run)):
         return saved
     try:
-        if workspace.model is None:
+        if workspace.llm is None:
             return _answer_without_model(run)
         from dbstar.loop.dsstar import answer_with_model
 
         return answer_with_model(run)
     except LimitExceeded as error:
         return no_result(
-            run, "model" if workspace.model else "built-in", [Finding("limit", "error", str(error))]
+            run, "model" if workspace.llm else "built-in", [Finding("limit", "error", str(error))]
         )
 
 

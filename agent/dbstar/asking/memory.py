@@ -38,7 +38,7 @@ def answer_from_saved(run: Run) -> Answer | None:
     same.sort(key=lambda summary: summary.verified_at or "", reverse=True)
     for saved, recipe in _usable(same, workspace):
         # Guidelines that code can't apply need the model.
-        if workspace.model and request.guidelines not in (None, recipe.guidelines):  # noqa: SIM102
+        if workspace.llm and request.guidelines not in (None, recipe.guidelines):  # noqa: SIM102
             if read_guidelines(request.guidelines) == Style():
                 continue
         from dbstar.saved.running import run_saved

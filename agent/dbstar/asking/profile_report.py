@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 from dbstar.answer import Usage
 from dbstar.core.errors import DbstarError, LimitExceeded
 from dbstar.core.jsonable import to_jsonable
+from dbstar.core.meter import current_meter
 from dbstar.core.settings import Limits, name_matches
-from dbstar.warehouse.meter import current_meter
 from dbstar_profiling.catalog import Catalog
 from dbstar_profiling.profile import Join, Profile, TableProfile
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
-from dbstar.warehouse.meter import current_meter
+from dbstar.core.meter import current_meter
 
 Value = TypeVar("Value")
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from dbstar.core.errors import DbstarError
-from dbstar.warehouse.meter import current_meter
+from dbstar.core.meter import current_meter
 
 # On an interrupt dbt cancels its warehouse queries, which would otherwise go on costing money.
 _GRACE_SECONDS = 3

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import cast
 
 from dbstar.core.errors import DbstarError, LimitExceeded
+from dbstar.core.meter import current_meter
 from dbstar.dbt.project import DbtOptions
 from dbstar.doctor.features import FEATURES
 from dbstar.doctor.report import Report, some
 from dbstar.doctor.setup_sql import reader_sql, scratch_sql
-from dbstar.warehouse.meter import current_meter
 from dbstar.warehouse.snowflake.estimate import explain
 from dbstar.warehouse.snowflake.grants import WriteAccess, write_access
 from dbstar.warehouse.snowflake.show import stored_name

@@ -47,7 +47,7 @@ def evaluate(
 ) -> Evaluation:
     if is_results_file(path):
         return read_results(path)
-    if baseline and workspace.model is None:
+    if baseline and workspace.llm is None:
         raise DbstarError("--baseline needs a model; set one with --model or DBSTAR_MODEL.")
     cases = read_cases(path)[:limit]
     results_path = _results_path(workspace, path, cases, baseline, as_of, restart)

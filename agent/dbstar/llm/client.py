@@ -16,8 +16,8 @@ import openai
 from dbstar.core.background import in_background
 from dbstar.core.errors import ModelError
 from dbstar.core.jsonable import encodable
+from dbstar.core.meter import current_meter
 from dbstar.llm.replies import Reply, UnreadableReply
-from dbstar.warehouse.meter import current_meter
 
 Typed = TypeVar("Typed", bound=Reply)
 Message = dict[str, str]

@@ -68,7 +68,7 @@ def _consult(run: Run, axis: str, prompt: str) -> Review | str:
     """The review, or why there is none."""
     system = instructions("critic", CRITIC_PREFIX + axis)
     try:
-        return run.consult(f"Critic ({axis})", system, prompt, Review, run.workspace.critic_model)
+        return run.consult(f"Critic ({axis})", system, prompt, Review, run.workspace.critic_llm)
     except UnreadableReply as error:
         return f"The critic's reply couldn't be read: {error}."
     except (ModelError, LimitExceeded) as error:

@@ -11,7 +11,7 @@ from dbstar.answer import Answer, Usage
 from dbstar.core.background import in_parallel
 from dbstar.core.errors import LimitExceeded
 from dbstar.core.events import EventKind
-from dbstar.warehouse.meter import Meter
+from dbstar.core.meter import Meter
 from dbstar.workspace.run import Request, Run
 
 Work = Callable[[Run], Answer]

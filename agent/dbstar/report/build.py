@@ -23,7 +23,7 @@ def make_report(run: Run) -> Report:
     reports = []
 
     def work(run: Run) -> Answer:
-        has_model = run.workspace.model is not None
+        has_model = run.workspace.llm is not None
         report = compose(
             run, "model" if has_model else "built-in", _with_model if has_model else _without_model
         )

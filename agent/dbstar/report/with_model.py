@@ -162,7 +162,7 @@ class _Authors:
             untrusted("draft summary", "\n".join(numbered)),
         )
         review = run.consult(
-            "Reviewer", instructions("report_reviewer"), prompt, Review, run.workspace.critic_model
+            "Reviewer", instructions("report_reviewer"), prompt, Review, run.workspace.critic_llm
         )
         self._report.summary = [each for at, (each, _) in enumerate(draft, 1) if at in review.supported]
         rejected = [

@@ -18,9 +18,9 @@ from dbstar.present.wording.template import REFERENCE, Cells
 from dbstar.saved import drift
 from dbstar.saved.health import measure_health
 from dbstar.saved.recipe import Recipe, Verification
-from dbstar.saved.step_text import used_steps
 from dbstar.saved.timeless import frozen_dates, timeless
 from dbstar.saved.waivers import kept_waivers
+from dbstar.sql.step_text import used_steps
 from dbstar.workspace import Workspace
 from dbstar.workspace.run import Request, Run, read_date
 

@@ -13,9 +13,9 @@ from sqlglot.optimizer.scope import Scope, traverse_scope
 from dbstar.answer import PlannedStep
 from dbstar.saved.drift import find_table, gone_columns, new_columns
 from dbstar.saved.recipe import Recipe
-from dbstar.saved.step_text import Edit, edited
 from dbstar.sql.guard import parse_select
 from dbstar.sql.render import identifier, render
+from dbstar.sql.step_text import Edit, edited
 from dbstar_profiling.catalog import Catalog, Column, Table, kind_of
 
 _LEAST_LIKENESS = 0.5

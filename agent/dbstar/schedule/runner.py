@@ -11,6 +11,7 @@ from dbstar.answer import Answer
 from dbstar.core.errors import Cancelled, DbstarError
 from dbstar.core.events import Event, Listener
 from dbstar.core.findings import Check, Finding
+from dbstar.core.meter import Cancellation
 from dbstar.core.yaml_file import Malformed
 from dbstar.saved.cron import Schedule
 from dbstar.saved.drift import find_table
@@ -22,7 +23,6 @@ from dbstar.schedule.alerts import evaluate
 from dbstar.schedule.delivery import Courier, readable_rules
 from dbstar.schedule.state import Outcome, Slots, State
 from dbstar.schedule.webhook import AlertOptions, url_for
-from dbstar.warehouse.meter import Cancellation
 from dbstar.workspace import Workspace
 from dbstar.workspace.run import Request, Run
 

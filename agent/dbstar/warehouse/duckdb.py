@@ -19,9 +19,9 @@ import duckdb
 
 from dbstar.core.background import in_background
 from dbstar.core.errors import DbstarError, LimitExceeded
+from dbstar.core.meter import current_meter
 from dbstar.core.settings import Access
 from dbstar.warehouse.base import Result, Warehouse
-from dbstar.warehouse.meter import current_meter
 from dbstar_profiling.catalog import (
     Catalog,
     Column,

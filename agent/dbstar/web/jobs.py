@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from dbstar.core.errors import Cancelled, DbstarError, LimitExceeded
 from dbstar.core.events import Event, Listener
-from dbstar.warehouse.meter import Cancellation
+from dbstar.core.meter import Cancellation
 
 Work = Callable[[Listener, Cancellation], object]
 UNEXPECTED = "dbstar hit an unexpected error; the server's log has the details."

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from dbstar.answer import Answer, AnsweredBy, Status, Usage
 from dbstar.core.errors import Cancelled, DbstarError, LimitExceeded
 from dbstar.core.events import Event, EventKind, Listener
-from dbstar.warehouse.meter import Cancellation, Meter
+from dbstar.core.meter import Cancellation, Meter
 from dbstar.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ class Run:
         self, role: str, system: str, user: str, shape: type[Typed], model: ModelClient | None = None
     ) -> Typed:
         """Every call to a model goes through here, so that it is limited, counted and logged."""
-        model = model or self.workspace.model
+        model = model or self.workspace.llm
         if model is None:
             raise DbstarError("This needs a model; set one with --model or DBSTAR_MODEL.")
         self.check_limits()

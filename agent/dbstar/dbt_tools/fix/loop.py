@@ -205,7 +205,7 @@ class FixLoop:
 
     def _ask_debugger(self) -> bool:
         build = self.build
-        if self.run.workspace.model is None:
+        if self.run.workspace.llm is None:
             return False
         from dbstar.dbt_tools.fix.debugger import Debugger
 

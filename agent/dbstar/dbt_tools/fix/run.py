@@ -9,6 +9,7 @@ from dbstar.answer import Usage
 from dbstar.core.errors import DbstarError, LimitExceeded
 from dbstar.core.events import Event, Listener
 from dbstar.core.findings import Check, Outcome
+from dbstar.core.meter import Cancellation, metered
 from dbstar.core.settings import Settings
 from dbstar.dbt.edits import patch_of, write_edits
 from dbstar.dbt.project import DbtProject
@@ -19,7 +20,6 @@ from dbstar.dbt_tools.fix.project_copy import ProjectCopy
 from dbstar.dbt_tools.fix.result import FixResult, FixStatus
 from dbstar.dbt_tools.fix.sandbox import Sandbox
 from dbstar.probes.wording import listed
-from dbstar.warehouse.meter import Cancellation, metered
 from dbstar.workspace import Workspace
 from dbstar.workspace.run import Request, Run
 from dbstar_profiling.words import counted
@@ -58,7 +58,7 @@ def fix_project(
         sandbox = stack.enter_context(contextlib.closing(_sandbox(settings, copy)))
         sandbox.open()
         result = FixResult("not_fixed", "It was stopped before it finished.")
-        if workspace.model:
+        if workspace.llm:
             # Every prompt and reply is logged.
             workspace.log.start(run.run_id, "dbt fix")
             stack.callback(lambda: workspace.log.abandon(run.run_id, result.status, result.text))
@@ -175,7 +175,7 @@ def _verdict(loop: FixLoop, doubts: list[str]) -> tuple[FixStatus, str]:
     mended = [diagnosis for problem in loop.mended for diagnosis in problem.diagnoses]
     unmended = [problem.diagnoses[0] for problem in loop.remaining if not problem.is_data]
     if unmended:
-        could_ask = not loop.run.workspace.model and any(map(loop.suits_debugger, loop.remaining))
+        could_ask = not loop.run.workspace.llm and any(map(loop.suits_debugger, loop.remaining))
         advice = " With --model, the Debugger tries what the rules can't." if could_ask else ""
         return "not_fixed", f"Not mended: {listed(dict.fromkeys(d.node for d in unmended))}.{advice}"
     if doubts:

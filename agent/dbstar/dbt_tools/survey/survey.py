@@ -11,6 +11,7 @@ from functools import cached_property
 from dbstar.answer import Usage
 from dbstar.core.errors import DbstarError, LimitExceeded, StepError
 from dbstar.core.events import Event, Listener
+from dbstar.core.meter import Cancellation, Meter, metered
 from dbstar.dbt.cache import read_cached, write_cached
 from dbstar.dbt.manifest import node_table
 from dbstar.dbt_tools.survey.compiling import Compiled, compile_nodes
@@ -22,7 +23,6 @@ from dbstar.sql.dates import pin_dates, reads_clock
 from dbstar.sql.guard import parse_select
 from dbstar.sql.query import Query
 from dbstar.sql.render import render
-from dbstar.warehouse.meter import Cancellation, Meter, metered
 from dbstar.workspace import Workspace
 from dbstar_profiling.cache import digest
 from dbstar_profiling.catalog import QueryError, Table

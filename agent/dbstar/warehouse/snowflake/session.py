@@ -11,9 +11,9 @@ import threading
 from typing import Any
 
 from dbstar.core.errors import Cancelled, DbstarError, LimitExceeded
+from dbstar.core.meter import current_meter
 from dbstar.core.settings import Settings
 from dbstar.warehouse.base import Result
-from dbstar.warehouse.meter import current_meter
 from dbstar.warehouse.snowflake.credentials import Credentials
 from dbstar.warehouse.snowflake.options import SnowflakeOptions
 from dbstar.warehouse.snowflake.statement import RequestRefused, Statement, is_network_error

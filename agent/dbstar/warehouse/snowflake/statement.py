@@ -11,8 +11,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dbstar.core.errors import LimitExceeded
+from dbstar.core.meter import Cancellation
 from dbstar.warehouse.base import Result
-from dbstar.warehouse.meter import Cancellation
 
 _PAUSES = (0.25, 1, 2, 4)
 _ABORT_SECONDS = 5

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dbstar.core.errors import DbstarError, LimitExceeded
+from dbstar.core.meter import current_meter
 from dbstar.core.settings import Access
 from dbstar.warehouse.base import Result, Warehouse
-from dbstar.warehouse.meter import current_meter
 from dbstar.warehouse.snowflake.estimate import Estimator
 from dbstar.warehouse.snowflake.keys import KeyReader
 from dbstar.warehouse.snowflake.listing import Listing

@@ -1,0 +1,269 @@
+"""One source with everything built on it: catalog, metadata, Analyzer, guard, models and run log."""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime as dt
+import hashlib
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from dbstar.core.errors import DbstarError
+from dbstar.core.meter import Meter, is_metered, metered
+from dbstar.core.settings import Settings
+from dbstar.warehouse.base import Warehouse
+from dbstar.warehouse.visible import VisibleWarehouse
+from dbstar_profiling.catalog import Catalog, Connection
+from dbstar_profiling.metadata import Document, Metadata
+
+if TYPE_CHECKING:
+    from dbstar.dbt.project import DbtProject
+    from dbstar.llm.client import ModelClient
+    from dbstar.sql.guard import Guard
+    from dbstar.workspace.runlog import RunLog
+    from dbstar_profiling.analyzer import Analyzer
+    from dbstar_profiling.find import Finder
+
+Part = TypeVar("Part")
+
+
+class Workspace:
+    """Each part is built on first use, and again when what it was built from has changed."""
+
+    def __init__(self, settings: Settings, connection: object | None = None) -> None:
+        """`connection` is a caller's own Snowpark session or Snowflake connection."""
+        self.settings = settings
+        self._given_connection = connection
+        self._lock = threading.RLock()
+        self._parts: dict[str, tuple[object, Any]] = {}
+        self._users = 0
+        self._spell = 0
+        try:
+            self.zone: dt.tzinfo = dt.UTC if settings.timezone == "UTC" else ZoneInfo(settings.timezone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise DbstarError(
+                f"The time zone {settings.timezone!r} is unknown; use a name such as Europe/London."
+            ) from None
+
+    def _part(self, name: str, build: Callable[[], Part], version: object = None) -> Part:
+        with self._lock:
+            if name not in self._parts or self._parts[name][0] != version:
+                self._parts[name] = (version, build())
+            return cast(Part, self._parts[name][1])
+
+    @contextmanager
+    def active(self, meter: Meter | None = None) -> Iterator[Meter]:
+        """Charge the block's queries to `meter`. The last user out lets go of the database's lock."""
+        meter = meter or Meter(self.settings.limits)
+        with self._lock:
+            # Runs may overlap without end, and a new one must not answer from what an old one read.
+            if self._users and not is_metered() and "warehouse" in self._parts:
+                self._spell += 1
+                self.warehouse.refresh()
+            self._users += 1
+        try:
+            with metered(meter):
+                yield meter
+        except KeyboardInterrupt:
+            meter.cancellation.cancel()
+            raise
+        finally:
+            with self._lock:
+                self._users -= 1
+                if self._users == 0:
+                    self._spell += 1
+                    if "warehouse" in self._parts:
+                        self.warehouse.release()
+
+    def close(self) -> None:
+        with self._lock:
+            for name in ("warehouse", "llm", "critic_llm"):
+                if (part := self._parts.get(name, (None, None))[1]) is not None:
+                    part.close()
+            self._parts.clear()
+
+    def today(self) -> dt.date:
+        return dt.datetime.now(self.zone).date()
+
+    @property
+    def home(self) -> Path:
+        return self._part("home", lambda: _private_folder(self.settings.home))
+
+    @property
+    def cache_dir(self) -> Path:
+        folder = self.home / "cache"
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    @property
+    def log(self) -> RunLog:
+        from dbstar.workspace.runlog import RunLog
+
+        return self._part("log", lambda: RunLog(self.home / "runs.sqlite"))
+
+    @property
+    def project(self) -> DbtProject | None:
+        if self.settings.project_dir is None:
+            return None
+        from dbstar.dbt.project import DbtProject
+
+        return self._part("project", lambda: DbtProject(dataclasses.replace(self.settings, home=self.home)))
+
+    @property
+    def warehouse(self) -> Warehouse:
+        return self._part("warehouse", self._open_warehouse)
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._visible.catalog()
+
+    @property
+    def _visible(self) -> Connection:
+        excluded = self.settings.access.exclude_columns
+        return self._part(
+            "visible", lambda: VisibleWarehouse(self.warehouse, excluded) if excluded else self.warehouse
+        )
+
+    @property
+    def metadata(self) -> Metadata:
+        return self._part("metadata", self._read_metadata, self._spell)
+
+    @property
+    def analyzer(self) -> Analyzer:
+        from dbstar_profiling.analyzer import Analyzer, ProfileOptions
+
+        def build() -> Analyzer:
+            options = self.settings.section("profile", ProfileOptions)
+            return Analyzer(self._visible, self.cache_dir, self.metadata, options)
+
+        return self._part("analyzer", build, self.metadata.version)
+
+    @property
+    def finder(self) -> Finder:
+        from dbstar_profiling.find import Finder
+
+        def build() -> Finder:
+            return Finder(self._visible, self.analyzer, self.cache_dir, self.metadata)
+
+        return self._part("finder", build, self.metadata.version)
+
+    @property
+    def guard(self) -> Guard:
+        from dbstar.sql.guard import Guard
+
+        catalog = self.warehouse.catalog()
+        return self._part("guard", lambda: Guard(catalog, self.settings.access), catalog)
+
+    @property
+    def llm(self) -> ModelClient | None:
+        return self._part("llm", lambda: self._model_client(self.settings.model))
+
+    @property
+    def critic_llm(self) -> ModelClient | None:
+        name = self.settings.critic_model
+        return self._part("critic_llm", lambda: self._model_client(name)) if name else self.llm
+
+    model = llm
+
+    def _model_client(self, name: str | None) -> ModelClient | None:
+        if not name:
+            return None
+        from dbstar.llm.client import ModelClient
+
+        return ModelClient(name, self.settings.base_url, self.settings.limits.model_seconds)
+
+    def _open_warehouse(self) -> Warehouse:
+        settings, project = self.settings, self.project
+        on_snowflake = self._given_connection is not None or settings.connection is not None
+        target = project.target() if project and not on_snowflake else None
+        if on_snowflake or (target and target["type"] == "snowflake"):
+            from dbstar.warehouse.snowflake import open_snowflake
+
+            databases = _project_databases(project.manifest()) if project else []
+            return open_snowflake(
+                settings, target=target, connection=self._given_connection, project_databases=databases
+            )
+        paths = [path for path in settings.data if path.suffix.lower() not in (".yml", ".yaml")]
+        if project and target:
+            paths.insert(0, _built_database(target, project.directory))
+        if not paths:
+            raise DbstarError(
+                "No data source is set; pass --data, --project-dir or --connection, or run `dbstar init`."
+            )
+        from dbstar.warehouse.duckdb import DuckDBWarehouse
+        from dbstar_profiling.files import FileOptions
+
+        return DuckDBWarehouse(
+            paths,
+            self.cache_dir,
+            access=settings.access,
+            file_options=settings.section("files", FileOptions),
+            timezone=settings.timezone,
+            base_dir=project.directory if project else None,
+        )
+
+    def _read_metadata(self) -> Metadata:
+        settings, metadata = self.settings, Metadata()
+        if self.project or settings.semantic_models or any(map(_holds_yaml, settings.data)):
+            from dbstar.dbt.metadata import read_metadata
+
+            metadata = read_metadata(self.project, self.catalog, settings, self.cache_dir)
+        documents = [*metadata.documents, *self._documents()]
+        digest = hashlib.sha256(repr(documents).encode(errors="replace")).hexdigest()[:16]
+        return dataclasses.replace(metadata, documents=documents, version=f"{metadata.version}:{digest}")
+
+    def _documents(self) -> list[Document]:
+        if self.warehouse.dialect == "duckdb" or not self.settings.data:
+            return self.warehouse.documents()
+        from dbstar_profiling.files import load_files
+
+        paths = [path for path in self.settings.data if path.suffix.lower() not in (".yml", ".yaml")]
+        files = load_files(paths, self.cache_dir / "files")
+        if files.tables or files.databases:
+            raise DbstarError(
+                "Data files can't be joined to Snowflake; beside it, --data takes documents only."
+            )
+        return files.documents
+
+
+def _project_databases(manifest: dict[str, Any]) -> list[str]:
+    nodes = (*manifest["sources"].values(), *manifest["nodes"].values())
+    return sorted({node["database"] for node in nodes if node.get("database") and node.get("relation_name")})
+
+
+def _holds_yaml(path: Path) -> bool:
+    return path.suffix.lower() in (".yml", ".yaml") or (path.is_dir() and any(path.glob("*.y*ml")))
+
+
+def _built_database(target: dict[str, Any], project_dir: Path) -> Path:
+    if target["type"] != "duckdb":
+        raise DbstarError(
+            f"The dbt target is of type {target['type']}; choose a Snowflake or DuckDB --target."
+        )
+    path = Path(target.get("path") or ":memory:")
+    if not path.is_file():
+        raise DbstarError(
+            f"The dbt target's database, {path}, doesn't exist; run `dbt build` in {project_dir}."
+        )
+    return path
+
+
+def _private_folder(path: Path) -> Path:
+    """It holds clients' rows, so only its owner may read it and git must not see it."""
+    try:
+        is_new = not path.exists() or not any(path.iterdir())
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A folder that holds other things is not ours to close off or hide.
+        if is_new or {entry.name for entry in path.iterdir()} <= {"cache"}:
+            path.chmod(0o700)
+            (path / ".gitignore").write_text("*\n")
+        (path / "cache").mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise DbstarError(
+            f"The state folder {path} can't be used ({error.strerror}); set DBSTAR_HOME."
+        ) from None
+    return path
