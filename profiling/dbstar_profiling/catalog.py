@@ -36,6 +36,12 @@ def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def name_parts(dotted: str) -> list[str]:
+    """The parts of a dotted name, without their quotes."""
+    parts = re.findall(r'"((?:[^"]|"")*)"|([^."]+)', dotted)
+    return [quoted.replace('""', '"') or plain for quoted, plain in parts]
+
+
 def text_literal(value: str, dialect: Dialect) -> str:
     """Write text as a SQL string. Snowflake also treats the backslash as an escape."""
     if dialect == "snowflake":

@@ -6,6 +6,7 @@ import datetime as dt
 from decimal import Decimal
 from typing import Any
 
+from dbstar_profiling.figures import exact, percent, readable
 from dbstar_profiling.profile import ColumnProfile, Join, TableProfile
 from dbstar_profiling.words import counted
 
@@ -19,7 +20,8 @@ _STORED_AS = {
 
 def show(value: Any, width: int = 40) -> str:
     if isinstance(value, float):
-        text = f"{value:,.2f}".removesuffix(".00") if 1 <= abs(value) < 1e15 else f"{value:.4g}"
+        is_extreme = value and not 1e-4 <= abs(value) < 1e15
+        text = f"{value:.4g}" if is_extreme else readable(exact(value), least_places=2 * (abs(value) >= 1))
     elif isinstance(value, Decimal):
         text = format(value, "f")
     elif isinstance(value, dt.datetime):
@@ -38,17 +40,10 @@ def count(number: int | None, is_estimate: bool = False) -> str:
     return "" if number is None else f"{'~' * is_estimate}{number:,}"
 
 
-def percent(share: float) -> str:
-    """Never rounds to none or all unless it is."""
-    if 0 < share < 0.001:
-        return "<0.1%"
-    return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0%", "%")
-
-
 def nulls(table: TableProfile, column: ColumnProfile) -> str:
     if column.null_count is None or not table.row_count:
         return ""
-    return "~" * ("null_count" in column.estimated) + percent(column.null_count / table.row_count)
+    return "~" * ("null_count" in column.estimated) + percent(column.null_count / table.row_count, 1)
 
 
 def value_range(column: ColumnProfile) -> str:
@@ -120,4 +115,4 @@ def join_side(table: str, columns: list[str]) -> str:
 def orphans(join: Join) -> str:
     if join.orphan_rate is None:
         return f"not measured: {join.error}" if join.error else "not measured"
-    return "~" * ("orphan_rate" in join.estimated) + percent(join.orphan_rate)
+    return "~" * ("orphan_rate" in join.estimated) + percent(join.orphan_rate, 1)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dbstar.probes.dates.calendar_units import UNITS, floor, following, ordinal
+from dbstar.core.calendar import UNITS, floor, following, ordinal
 from dbstar.probes.filters.values import is_misspelling
 from tests.probes.probing import outcomes, probe
 

@@ -15,7 +15,8 @@ from dbstar.answer import Answer
 from dbstar.core.errors import DbstarError
 from dbstar.core.files import check_path, write_file
 from dbstar.core.jsonable import dumps, to_jsonable
-from dbstar.core.numbers import exact, is_number
+from dbstar.core.numbers import is_number
+from dbstar_profiling.figures import exact
 
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")

@@ -7,19 +7,16 @@ import re
 from dbstar.answer import Answer, Plan
 from dbstar.grammar import plan_question
 from dbstar.workspace.run import Run
+from dbstar_profiling.months import MONTH_PATTERN
 
 _OPENING = re.compile(
     r"^(?:(?:and|now|but|only|just|same|what about|how about|(?:break|split) (?:it|that)(?: down)?)\W+)+",
     re.I,
 )
-_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|(?:nov|dec)(?:ember)?)"
-)
 _PERIOD = re.compile(
     r"\b(?:(?:(?:in|for|during|over) )?(?:the )?(?:(?:this|last|previous|past|current) (?:\d+ )?"
     r"(?:day|week|month|quarter|year)s?|today|yesterday)"
-    rf"|(?:(?:in|for|during) )?(?:(?:q[1-4]|{_MONTH}) )?(?:19|20)\d\d)\b",
+    rf"|(?:(?:in|for|during) )?(?:(?:q[1-4]|{MONTH_PATTERN}) )?(?:19|20)\d\d)\b",
     re.IGNORECASE,
 )
 # In "orders over 2000" or "customer 2001", a bare number is no year.
@@ -36,7 +33,11 @@ def whole_question(follow_up: str, earlier: Answer, run: Run) -> str:
     fragment = _OPENING.sub("", follow_up).rstrip(" ?.!").removesuffix(" instead")
     base = earlier.question.rstrip(" ?.!")
     if _PERIOD.fullmatch(fragment):
-        period = fragment if not re.match(rf"\d|q\d|{_MONTH}", fragment, re.IGNORECASE) else f"in {fragment}"
+        period = (
+            fragment
+            if not re.match(rf"\d|q\d|{MONTH_PATTERN}", fragment, re.IGNORECASE)
+            else f"in {fragment}"
+        )
         old = [found for found in _PERIOD.finditer(base) if not _BARE_YEAR.fullmatch(found[0])]
         if len(old) == 1:
             return f"{base[: old[0].start()]}{period}{base[old[0].end() :]}?"

@@ -5,12 +5,12 @@ from __future__ import annotations
 import datetime as dt
 import re
 from collections.abc import Sequence
-from decimal import ROUND_HALF_UP, Context, Decimal
+from decimal import Decimal
 from typing import Any
 
 from dbstar.core.jsonable import dumps
+from dbstar_profiling.figures import exact, readable, rounded
 
-_WIDE = Context(prec=1000, rounding=ROUND_HALF_UP)
 _MOST_SHARED_PLACES = 6
 # Years and identifiers read wrongly with thousands separators.
 _LABEL_COLUMN = re.compile(
@@ -28,26 +28,15 @@ def names_rows(column: str) -> bool:
     return bool(_LABEL_COLUMN.search(column) or _CALENDAR_COLUMN.fullmatch(column))
 
 
-def exact(value: int | float | Decimal) -> Decimal:
-    return Decimal(repr(value)) if isinstance(value, float) else Decimal(value)
-
-
-def rounded(value: Decimal, places: int, separators: bool) -> str:
-    """Round half away from zero, as SQL and people do; Python's own formats round half to even."""
-    number = value.quantize(Decimal(1).scaleb(-places), context=_WIDE)
-    return format(number if number else number.copy_abs(), ",f" if separators else "f")
-
-
 def format_cell(value: Any, column: str = "", percentage: bool = False) -> str:
-    """Two decimal places; below 1, significant digits instead, so that no small figure reads as zero."""
     if not is_number(value):
         return _other(value)
     number = exact(value)
     if not number.is_finite():
         return str(number)
     if percentage:
-        return _readable(number.scaleb(2, context=_WIDE), True, digits=3) + "%"
-    return _readable(number, not _LABEL_COLUMN.search(column), digits=4)
+        return readable(exact(value, 2), digits=3) + "%"
+    return readable(number, not _LABEL_COLUMN.search(column))
 
 
 def format_rows(
@@ -61,18 +50,10 @@ def format_rows(
         numbers = [i for i, value in enumerate(values) if is_number(value) and exact(value).is_finite()]
         places = max((len(texts[i].rstrip("%").partition(".")[2]) for i in numbers), default=0)
         for i in numbers if 0 < places <= _MOST_SHARED_PLACES else []:
-            number = exact(values[i]).scaleb(2 if is_percentage else 0, context=_WIDE)
+            number = exact(values[i], 2 if is_percentage else 0)
             texts[i] = rounded(number, places, not _LABEL_COLUMN.search(name)) + "%" * is_percentage
         formatted.append(texts)
     return [list(row) for row in zip(*formatted, strict=True)]
-
-
-def _readable(number: Decimal, separators: bool, digits: int) -> str:
-    if number == number.to_integral_value():
-        return rounded(number, 0, separators)
-    places = 2 if abs(number) >= 1 else digits - 1 - number.adjusted()
-    text = rounded(number, places, separators)
-    return text[: max(len(text.rstrip("0")), text.index(".") + 3)]
 
 
 def _other(value: Any) -> str:
@@ -84,13 +65,3 @@ def _other(value: Any) -> str:
     if isinstance(value, bool | list | tuple | dict):
         return dumps(value)
     return value.hex() if isinstance(value, bytes) else str(value)
-
-
-def period_name(start: dt.date, unit: str) -> str:
-    day = f"{start.day} {start:%b %Y}"
-    return {
-        "year": f"{start.year}",
-        "quarter": f"Q{(start.month + 2) // 3} {start.year}",
-        "month": f"{start:%b %Y}",
-        "week": f"the week of {day}",
-    }.get(unit, day)

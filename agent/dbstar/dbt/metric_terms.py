@@ -9,14 +9,14 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from dbstar.core.calendar import UNITS
 from dbstar.core.errors import StepError
 from dbstar.metrics.query import OPERATORS, MetricFilter
 from dbstar.sql.parsing import parse_select
 from dbstar.sql.render import identifier
 from dbstar_profiling.catalog import Dialect, Table
 
-DATE_GRAINS = ("day", "week", "month", "quarter", "year")
-_GRAINS = ("second", "minute", "hour", *DATE_GRAINS)
+_GRAINS = ("second", "minute", "hour", *UNITS)
 _COMPARISONS = {"=": exp.EQ, "<>": exp.NEQ, "<": exp.LT, "<=": exp.LTE, ">": exp.GT, ">=": exp.GTE}
 _NAMES_SHOWN = 30
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dbstar.sql.render import identifier
+from dbstar.sql.render import spelt
 from dbstar.warehouse.snowflake.show import stored_name
 from dbstar_profiling.catalog import Catalog
 
@@ -65,7 +65,7 @@ def _everything_in(scope: str) -> list[str]:
 
 
 def _stored(*parts: str) -> str:
-    return ".".join(identifier(part, "snowflake").sql("snowflake") for part in parts)
+    return ".".join(spelt(part, "snowflake") for part in parts)
 
 
 def _written(name: str) -> str:

@@ -7,7 +7,8 @@ from decimal import Decimal
 from typing import Any
 
 from dbstar.answer import Answer
-from dbstar.core.numbers import exact, format_cell, is_number
+from dbstar.core.numbers import format_cell, is_number
+from dbstar_profiling.figures import exact
 
 _NUMBER = re.compile(r"([-−+]?)[$€£]?([-−]?)(\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.?\d+(?:[eE][-+]?\d+)?) ?%?")
 _SAME_WORDS = {"yes": "true", "no": "false"}

@@ -24,11 +24,12 @@ from dbstar.grammar.meaning import (
 )
 from dbstar.grammar.periods import bound_sql
 from dbstar.grammar.refusal import Unclear
-from dbstar.grammar.rows import identifier, literal
+from dbstar.grammar.rows import literal
 from dbstar.grammar.schema import Schema
 from dbstar.grammar.sql import Column, closing, columns_of, select_list
 from dbstar.grammar.wording import Namer, Reader
 from dbstar.metrics.query import MetricFilter, MetricQuery
+from dbstar.sql.render import spelt
 from dbstar_profiling.metadata import Dimension
 
 _TIME = "metric_time"
@@ -82,17 +83,17 @@ class MetricPlanner:
             if isinstance(item, Ratio):
                 return f"{value(item.numerator)} / NULLIF({value(item.denominator)}, 0)"
             if isinstance(item, Governed):
-                return f"step_1.{identifier(item.name, self._dialect)}"
+                return f"step_1.{spelt(item.name, self._dialect)}"
             if not isinstance(item, Column) or item not in group_by:
                 raise Unclear("A defined metric can be sorted only by what it is grouped by.")
-            sql = f"step_1.{identifier(group_by[item], self._dialect)}"
+            sql = f"step_1.{spelt(group_by[item], self._dialect)}"
             if isinstance(item, Grain):
                 return f"YEAR({sql})" if item.unit == "year" else f"CAST({sql} AS DATE)"
             return sql
 
         labels = [c for item in request.shown if isinstance(item, Label) for c in self._columns(item)]
         shown: list[Item] = [*dict.fromkeys(labels), *figures]
-        names = {item: identifier(namer.alias(item), self._dialect) for item in shown}
+        names = {item: spelt(namer.alias(item), self._dialect) for item in shown}
         order: list[tuple[Item, bool]] = [(label, False) for label in labels if isinstance(label, Grain)]
         order = request.order or order or [(figure, True) for figure in figures[:1] if labels]
         tests = [f"{value(test.operand)} {test.operator} {test.number:f}" for test in request.tests]

@@ -8,7 +8,8 @@ from datetime import date
 from decimal import Decimal
 from typing import Literal
 
-Unit = Literal["day", "week", "month", "quarter", "year"]
+from dbstar.core.calendar import Unit
+
 Function = Literal["count", "distinct", "sum", "avg", "median", "min", "max"]
 
 # The grammar sees no schema, so it writes these for a table's key, its date, and the date a row began.

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
+from dbstar.core.calendar import UNITS, Unit, shifted
 from dbstar.grammar.chart import Grammar
-from dbstar.grammar.meaning import Moment, Period, Unit
+from dbstar.grammar.meaning import Moment, Period
+from dbstar_profiling.months import MONTH_NAMES, MONTH_NUMBERS
 
-_MONTH_NAMES = "January February March April May June July August September October November December"
-_MONTHS = _MONTH_NAMES.split()
-UNITS: tuple[Unit, ...] = ("day", "week", "month", "quarter", "year")
 _TOMORROW = Moment("day", 1)
 
 
@@ -18,7 +17,7 @@ def add_period_rules(grammar: Grammar) -> None:
     """Define `<span>`, a stretch of time; `<periods>`, spans with their prepositions; and `<unit>`."""
     add = grammar.add
     grammar.constants("unit", {f"calendar? {unit}|{unit}s": unit for unit in UNITS})
-    grammar.constants("month", {f"{name}|{name[:3]}".lower(): at for at, name in enumerate(_MONTHS, 1)})
+    grammar.constants("month", MONTH_NUMBERS)
     ordinals = ("first|1st", "second|2nd", "third|3rd", "fourth|4th")
     grammar.constants("quarter", {f"{word} quarter": at for at, word in enumerate(ordinals, 1)})
     grammar.constants("quarter", {f"q{at}": at for at in (1, 2, 3, 4)})
@@ -32,7 +31,7 @@ def add_period_rules(grammar: Grammar) -> None:
     add("span", "<month> <day> ,? <year>", lambda month, day, year: _day(year, month, day))
     add("span", "<day> of? <month> ,? <year>", lambda day, month, year: _day(year, month, day))
     add("span", "<date>", _iso)
-    add("span", "<month> of? <year_offset>", lambda at, by: _of_year(at, 1, by, _MONTHS[at - 1]))
+    add("span", "<month> of? <year_offset>", lambda at, by: _of_year(at, 1, by, MONTH_NAMES[at - 1]))
     add("span", "<quarter> of? <year_offset>", lambda at, by: _of_year(at * 3 - 2, 3, by, f"Q{at}"))
     grammar.constants("year_offset", {"this_year": 0, "last_year": -1})
 
@@ -73,7 +72,7 @@ def vague_period(question: str) -> tuple[str, list[str]] | None:
 
 def with_years(question: str) -> list[str]:
     """The question with each year that a month or quarter given without one is likely to be in."""
-    names = "|".join([*_MONTHS, "q[1-4]", "(?:first|second|third|fourth) quarter"])
+    names = "|".join([*MONTH_NAMES, "q[1-4]", "(?:first|second|third|fourth) quarter"])
     found = re.search(
         rf"\b(?:in|during|since) (?:the )?(?:{names})\b(?!.*(?:\d{{4}}|year))", question, re.IGNORECASE
     )
@@ -82,12 +81,12 @@ def with_years(question: str) -> list[str]:
 
 
 def _months(year: int, month: int, count: int, words: str) -> Period:
-    years, month_after = divmod(month - 1 + count, 12)
-    return Period(date(year, month, 1), date(year + years, month_after + 1, 1), f"in {words}")
+    start = datetime(year, month, 1)
+    return Period(start.date(), shifted(start, "month", count).date(), f"in {words}")
 
 
 def _month(month: int, year: int) -> Period:
-    return _months(year, month, 1, f"{_MONTHS[month - 1]} {year}")
+    return _months(year, month, 1, f"{MONTH_NAMES[month - 1]} {year}")
 
 
 def _quarter(quarter: int, year: int) -> Period:

@@ -8,6 +8,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from dbstar.answer import Plan, PlannedStep
+from dbstar.core.calendar import UNITS
 from dbstar.grammar.chart import Binding, Parser, TooManyReadings
 from dbstar.grammar.explain import explicit_words, shared_name_notes, unbound_words, unknown_words_refusal
 from dbstar.grammar.grammar import english
@@ -209,9 +210,8 @@ def _settled(question: str, tokens: Sequence[Token], reading: _Reading, unclear:
     for about, wording in unclear.rewordings:
         if about == "time":
             # The date is named after the first thing that goes by one.
-            units = ("day", "week", "month", "quarter", "year")
             grains = [part for part in reading.parts if isinstance(getattr(part, "item", None), Grain)]
-            unit = next((token for token in tokens if token.word in units), None)
+            unit = next((token for token in tokens if token.word in UNITS), None)
             if grains and unit:
                 yield _reworded(question, [(unit.start, unit.end, f"{{}} of {wording}")])
             if any(isinstance(part, During) for part in reading.parts):

@@ -30,16 +30,12 @@ from dbstar.grammar.refusal import Misfit, Unclear
 from dbstar.grammar.schema import Schema
 from dbstar.grammar.schema.joins import Path
 from dbstar.grammar.schema.tables import role_words
-from dbstar.sql import render
-from dbstar_profiling.catalog import Dialect, quote, text_literal
+from dbstar.sql.render import spelt
+from dbstar_profiling.catalog import Dialect, text_literal
 from dbstar_profiling.profile import ColumnProfile
 
 _FUNCTIONS = {"sum": "SUM", "avg": "AVG", "median": "MEDIAN", "min": "MIN", "max": "MAX"}
 _CURRENCY_SIGNS = "$€£"
-
-
-def identifier(name: str, dialect: Dialect) -> str:
-    return quote(name) if render.identifier(name, dialect).quoted else name
 
 
 def literal(value: object, dialect: Dialect) -> str:
@@ -93,7 +89,7 @@ class Rows:
         return self._aliases[path]
 
     def _name(self, name: str) -> str:
-        return identifier(name, self._dialect)
+        return spelt(name, self._dialect)
 
     def stored(self, field: Field) -> str:
         if not self.schema.catalog[field.table].column(field.column):

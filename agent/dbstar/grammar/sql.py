@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dbstar.grammar.meaning import Entity, Field, Grain, Label, Missing, Request
-from dbstar.grammar.rows import Rows, identifier
+from dbstar.grammar.rows import Rows
 from dbstar.grammar.schema import Schema
 from dbstar.grammar.wording import Namer
+from dbstar.sql.render import spelt
 from dbstar_profiling.catalog import Dialect
 
 Column = Field | Grain
@@ -36,7 +37,7 @@ def closing(request: Request, keys: Sequence[tuple[str, str, bool]], tie_breaks:
 
 
 def select_list(columns: Sequence[tuple[str, str]], dialect: Dialect, distinct: bool = False) -> str:
-    named = [(sql, identifier(name, dialect)) for sql, name in columns]
+    named = [(sql, spelt(name, dialect)) for sql, name in columns]
     items = [sql if sql == name or sql.endswith(f".{name}") else f"{sql} AS {name}" for sql, name in named]
     return f"SELECT{' DISTINCT' * distinct}\n  " + ",\n  ".join(items)
 
@@ -54,9 +55,9 @@ def list_sql(request: Request, root: str, schema: Schema) -> str:
             sql = rows.typed(field)
             if field in shown and sql != rows.stored(field):
                 shown[field] = sql
-            keys.append((sql, identifier(namer.alias(field), dialect) if field in shown else sql, descending))
+            keys.append((sql, spelt(namer.alias(field), dialect) if field in shown else sql, descending))
     columns = [(sql, namer.alias(field)) for field, sql in shown.items()]
-    tie_breaks = [identifier(name, dialect) for _, name in columns]
+    tie_breaks = [spelt(name, dialect) for _, name in columns]
     # With no value, a row is neither the highest nor the lowest.
     ranked = [key for key, _ in request.order if isinstance(key, Field) and request.limit]
     known = [Missing(key, negated=True) for key in ranked if schema.can_be_null(root, key)]

@@ -25,10 +25,11 @@ from dbstar.grammar.meaning import (
 )
 from dbstar.grammar.periods import bound_sql
 from dbstar.grammar.refusal import Misfit, Unclear
-from dbstar.grammar.rows import Rows, identifier, indented
+from dbstar.grammar.rows import Rows, indented
 from dbstar.grammar.schema import Schema
 from dbstar.grammar.sql import Column, closing, columns_of, select_list
 from dbstar.grammar.wording import Namer, overall_name
+from dbstar.sql.render import spelt
 
 Figure = tuple[Measure, tuple[Condition, ...]]
 """A measure, with the further conditions of a share."""
@@ -54,7 +55,7 @@ class Totals:
     def sql(self) -> str:
         request, prefix = self.request, ""
         shown = list(dict.fromkeys(column for item in request.shown for column in self._columns(item)))
-        names = {item: identifier(self.namer.alias(item), self.dialect) for item in shown}
+        names = {item: spelt(self.namer.alias(item), self.dialect) for item in shown}
         if len(self.by_table) == 1 and not self._needs_empty_groups():
             rows = self._rows(next(iter(self.by_table)))
             groups = {column: self._grouped_by(rows, column) for column in self.groups}
@@ -102,7 +103,7 @@ class Totals:
         return rows.period(column) if isinstance(column, Grain) else rows.merged(column)
 
     def _name(self, item: Item) -> str:
-        return identifier(self.namer.alias(item), self.dialect)
+        return spelt(self.namer.alias(item), self.dialect)
 
     def _usual_order(self) -> list[tuple[Item, bool]]:
         """Periods and numbers run upwards; other groups come largest first."""

@@ -7,27 +7,16 @@ import textwrap
 from collections.abc import Collection, Sequence
 
 from dbstar.core.jsonable import dumps
+from dbstar.sql.render import spelt
 from dbstar.workspace.privacy import Privacy
-from dbstar_profiling.catalog import Catalog, Column, Dialect, Table, quote
+from dbstar_profiling.catalog import Catalog, Column, Table
+from dbstar_profiling.figures import percent
 from dbstar_profiling.find import Selection
 from dbstar_profiling.metadata import Metric
 from dbstar_profiling.profile import ColumnProfile, Join, TableProfile
 
 _MOST_VALUES = 8
 _LONGEST_DESCRIPTION = 240
-_RESERVED = frozenset(
-    """
-    all and as asc case cast check column default desc distinct else end from group having in is join like
-    limit not null on or order primary references select table then to union unique user using values when
-    where with
-    """.split()
-)
-
-
-def spelt(name: str, dialect: Dialect) -> str:
-    """A name as SQL must spell it: quoted only where that is needed."""
-    bare = r"[A-Z_][A-Z0-9_$]*" if dialect == "snowflake" else r"[A-Za-z_][A-Za-z0-9_]*"
-    return name if re.fullmatch(bare, name) and name.lower() not in _RESERVED else quote(name)
 
 
 class CatalogText:
@@ -92,7 +81,7 @@ class CatalogText:
     def join(self, join: Join) -> str:
         facts: list[str] = [] if join.cardinality == "unknown" else [join.cardinality]
         if join.orphan_rate and self._privacy.level != "schema":
-            facts.append(f"{join.orphan_rate:.1%} match nothing")
+            facts.append(f"{percent(join.orphan_rate, 1)} match nothing")
         child, parent = self.name(join.table), self.name(join.ref_table)
         link = f"{child}({', '.join(join.columns)}) -> {parent}({', '.join(join.ref_columns)})"
         return f"Join {link}{_bracketed(facts)}"

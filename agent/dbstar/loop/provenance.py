@@ -10,10 +10,11 @@ from typing import Any
 from sqlglot import exp
 
 from dbstar.core.findings import Finding, Severity
-from dbstar.core.numbers import exact, format_cell, is_number
+from dbstar.core.numbers import format_cell, is_number
 from dbstar.loop.state import Attempt
 from dbstar.present.wording.audit import ALREADY_PERCENT, unsourced_numbers
 from dbstar.sql.lineage import Origin, result_origins
+from dbstar_profiling.figures import exact
 
 _FIGURE = re.compile(r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?(?![\w,])")
 _LARGEST_RANK = 12

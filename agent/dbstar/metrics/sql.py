@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
+from dbstar.core.calendar import UNITS
 from dbstar.core.errors import StepError
 from dbstar.dbt.flow import Flow
-from dbstar.dbt.metric_terms import DATE_GRAINS, condition, split_grain, unknown_name
+from dbstar.dbt.metric_terms import condition, split_grain, unknown_name
 from dbstar.metrics.query import MetricQuery
 from dbstar.metrics.tidy import tidy
 from dbstar.sql.parsing import parse_select
@@ -47,7 +48,7 @@ def write_metric_sql(query: MetricQuery, workspace: Workspace) -> str:
         metrics = read_semantic_metrics(find_semantic_files(workspace.settings), catalog, taken)
         select = semantic_select(query, metrics, catalog.dialect)
     dimensions = known[query.metrics[0].lower()].dimensions
-    dates = {f"{item.name}__{grain}" for item in dimensions if item.is_time for grain in DATE_GRAINS}
+    dates = {f"{item.name}__{grain}" for item in dimensions if item.is_time for grain in UNITS}
     outputs = [
         _output(node.unalias(), name, name.lower() in dates, catalog)
         for node, name in zip(select.expressions, columns, strict=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from dbstar_profiling.figures import exact, readable
 from dbstar_profiling.words import split_name
 
 _LONGEST = 80
@@ -37,13 +38,8 @@ def shown(value: Any) -> str:
     if isinstance(value, dt.datetime) and value.time() == dt.time():
         return value.date().isoformat()
     if isinstance(value, float | Decimal):
-        amount = float(value)
-        return f"{amount:,.2f}".rstrip("0").rstrip(".") if abs(amount) >= 1 else f"{amount:.3g}"
+        return readable(exact(value), digits=3, least_places=0)
     return f"{value:,}" if isinstance(value, int) and abs(value) >= 10_000 else str(value)
-
-
-def percent(share: float) -> str:
-    return f"{share:,.0%}" if abs(share) >= 0.095 else f"{share * 100:.2g}%"
 
 
 def listed(items: Iterable[str], last: str = "and") -> str:

@@ -9,7 +9,8 @@ from importlib import resources
 import jinja2
 from markupsafe import Markup
 
-from dbstar.core.numbers import is_number, period_name
+from dbstar.core.calendar import period_name
+from dbstar.core.numbers import is_number
 from dbstar.present.charts import chart_svg
 from dbstar.report import evidence
 from dbstar.report.document import Report, Section

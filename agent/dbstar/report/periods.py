@@ -5,21 +5,13 @@ from __future__ import annotations
 import datetime as dt
 from dataclasses import dataclass
 
-from dbstar.probes.dates.calendar_units import DAY, MONTHS, ceiling, floor, following, ordinal
+from dbstar.core.calendar import DAY, MONTHS, ceiling, floor, following, ordinal, shifted
 
 _FEWEST_QUARTERS = 8
 _FEWEST_TREND_POINTS = 4
 _MOST_TREND_POINTS = 60
 # Months differ in length, so data with one date a month must be allowed a little over the average.
 _SPACING_SLACK = 1.05
-
-
-def shifted(moment: dt.datetime, unit: str, count: int) -> dt.datetime:
-    if unit not in MONTHS:
-        return moment + count * (7 if unit == "week" else 1) * DAY
-    year, month = divmod(moment.year * 12 + moment.month - 1 + count * MONTHS[unit], 12)
-    first = dt.datetime(year, month + 1, 1)
-    return min(first + (moment.day - 1) * DAY, following(first, "month") - DAY)
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,14 @@ import datetime as dt
 from typing import Any
 
 from dbstar.answer import Answer
-from dbstar.core.numbers import exact, is_number, period_name
+from dbstar.core.calendar import period_name
+from dbstar.core.numbers import is_number
 from dbstar.present.charts.choice import label_text
 from dbstar.present.wording.guidelines import Style
 from dbstar.present.wording.template import REFERENCE, Cells, fill, literal
 from dbstar.report.document import KeyFigure, Section, Statement
 from dbstar.report.periods import Comparison
+from dbstar_profiling.figures import exact
 
 # Columns of differences, which read better with their sign.
 _SIGNED = ("change", "contribution", "relative_change", "rate_effect", "mix_effect")

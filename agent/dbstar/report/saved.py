@@ -75,7 +75,7 @@ def _writer(body: Fields) -> Writer:
 
 
 def _measure_writer(body: Fields) -> Writer:
-    from dbstar.probes.dates.calendar_units import UNITS
+    from dbstar.core.calendar import UNITS
     from dbstar.report.subject import Subject
     from dbstar.report.without_model import write_on_subject
 

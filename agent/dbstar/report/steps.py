@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from dbstar.answer import Plan, PlannedStep
-from dbstar.core.numbers import period_name
+from dbstar.core.calendar import period_name
 from dbstar.report.periods import Comparison
 from dbstar.sql.guard import parse_select
 from dbstar_profiling.catalog import Dialect

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from dbstar.core.calendar import UNITS, floor, shifted
 from dbstar.glossary import load_glossary
 from dbstar.grammar import Refusal, TopicQuestions, topic_questions
 from dbstar.grammar.chart import Parser
@@ -18,8 +19,6 @@ from dbstar.grammar.schema import Schema
 from dbstar.grammar.sources import lexicon_for, schema_for
 from dbstar.grammar.tokens import tokenize
 from dbstar.grammar.wording import plural
-from dbstar.probes.dates.calendar_units import UNITS, floor
-from dbstar.report.periods import shifted
 from dbstar.workspace.run import Run
 from dbstar_profiling.metadata import Metric
 from dbstar_profiling.words import split_name, stem

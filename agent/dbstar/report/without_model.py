@@ -9,15 +9,14 @@ from dataclasses import asdict, dataclass
 from functools import partial
 
 from dbstar.answer import Answer, Plan
+from dbstar.core.calendar import DAY, as_moment, floor, period_name
 from dbstar.core.findings import Check, Finding
-from dbstar.core.numbers import period_name
 from dbstar.glossary import check_unread_entries
 from dbstar.grammar import Refusal, plan_question
 from dbstar.loop.conclusion import no_result
 from dbstar.loop.fixed import run_plan
 from dbstar.loop.state import Attempt
 from dbstar.loop.verifier import waive
-from dbstar.probes.dates.calendar_units import DAY, as_moment, floor
 from dbstar.report import steps
 from dbstar.report.budget import Budget
 from dbstar.report.document import Gap, Report, Section

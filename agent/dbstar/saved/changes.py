@@ -10,7 +10,8 @@ from typing import Any
 
 from dbstar.answer import Answer
 from dbstar.core.jsonable import dumps
-from dbstar.core.numbers import exact, format_cell, is_number
+from dbstar.core.numbers import format_cell, is_number
+from dbstar_profiling.figures import exact
 
 Row = Sequence[Any]
 _MOST_LINES = 10

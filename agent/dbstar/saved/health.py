@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from dbstar.core.calendar import DAY, as_moment
 from dbstar.core.errors import LimitExceeded
 from dbstar.core.findings import Check, Finding, Severity
 from dbstar.loop.state import Attempt
-from dbstar.probes.dates.calendar_units import DAY, as_moment
 from dbstar.probes.dates.periods import Period, periods
 from dbstar.probes.probe import CannotTell, Context
 from dbstar.saved.drift import DATA_DRIFT, STALE_SOURCE, find_table

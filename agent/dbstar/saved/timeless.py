@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 
 from dbstar.answer import PlannedStep
 from dbstar.present.wording.audit import unsourced_numbers
+from dbstar_profiling.months import MONTH_NAMES, MONTH_NUMBERS
 
 _UNIT = r"(?:hour|day|night|week|weekend|fortnight|month|quarter|half|year|season|fy|\w+day)s?"
-_MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
+_MONTHS = "|".join(MONTH_NAMES)
 _RELATIVE = re.compile(
     r"\b(?:today|yesterday|tomorrow|tonight|so far|ago|to[ -]date|[ymqw]td|ttm|ltm|recent(?:ly)?|right now"
     r"|(?:this|last|next|past|previous|prior|current|latest|trailing|coming)"
@@ -27,7 +28,7 @@ _PERIOD_NUMBER = re.compile(
     re.IGNORECASE,
 )
 _DATE_WORD = re.compile(
-    rf"\b(?:{_MONTHS.title()}|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec|[QH][1-4]"
+    rf"\b(?:{'|'.join(map(str.title, MONTH_NUMBERS))}|[QH][1-4]"
     r"|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|(?:first|second|third|fourth) quarter)\b"
 )
 _OUTCOME = re.compile(

@@ -10,6 +10,7 @@ from dbstar.loop.state import Attempt
 from dbstar.loop.verifier import waive
 from dbstar.saved.drift import DATA_DRIFT, DRIFT_CHECKS
 from dbstar.saved.recipe import KeptWaiver, KnownTable, Recipe
+from dbstar_profiling.figures import percent
 
 _GROWTH = 1.5
 _SLACK = 0.005
@@ -41,7 +42,7 @@ def apply_waivers(recipe: Recipe, attempt: Attempt) -> None:
         if recipe.is_edited("steps"):
             finding.message += " Its waiver has lapsed, as the SQL was edited."
         elif waiver.effect is not None and (finding.effect or 0) > waiver.effect * _GROWTH + _SLACK:
-            growth = f"from {waiver.effect:.1%} to {finding.effect:.1%}"
+            growth = f"from {percent(waiver.effect, 1)} to {percent(finding.effect, 1)}"
             finding.message += f" Its waiver has lapsed: the effect has grown {growth}."
         else:
             unused.remove(waiver)

@@ -12,6 +12,7 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ErrorLevel
 
 from dbstar.sql.refusal import ENGINES, Refused
+from dbstar_profiling.catalog import quote
 
 # Snowflake's own limit on a statement. Translations that repeat an argument double with each nesting.
 MAX_RENDERED = 1_000_000
@@ -48,6 +49,11 @@ def identifier(name: str, dialect: str) -> exp.Identifier:
         and name.lower() not in engine.generator_class.RESERVED_KEYWORDS
     )
     return exp.Identifier(this=name, quoted=not plain)
+
+
+def spelt(name: str, dialect: str) -> str:
+    """A stored name as SQL must spell it."""
+    return quote(name) if identifier(name, dialect).quoted else name
 
 
 @cache

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from dbstar.sql.render import identifier
+from dbstar.sql.render import identifier, spelt
 from dbstar_profiling.catalog import Column, Table
 
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
@@ -36,7 +36,7 @@ class Naming:
         return self.fold(self.stored(name))
 
     def show(self, *parts: str) -> str:
-        return ".".join(identifier(part, self.dialect).sql(self.dialect) for part in parts)
+        return ".".join(spelt(part, self.dialect) for part in parts)
 
     def respell(self, name: exp.Expr, stored: str) -> None:
         """A name matched without regard to case must be spelt the way the warehouse has it."""

@@ -12,8 +12,9 @@ from decimal import Decimal
 from typing import Any
 
 from dbstar.answer import Answer, Citation
-from dbstar.core.numbers import exact, format_cell, format_rows, is_number
+from dbstar.core.numbers import format_cell, format_rows, is_number
 from dbstar.present.charts import has_chart
+from dbstar_profiling.figures import exact
 
 
 @dataclass

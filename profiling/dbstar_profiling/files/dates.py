@@ -7,19 +7,18 @@ import re
 from collections.abc import Sequence
 
 from dbstar_profiling.files.engine import literal
+from dbstar_profiling.months import MONTH_NAMES, MONTH_PATTERN
 
 ORDER_NAMES = {"mdy": "month first", "dmy": "day first", "ymd": "year first"}
 
-_MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
-_MONTH = rf"(?:{_MONTHS}|sept|{'|'.join(name[:3] for name in _MONTHS.split('|'))})"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _YEAR = r"(?:\d{4}|\d\d)"
 _GAP = r"(?:[-/.]|[.,]? (?:of )?)"
 _DATE = re.compile(
     r"(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)(?:[a-z]{0,3}day)?,? )?"
-    rf"(?:(?P<ymd>\d{{4}}(?P<gap>[-/.])(?:\d\d?|{_MONTH})(?P=gap)\d\d?)"
-    rf"|(?P<dmy>{_DAY}{_GAP}?{_MONTH}{_GAP}?{_YEAR})"
-    rf"|(?P<mdy>{_MONTH}{_GAP}{_DAY}{_GAP}{_YEAR})"
+    rf"(?:(?P<ymd>\d{{4}}(?P<gap>[-/.])(?:\d\d?|{MONTH_PATTERN})(?P=gap)\d\d?)"
+    rf"|(?P<dmy>{_DAY}{_GAP}?{MONTH_PATTERN}{_GAP}?{_YEAR})"
+    rf"|(?P<mdy>{MONTH_PATTERN}{_GAP}{_DAY}{_GAP}{_YEAR})"
     # With points and a short year, only the padded form: 1.2.10 is a version.
     rf"|(?P<open>\d\d?(?P<mark>[-/])\d\d?(?P=mark){_YEAR}|\d\d?\.\d\d?\.\d{{4}}|\d\d\.\d\d\.\d\d))"
     r"(?:(?P<joint>T|,? | at )\d\d?:\d\d(?P<seconds>:\d\d(?P<fraction>\.\d{1,9})?)?"
@@ -68,10 +67,10 @@ def _format(date: re.Match[str], open_order: str) -> str:
     def directive(part: re.Match[str]) -> str:
         field, text = next(fields), part[0]
         if not text.isdigit():
-            return "%B" if text.lower() in _MONTHS.split("|") else "%b" + text[3:]
+            return "%B" if text.title() in MONTH_NAMES else "%b" + text[3:]
         return "%Y" if field == "y" and len(text) == 4 else f"%{field}"
 
-    result = re.sub(rf"\d+|{_MONTH}", directive, date[written], flags=re.IGNORECASE)
+    result = re.sub(rf"\d+|{MONTH_PATTERN}", directive, date[written], flags=re.IGNORECASE)
     if weekday := date["weekday"]:
         result = re.sub("[A-Za-z]+", "%A" if "day" in weekday.lower() else "%a", weekday) + result
     if date["joint"]:

@@ -7,6 +7,8 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dbstar_profiling.catalog import text_literal
+
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
@@ -34,11 +36,7 @@ def connect(spill: Path) -> DuckDBPyConnection:
 
 
 def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+    return text_literal(text, "duckdb")
 
 
 def path_literal(path: Path) -> str:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from dbstar_profiling.files.engine import identifier
+from dbstar_profiling.catalog import quote
 
 AMBIGUOUS = "Ambiguous:"
 
 
 def columns_named(names: Iterable[str]) -> str:
-    return ", ".join(map(identifier, names))
+    return ", ".join(map(quote, names))
 
 
 def shorten(text: str, limit: int) -> str:

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
+from dbstar_profiling.catalog import quote
 from dbstar_profiling.files.cache import Part
 from dbstar_profiling.files.columns import Column
-from dbstar_profiling.files.engine import identifier, literal
+from dbstar_profiling.files.engine import literal
 from dbstar_profiling.files.notes import AMBIGUOUS, columns_named, some
 
 _CELLS_PER_ROW_GROUP = 2_000_000
@@ -19,7 +20,7 @@ _CELLS_PER_ROW_GROUP = 2_000_000
 
 def write_table(connection: DuckDBPyConnection, rows: str, columns: Sequence[Column], scratch: Path) -> Part:
     name = f"{uuid.uuid4().hex}.parquet"
-    selected = ", ".join(f"{column.sql} AS {identifier(column.name)}" for column in columns)
+    selected = ", ".join(f"{column.sql} AS {quote(column.name)}" for column in columns)
     query = f"SELECT {selected} FROM {rows}"
     group = min(122_880, max(2048, _CELLS_PER_ROW_GROUP // len(columns)))
     connection.execute(
@@ -36,9 +37,7 @@ def _column_notes(columns: Sequence[Column]) -> list[str]:
     notes = []
     for (before, after), shared in names.items():
         # A doubt names every column, since the names decide which queries it bears on.
-        listed = (
-            columns_named(shared) if before.startswith(AMBIGUOUS) else some([*map(identifier, shared)], 5)
-        )
+        listed = columns_named(shared) if before.startswith(AMBIGUOUS) else some([*map(quote, shared)], 5)
         notes.append(before + listed + after)
     return [*_conversions(columns), *notes]
 
@@ -48,6 +47,6 @@ def _conversions(columns: Sequence[Column]) -> list[str]:
     for column in columns:
         if column.example:
             style, example = column.example
-            styles.setdefault(style, (example, []))[1].append(identifier(column.name))
+            styles.setdefault(style, (example, []))[1].append(quote(column.name))
     listed = "; ".join(f"{some(names, 8)} ({example})" for example, names in styles.values())
     return [f"Converted from text: {listed}."] if listed else []

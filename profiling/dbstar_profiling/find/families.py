@@ -7,14 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from dbstar_profiling.catalog import Table
+from dbstar_profiling.months import MONTH_NUMBERS
 from dbstar_profiling.words import split_name
 
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {
-    spelling: number
-    for number, name in enumerate(_MONTH_NAMES.split(), start=1)
-    for spelling in (name, name[:3])
-}
 _DATE_DIGITS = re.compile(r"(1[6-9]|2[01])\d\d((0[1-9]|1[0-2])([0-3]\d(\d\d){0,3})?)?")
 _ORDINAL_ENDINGS = ("st", "nd", "rd", "th", "of")
 # Bounds the work when thousands of unlike tables share a pattern, such as `t_00001`.
@@ -40,13 +35,15 @@ def group_families(tables: Iterable[Table]) -> list[list[Table]]:
 
 
 def _pattern(name: str) -> str:
-    masked = ["#" if word.isdigit() or word in _MONTHS else word for word in split_name(name)]
+    masked = ["#" if word.isdigit() or word in MONTH_NUMBERS else word for word in split_name(name)]
     return re.sub(r"(\b[rv] )?#( ([rv] )?#)*", "#", " ".join(masked)) if "#" in masked else name
 
 
 def _shard_order(name: str) -> tuple[list[Period], list[int]]:
     words = split_name(name)
-    return periods_in(name), [_MONTHS.get(w) or int(w) for w in words if w.isdigit() or w in _MONTHS]
+    return periods_in(name), [
+        MONTH_NUMBERS.get(w) or int(w) for w in words if w.isdigit() or w in MONTH_NUMBERS
+    ]
 
 
 def _by_shape(tables: list[Table]) -> list[list[Table]]:
@@ -71,7 +68,7 @@ def _are_shards(group: list[Table]) -> bool:
     """Two tables such as `pm10_daily` and `pm25_daily` are different things of the same shape."""
     name = group[0].parts[2]
     words = split_name(name)
-    return len(group) != 2 or bool(periods_in(name)) or words[-1].isdigit() or words[-1] in _MONTHS
+    return len(group) != 2 or bool(periods_in(name)) or words[-1].isdigit() or words[-1] in MONTH_NUMBERS
 
 
 def periods_in(text: str) -> list[Period]:
@@ -85,14 +82,14 @@ def periods_in(text: str) -> list[Period]:
             periods.append((int(word[:4]), *(int(word[i : i + 2]) for i in (4, 6) if i < len(word))))
         else:
             before, after = words[max(at - 2, 0) : at], words[at + 1 : at + 3]
-            named = any(word in _MONTHS for word in before)
+            named = any(word in MONTH_NUMBERS for word in before)
             periods.append((int(word), *_month_and_day(before if named else after)))
     return periods
 
 
 def _month_and_day(words: list[str]) -> Period:
     numbers = [int(word) for word in words if word.isdigit() and len(word) <= 2]
-    months = [_MONTHS[word] for word in words if word in _MONTHS]
+    months = [MONTH_NUMBERS[word] for word in words if word in MONTH_NUMBERS]
     if months:
         return (months[-1], *numbers[:1])
     starts_with_month = numbers and len(words[0]) == 2 and words[0].isdigit() and 1 <= numbers[0] <= 12

@@ -11,7 +11,8 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from dbstar.answer import Answer
-from dbstar.core.numbers import exact, format_cell, is_number, rounded
+from dbstar.core.numbers import format_cell, is_number
+from dbstar_profiling.figures import exact, rounded
 from dbstar_profiling.words import split_name
 
 _MOST_BARS = 20

@@ -6,9 +6,10 @@ import re
 import unicodedata
 
 from dbstar.answer import Citation
-from dbstar.core.numbers import exact, is_number, names_rows
+from dbstar.core.numbers import is_number, names_rows
 from dbstar.present.wording.guidelines import Style
 from dbstar.present.wording.template import REFERENCE, Cells, TemplateError, fill
+from dbstar_profiling.figures import exact
 
 _DIGITS = r"\d+(?:[.,]\d+)*"
 _NUMBER = re.compile(

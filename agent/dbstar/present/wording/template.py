@@ -9,15 +9,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dbstar.answer import Citation
-from dbstar.core.numbers import exact, format_cell, is_number, period_name, rounded
+from dbstar.core.calendar import MONTHS, as_moment, floor, period_name
+from dbstar.core.numbers import format_cell, is_number
 from dbstar.present.wording.guidelines import Style
+from dbstar_profiling.figures import exact, rounded
 
 # A row (or * for all), a column (by name, or # and its position), and a format. Doubled braces are literal.
 REFERENCE = re.compile(
     r"\{\{|\}\}|\{(\d{1,9}|\*)\.([^{}|]+)"
     r"(?:\|(percent|fixed|grouped|raw|month|quarter|year)(?::(\d\d?))?)?\}"
 )
-_MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 
 class TemplateError(Exception):
@@ -87,9 +88,8 @@ def _between(text: str) -> str:
 
 def _starts_period(value: Any, unit: str) -> bool:
     """Only such a date is named for the period, so that a day is never passed off as a quarter."""
-    if not isinstance(value, dt.date) or (isinstance(value, dt.datetime) and value.time() != dt.time()):
-        return False
-    return value.day == 1 and (value.month - 1) % _MONTHS[unit] == 0
+    moment = as_moment(value) if isinstance(value, dt.date) else None
+    return moment is not None and floor(moment, unit) == moment
 
 
 def _format(
@@ -101,7 +101,7 @@ def _format(
     style: Style,
     in_list: bool,
 ) -> str:
-    if form in _MONTHS and _starts_period(value, form):
+    if form in MONTHS and _starts_period(value, form):
         return period_name(value, form)
     if not is_number(value) or not exact(value).is_finite():
         return format_cell(value, column)

@@ -11,9 +11,10 @@ from dbstar.probes.arithmetic.quantities import is_conversion, is_stored_rate, q
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates, group_by
 from dbstar.probes.reading.rows import Rows
-from dbstar.probes.wording import label, percent, shown
+from dbstar.probes.wording import label, shown
 from dbstar.sql.analysis.expressions import window_of
 from dbstar.sql.analysis.lineage import Origin
+from dbstar_profiling.figures import percent
 
 Subject = tuple[Aggregate, Origin]
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from sqlglot import exp
 
+from dbstar.core.calendar import DAY, MONTHS, as_moment, floor, ordinal
 from dbstar.core.findings import Finding
-from dbstar.probes.dates.calendar_units import DAY, MONTHS, as_moment, floor, ordinal
 from dbstar.probes.dates.periods import dated
 from dbstar.probes.probe import CannotTell, Context, Probe
 from dbstar.probes.reading.leaders import partition_by

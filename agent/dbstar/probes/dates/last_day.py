@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from dbstar.core.calendar import DAY, floor
 from dbstar.core.findings import Finding
-from dbstar.probes.dates.calendar_units import DAY, floor
 from dbstar.probes.dates.periods import date_constraints, moment_of
 from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.rows import Rows

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dbstar.core.findings import Finding
 from dbstar.probes.dates.periods import Period, is_unusual_silence, periods, span_of, span_sql, today_of
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.wording import percent
+from dbstar_profiling.figures import percent
 
 _NOTABLE = 0.1
 """The share of a period that must be uncovered before it is mentioned."""

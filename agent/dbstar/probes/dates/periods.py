@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from dbstar.probes.dates.calendar_units import DAY, MONTHS, UNITS, as_moment, ceiling, following
+from dbstar.core.calendar import DAY, MONTHS, UNITS, as_moment, ceiling, following
 from dbstar.probes.probe import Context
 from dbstar.sql.analysis.blocks import Block
 from dbstar.sql.analysis.constraints import Constraint, constraints

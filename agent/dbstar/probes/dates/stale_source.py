@@ -5,8 +5,8 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Iterator
 
+from dbstar.core.calendar import DAY, following
 from dbstar.core.findings import Finding
-from dbstar.probes.dates.calendar_units import DAY, following
 from dbstar.probes.dates.periods import Period, is_unusual_silence, periods, span_of, span_sql, today_of
 from dbstar.probes.probe import Context, Probe
 from dbstar.sql.analysis.lineage import BaseColumn

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from dbstar.core.calendar import DAY, UNITS, floor, following
 from dbstar.core.findings import Finding
-from dbstar.probes.dates.calendar_units import DAY, UNITS, floor, following
 from dbstar.probes.dates.periods import (
     Dated,
     Period,

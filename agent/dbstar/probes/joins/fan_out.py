@@ -12,10 +12,11 @@ from dbstar.probes.joins.counts import examine_column_count, examine_row_count
 from dbstar.probes.joins.repeats import Grain, Repeats, all_grains, grains_of, measure, proven_single
 from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates
-from dbstar.probes.wording import label, percent, vocabulary, words
+from dbstar.probes.wording import label, vocabulary, words
 from dbstar.sql.analysis.expressions import value_columns
 from dbstar.sql.analysis.lineage import Origin, base_columns
 from dbstar.sql.analysis.terms import Term, terms
+from dbstar_profiling.figures import percent
 
 _COUNTS = (exp.Count, exp.CountIf)
 _SPREADS = (exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance, exp.VariancePop)

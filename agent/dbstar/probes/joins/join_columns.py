@@ -10,10 +10,11 @@ from dbstar.core.findings import Finding
 from dbstar.probes.joins import relations
 from dbstar.probes.joins.links import Link, links
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
-from dbstar.probes.wording import listed, percent
+from dbstar.probes.wording import listed
 from dbstar.sql.analysis.lineage import BaseColumn, base_column
 from dbstar.sql.analysis.uniqueness import is_key
 from dbstar_profiling.catalog import quote
+from dbstar_profiling.figures import percent
 
 _CONTAINED = 0.9
 _REACHED = 0.1

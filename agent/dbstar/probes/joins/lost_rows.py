@@ -14,12 +14,13 @@ from dbstar.probes.joins.relations import is_own_id
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import aggregates
 from dbstar.probes.reading.rows import rows_of
-from dbstar.probes.wording import label, percent
+from dbstar.probes.wording import label
 from dbstar.sql.analysis.blocks import Block, Source
 from dbstar.sql.analysis.expressions import core, value_columns
 from dbstar.sql.analysis.ranking import sort_keys
 from dbstar.sql.analysis.terms import terms
 from dbstar.sql.analysis.uniqueness import is_key
+from dbstar_profiling.figures import percent
 
 _SLIGHT = 0.001
 """A loss below this share is a note."""

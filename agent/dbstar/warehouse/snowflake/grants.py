@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 from dbstar.warehouse.snowflake.session import Record, Session
 from dbstar.warehouse.snowflake.show import SHOW_LIMIT, dotted, stored_name
-from dbstar_profiling.catalog import QueryError, quote
+from dbstar_profiling.catalog import QueryError, name_parts, quote
 
 # Any privilege that isn't listed counts as a way to write, so that new ones err on the safe side.
 _READING = {"SELECT", "USAGE", "REFERENCES", "REFERENCE_USAGE", "MONITOR", "READ", "IMPORTED PRIVILEGES"}
 _GIVES_ANY_PRIVILEGE = {"MANAGE GRANTS", "OWNERSHIP"}
 _ACCOUNT_WRITING = ("CREATE ", "MANAGE ", "APPLY ", "ATTACH ")
-_PART = re.compile(r'"((?:[^"]|"")*)"|([^."]+)')
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ def write_access(session: Session, role: str | None = None, *, user: str | None 
         if not holder.startswith("USER "):
             records += _show(session, f"SHOW FUTURE GRANTS TO {holder}", access)
         for record in records:
-            grant = _grant(record, ".".join(_split(holder[holder.index('"') :])))
+            grant = _grant(record, ".".join(name_parts(holder[holder.index('"') :])))
             if inherited := _inherited(grant):
                 pending.append(inherited)
             else:
@@ -92,13 +90,13 @@ def _grant(record: Record, holder: str) -> Grant:
 def _inherited(grant: Grant) -> str | None:
     if grant.privilege != "USAGE" or grant.kind not in ("ROLE", "DATABASE ROLE"):
         return None
-    parts = _split(grant.name)
+    parts = name_parts(grant.name)
     # The roles of the SNOWFLAKE database open Snowflake's features, not the account's data.
     return None if len(parts) > 1 and parts[0] == "SNOWFLAKE" else f"{grant.kind} {dotted(*parts)}"
 
 
 def _file(grant: Grant, access: WriteAccess) -> None:
-    parts = _split(grant.name)
+    parts = name_parts(grant.name)
     if grant.kind == "ACCOUNT":
         if grant.privilege.startswith(_ACCOUNT_WRITING):
             access.account.append(grant)
@@ -110,7 +108,3 @@ def _file(grant: Grant, access: WriteAccess) -> None:
         calls = grant.kind.endswith("PROCEDURE") and grant.privilege == "USAGE"
         if grant.privilege not in _READING or calls:
             access.databases[parts[0]].append(grant)
-
-
-def _split(name: str) -> list[str]:
-    return [quoted.replace('""', '"') or plain for quoted, plain in _PART.findall(name)]
