@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
-Dialect = Literal["duckdb", "snowflake"]
+from dbstar_profiling.engines import ENGINES
+from dbstar_profiling.engines import Dialect as Dialect
+
 Kind = Literal["integer", "decimal", "float", "boolean", "date", "timestamp", "time", "text", "json", "other"]
 
 _KINDS: tuple[tuple[Kind, re.Pattern[str]], ...] = (
@@ -44,7 +46,7 @@ def name_parts(dotted: str) -> list[str]:
 
 def text_literal(value: str, dialect: Dialect) -> str:
     """Write text as a SQL string. Snowflake also treats the backslash as an escape."""
-    if dialect == "snowflake":
+    if ENGINES[dialect].backslash_escapes:
         value = value.replace("\\", "\\\\")
     return "'" + value.replace("'", "''") + "'"
 
@@ -128,7 +130,7 @@ class Catalog:
 
     def _reference(self, table: Table) -> tuple[str, ...]:
         # A Snowflake worksheet has its own current schema, so pasted SQL must name everything.
-        if self.dialect == "snowflake" or table.parts[0] != self.default_database:
+        if not ENGINES[self.dialect].is_local or table.parts[0] != self.default_database:
             return table.parts
         if table.parts[1] == self.default_schema:
             return table.parts[2:]

@@ -75,7 +75,7 @@ def profile_report(
     """`tables` are names or glob patterns. Call it inside `workspace.active`."""
     analyzer, meter = workspace.analyzer, current_meter()
     names = _table_names(workspace.catalog, [tables] if isinstance(tables, str) else list(tables or []))
-    if workspace.warehouse.dialect == "duckdb" and meter.limits.queries == Limits().queries:
+    if workspace.warehouse.engine.is_local and meter.limits.queries == Limits().queries:
         # The default is sized for one question on a billed warehouse, not for a whole local database.
         allowed = meter.limits.queries + _QUERIES_PER_TABLE * len(names)
         meter.limits = dataclasses.replace(meter.limits, queries=allowed)

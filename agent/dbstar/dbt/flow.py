@@ -43,9 +43,10 @@ class Flow:
 
         for name in ("metricflow", "metricflow_semantics", "metricflow_semantic_interfaces"):
             logging.getLogger(name).setLevel(logging.CRITICAL)
+        renderers = {"duckdb": DuckDbSqlPlanRenderer, "snowflake": SnowflakeSqlPlanRenderer}
         client = SimpleNamespace(
             sql_engine_type=SqlEngine[dialect.upper()],
-            sql_plan_renderer=DuckDbSqlPlanRenderer() if dialect == "duckdb" else SnowflakeSqlPlanRenderer(),
+            sql_plan_renderer=renderers[dialect](),
         )
         with _explained("MetricFlow can't read the project's semantic models"):
             manifest = parse_manifest_from_dbt_generated_manifest(json.dumps(semantic_manifest))

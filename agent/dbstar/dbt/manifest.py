@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from dbstar_profiling.catalog import Catalog, ForeignKey, Table
+from dbstar_profiling.engines import ENGINES
 from dbstar_profiling.metadata import ColumnMetadata, Metadata, TableMetadata
 
 Node = Mapping[str, Any]
@@ -80,7 +81,7 @@ def describe_tables(manifest: Node, catalog: Catalog) -> Metadata:
 
 
 def _folded(name: str, catalog: Catalog) -> str:
-    return name.upper() if catalog.dialect == "snowflake" else name
+    return name.upper() if ENGINES[catalog.dialect].upper_cases_names else name
 
 
 def _describe(node: Node, table: Table) -> TableMetadata:

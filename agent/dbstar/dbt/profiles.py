@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 from dbstar.core.errors import DbstarError
+from dbstar_profiling.engines import ENGINES
 
 _SECRET_KEY = re.compile(r"password|passphrase|secret|token|private_key$", re.IGNORECASE)
 _SECRET_PREFIX = "DBT_ENV_SECRET"
@@ -75,7 +76,7 @@ def read_target(profiles_dir: Path, profile: str, name: str | None, project_dir:
     values = render(_mapping(outputs[name]), path)
     if not values.get("type"):
         raise DbstarError(f"The target {name!r} in {path} has no `type`; set it to snowflake or duckdb.")
-    if values["type"] == "duckdb":
+    if values["type"] in ENGINES and ENGINES[values["type"]].is_local:
         values["path"] = _database_path(str(values.get("path") or ":memory:"), project_dir)
     return Target(profile, name, values)
 

@@ -28,6 +28,7 @@ from dbstar.dbt.semantic_model import (
 )
 from dbstar.sql.render import identifier, render
 from dbstar_profiling.catalog import Catalog, ForeignKey
+from dbstar_profiling.engines import ENGINES
 from dbstar_profiling.metadata import (
     ColumnMetadata,
     Dimension,
@@ -185,7 +186,7 @@ def _physical_sql(sql: str, model: SemanticModel) -> str | None:
                     for other in model.tables.values()
                     if key(other.table.parts[-1]) == key(node.name)
                 ]
-                if not same or dialect != "duckdb":
+                if not same or not ENGINES[dialect].is_local:
                     return None
                 local = table_node(same[0], dialect)
                 local.set("alias", node.args.get("alias"))

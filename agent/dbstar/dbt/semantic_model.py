@@ -17,6 +17,7 @@ from dbstar.dbt.metric_terms import enclosed
 from dbstar.dbt.semantic_files import SemanticFile
 from dbstar.sql.render import identifier
 from dbstar_profiling.catalog import Catalog, Table
+from dbstar_profiling.engines import ENGINES
 
 HOME = "logical_table"
 """In the `meta` of an aggregate: the logical table whose rows it is taken over."""
@@ -227,7 +228,7 @@ def _is_aggregate(node: exp.Expr) -> bool:
 def _base_table(base: Node, catalog: Catalog) -> Table | None:
     database, schema, name = (str(base.get(part) or "") for part in ("database", "schema", "table"))
     table = find_table(catalog, database, schema, name)
-    if table is None and catalog.dialect == "duckdb":
+    if table is None and ENGINES[catalog.dialect].is_local:
         # Local extracts of a Snowflake database don't keep its database and schema names.
         return find_table(catalog, None, schema, name) or find_table(catalog, None, None, name)
     return table

@@ -13,6 +13,7 @@ from dbstar.core.code_files import read_code
 from dbstar.core.errors import DbstarError
 from dbstar.workspace.run import read_date
 from dbstar_profiling.catalog import Dialect
+from dbstar_profiling.engines import ENGINES
 
 _WHOLE_DOCUMENT = re.compile(r'\s*(\[|\{\s*"questions"|\{\s*\n)')
 _TEXT_KEYS = ("sql", "gold_sql", "duckdb_sql", "instructions", "guidelines")
@@ -101,9 +102,7 @@ def _case(entry: dict[str, Any], position: int, all_unanswerable: bool) -> Case:
     if entry.get("duckdb_sql"):
         case.references.append((entry["duckdb_sql"], "duckdb"))
     elif sql := entry.get("sql") or entry.get("gold_sql"):
-        case.references.append(
-            (sql, entry.get("dialect") if entry.get("dialect") in ("duckdb", "snowflake") else None)
-        )
+        case.references.append((sql, entry.get("dialect") if entry.get("dialect") in list(ENGINES) else None))
     case.references += [(sql, None) for sql in entry.get("alt_sql") or []]
     answer = entry.get("answer")
     if isinstance(answer, dict) and isinstance(answer.get("rows"), list):

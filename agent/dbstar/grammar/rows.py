@@ -32,6 +32,7 @@ from dbstar.grammar.schema.joins import Path
 from dbstar.grammar.schema.tables import role_words
 from dbstar.sql.render import spelt
 from dbstar_profiling.catalog import Dialect, text_literal
+from dbstar_profiling.engines import ENGINES
 from dbstar_profiling.profile import ColumnProfile
 
 _FUNCTIONS = {"sum": "SUM", "avg": "AVG", "median": "MEDIAN", "min": "MIN", "max": "MAX"}
@@ -109,12 +110,12 @@ class Rows:
     def typed(self, field: Field) -> str:
         """The column as the number or time that it holds, however it is stored."""
         sql, column = self.stored(field), self.schema.column(field)
-        on_duckdb = self._dialect == "duckdb"
+        engine = ENGINES[self._dialect]
         if column.stored_as == "number_text":
             return _number_in(sql, column)
         if column.stored_as == "date_text":
-            if column.date_format and on_duckdb:
-                return f"TRY_STRPTIME({sql}, {literal(column.date_format, 'duckdb')})"
+            if column.date_format and not engine.time_directives:
+                return engine.try_parse_time.format(sql, literal(column.date_format, self._dialect))
             samples = [value for value, _ in column.common_values[:3]] or [column.min]
             if column.date_format or not any(re.match(r"\d{4}-\d\d-\d\d", str(v)) for v in samples):
                 raise Unclear(f"The dates in {field.table}.{field.column} are text of an uncertain format.")
@@ -122,7 +123,7 @@ class Rows:
         if column.stored_as == "epoch_seconds":
             return f"TO_TIMESTAMP({sql})"
         if column.stored_as == "epoch_milliseconds":
-            return f"EPOCH_MS({sql})" if on_duckdb else f"TO_TIMESTAMP({sql}, 3)"
+            return engine.from_epoch_milliseconds.format(sql)
         return sql
 
     def merged(self, field: Field) -> str:

@@ -37,7 +37,7 @@ def source_of(workspace: Workspace) -> Source:
     if not workspace.settings.connection and (paths := _data_paths(workspace)):
         return Source(data=[(p.relative_to(root) if p.is_relative_to(root) else p).as_posix() for p in paths])
     warehouse = workspace.warehouse
-    if warehouse.dialect != "snowflake":
+    if warehouse.engine.is_local:
         raise DbstarError("The source holds only documents; pass --data, --project-dir or --connection.")
     account = warehouse.cache_key.split("|")[1]
     return Source(snowflake="/".join(filter(None, (account.lower(), workspace.catalog.default_database))))

@@ -21,6 +21,7 @@ from dbstar.sql.resolver import Resolver
 from dbstar.sql.scope import Relation
 from dbstar.sql.tables import Tables
 from dbstar_profiling.catalog import Catalog, Column, kind_of, quote
+from dbstar_profiling.engines import ENGINES
 
 
 def compile_snowpark(
@@ -33,7 +34,8 @@ def compile_snowpark(
     code = code.removeprefix("\ufeff")
     check_syntax(code)
     describer = _Describer(catalog, steps, access or Access())
-    outcome = _compiler().run({"code": code, "ignore_case": catalog.dialect == "duckdb"}, describer.answer)
+    request = {"code": code, "ignore_case": ENGINES[catalog.dialect].ignores_case}
+    outcome = _compiler().run(request, describer.answer)
     if not isinstance(outcome.get("sql"), str):
         raise StepError(str(outcome.get("error"))[:1000])
     return render(parse_select(outcome["sql"], "snowflake", verbatim=True), "snowflake", pretty=True)
@@ -82,7 +84,8 @@ class _Describer:
 
     def _spell(self, name: str) -> str:
         """Snowpark capitalises plain names, so that is how a DuckDB catalog's are shown to it."""
-        plain = self._tables.catalog.dialect == "duckdb" and re.fullmatch(r"[A-Za-z_][A-Za-z0-9_$]*", name)
+        ignores_case = ENGINES[self._tables.catalog.dialect].ignores_case
+        plain = ignores_case and re.fullmatch(r"[A-Za-z_][A-Za-z0-9_$]*", name)
         return quote(name.upper() if plain else name)
 
 

@@ -16,13 +16,6 @@ CLOCKS = frozenset({"CURRENT_DATE", "CURRENT_TIMESTAMP", "TODAY", "GETDATE", "SY
 TAKES_LAMBDA = frozenset(
     prefix + name for prefix in ("", "LIST_", "ARRAY_") for name in ("TRANSFORM", "APPLY", "FILTER", "REDUCE")
 )
-# Which argument of a Snowflake function is a bare date part.
-DATE_PART_POSITIONS = {
-    **dict.fromkeys(("DATEADD", "TIMEADD", "TIMESTAMPADD", "DATEDIFF", "TIMEDIFF", "TIMESTAMPDIFF"), 0),
-    "DATE_PART": 0,
-    "DATE_TRUNC": 0,
-    "LAST_DAY": 1,
-}
 
 
 @dataclass(frozen=True)

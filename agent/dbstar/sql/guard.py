@@ -13,13 +13,14 @@ from dbstar.core.settings import Access
 from dbstar.sql.parsing import parse_select, too_deep
 from dbstar.sql.qualified import qualify
 from dbstar.sql.query import Query, Verdict
-from dbstar.sql.refusal import ENGINES, MALFORMED, Refused
+from dbstar.sql.refusal import MALFORMED, Refused
 from dbstar.sql.render import render
 from dbstar.sql.resolver import Resolver
 from dbstar.sql.safety import check_safety, unchain_calls
 from dbstar.sql.tables import Tables
 from dbstar.sql.translation import prepare_translation
 from dbstar_profiling.catalog import Catalog, Column
+from dbstar_profiling.engines import ENGINES
 
 __all__ = ["Guard", "parse_select"]
 
@@ -77,7 +78,7 @@ class Guard:
                 if written_in == dialect or refusal.finding.check not in ("syntax", "unknown_function"):
                     raise
                 raise Refused(
-                    "dialect", f"The SQL doesn't translate to {ENGINES[dialect]}. {refusal}"
+                    "dialect", f"The SQL doesn't translate to {ENGINES[dialect].title}. {refusal}"
                 ) from None
         resolver = Resolver(parse_select(rendered, dialect), self._tables, dialect, findings)
         resolver.resolve()
@@ -87,7 +88,7 @@ class Guard:
 
     def _read(self, sql: str, dialect: str, verbatim: bool) -> exp.Query:
         tree = parse_select(sql, dialect, verbatim=verbatim)
-        if dialect == "duckdb":
+        if ENGINES[dialect].chained_calls:
             unchain_calls(tree, self._access.functions)
         check_safety(tree, dialect, self._access.functions, typed=not verbatim)
         return tree

@@ -13,9 +13,10 @@ from sqlglot.errors import ParseError, TokenError
 from sqlglot.parser import binary_range_parser
 from sqlglot.tokens import Token, TokenType
 
-from dbstar.sql.functions import CALL_KEY, CLOCKS, DATE_PART_POSITIONS, TAKES_LAMBDA, called
-from dbstar.sql.refusal import ENGINES, MALFORMED, Refused, shorten
+from dbstar.sql.functions import CALL_KEY, CLOCKS, TAKES_LAMBDA, called
+from dbstar.sql.refusal import MALFORMED, Refused, shorten
 from dbstar.sql.render import VERBATIM_KEY
+from dbstar_profiling.engines import ENGINES
 
 MAX_CHARACTERS = 200_000
 MAX_BRACKETS = 64
@@ -33,8 +34,6 @@ _STARTS = {"SELECT", "WITH", "FROM", "VALUES", "PIVOT", "UNPIVOT", "("}
 _OWN_SYNTAX = {"CAST", "TRY_CAST", "EXTRACT", "COLUMNS", "IDENTIFIER", "TABLE", "ARRAY"}
 _SOMETIMES_OWN_SYNTAX = {"SUBSTRING", "SUBSTR", "POSITION", "TRIM", "OVERLAY", "DATE_PART", "LISTAGG"}
 _INNER_KEYWORDS = {"FROM", "FOR", "IN", "PLACING", "BOTH", "LEADING", "TRAILING", "OVERFLOW"}
-# sqlglot takes these for other functions than DuckDB's, so they are never given a typed node.
-_MISREAD_IN_DUCKDB = {"DECODE", "REDUCE", "APPLY"}
 
 
 def parse_select(sql: str, dialect: str, *, verbatim: bool = False) -> exp.Query:
@@ -111,9 +110,9 @@ def _tokens(sql: str, dialect: str) -> list[Token]:
             raise too_deep()
         if kind == TokenType.SEMICOLON:
             raise Refused("guard", "Only one statement may run; remove what follows the semicolon.")
-        if kind == TokenType.DARROW and dialect == "snowflake":
+        if kind == TokenType.DARROW and ENGINES[dialect].double_arrow_chains_statements:
             raise Refused("guard", "In Snowflake ->> chains statements; read JSON with column:path instead.")
-        if kind == TokenType.STRING and dialect == "snowflake" and sql[token.start] == "'":
+        if kind == TokenType.STRING and ENGINES[dialect].backslash_escapes and sql[token.start] == "'":
             token.text = _ESCAPE.sub(_unescape, sql[token.start + 1 : token.end])
     return tokens
 
@@ -142,7 +141,7 @@ def _describe(error: ParseError, dialect: str) -> str:
         r"\{[{%]", "".join(detail.get(part) or "" for part in ("start_context", "highlight", "end_context"))
     ):
         reason = "it holds Jinja; give the SQL that `dbt compile` writes to target/compiled"
-    return f"The SQL can't be parsed as {ENGINES[dialect]}{place}: {shorten(reason, 160).rstrip('.')}."
+    return f"The SQL can't be parsed as {ENGINES[dialect].title}{place}: {shorten(reason, 160).rstrip('.')}."
 
 
 def _check_depth(tree: exp.Expr) -> None:
@@ -164,9 +163,8 @@ def _parser(dialect: str) -> Any:
         }
 
         FUNC_TOKENS: ClassVar[set[TokenType]] = {*base.FUNC_TOKENS, TokenType.APPLY}
-        # From DuckDB 2.0, `~` looks for a match anywhere in the text.
         RANGE_PARSERS: ClassVar[dict[TokenType, Any]] = base.RANGE_PARSERS | (
-            {TokenType.TILDE: binary_range_parser(exp.RegexpLike)} if dialect == "duckdb" else {}
+            {TokenType.TILDE: binary_range_parser(exp.RegexpLike)} if ENGINES[dialect].tilde_searches else {}
         )
 
         def __init__(self, name: str, verbatim: bool, size: int) -> None:
@@ -212,9 +210,8 @@ def _parser(dialect: str) -> Any:
 
         def _stays_as_written(self, name: str) -> bool:
             if not self.verbatim:
-                return dialect == "duckdb" and name in _MISREAD_IN_DUCKDB
-            if dialect == "snowflake" and name == "NTH_VALUE":
-                # Its FROM FIRST or FROM LAST comes after the bracket.
+                return name in ENGINES[dialect].misread_functions
+            if name in ENGINES[dialect].functions_with_suffix:
                 return False
             if name in _SOMETIMES_OWN_SYNTAX:
                 return not self._has_inner_keyword()
@@ -270,7 +267,7 @@ def _parser(dialect: str) -> Any:
             name, first = self.calls[-1] if self.calls else ("", 0)
             takes_lambda = name == "COLUMNS" or (name in TAKES_LAMBDA and self._index != first)
             self.LAMBDAS = base.LAMBDAS
-            if dialect == "duckdb" and not takes_lambda:
+            if ENGINES[dialect].arrow_reads_json and not takes_lambda:
                 self.LAMBDAS = {kind: rule for kind, rule in base.LAMBDAS.items() if kind != TokenType.ARROW}
             return super()._parse_lambda(alias=alias)
 
@@ -279,7 +276,7 @@ def _parser(dialect: str) -> Any:
 
 def _mark_date_part(call: exp.Anonymous, dialect: str) -> None:
     """The `month` of DATEADD(month, ...) is a keyword, though it parses as a column."""
-    position = DATE_PART_POSITIONS.get(called(call)) if dialect == "snowflake" else None
+    position = ENGINES[dialect].date_part_positions.get(called(call))
     if position is not None and position < len(call.expressions):
         part = call.expressions[position]
         if isinstance(part, exp.Column) and not part.table and re.fullmatch(r"\w+", part.name):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from sqlglot import exp
 
 from dbstar.sql.scope import Naming
+from dbstar_profiling.engines import ENGINES
 
 
 def new_names(pivot: exp.Expr) -> list[exp.Identifier]:
@@ -37,7 +38,8 @@ def pivot_columns(pivot: exp.Expr, naming: Naming, written_in: str) -> list[str]
         if isinstance(alias := value.args.get("alias"), exp.Identifier):
             names.append(naming.stored(alias))
         elif isinstance(literal, exp.Literal) and (literal is value or naming.translating):
-            names.append(literal.sql(written_in) if written_in == "snowflake" else literal.name)
+            keeps_quotes = ENGINES[written_in].pivot_names_keep_quotes
+            names.append(literal.sql(written_in) if keeps_quotes else literal.name)
             if naming.translating:
                 value.replace(
                     exp.PivotAlias(this=literal.copy(), alias=exp.to_identifier(names[-1], quoted=True))

@@ -12,7 +12,6 @@ from sqlglot.errors import SqlglotError
 from dbstar.core.errors import StepError
 from dbstar.core.findings import Finding
 
-ENGINES = {"duckdb": "DuckDB", "snowflake": "Snowflake"}
 # sqlglot fails in these ways on calls with the wrong arguments, and leaves some trees with parts missing.
 MALFORMED = (
     SqlglotError,

@@ -11,8 +11,9 @@ from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ErrorLevel
 
-from dbstar.sql.refusal import ENGINES, Refused
+from dbstar.sql.refusal import Refused
 from dbstar_profiling.catalog import quote
+from dbstar_profiling.engines import ENGINES
 
 # Snowflake's own limit on a statement. Translations that repeat an argument double with each nesting.
 MAX_RENDERED = 1_000_000
@@ -35,7 +36,7 @@ def render(tree: exp.Expr, dialect: str, pretty: bool = False, *, strict: bool =
     sql: str = generator.generate(tree)
     if strict and generator.unsupported_messages:
         reason = generator.unsupported_messages[0].rstrip(".")
-        raise Refused("dialect", f"The SQL can't be written for {ENGINES[dialect]}: {reason}.")
+        raise Refused("dialect", f"The SQL can't be written for {ENGINES[dialect].title}: {reason}.")
     return sql
 
 
@@ -129,4 +130,4 @@ def _generator(dialect: str) -> Any:
             text = super().escape_str(*args, **kwargs)
             return re.sub(r"\\.|\x00", lambda found: _SNOWFLAKE_ESCAPES.get(found[0], found[0]), text)
 
-    return DuckDBGenerator if dialect == "duckdb" else SnowflakeGenerator
+    return {"duckdb": DuckDBGenerator, "snowflake": SnowflakeGenerator}[dialect]

@@ -19,6 +19,7 @@ from dbstar.sql.scope import Field, Naming, Output, Relation, Scope
 from dbstar.sql.sources import Sources
 from dbstar.sql.tables import Tables
 from dbstar_profiling.catalog import Column
+from dbstar_profiling.engines import ENGINES
 
 _READ_FIRST = {"with_", "from_", "joins", "laterals", "expressions", "match", "pivots"}
 _SEES_ALIASES_FIRST = {"having", "order", "distinct"}
@@ -105,14 +106,15 @@ class Resolver:
         named = [table.this for table in body.expression.find_all(exp.Table) if table.this and not table.db]
         if not any(self.naming.key(table) == own for table in named):
             return False
-        if self.written_in == "snowflake" and not self._tables.has(self.naming.stored(name), self.naming):
-            # Snowflake lets the keyword be left out. Writing it leaves the engine no other reading.
+        implied = ENGINES[self.written_in].implies_recursive
+        if implied and not self._tables.has(self.naming.stored(name), self.naming):
+            # Writing the keyword leaves the engine no other reading.
             clause.set("recursive", True)
         return bool(clause.args.get("recursive"))
 
     def _recursive(self, cte: exp.CTE, union: exp.Union, scope: Scope) -> Relation:
         """A CTE can't see itself in its anchor: there, its name means a table."""
-        if isinstance(union.this, exp.Union) and self.naming.dialect == "snowflake":
+        if isinstance(union.this, exp.Union) and self.naming.engine.many_recursive_branches:
             anchor = self._recursive(cte, union.this, scope)
         else:
             anchor = self._query(union.this, scope)
@@ -195,7 +197,7 @@ class Resolver:
         self.selects.append((select, scope))
         self.scopes[id(select)] = scope
         names = [output.name for output in scope.outputs]
-        if self.naming.dialect == "duckdb":
+        if self.naming.engine.renames_repeated_columns:
             names = distinct_names(names, self.naming)
         fields = [Field(name, origin=output) for name, output in zip(names, scope.outputs, strict=True)]
         return Relation(fields, scope.is_open)
@@ -225,7 +227,8 @@ class Resolver:
                 elif isinstance(key, exp.Column):
                     self.binder.bind(term, scope, aliases_first=True)
                 else:
-                    self.binder.bind(term, after_grouping, self.naming.dialect == "snowflake" or bool(group))
+                    aliases_first = self.naming.engine.order_sees_aliases_first or bool(group)
+                    self.binder.bind(term, after_grouping, aliases_first)
         else:
             self.binder.bind(clause, after_grouping, clause.arg_key in _SEES_ALIASES_FIRST)
 
@@ -287,7 +290,7 @@ def _own_name(projection: exp.Expr) -> exp.Identifier | None:
 
 def _multiplies(projection: exp.Expr, dialect: str) -> bool:
     """Whether one projection may give several columns: COLUMNS(...), `* LIKE`, or an unnested struct."""
-    if dialect != "duckdb":
+    if not ENGINES[dialect].projections_expand:
         return False
     value = projection.unalias()
     if isinstance(value, exp.Explode) or (

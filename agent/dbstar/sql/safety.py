@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from dbstar.sql.functions import called, functions
-from dbstar.sql.refusal import ENGINES, Refused, did_you_mean, nearest, shorten
+from dbstar.sql.refusal import Refused, did_you_mean, nearest, shorten
 from dbstar.sql.render import render
+from dbstar_profiling.engines import ENGINES
 
 _CLAUSES = """Select Subquery Union Except Intersect With CTE From Join Lateral Table TableAlias TableFromRows
 TableSample Unnest Values Where Group Cube Rollup GroupingSets Having Qualify Order Ordered Limit LimitOptions
@@ -91,9 +92,9 @@ def unchain_calls(tree: exp.Query, udfs: Sequence[str]) -> None:
 
 
 def _is_also_allowed(node: exp.Expr, dialect: str) -> bool:
-    if dialect != "snowflake":
-        return False
-    return position(node) is not None or isinstance(node, exp.CurrentUser | exp.CurrentRole)
+    if isinstance(node, exp.CurrentUser | exp.CurrentRole):
+        return ENGINES[dialect].knows_user
+    return ENGINES[dialect].positional_columns and position(node) is not None
 
 
 def _is_source(node: exp.Expr) -> bool:
@@ -134,7 +135,7 @@ def _check_call(call: exp.Anonymous, dialect: str, udfs: Sequence[str]) -> None:
         raise _unsafe(name, call)
     near = nearest(name, sorted(known.callable)) if plain else []
     advice = did_you_mean(near) if near else "; a UDF must be named in the access.functions setting."
-    raise Refused("unknown_function", f"{name} isn't a known {ENGINES[dialect]} function{advice}", call)
+    raise Refused("unknown_function", f"{name} isn't a known {ENGINES[dialect].title} function{advice}", call)
 
 
 def _unsafe(name: str, node: exp.Expr) -> Refused:

@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from dbstar.sql.render import identifier, spelt
 from dbstar_profiling.catalog import Column, Table
+from dbstar_profiling.engines import ENGINES, Engine
 
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -22,11 +23,17 @@ class Naming:
     translating: bool = False
 
     @property
+    def engine(self) -> Engine:
+        return ENGINES[self.dialect]
+
+    @property
     def folds(self) -> bool:
-        return self.dialect == "duckdb" or self.translating
+        return self.engine.ignores_case or self.translating
 
     def stored(self, name: exp.Expr) -> str:
-        return name.name.upper() if self.dialect == "snowflake" and not name.args.get("quoted") else name.name
+        return (
+            name.name.upper() if self.engine.upper_cases_names and not name.args.get("quoted") else name.name
+        )
 
     def fold(self, name: str) -> str:
         # DuckDB ignores the case of ASCII letters only.

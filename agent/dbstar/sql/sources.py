@@ -15,6 +15,7 @@ from dbstar.sql.render import identifier
 from dbstar.sql.scope import Field, Relation, Scope
 from dbstar.sql.tables import Tables
 from dbstar_profiling.catalog import Table
+from dbstar_profiling.engines import ENGINES
 
 _READ_HERE = {
     "this",
@@ -143,7 +144,8 @@ class Sources:
         for row in node.expressions:
             self._binder.bind(row, scope)
         width = max((len(row.expressions) or 1 for row in node.expressions), default=0)
-        names = [f"col{n}" if self._written_in == "duckdb" else f"COLUMN{n + 1}" for n in range(width)]
+        prefix, start = ENGINES[self._written_in].values_columns
+        names = [f"{prefix}{start + n}" for n in range(width)]
         alias = node.args.get("alias") or exp.TableAlias(
             this=exp.to_identifier(f"_values_{len(self.relations)}")
         )
@@ -163,7 +165,8 @@ class Sources:
         elif offset or node.args.get("ordinality"):
             columns = [*columns, "ordinality"]
         fields = [Field(column) for column in columns if column != "*"]
-        return Relation(fields, is_open, name.lower() if self._naming.dialect == "duckdb" else "", node)
+        own_name = name.lower() if self._naming.engine.functions_name_their_rows else ""
+        return Relation(fields, is_open, own_name, node)
 
     def _named(self, node: exp.Table, scope: Scope) -> Relation:
         self.seen.add(id(node))
@@ -244,7 +247,7 @@ class Sources:
             key = self._naming.fold(old.name)
             scope.fields[key] = [merged, *(item for item in scope.fields[key] if item not in (old, new))]
             scope.star = [merged if item is old else item for item in scope.star if item is not new]
-        if pairs and self._naming.dialect == "snowflake":
+        if pairs and self._naming.engine.using_columns_first:
             first = [scope.fields[self._naming.fold(old.name)][0] for old, _ in pairs]
             scope.star = first + [item for item in scope.star if item not in first]
         if join.kind in ("SEMI", "ANTI"):

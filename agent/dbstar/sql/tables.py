@@ -65,8 +65,8 @@ class Tables:
         found = self.catalog.matching(parts)
         if not naming.folds:
             found = [table for table in found if list(table.parts[-len(parts) :]) == parts]
-        if not found and len(parts) == 2 and naming.dialect == "duckdb":
-            found = self.catalog.matching([parts[0], "main", parts[1]])
+        if not found and len(parts) == 2 and naming.engine.implied_schema:
+            found = self.catalog.matching([parts[0], naming.engine.implied_schema, parts[1]])
         return [table for table in found if self._access.permits(table.parts)]
 
     def _suggest(self, word: str, naming: Naming, ctes: list[str]) -> list[str]:

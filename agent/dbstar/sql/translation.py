@@ -12,6 +12,7 @@ from dbstar.sql.functions import called
 from dbstar.sql.refusal import Refused
 from dbstar.sql.render import render
 from dbstar.sql.resolver import Resolver
+from dbstar_profiling.engines import ENGINES
 
 _Type = exp.DataType.Type
 _WHOLE_DAYS = re.compile(r"(DAY|WEEK|MONTH|QUARTER|YEAR)S?", re.IGNORECASE)
@@ -22,9 +23,9 @@ _WIDER = {_Type.FLOAT: _Type.DOUBLE} | dict.fromkeys((_Type.TINYINT, _Type.SMALL
 def prepare_translation(resolver: Resolver) -> None:
     ColumnTypes(resolver).annotate()
     _name_results(resolver.tree, resolver.written_in)
-    if resolver.written_in == "snowflake":
+    if ENGINES[resolver.written_in].loosely_typed:
         _keep_dates(resolver.tree)
-        _format_dates(resolver.tree)
+        _format_dates(resolver.tree, resolver.written_in)
         _unquote_json_text(resolver.tree)
         _unnest_flattens(resolver.tree)
         for cast in resolver.tree.find_all(exp.Cast):
@@ -43,12 +44,12 @@ def _keep_dates(tree: exp.Query) -> None:
             cast.set("this", node)
 
 
-def _format_dates(tree: exp.Query) -> None:
+def _format_dates(tree: exp.Query, written_in: str) -> None:
     for call in reversed(list(tree.find_all(exp.ToChar))):
         pattern = call.args.get("format")
         if pattern and pattern.is_string and call.this.is_type(*exp.DataType.TEMPORAL_TYPES):
             call.replace(
-                exp.TimeToStr(this=call.this, format=Dialect.get_or_raise("snowflake").format_time(pattern))
+                exp.TimeToStr(this=call.this, format=Dialect.get_or_raise(written_in).format_time(pattern))
             )
     for call_with_format in tree.find_all(exp.TimeToStr, exp.StrToTime, exp.StrToDate, exp.TsOrDsToDate):
         # Snowflake reads format elements in any case; sqlglot misses the usual spelling of this one.

@@ -11,6 +11,7 @@ from decimal import Decimal
 from typing import Any
 
 from dbstar_profiling.catalog import Catalog, Column, DeclaredKeys, Dialect, Table
+from dbstar_profiling.engines import ENGINES, Engine
 from dbstar_profiling.metadata import Document
 
 _TYPE_NAMES = (
@@ -48,6 +49,10 @@ class Warehouse(ABC):
 
     dialect: Dialect
     cache_key: str
+
+    @property
+    def engine(self) -> Engine:
+        return ENGINES[self.dialect]
 
     @abstractmethod
     def query(self, sql: str, max_rows: int) -> Result:

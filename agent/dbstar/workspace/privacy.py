@@ -53,7 +53,7 @@ _SMALL_NUMBER_OR_DATE_PART = re.compile(
 class Privacy:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        local = workspace.warehouse.dialect == "duckdb"
+        local = workspace.warehouse.engine.is_local
         self.level: Sharing = workspace.settings.share_with_model or ("rows" if local else "schema")
         self._profiles: dict[str, TableProfile] = {}
 

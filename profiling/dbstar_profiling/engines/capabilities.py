@@ -14,6 +14,8 @@ class Engine:
     title: str
     is_local: bool = False
     """Runs in this process on the user's own files: nothing is billed, and no query is a round trip."""
+    has_tasks: bool = False
+    """Can run a query on a schedule of its own."""
 
     # Names and text
     upper_cases_names: bool = False

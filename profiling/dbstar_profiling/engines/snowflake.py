@@ -3,6 +3,7 @@ from dbstar_profiling.engines.capabilities import Engine
 SNOWFLAKE = Engine(
     name="snowflake",
     title="Snowflake",
+    has_tasks=True,
     upper_cases_names=True,
     backslash_escapes=True,
     dotted_sequences=True,

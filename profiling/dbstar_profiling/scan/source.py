@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dbstar_profiling.catalog import Dialect, Table, quote
+from dbstar_profiling.engines import ENGINES, Engine
 from dbstar_profiling.options import ProfileOptions
 from dbstar_profiling.parallel import Fetch
 from dbstar_profiling.profile import ColumnProfile
@@ -24,10 +25,14 @@ class Source:
     fetch: Fetch
 
     @property
+    def engine(self) -> Engine:
+        return ENGINES[self.dialect]
+
+    @property
     def is_partial(self) -> bool:
         """Whether only some blocks are read. A view's sample can't be seeded, and DuckDB bills nothing."""
         too_long = (self.table.row_count or 0) > self.options.full_scan_rows
-        return too_long and self.dialect == "snowflake" and not self.table.is_view
+        return too_long and bool(self.engine.block_sample) and not self.table.is_view
 
     @property
     def share(self) -> float:
@@ -38,14 +43,15 @@ class Source:
 
     @property
     def sql(self) -> str:
-        sample = f" SAMPLE SYSTEM ({self.share * 100:.6f}) SEED (1)" if self.is_partial else ""
-        return self.table.sql + sample
+        if self.is_partial and self.engine.block_sample:
+            return f"{self.table.sql} {self.engine.block_sample.format(self.share * 100)}"
+        return self.table.sql
 
     def value(self, column: ColumnProfile) -> str:
         """The column in a form that can be compared and grouped."""
         name = quote(column.name)
         if is_nested(column):
-            return f"CAST(TO_JSON({name}) AS VARCHAR)" if self.dialect == "duckdb" else _variant_text(name)
+            return self.engine.json_text.format(name)
         if column.kind == "text" and column.type.upper().startswith(("ENUM", "UUID")):
             return f"CAST({name} AS VARCHAR)"
         return name
@@ -54,18 +60,20 @@ class Source:
         """A number or a time as a double; times are seconds since 1970."""
         if column.kind not in TIMES:
             return f"CAST({value} AS DOUBLE)"
-        return f"EPOCH({value})" if self.dialect == "duckdb" else f"DATE_PART(EPOCH_SECOND, {value})"
+        return self.engine.to_epoch_seconds.format(value)
 
     def count_distinct(self, columns: Sequence[ColumnProfile]) -> str:
         """The exact number of combinations of columns that hold no NULL."""
         listed = ", ".join(map(self.value, columns))
-        if self.dialect == "snowflake":
-            return f"COUNT(DISTINCT {listed})"
-        return self._count_by_bitmap(columns) or f"COUNT(DISTINCT ({listed}))"
+        return self._count_by_bitmap(columns) or self.engine.count_combinations.format(listed)
 
     def _count_by_bitmap(self, columns: Sequence[ColumnProfile]) -> str | None:
         """One bit for each possible combination of integers: much faster than a hash table, and as exact."""
-        if self.table.is_view or any(column.kind != "integer" for column in columns):
+        if (
+            not self.engine.count_bits
+            or self.table.is_view
+            or any(column.kind != "integer" for column in columns)
+        ):
             return None
         terms, size = [], 1
         for column in columns:
@@ -74,7 +82,7 @@ class Source:
         fits = all(max(-column.min, column.max) < 2**62 for column in columns)
         if not fits or size > min(_MAX_BITS, _BITS_PER_ROW * (self.table.row_count or 0)):
             return None
-        return f"BIT_COUNT(BITSTRING_AGG({' + '.join(terms)}, 0, {size - 1}))"
+        return self.engine.count_bits.format(" + ".join(terms), size - 1)
 
 
 def is_nested(column: ColumnProfile) -> bool:
@@ -91,7 +99,3 @@ def is_list(column: ColumnProfile) -> bool:
 def is_comparable(column: ColumnProfile) -> bool:
     """Snowflake refuses MIN, MAX or grouping on several special types, so they get only a count of NULLs."""
     return column.kind not in ("json", "other")
-
-
-def _variant_text(name: str) -> str:
-    return f"CAST(TO_JSON(CAST({name} AS VARIANT)) AS VARCHAR)"

@@ -65,8 +65,8 @@ class _Unreadable(Exception):
 def _total_aggregates(source: Source, column: ColumnProfile) -> list[str]:
     name = quote(column.name)
     if is_list(column):
-        size = "LEN" if source.dialect == "duckdb" else "ARRAY_SIZE"
-        return [f"COUNT({name})", f"COUNT(CASE WHEN {size}({name}) = 0 THEN 1 END)"]
+        size = source.engine.list_length.format(name)
+        return [f"COUNT({name})", f"COUNT(CASE WHEN {size} = 0 THEN 1 END)"]
     if not is_comparable(column):
         return [f"COUNT({name})"]
     value = source.value(column)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime as dt
-import re
 from typing import Any
 
 from dbstar_profiling.catalog import QueryError, quote, text_literal
@@ -12,10 +11,6 @@ from dbstar_profiling.profile import ColumnProfile, TableProfile
 from dbstar_profiling.scan.patterns import parse_iso
 from dbstar_profiling.scan.source import TIMES, Source
 
-_SNOWFLAKE_FORMAT = {
-    "%Y": "YYYY", "%y": "YY", "%m": "MM", "%d": "DD", "%b": "MON", "%B": "MMMM",
-    "%H": "HH24", "%M": "MI", "%S": "SS",
-}  # fmt: skip
 _UNITS_PER_SECOND = {"epoch_seconds": 1, "epoch_milliseconds": 1000}
 
 
@@ -61,7 +56,8 @@ def _real_time(source: Source, column: ColumnProfile) -> str | None:
     if column.kind == "text":
         text = f"TRIM({source.value(column)})"
         if column.date_format:
-            value = _parsed(source, text, column.date_format)
+            form = text_literal(source.engine.time_format(column.date_format), source.dialect)
+            value = source.engine.try_parse_time.format(text, form)
         elif any(parse_iso(example.strip()) for example, _ in column.common_values):
             value = f"TRY_CAST({text} AS TIMESTAMP)"
         else:
@@ -72,10 +68,3 @@ def _real_time(source: Source, column: ColumnProfile) -> str | None:
     first = dt.date(early[0].year + 1, 1, 2) if early else dt.date(1000, 1, 1)
     is_real = f"{value} >= CAST('{first}' AS DATE) AND {value} < CAST('2999-01-01' AS DATE)"
     return f"CASE WHEN {is_real} THEN {value} END"
-
-
-def _parsed(source: Source, text: str, form: str) -> str:
-    if source.dialect == "duckdb":
-        return f"TRY_STRPTIME({text}, {text_literal(form, 'duckdb')})"
-    form = re.sub("%.", lambda directive: _SNOWFLAKE_FORMAT[directive[0]], form)
-    return f"TRY_TO_TIMESTAMP({text}, {text_literal(form, 'snowflake')})"

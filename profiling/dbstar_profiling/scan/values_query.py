@@ -106,7 +106,7 @@ def _groups(source: Source, readings: Sequence[Reading], rows: int) -> Iterator[
         alike[reading.from_sample, reading.has_few_values, _slot(reading.column)].append((index, reading))
     for (from_sample, _, _), members in alike.items():
         length = min(source.options.sample_rows, rows) if from_sample else rows
-        size = max(_LOCAL_STACK_CELLS // max(length, 1), 1) if source.dialect == "duckdb" else len(members)
+        size = max(_LOCAL_STACK_CELLS // max(length, 1), 1) if source.engine.is_local else len(members)
         for start in range(0, len(members), size):
             yield dict(members[start : start + size])
 
@@ -143,7 +143,7 @@ def _row_sets(source: Source, readings: Sequence[Reading], rows: int) -> str:
     sets = []
     if not all(reading.from_sample for reading in readings):
         # DuckDB reads a base table's column faster than it copies one, but a view should be run once.
-        inline = "NOT MATERIALIZED " if source.dialect == "duckdb" and not source.table.is_view else ""
+        inline = "" if source.table.is_view else source.engine.inline_cte
         sets.append(f"dbstar_rows AS {inline}({select(False)})")
     if any(reading.from_sample for reading in readings):
         # Choosing rows by their own hash gives the same sample whatever their order, and works on views.

@@ -12,6 +12,7 @@ from dbstar.dbt_tools.fix.diagnose import diagnose_errors, diagnose_tests
 from dbstar.dbt_tools.fix.refs import foreseen_failure, read_parse_failure
 from dbstar.dbt_tools.fix.repair import Problem
 from dbstar.workspace.run import Run
+from dbstar_profiling.engines import ENGINES
 from dbstar_profiling.words import counted
 
 _PROJECT_FAULT = re.compile(r"(Compilation|Parsing) Error|Found a cycle|Syntax error near line")
@@ -93,9 +94,8 @@ class FixLoop:
 
     def _dbt(self, args: list[str], select: Sequence[str], exclude: Sequence[str] = ()) -> DbtRun:
         build = self.build
-        existing = (
-            {table.parts for table in build.catalog} if build.nodes or build.dialect == "duckdb" else set()
-        )
+        may_hold_tables = build.nodes or ENGINES[build.dialect].is_local
+        existing = {table.parts for table in build.catalog} if may_hold_tables else set()
         run = build.run(args, select, exclude)
         for result in run.results:
             key = result.unique_id

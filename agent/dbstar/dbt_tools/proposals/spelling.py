@@ -12,6 +12,7 @@ from dbstar.dbt_tools.survey.expectation import Expectation
 from dbstar.dbt_tools.survey.subject import Subject
 from dbstar.sql.render import identifier
 from dbstar_profiling.catalog import Dialect, quote, text_literal
+from dbstar_profiling.engines import ENGINES
 
 # dbt pastes a value between quotes unescaped, after rendering it as Jinja, or as a call if it looks like one.
 _NOT_PASTEABLE = re.compile(r"['\\]|\{[{%#]|^\s*(env_var|ref|var|source|doc)\s*\(")
@@ -21,7 +22,11 @@ _COMPOSITE_TEST = "unique_combination"
 
 def yaml_name(column: str, dialect: Dialect) -> str:
     """Snowflake stores an unquoted name in upper case, and projects write it in lower."""
-    return column.lower() if dialect == "snowflake" and not _needs_quotes(column, dialect) else column
+    return (
+        column.lower()
+        if ENGINES[dialect].upper_cases_names and not _needs_quotes(column, dialect)
+        else column
+    )
 
 
 def has_composite_test(manifest: Mapping[str, Any]) -> bool:

@@ -21,6 +21,7 @@ from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.wording import listed, shown
 from dbstar.sql.analysis.lineage import BaseColumn
 from dbstar_profiling.catalog import quote, text_literal
+from dbstar_profiling.engines import ENGINES
 from dbstar_profiling.words import counted
 
 _SUGGESTIONS = 3
@@ -120,11 +121,13 @@ def _likeness(text: str, value: str) -> float:
 def _nearest(context: Context, domain: Domain, text: str) -> list[str]:
     values = all_values(context, domain)
     if values is None:
-        distance = "EDITDISTANCE" if context.query.dialect == "snowflake" else "LEVENSHTEIN"
         literal = text_literal(text.lower(), context.query.dialect)
+        distance = ENGINES[context.query.dialect].edit_distance.format(
+            "LOWER(CAST(held_value AS VARCHAR))", literal
+        )
         rows = context.fetch(
             f"SELECT held_value FROM ({domain.counts_sql()}) AS held "
-            f"ORDER BY {distance}(LOWER(CAST(held_value AS VARCHAR)), {literal}), 1 LIMIT {EVIDENCE_ROWS}"
+            f"ORDER BY {distance}, 1 LIMIT {EVIDENCE_ROWS}"
         ).rows
         values = {**spellings(context, domain, text), **{row[0]: 0 for row in rows}}
     texts = [value for value in values if isinstance(value, str)]

@@ -10,6 +10,7 @@ from dbstar.sql.analysis.blocks import Block, Source, bare
 from dbstar.sql.analysis.expressions import call, conjuncts, has_aggregate, joined_text
 from dbstar.sql.analysis.lineage import Path
 from dbstar.sql.render import render
+from dbstar_profiling.engines import ENGINES
 
 
 class Rows:
@@ -55,8 +56,9 @@ class Rows:
         earlier = source.block.sources[: source.block.sources.index(source)]
         if not source.is_lateral:
             return self.carry(path, self._number(select, source))
-        if isinstance(source.node.this, exp.Explode) and source.block.statement.dialect == "snowflake":
-            parts: list[exp.Expr] = [source.column("SEQ"), source.column("PATH")]
+        key = ENGINES[source.block.statement.dialect].flattened_row_key
+        if key and isinstance(source.node.this, exp.Explode):
+            parts: list[exp.Expr] = [source.column(name) for name in key]
         else:
             parts = [self._number(select, other) for other in (*earlier, source)]
         return self.carry(path, joined_text(parts))
