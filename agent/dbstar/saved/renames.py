@@ -14,7 +14,7 @@ from dbstar.answer import PlannedStep
 from dbstar.saved.drift import find_table, gone_columns, new_columns
 from dbstar.saved.recipe import Recipe
 from dbstar.sql.guard import parse_select
-from dbstar.sql.render import identifier, render
+from dbstar.sql.render import render, spelt
 from dbstar.sql.step_text import Edit, edited
 from dbstar_profiling.catalog import Catalog, Column, Table, kind_of
 
@@ -82,9 +82,9 @@ def _rename_uses(code: str, renames: Sequence[Rename], catalog: Catalog) -> str:
                 if column.name.lower() == rename.old.lower() and _may_read(
                     scope, column, rename.table, catalog
                 ):
-                    text = _written(rename.new, catalog)
+                    text = spelt(rename.new, catalog.dialect)
                     if isinstance(column.parent, exp.Select) and column.arg_key == "expressions":
-                        text += f" AS {_written(rename.old, catalog)}"
+                        text += f" AS {spelt(rename.old, catalog.dialect)}"
                     edits.append((column.this, text))
     return edited(code, edits)
 
@@ -110,8 +110,8 @@ def _rename_at_source(code: str, renames: Sequence[Rename], catalog: Catalog) ->
         if own := [rename for rename in renames if _is(node, rename.table, catalog)]:
             old_names = {rename.new: rename.old for rename in own}
             columns = (
-                _written(name, catalog)
-                + (f" AS {_written(old_names[name], catalog)}" if name in old_names else "")
+                spelt(name, catalog.dialect)
+                + (f" AS {spelt(old_names[name], catalog.dialect)}" if name in old_names else "")
                 for name, *_ in own[0].table.columns
             )
             inner = parse_select(f"SELECT {', '.join(columns)} FROM {own[0].table.sql}", catalog.dialect)
@@ -119,7 +119,3 @@ def _rename_at_source(code: str, renames: Sequence[Rename], catalog: Catalog) ->
                 exp.Subquery(this=inner, alias=node.args.get("alias") or exp.TableAlias(this=node.this))
             )
     return render(tree, catalog.dialect, pretty=True) if sources else code
-
-
-def _written(name: str, catalog: Catalog) -> str:
-    return identifier(name, catalog.dialect).sql(catalog.dialect)

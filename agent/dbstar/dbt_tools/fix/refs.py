@@ -18,6 +18,7 @@ from dbstar.dbt_tools.fix.result import Diagnosis
 from dbstar.dbt_tools.fix.source_map import TAG
 from dbstar.dbt_tools.fix.spelling import odd_words
 from dbstar.dbt_tools.fix.splice import Splice, spliced
+from dbstar_profiling.catalog import quote
 from dbstar_profiling.words import split_name, stem
 
 _MISSING = re.compile(
@@ -151,7 +152,7 @@ def for_refs(build: Build, key: str, reading: Reading) -> Iterator[Candidate]:
                     build.name(other),
                     cause,
                     Evidence.FAIR if is_likely else Evidence.WEAK,
-                    [Splice(*place, ".".join(f'"{part}"' for part in table.parts)) for place in group],
+                    [Splice(*place, ".".join(map(quote, table.parts))) for place in group],
                     new_ref=(old, other),
                 )
 
