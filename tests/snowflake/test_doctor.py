@@ -69,8 +69,9 @@ def test_a_users_other_roles_count_when_secondary_roles_are_on(server, connect):
     script_grants(server, {'ROLE "ADMIN"': [["MANAGE GRANTS", "ACCOUNT", "AB12345"]]})
     server.reply('^SHOW GRANTS TO USER "ME"', rows(["role", "granted_to"], ["ADMIN", "USER"]))
     session = connect().session
-    assert not write_access(session, "scratch").can_grant_itself_more
-    assert write_access(session, "scratch", user="me").can_grant_itself_more
+    assert not write_access(session, "scratch").account
+    [grant] = write_access(session, "scratch", user="me").account
+    assert grant.privilege == "MANAGE GRANTS"
 
 
 def test_grants_that_cannot_be_read_in_full_prove_nothing(server, connect):

@@ -100,9 +100,6 @@ class DbtProject:
         """The rendered target. It holds credentials, so never show or store it."""
         return self._target().values
 
-    def hide_secrets(self, text: str) -> str:
-        return hide(text, secrets_in(self.target()))
-
     def files(self) -> list[Path]:
         """Every file that dbt reads in parsing the project, installed packages included."""
         config = self.config()

@@ -207,3 +207,11 @@ _TRIALS: dict[str, tuple[Trial, str]] = {
     "statement timeout": (_try_timeout, "Only dbstar's own timer stops a long query."),
     "query ids": (_try_query_ids, "Steps can't be traced in Snowflake's query history."),
 }
+
+
+CHECKS = {
+    "role": check_role,
+    "features": check_features,
+    "grants": suggest_grants,
+    "scratch role": check_scratch_role,
+}

@@ -177,16 +177,28 @@ class Workspace:
         return ModelClient(name, self.settings.base_url, self.settings.limits.model_seconds)
 
     def _open_warehouse(self) -> Warehouse:
-        settings, project = self.settings, self.project
-        on_snowflake = self._given_connection is not None or settings.connection is not None
-        target = project.target() if project and not on_snowflake else None
-        if on_snowflake or (target and target["type"] == "snowflake"):
-            from dbstar.warehouse.snowflake import open_snowflake
-
-            databases = _project_databases(project.manifest()) if project else []
-            return open_snowflake(
-                settings, target=target, connection=self._given_connection, project_databases=databases
+        if self._given_connection is not None or self.settings.connection is not None:
+            return self._open_snowflake(None)
+        if self.project is None:
+            return self._open_duckdb(None)
+        target = self.project.target()
+        adapters = {"duckdb": self._open_duckdb, "snowflake": self._open_snowflake}
+        if target["type"] not in adapters:
+            raise DbstarError(
+                f"The dbt target is of type {target['type']}; choose a Snowflake or DuckDB --target."
             )
+        return adapters[target["type"]](target)
+
+    def _open_snowflake(self, target: dict[str, Any] | None) -> Warehouse:
+        from dbstar.warehouse.snowflake import open_snowflake
+
+        databases = _project_databases(self.project.manifest()) if self.project else []
+        return open_snowflake(
+            self.settings, target=target, connection=self._given_connection, project_databases=databases
+        )
+
+    def _open_duckdb(self, target: dict[str, Any] | None) -> Warehouse:
+        settings, project = self.settings, self.project
         paths = [path for path in settings.data if path.suffix.lower() not in (".yml", ".yaml")]
         if project and target:
             paths.insert(0, _built_database(target, project.directory))
@@ -217,7 +229,7 @@ class Workspace:
         return dataclasses.replace(metadata, documents=documents, version=f"{metadata.version}:{digest}")
 
     def _documents(self) -> list[Document]:
-        if self.warehouse.dialect == "duckdb" or not self.settings.data:
+        if self.warehouse.engine.is_local or not self.settings.data:
             return self.warehouse.documents()
         from dbstar_profiling.files import load_files
 
@@ -240,10 +252,6 @@ def _holds_yaml(path: Path) -> bool:
 
 
 def _built_database(target: dict[str, Any], project_dir: Path) -> Path:
-    if target["type"] != "duckdb":
-        raise DbstarError(
-            f"The dbt target is of type {target['type']}; choose a Snowflake or DuckDB --target."
-        )
     path = Path(target.get("path") or ":memory:")
     if not path.is_file():
         raise DbstarError(

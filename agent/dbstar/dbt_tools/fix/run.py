@@ -81,16 +81,14 @@ def _listed(selectors: Selectors) -> list[str]:
 
 
 def _sandbox(settings: Settings, copy: ProjectCopy) -> Sandbox:
+    from dbstar.dbt_tools.fix.on_duckdb import DuckDBSandbox
+    from dbstar.dbt_tools.fix.on_snowflake import SnowflakeSandbox
+
+    sandboxes: dict[str, type[Sandbox]] = {"duckdb": DuckDBSandbox, "snowflake": SnowflakeSandbox}
     kind = copy.project.target()["type"]
-    if kind == "duckdb":
-        from dbstar.dbt_tools.fix.on_duckdb import DuckDBSandbox
-
-        return DuckDBSandbox(settings, copy)
-    if kind == "snowflake":
-        from dbstar.dbt_tools.fix.on_snowflake import SnowflakeSandbox
-
-        return SnowflakeSandbox(settings, copy)
-    raise DbstarError(f"The dbt target is of type {kind}; choose a Snowflake or DuckDB --target.")
+    if kind not in sandboxes:
+        raise DbstarError(f"The dbt target is of type {kind}; choose a Snowflake or DuckDB --target.")
+    return sandboxes[kind](settings, copy)
 
 
 def _conclude(loop: FixLoop) -> FixResult:

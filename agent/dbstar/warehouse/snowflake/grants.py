@@ -11,7 +11,6 @@ from dbstar_profiling.catalog import QueryError, name_parts, quote
 
 # Any privilege that isn't listed counts as a way to write, so that new ones err on the safe side.
 _READING = {"SELECT", "USAGE", "REFERENCES", "REFERENCE_USAGE", "MONITOR", "READ", "IMPORTED PRIVILEGES"}
-_GIVES_ANY_PRIVILEGE = {"MANAGE GRANTS", "OWNERSHIP"}
 _ACCOUNT_WRITING = ("CREATE ", "MANAGE ", "APPLY ", "ATTACH ")
 
 
@@ -34,10 +33,6 @@ class WriteAccess:
     """Privileges to create or manage things outside any database."""
     unread: list[str] = field(default_factory=list)
     """Listings that failed or were cut short. While there are any, no database is proven safe."""
-
-    @property
-    def can_grant_itself_more(self) -> bool:
-        return any(grant.privilege in _GIVES_ANY_PRIVILEGE for grant in self.account)
 
 
 def write_access(session: Session, role: str | None = None, *, user: str | None = None) -> WriteAccess:
