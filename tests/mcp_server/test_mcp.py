@@ -10,7 +10,7 @@ import anyio
 from mcp import Client, StdioServerParameters
 
 from dbstar import Agent
-from dbstar.mcp.views import MOST_CHARACTERS, bounded
+from dbstar.mcp.size import MOST_CHARACTERS, bounded
 from dbstar.schedule.runner import Runner
 from tests.shop import ORDERS
 

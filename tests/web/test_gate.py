@@ -111,7 +111,7 @@ def test_the_size_limit_holds_with_or_without_a_declared_length(client):
 
 
 def test_every_response_has_the_strict_policy_even_a_crash(client, stranger, monkeypatch):
-    monkeypatch.setattr("dbstar.web.browse.list_tables", lambda *_: {}["a secret"])
+    monkeypatch.setattr("dbstar.asking.browse.list_tables", lambda *_: {}["a secret"])
     responses = [client.get("/"), stranger.get("/"), client.get("/x"), client.get("/api/tables")]
     assert [response.status_code for response in responses] == [200, 401, 404, 500]
     assert "secret" not in responses[-1].text

@@ -11,7 +11,7 @@ from dbstar.cli.options import AsOfFlag, JsonFlag, agent_command
 
 if TYPE_CHECKING:
     from dbstar import Agent
-    from dbstar.asking.checking import CheckResult
+    from dbstar.agent.results import CheckResult
 
 
 def register(app: typer.Typer) -> None:

@@ -16,8 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from dbstar import Agent
-    from dbstar.dbt_tools.proposals.report import GeneratedTests
-    from dbstar.dbt_tools.survey.findings import ModelCheck, ModelFinding
+    from dbstar.agent.results import GeneratedTests, ModelCheck, ModelFinding
 
 Models = Annotated[
     list[str] | None,
@@ -96,14 +95,14 @@ def generate_tests(
 def show_patch(patch: str) -> None:
     """Coloured on a terminal; anywhere else byte for byte, so that it applies."""
     from dbstar.cli.output import out, plain
-    from dbstar.dbt.edits import as_bytes
 
+    content = patch.encode(errors="surrogateescape")
     if not out.is_terminal:
         sys.stdout.flush()
-        sys.stdout.buffer.write(as_bytes(patch))
+        sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
         return
-    for line in as_bytes(patch).decode(errors="replace").splitlines():
+    for line in content.decode(errors="replace").splitlines():
         out.print(plain(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], "")), soft_wrap=True)
 
 

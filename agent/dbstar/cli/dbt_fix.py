@@ -11,7 +11,7 @@ from dbstar.cli.options import JsonFlag, agent_command
 
 if TYPE_CHECKING:
     from dbstar import Agent
-    from dbstar.dbt_tools.fix.result import DataDiff, Diagnosis, FixResult
+    from dbstar.agent.results import DataDiff, Diagnosis, FixResult
 
 _SHOWN_FAILURES = 3
 

@@ -28,31 +28,23 @@ def demo(
     """Build an example dbt project on synthetic data, and ask it a question. Needs no account or model."""
     from dbstar.agent import Agent
     from dbstar.cli import output
-    from dbstar.demo import FOLLOW_UPS, QUESTION, build_example, copy_example, demo_flags
 
     directory = directory.expanduser()
     with plain_errors():
         day = _last_day(as_of) if as_of else None
-        for name in copy_example(directory):
-            output.show_progress(f"Keeping your edits to {directory / name}.")
-        with Agent(**demo_flags(directory), model=model) as agent:
-            project, day = agent._workspace.project, day or agent._workspace.today()
-            assert project is not None
-            output.show_progress(
-                f"Building a million synthetic transactions, up to {day}, in {directory} with dbt..."
-            )
-            build_example(project, day, progress=output.show_progress)
-            if not as_json:
-                output.out.print(output.plain(f"\n{QUESTION}", "bold cyan"), soft_wrap=True)
-            answer = agent.ask(QUESTION, as_of=day, on_event=output.show_event)
+        built = Agent.build_demo(directory, as_of=day, progress=output.show_progress)
+        if not as_json:
+            output.out.print(output.plain(f"\n{built.question}", "bold cyan"), soft_wrap=True)
+        with Agent(**built.source, model=model) as agent:
+            answer = agent.ask(built.question, as_of=built.as_of, on_event=output.show_event)
     if as_json:
         output.print_json(answer)
     else:
         output.show_answer(answer)
     console = output.err if as_json else output.out
     console.print("\nThe data is synthetic, and its institutions are fictional. Try these next:")
-    flags = ["--project-dir", str(directory), *(["--as-of", day.isoformat()] if as_of else [])]
-    for question in FOLLOW_UPS:
+    flags = ["--project-dir", str(directory), *(["--as-of", built.as_of.isoformat()] if as_of else [])]
+    for question in built.follow_ups:
         console.print(output.plain("  " + shlex.join(["dbstar", "ask", *flags, question])), soft_wrap=True)
     raise typer.Exit(0 if answer.status == "verified" else 1)
 

@@ -35,8 +35,6 @@ def profile(
     json: JsonFlag = False,
 ) -> None:
     """Profile the tables: columns, keys, time spans and joins. No model is used."""
-    import datetime as dt
-
     from dbstar.cli import output
 
     if html is not None:
@@ -48,7 +46,7 @@ def profile(
         dry_run=dry_run,
         progress=output.show_progress,
     )
-    now = dt.datetime.now(agent._workspace.zone)
+    now = agent.now()
     if json:
         output.print_json(report)
         for problem in report.problems:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import datetime as dt
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from rich import box, filesize
 from rich.console import Console
 from rich.table import Table
 
-from dbstar.asking.profile_report import PlannedScan, ProfileReport
 from dbstar.cli.output import out, plain
 from dbstar_profiling import describe
-from dbstar_profiling.profile import ColumnProfile, TableProfile
 from dbstar_profiling.words import counted
+
+if TYPE_CHECKING:
+    from dbstar.agent.results import ColumnProfile, PlannedScan, ProfileReport, TableProfile
 
 # With more tables than this, each gets one line.
 _MOST_IN_DETAIL = 12

@@ -12,8 +12,8 @@ from dbstar.core.errors import DbstarError
 
 if TYPE_CHECKING:
     from dbstar import Agent
+    from dbstar.agent.results import Report
     from dbstar.core.events import Event
-    from dbstar.report.document import Report
 
 
 def register(app: typer.Typer) -> None:
@@ -34,8 +34,6 @@ def report(
 ) -> None:
     """Report on a topic: a summary, charts and caveats, with every number linked to its cell and SQL."""
     from dbstar.cli import output as terminal
-    from dbstar.core.files import check_path
-    from dbstar.report.document import SUFFIXES
 
     if (topic is not None) + (show is not None) + listing != 1:
         raise DbstarError('Give one of a topic, --show or --list, as in: dbstar report "revenue".')
@@ -43,7 +41,9 @@ def report(
         _list(agent, as_json)
         return
     for path in output or []:
-        check_path(path, SUFFIXES)
+        from dbstar.agent.results import Report
+
+        Report.check_path(path)
     made = (
         agent.report(topic or "", as_of=as_of, on_event=_progress)
         if show is None
@@ -84,20 +84,19 @@ def _list(agent: Agent, as_json: bool) -> None:
 
 def _show(agent: Agent, made: Report) -> None:
     from dbstar.cli.output import cost, out, plain
-    from dbstar.report.store import page_path
 
     status = plain(
         made.status.replace("_", " ").upper(), f"bold {'green' if made.status == 'verified' else 'yellow'}"
     )
     out.print(plain("\n") + status + plain(f" ({made.basis})", "not bold default"), soft_wrap=True)
-    page = page_path(agent._workspace, made.report_id)
+    page = agent.report_path(made.report_id)
     parts = {
         "Summary": [statement.text for statement in made.summary],
         "How the topic was read": [made.reading] if made.reading else [],
         "Caveats": made.caveats,
         "Not established": [f"{gap.question}: {gap.reason}" for gap in made.not_established],
         "Other topics to try": made.choices,
-        "The whole report": [str(page), str(page.with_suffix(".md"))],
+        "The whole report": [str(page), str(page.with_suffix(".md"))] if page else [],
     }
     for title, lines in parts.items():
         if lines:

@@ -14,7 +14,7 @@ from dbstar.core.errors import DbstarError
 
 if TYPE_CHECKING:
     from dbstar import Agent, Answer, Event
-    from dbstar.saved.repair import Repair
+    from dbstar.agent.results import Repair
 
 Name = Annotated[str, typer.Argument(help="The saved question's name, which is its file's.")]
 
@@ -152,14 +152,12 @@ def _show_scheduler_event(event: Event) -> None:
 def _run_due(agent: Agent, as_of: str | None, as_json: bool) -> bool:
     """Answers are printed as they come, so that memory doesn't grow with their number."""
     from dbstar.cli.output import show_progress
-    from dbstar.schedule.runner import Runner
-    from dbstar.workspace.run import read_date
 
-    runner = Runner(agent._workspace, read_date(as_of), _show_scheduler_event)
-    statuses = _print_json_list(runner.run_due()) if as_json else [*map(_show_briefly, runner.run_due())]
+    due = agent.due(as_of=as_of, on_event=_show_scheduler_event)
+    statuses = _print_json_list(due) if as_json else [*map(_show_briefly, due)]
     if not statuses:
         show_progress("Nothing is due.")
-    return not runner.problems and not runner.has_unsent_alerts and set(statuses) <= {"verified"}
+    return not due.has_problems and set(statuses) <= {"verified"}
 
 
 def _print_json_list(answers: Iterable[Answer]) -> list[str]:
@@ -187,7 +185,6 @@ def _show_briefly(answer: Answer) -> str:
 
 def _repair(repair: Repair, apply: bool, as_json: bool) -> bool:
     from dbstar.cli import output as terminal
-    from dbstar.dbt.edits import write_edits
 
     if as_json:
         terminal.print_json(repair)
@@ -201,7 +198,7 @@ def _repair(repair: Repair, apply: bool, as_json: bool) -> bool:
             for line in repair.patch.splitlines():
                 _say(line, {"+": "green", "-": "red"}.get(line[:1], ""))
     if repair.edits and apply:
-        write_edits(Path(), repair.edits)
+        repair.apply()
         terminal.show_progress(f"Wrote {repair.edits[0].path}.")
         return True
     if repair.edits:
@@ -214,7 +211,6 @@ def schedule(agent: Agent, as_json: JsonFlag = False) -> None:
     """Stay up, and run saved questions as they fall due. --json prints an answer a line."""
     from dbstar.cli.output import show_progress
     from dbstar.core.jsonable import dumps
-    from dbstar.schedule.daemon import stay_up
 
     def show(answer: Answer) -> None:
         if as_json:
@@ -224,7 +220,7 @@ def schedule(agent: Agent, as_json: JsonFlag = False) -> None:
 
     count = sum(bool(summary.schedule) for summary in agent.saved())
     show_progress(f"Watching {count} scheduled question{'s' * (count != 1)}; Ctrl-C stops.")
-    stay_up(agent._workspace, show, show_progress)
+    agent.schedule(show, show_progress)
     show_progress("Stopped.")
 
 
@@ -240,17 +236,10 @@ def export(
 ) -> None:
     """Add a saved question to the dbt project as a model, or print the DDL of a Snowflake Task."""
     from dbstar.cli.output import print_json, show_progress
-    from dbstar.core.yaml_file import write_text
-    from dbstar.dbt.edits import read_text
 
     exported = agent.export(name, to=to, warehouse=warehouse)
-    folder = output or (agent._workspace.settings.project_dir if to == "dbt" else None)
-    files = {folder / path: text for path, text in exported.files.items()} if folder else {}
-    for path, text in files.items():
-        if not force and read_text(path) not in (None, text):
-            raise DbstarError(f"{path} already exists, and differs; replace it with --force.")
-    for path, text in files.items():
-        write_text(path, text)
+    folder = output or (agent.settings.project_dir if to == "dbt" else None)
+    files = exported.write(folder, replace=force) if folder else []
     if as_json:
         print_json(exported)
     elif files:
@@ -276,7 +265,6 @@ def glossary(
 ) -> None:
     """List the glossary, define a term, or correct an answer."""
     from dbstar.cli.output import print_json, show_progress
-    from dbstar.glossary import load_glossary
 
     if wrong and term is not None and meaning is None:
         show_progress(f"Run {agent.correct(wrong, term).run_id} is marked wrong.")
@@ -286,7 +274,7 @@ def glossary(
         raise DbstarError(
             'Write `dbstar glossary TERM "meaning"`, or `dbstar glossary --wrong RUN_ID "correction"`.'
         )
-    entries = load_glossary(agent._workspace)
+    entries = agent.glossary()
     if as_json:
         print_json(entries)
     else:

@@ -38,14 +38,12 @@ def serve(
     from dbstar.web.options import ServeOptions
     from dbstar.web.server import Server
 
-    workspace = agent._workspace
     flags: dict[str, Any] = {"port": port, "host": host}
     given = {name: value for name, value in flags.items() if value is not None}
-    options = dataclasses.replace(workspace.settings.section("serve", ServeOptions), **given)
+    options = dataclasses.replace(agent.settings.section("serve", ServeOptions), **given)
     # A wrong path or login is reported here, to the person who can mend it.
-    with workspace.active():
-        workspace.warehouse.catalog()
-    server = Server(agent, load_token(workspace.home, new_token), options)
+    agent.connect()
+    server = Server(agent, load_token(agent.settings.home, new_token), options)
     if not is_loopback(options.host):
         typer.echo(
             f"Listening on {options.host}: other machines can connect, and nothing is encrypted. "

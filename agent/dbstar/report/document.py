@@ -11,8 +11,6 @@ from dbstar.answer import Answer, AnsweredBy, Citation, Status, Usage
 from dbstar.core.files import check_path, write_file
 from dbstar.core.jsonable import to_jsonable
 
-SUFFIXES = (".html", ".md")
-
 
 @dataclass
 class Statement:
@@ -122,10 +120,15 @@ class Report:
         extra = {"run_id": self.report_id, "text": self.text, "citations": to_jsonable(self.citations)}
         return {**to_jsonable(self), **extra}
 
+    @staticmethod
+    def check_path(path: Path) -> None:
+        """Raises if `write` would, so that a slip can be caught before the work."""
+        check_path(path, (".html", ".md"))
+
     def write(self, path: str | Path) -> None:
         """Write the page or the Markdown, by the file's extension."""
         path = Path(path)
-        check_path(path, SUFFIXES)
+        self.check_path(path)
         write_file(
             path, (self.markdown if path.suffix.lower() == ".md" else self.html).encode(errors="replace")
         )

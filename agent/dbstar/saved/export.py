@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 import secrets
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from sqlglot import exp
 from sqlglot.optimizer.scope import traverse_scope
 
 from dbstar.core.errors import DbstarError, StepError
-from dbstar.core.yaml_file import dump
+from dbstar.core.yaml_file import dump, write_text
+from dbstar.dbt.edits import read_text
 from dbstar.dbt.manifest import node_table
 from dbstar.glossary import load_glossary
 from dbstar.saved.capture import compile_steps
@@ -35,6 +37,16 @@ class Export:
     files: dict[str, str]
     """Text by relative path, which for dbt starts at the project's folder."""
     notes: list[str] = field(default_factory=list)
+
+    def write(self, folder: str | Path, *, replace: bool = False) -> list[Path]:
+        """Write the files under `folder`, or none if one would replace other text. Returns their paths."""
+        files = {Path(folder, path): text for path, text in self.files.items()}
+        for path, text in files.items():
+            if not replace and read_text(path) not in (None, text):
+                raise DbstarError(f"{path} already exists, and differs; replace it with --force.")
+        for path, text in files.items():
+            write_text(path, text)
+        return list(files)
 
 
 def export_saved(workspace: Workspace, name: str, to: str, warehouse: str | None = None) -> Export:

@@ -14,7 +14,7 @@ from dbstar.core.errors import DbstarError, StepError
 from dbstar.core.events import Listener
 from dbstar.core.jsonable import to_jsonable
 from dbstar.core.yaml_file import dump
-from dbstar.dbt.edits import Edit, patch_of, read_text
+from dbstar.dbt.edits import Edit, patch_of, read_text, write_edits
 from dbstar.saved import drift
 from dbstar.saved.capture import capture_recipe, compile_steps
 from dbstar.saved.changes import differences
@@ -38,6 +38,10 @@ class Repair:
     """For `git apply` or `patch -p1`, from the working directory. Empty if there is nothing to propose."""
     proposed: Answer | None = None
     edits: list[Edit] = field(default_factory=list)
+
+    def apply(self) -> None:
+        """Write the patch, unless the file has changed meanwhile."""
+        write_edits(Path(), self.edits)
 
     def to_dict(self) -> dict[str, Any]:
         repair = {

@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass
 
 from dbstar.agent import Agent
+from dbstar.agent.results import RunSummary
 from dbstar.core.numbers import is_number
-from dbstar.workspace.runlog import RunSummary
 
 
 @dataclass

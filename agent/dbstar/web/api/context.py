@@ -12,13 +12,10 @@ from pydantic import BaseModel, ConfigDict
 from starlette.responses import Response
 
 from dbstar.agent import Agent
+from dbstar.agent.results import RunSummary
 from dbstar.core.errors import DbstarError
-from dbstar.report.store import is_kept
-from dbstar.warehouse.meter import Meter
 from dbstar.web.jobs import Jobs
 from dbstar.web.responses import Json
-from dbstar.workspace import Workspace
-from dbstar.workspace.runlog import RunSummary
 
 
 @dataclass
@@ -26,25 +23,18 @@ class Context:
     agent: Agent
     jobs: Jobs
 
-    @property
-    def workspace(self) -> Workspace:
-        return self.agent._workspace
-
     @contextmanager
-    def reading(self) -> Iterator[Workspace]:
-        """The workspace for one request: counted as a run, stopped with the server, and let go after."""
-        workspace = self.workspace
-        with self.jobs.slot() as job:
-            meter = Meter(workspace.settings.limits, cancellation=job.cancellation)
-            with workspace.active(meter):
-                yield workspace
+    def reading(self) -> Iterator[Agent]:
+        """The agent for one request: counted as a run, and stopped with the server."""
+        with self.jobs.slot() as job, self.agent.session(job.cancellation):
+            yield self.agent
 
     def run(self, run_id: str) -> RunSummary:
         """Only by its whole id: with several users, `last` could be someone else's."""
         run = None
         if run_id.isalnum():
             try:
-                run = self.workspace.log.summary(run_id)
+                run = self.agent.summary(run_id)
             except DbstarError:
                 # A log that can't be read raises here too, and is not to be reported as a missing run.
                 self.agent.history(limit=1)
@@ -53,7 +43,7 @@ class Context:
         return run
 
     def is_report(self, run_id: str) -> bool:
-        return is_kept(self.workspace, self.run(run_id).run_id)
+        return self.agent.report_path(self.run(run_id).run_id) is not None
 
 
 async def _context(request: Request) -> Context:

@@ -9,12 +9,9 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query
 from starlette.responses import Response
 
-from dbstar.grammar import suggest_questions
-from dbstar.web import browse
+from dbstar.agent.results import Joins, TableList, TableView
 from dbstar.web.api.context import Served
 from dbstar.web.responses import Json
-from dbstar.workspace import Workspace
-from dbstar_profiling.catalog import Table
 
 router = APIRouter(prefix="/api", tags=["Data"])
 
@@ -30,7 +27,7 @@ class About:
 @router.get("/about", response_model=About)
 def about(served: Served) -> Response:
     """The source's name and the model's. It doesn't touch the warehouse."""
-    settings = served.workspace.settings
+    settings = served.agent.settings
     paths = [settings.project_dir] if settings.project_dir else settings.data
     source = settings.connection or ", ".join(path.resolve().name for path in paths)
     return Json(About(source, settings.model, settings.timezone, version("dbstar")))
@@ -39,11 +36,11 @@ def about(served: Served) -> Response:
 @router.get("/suggestions", response_model=list[str])
 def suggestions(served: Served) -> Response:
     """Questions that this source can answer."""
-    with served.reading() as workspace:
-        return Json(suggest_questions(workspace, 6) if len(workspace.catalog) else [])
+    with served.reading() as agent:
+        return Json(agent.suggestions())
 
 
-@router.get("/tables", response_model=browse.TableList)
+@router.get("/tables", response_model=TableList)
 def tables(
     served: Served,
     search: Annotated[str, Query(max_length=200)] = "",
@@ -51,25 +48,25 @@ def tables(
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
 ) -> Response:
     """Tables from the catalog. None is scanned."""
-    with served.reading() as workspace:
-        return Json(browse.list_tables(workspace, search, offset, limit))
+    with served.reading() as agent:
+        return Json(agent.tables(search, offset=offset, limit=limit))
 
 
-@router.get("/table", response_model=browse.TableView)
+@router.get("/table", response_model=TableView)
 def table(name: str, served: Served) -> Response:
     """One table's profile, scanning it if it has changed. Values of personal columns are left out."""
-    with served.reading() as workspace:
-        return Json(browse.view_table(workspace, _table(workspace, name)))
+    with served.reading() as agent:
+        return _found(agent.table(name), name)
 
 
-@router.get("/joins", response_model=browse.Joins)
+@router.get("/joins", response_model=Joins)
 def joins(table: str, served: Served) -> Response:
     """A table's joins to its likeliest neighbours, which are scanned if they have changed."""
-    with served.reading() as workspace:
-        return Json(browse.view_joins(workspace, _table(workspace, table)))
+    with served.reading() as agent:
+        return _found(agent.joins(table), table)
 
 
-def _table(workspace: Workspace, name: str) -> Table:
-    if found := workspace.catalog.get(name):
-        return found
+def _found(view: object, name: str) -> Response:
+    if view:
+        return Json(view)
     raise HTTPException(404, f"There is no table {name!r}; it may have been dropped or renamed.")

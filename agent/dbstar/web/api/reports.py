@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import Field
 from starlette.responses import Response
 
-from dbstar.report.document import ReportSummary
+from dbstar.agent.results import ReportSummary
 from dbstar.web.api.context import Body, Served, Started, started
 from dbstar.web.responses import Json, download, sandboxed
 

@@ -16,6 +16,7 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response, StreamingResponse
 
+from dbstar.agent.results import RunSummary
 from dbstar.answer import Answer
 from dbstar.core.events import Event
 from dbstar.present.charts import chart_svg
@@ -23,7 +24,6 @@ from dbstar.web.api.context import Body, Context, Served, Started, started
 from dbstar.web.display import Display, display
 from dbstar.web.jobs import Job, is_shown
 from dbstar.web.responses import Json, download, sandboxed, to_json
-from dbstar.workspace.runlog import RunSummary
 
 router = APIRouter(prefix="/api/runs", tags=["Runs"])
 
@@ -84,7 +84,7 @@ def history(
     saved_name: str | None = None,
 ) -> Response:
     """The latest runs, newest first."""
-    runs = served.workspace.log.history(limit, saved_name, offset)
+    runs = served.agent.history(limit=limit, saved_name=saved_name, offset=offset)
     return Json([_with_live_status(served, run) for run in runs])
 
 
@@ -146,7 +146,7 @@ def result(run_id: str, extension: Literal["csv", "xlsx", "parquet"], served: Se
     if not answer.columns:
         raise HTTPException(404, f"Run {run_id} has no result to download.")
     marks = "-UNVERIFIED" * (answer.status != "verified") + f"-first-{len(answer.rows)}" * answer.truncated
-    with tempfile.TemporaryDirectory(dir=served.workspace.cache_dir) as folder:
+    with tempfile.TemporaryDirectory(dir=served.agent.settings.home) as folder:
         path = Path(folder) / f"dbstar-{answer.run_id}{marks}.{extension}"
         answer.write(path)
         return download(path.read_bytes(), path.name)

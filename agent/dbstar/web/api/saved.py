@@ -8,8 +8,8 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import Field
 from starlette.responses import Response
 
+from dbstar.agent.results import SavedSummary
 from dbstar.answer import Answer, SavedAnswer
-from dbstar.saved.folder import SavedSummary
 from dbstar.web.api.context import Body, Context, Served, Started, started
 from dbstar.web.responses import Json
 from dbstar.web.trend import TrendPoint, trend

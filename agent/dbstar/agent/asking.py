@@ -1,0 +1,129 @@
+"""Asking, teaching the glossary, reading past runs, and scoring."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dbstar.agent.base import AgentBase, DateLike, PathLike
+from dbstar.answer import Answer
+from dbstar.core.events import Event, Listener
+from dbstar.core.meter import Cancellation
+from dbstar.workspace.run import Run, read_date
+
+if TYPE_CHECKING:
+    from dbstar.agent.results import Evaluation, Glossary, RunSummary
+
+
+class Asking(AgentBase):
+    def ask(
+        self,
+        question: str,
+        *,
+        as_of: DateLike = None,
+        guidelines: str | None = None,
+        follow: str | None = None,
+        thorough: bool = False,
+        waive: Mapping[str, str] | None = None,
+        on_event: Listener | None = None,
+        cancellation: Cancellation | None = None,
+    ) -> Answer:
+        """`follow` is an earlier run's id. `waive` gives your reason for accepting a check's warnings."""
+        from dbstar.asking.ask import answer_question
+
+        request = self._request(question, as_of, guidelines, follow)
+        request.thorough, request.waivers = thorough, waive or {}
+        return Run(self._workspace, request, on_event, cancellation).perform(answer_question)
+
+    def first_prompt(
+        self,
+        question: str,
+        *,
+        as_of: DateLike = None,
+        guidelines: str | None = None,
+        follow: str | None = None,
+    ) -> list[dict[str, str]]:
+        """The messages that `ask` would send first. Nothing is sent to a model."""
+        from dbstar.asking.ask import first_prompt
+
+        return first_prompt(Run(self._workspace, self._request(question, as_of, guidelines, follow)))
+
+    def correct(self, run_id: str, correction: str) -> Answer:
+        """Mark a run's answer wrong, and add the correction to the glossary."""
+        from dbstar.glossary import correct
+
+        with self._workspace.active():
+            return correct(self._workspace, run_id, correction)
+
+    def define(self, term: str, meaning: str) -> None:
+        """Add a term to the glossary, or change its meaning."""
+        from dbstar.glossary import define
+
+        define(self._workspace, term, meaning)
+
+    def glossary(self) -> Glossary:
+        """Its terms and corrections."""
+        from dbstar.glossary import load_glossary
+
+        return load_glossary(self._workspace)
+
+    def suggestions(self, *, limit: int = 6) -> list[str]:
+        """Questions that this source can answer with no model."""
+        from dbstar.grammar import suggest_questions
+
+        with self.session():
+            return suggest_questions(self._workspace, limit) if len(self._workspace.catalog) else []
+
+    def history(self, *, limit: int = 20, saved_name: str | None = None, offset: int = 0) -> list[RunSummary]:
+        """The latest runs, newest first."""
+        return self._workspace.log.history(limit, saved_name, offset)
+
+    def summary(self, run_id: str) -> RunSummary:
+        """A run as `history` lists it, which even one with no answer has."""
+        return self._workspace.log.summary(run_id)
+
+    def show(self, run_id: str) -> Answer:
+        """A run's answer, by its id, the start of its id, or `last`."""
+        return self._workspace.log.answer(run_id)
+
+    def events(self, run_id: str) -> list[Event]:
+        """All that a run did, with every prompt and reply."""
+        return self._workspace.log.events(run_id)
+
+    def prune(self, *, older_than_days: float) -> int:
+        """Delete old runs from the log, keeping each saved question's latest. Returns how many went."""
+        from dbstar.report.store import prune_reports
+
+        deleted = self._workspace.log.prune(older_than_days)
+        prune_reports(self._workspace, older_than_days)
+        return deleted
+
+    def eval(
+        self,
+        file: PathLike,
+        *,
+        baseline: bool = False,
+        compare: PathLike | None = None,
+        limit: int | None = None,
+        restart: bool = False,
+        as_of: DateLike = None,
+        progress: Callable[[str], None] = lambda _: None,
+    ) -> Evaluation:
+        """Score a question set, resuming an unfinished run of it. `compare` is an earlier results file."""
+        from dbstar.evaluation.results import read_results
+        from dbstar.evaluation.runner import evaluate
+
+        other = read_results(Path(compare)) if compare else None
+        evaluation = evaluate(
+            self._workspace,
+            Path(file),
+            baseline=baseline,
+            as_of=read_date(as_of),
+            limit=limit,
+            restart=restart,
+            progress=progress,
+        )
+        if other:
+            evaluation.compare(other)
+        return evaluation
