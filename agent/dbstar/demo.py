@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from dbstar.core.errors import DbstarError
+from dbstar.core.stores import Format
 from dbstar.dbt.project import DbtProject
+from dbstar_profiling.atomic import write_atomically
 
 QUESTION = "Which institutions have the highest fraud loss rate relative to transaction volume this quarter?"
 FOLLOW_UPS = (
@@ -24,7 +26,7 @@ FOLLOW_UPS = (
 DATABASE = "fraud_supervision.duckdb"
 
 _MARKER = ".dbstar-demo.json"
-_FORMAT_VERSION = 1
+_FORMAT = Format()
 _PROJECT_PARTS = ("dbt_project.yml", "evaluation", "macros", "models", "tests")
 _TARGET = "duckdb"
 _EXTRA_FILES = {
@@ -126,27 +128,17 @@ def _written_before(directory: Path) -> dict[str, str]:
     if not directory.exists() or (directory.is_dir() and not any(directory.iterdir())):
         return {}
     try:
-        marker = json.loads((directory / _MARKER).read_bytes())
-        if marker["version"] == _FORMAT_VERSION:
-            inside = directory.resolve()
-            return {
-                name: value
-                for name, value in marker["files"].items()
-                if inside in (inside / name).resolve().parents
-            }
+        files = _FORMAT.read(json.loads((directory / _MARKER).read_bytes()), directory / _MARKER)["files"]
+        inside = directory.resolve()
+        return {name: value for name, value in files.items() if inside in (inside / name).resolve().parents}
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         pass
     raise DbstarError(f"{directory} holds something other than the demo; name a new or empty folder.")
 
 
 def _mark(directory: Path, files: dict[str, bytes]) -> None:
-    marker = {
-        "version": _FORMAT_VERSION,
-        "files": {name: _digest(content) for name, content in files.items()},
-    }
-    scratch = directory / f"{_MARKER}.new"
-    scratch.write_text(json.dumps(marker, indent=2))
-    scratch.replace(directory / _MARKER)
+    marker = _FORMAT.stamped({"files": {name: _digest(content) for name, content in files.items()}})
+    write_atomically(directory / _MARKER, json.dumps(marker, indent=2).encode())
 
 
 def _digest(content: bytes) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import re
+import shutil
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
@@ -12,7 +12,8 @@ import typer
 
 from dbstar.cli.options import JsonFlag, agent_command, plain_errors
 from dbstar.core.errors import DbstarError
-from dbstar.core.settings import FILE_NAME, FORMAT_VERSION, Settings, Sharing
+from dbstar.core.settings import FILE_NAME, FORMAT, Settings, Sharing
+from dbstar_profiling.atomic import replacing
 
 if TYPE_CHECKING:
     from dbstar.agent import Agent
@@ -146,7 +147,7 @@ def _settings_text(values: dict[str, Any], sharing: str | None, databases: list[
     sources = '# data = ["sales.duckdb"]\n# project_dir = "."\n# connection = "name in connections.toml"\n'
     return (
         "# Secrets stay in connections.toml, profiles.yml or the environment.\n"
-        + tomlkit.dumps({"version": FORMAT_VERSION, **given})
+        + tomlkit.dumps(FORMAT.stamped(given))
         + (sources if no_source else "")
         + "\n# What a model may see: schema, statistics or rows.\n"
         + "# Unset, it is schema on Snowflake and rows on local data.\n"
@@ -159,13 +160,13 @@ def _settings_text(values: dict[str, Any], sharing: str | None, databases: list[
 
 def _write(path: Path, text: str) -> Path | None:
     """Returns where the file that was there has been kept."""
-    copy, draft = None, path.with_name(f".{path.name}.{os.getpid()}")
+    copy = None
     try:
-        draft.write_text(text, encoding="utf-8")
-        if path.exists():
-            names = (path.with_name(f"{path.name}.bak{number or ''}") for number in range(sys.maxsize))
-            copy = path.rename(next(name for name in names if not name.exists()))
-        draft.replace(path)
+        with replacing(path) as draft:
+            draft.write_text(text, encoding="utf-8")
+            if path.exists():
+                names = (path.with_name(f"{path.name}.bak{number or ''}") for number in range(sys.maxsize))
+                copy = Path(shutil.copy2(path, next(name for name in names if not name.exists())))
     except OSError as error:
         raise DbstarError(
             f"{path} can't be written ({error.strerror}); check this folder's permissions."

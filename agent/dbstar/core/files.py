@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from dbstar.core.errors import DbstarError
+from dbstar_profiling.atomic import write_atomically
 
 
 def check_path(path: Path, suffixes: Sequence[str]) -> None:
@@ -18,13 +18,9 @@ def check_path(path: Path, suffixes: Sequence[str]) -> None:
 
 
 def write_file(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        partial.write_bytes(content)
-        partial.replace(path)
+        write_atomically(path, content)
     except OSError as error:
         raise DbstarError(
             f"{path} can't be written ({error.strerror or error}); choose another path."
         ) from None
-    finally:
-        partial.unlink(missing_ok=True)

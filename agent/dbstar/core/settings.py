@@ -15,9 +15,10 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from dbstar.core.errors import DbstarError
+from dbstar.core.stores import Format
 
 FILE_NAME = "dbstar.toml"
-FORMAT_VERSION = 1
+FORMAT = Format()
 # Sections that are read by the feature they belong to, through `Settings.section`.
 FEATURE_SECTIONS = ("files", "profile", "snowflake", "dbt", "alerts", "serve")
 
@@ -139,14 +140,7 @@ def _read_file(path: Path) -> dict[str, Any]:
         stored = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as error:
         raise DbstarError(f"{path} can't be read as UTF-8 TOML ({error}); correct the file.") from error
-    version = stored.pop("version", FORMAT_VERSION)
-    if not isinstance(version, int):
-        raise DbstarError(f"The version in {path} must be a whole number without quotes, not {version!r}.")
-    if version != FORMAT_VERSION:
-        raise DbstarError(
-            f"{path} has format version {version}, which this dbstar can't read; upgrade dbstar."
-        )
-    return stored
+    return FORMAT.read(stored, path)
 
 
 def _build(shape: type[Section], values: Any, prefix: str) -> Section:

@@ -14,7 +14,6 @@ from typing import Any
 from dbstar.core.errors import DbstarError
 from dbstar.core.files import write_file
 
-FORMAT_VERSION = 1
 _LARGEST_FILE = 5_000_000
 _URL = re.compile(r"\w+://\S+")
 
@@ -60,11 +59,6 @@ class Fields:
                 near = difflib.get_close_matches(key, known, n=1)
                 advice = f" (did you mean {near[0]}?)" if near else ""
                 raise Malformed(f"it has an unknown key, {self._prefix}{_URL.sub('…', key)[:60]}{advice}")
-
-    def check_version(self) -> None:
-        version = self.number("version")
-        if version not in (None, FORMAT_VERSION):
-            raise Malformed(f"it has format version {version:g}, which needs a newer dbstar")
 
     def text(self, key: str, *, required: bool = False) -> str:
         value = _text(self.values.get(key), self._prefix + key)
@@ -178,4 +172,4 @@ def write_text(path: Path, text: str) -> None:
         raise DbstarError(
             f"The folder {path.parent} can't be made ({error.strerror}); check its path."
         ) from None
-    write_file(path.resolve(), text.encode())
+    write_file(path, text.encode())

@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import json
-import os
-import tempfile
 from pathlib import Path
 from typing import Any
+
+from dbstar_profiling.atomic import write_atomically
 
 # Raise it whenever the same project would give different metadata or SQL.
 FORMAT_VERSION = 3
@@ -28,9 +28,7 @@ def write_cached(path: Path, key: str, value: Any) -> None:
     # A cache that can't be written only costs time.
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as scratch:
-            scratch.write(_header(key, body) + b"\n" + body)
-        os.replace(scratch.name, path)
+        write_atomically(path, _header(key, body) + b"\n" + body, private=True)
 
 
 def _header(key: str, body: bytes) -> bytes:

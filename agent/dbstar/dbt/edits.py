@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import difflib
-import os
 import re
-import shutil
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from dbstar.core.errors import DbstarError
+from dbstar_profiling.atomic import replacing
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
@@ -52,27 +52,18 @@ def patch_of(edits: Iterable[Edit]) -> str:
 
 def write_edits(directory: Path, edits: Sequence[Edit]) -> None:
     """Every file is staged before any is replaced, so a refusal or a full disk changes nothing."""
-    staged: dict[Path, Path] = {}
     try:
-        for edit in edits:
-            path = (directory / edit.path).resolve()
-            if read_text(path) != edit.before:
-                raise DbstarError(
-                    f"{edit.path} has changed meanwhile, so nothing was written; run this again."
-                )
-            staged[path] = path.with_name(f".{path.name}.dbstar-{os.getpid()}")
-            staged[path].write_bytes(as_bytes(edit.after))
-            if edit.before is not None:
-                shutil.copymode(path, staged[path])
-        for path, scratch in staged.items():
-            os.replace(scratch, path)
+        with ExitStack() as staged:
+            for edit in edits:
+                if read_text(directory / edit.path) != edit.before:
+                    raise DbstarError(
+                        f"{edit.path} has changed meanwhile, so nothing was written; run this again."
+                    )
+                staged.enter_context(replacing(directory / edit.path)).write_bytes(as_bytes(edit.after))
     except OSError as error:
         raise DbstarError(
             f"The files in {directory} can't be written ({error.strerror}); check their permissions."
         ) from None
-    finally:
-        for scratch in staged.values():
-            scratch.unlink(missing_ok=True)
 
 
 def _header(side: str, path: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,11 @@ from typing import Any
 from dbstar.answer import Usage
 from dbstar.core.errors import DbstarError
 from dbstar.core.jsonable import dumps, to_jsonable
+from dbstar.core.stores import Format
 
-FORMAT_VERSION = 1
 _MARK = "dbstar_evaluation"
+# A migration gets the first line, with the others under "results".
+FORMAT = Format(key=_MARK)
 REFUSALS = ("needs_input", "unanswerable")
 
 
@@ -106,9 +109,7 @@ def is_results_file(path: Path) -> bool:
 
 def start_results(path: Path, model: str, baseline: bool) -> None:
     path.parent.mkdir(mode=0o700, exist_ok=True)
-    path.write_text(
-        dumps({_MARK: FORMAT_VERSION, "model": model, "baseline": baseline}) + "\n", encoding="utf-8"
-    )
+    path.write_text(dumps(FORMAT.stamped({"model": model, "baseline": baseline})) + "\n", encoding="utf-8")
 
 
 def append_result(path: Path, result: Scored) -> None:
@@ -123,16 +124,10 @@ def read_results(path: Path) -> Evaluation:
     if not is_results_file(path):
         raise DbstarError(f"{path} isn't a results file; give the one that `dbstar eval` printed.")
     header, *lines = path.read_bytes().split(b"\n")
-    about = json.loads(header)
-    if about[_MARK] != FORMAT_VERSION:
-        raise DbstarError(
-            f"{path} has format version {about[_MARK]}, which this dbstar can't read; upgrade it."
-        )
-    results = []
+    whole_lines = []
     for line in lines:
-        try:
-            stored = json.loads(line)
-        except ValueError:
-            continue
-        results.append(Scored(**stored | {"usage": Usage(**stored["usage"])}))
-    return Evaluation(about["model"], about["baseline"], str(path), results)
+        with suppress(ValueError):
+            whole_lines.append(json.loads(line))
+    stored = FORMAT.read(json.loads(header) | {"results": whole_lines}, path)
+    results = [Scored(**each | {"usage": Usage(**each["usage"])}) for each in stored["results"]]
+    return Evaluation(stored["model"], stored["baseline"], str(path), results)

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 from dbstar.answer import Answer, PlannedStep
 from dbstar.core.errors import DbstarError, StepError
 from dbstar.core.findings import Check, Finding
-from dbstar.core.yaml_file import FORMAT_VERSION, Fields, Malformed, dump, parse, read_text, write_text
+from dbstar.core.stores import Format
+from dbstar.core.yaml_file import Fields, Malformed, dump, parse, read_text, write_text
 from dbstar.saved.recipe import question_key
 from dbstar.saved.step_text import used_steps
 from dbstar_profiling.cache import digest
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from dbstar.workspace import Workspace
 
 _PROMPT_CHARACTERS = 4000
+FORMAT = Format()
 LONGEST_ENTRY = 2000
 _DEEPEST_DEFINITION = 3
 _FILLERS = frozenset(
@@ -154,9 +156,8 @@ def load_glossary(workspace: Workspace) -> Glossary:
 
 @lru_cache(maxsize=4)
 def _read(text: str) -> Glossary:
-    document = parse(text)
-    Fields(document, "").check_version()
-    fields = Fields(document, "", ("version", "terms", "corrections"))
+    document = FORMAT.read(Fields(parse(text), "").values, "The glossary")
+    fields = Fields(document, "", ("terms", "corrections"))
     terms = fields.mapping("terms")
     corrections = [
         Correction(c.text("correction", required=True), c.text("question"), c.text("steps"))
@@ -265,7 +266,7 @@ def _edit(workspace: Workspace, change: Callable[[dict[str, Any]], None]) -> Non
         load_glossary(workspace)
         text = read_text(path) if path.exists() else ""
         stored = parse(text)
-        document = {"version": FORMAT_VERSION} | (stored or {})
+        document = FORMAT.stamped(FORMAT.read(stored or {}, path))
         change(document)
         comments = "" if stored or not text.strip() else text.rstrip() + "\n"
         write_text(path, dump(document, text) if stored else comments + dump(document))

@@ -13,11 +13,13 @@ from typing import Any
 
 from dbstar.answer import Citation, Usage
 from dbstar.core.errors import DbstarError
+from dbstar.core.stores import Format
 from dbstar.report.document import Gap, KeyFigure, Report, ReportSummary, Section, Statement
 from dbstar.workspace import Workspace
 from dbstar.workspace.runlog import decode_answer, decode_cell, encode
+from dbstar_profiling.atomic import replacing
 
-FORMAT_VERSION = 1
+FORMAT = Format()
 _ID = re.compile(r"[0-9a-f]+")
 _ABOUT, _DATA, _PAGE, _MARKDOWN = "about.json", "report.json", "report.html", "report.md"
 _UNREADABLE = (OSError, ValueError, KeyError, TypeError)
@@ -40,21 +42,20 @@ def keep(workspace: Workspace, report: Report) -> None:
     about = {field.name: getattr(report, field.name) for field in dataclasses.fields(ReportSummary)}
     data = encode(dataclasses.replace(report, markdown="", html=""))
     files = {
-        _ABOUT: json.dumps({"version": FORMAT_VERSION, **about}),
-        _DATA: json.dumps({"version": FORMAT_VERSION, **data}),
+        _ABOUT: json.dumps(FORMAT.stamped(about)),
+        _DATA: json.dumps(FORMAT.stamped(data)),
         _PAGE: report.html,
         _MARKDOWN: report.markdown,
     }
-    draft = _root(workspace) / f".{report.report_id}"
+    folder = _root(workspace) / report.report_id
     try:
-        draft.mkdir(mode=0o700, parents=True)
-        for name, text in files.items():
-            (draft / name).write_bytes(text.encode(errors="replace"))
-        draft.rename(draft.with_name(report.report_id))
+        with replacing(folder) as draft:
+            draft.mkdir(mode=0o700, parents=True)
+            for name, text in files.items():
+                (draft / name).write_bytes(text.encode(errors="replace"))
     except OSError as error:
-        shutil.rmtree(draft, ignore_errors=True)
         raise DbstarError(
-            f"The report can't be kept in {draft.parent} ({error.strerror}); free space or set DBSTAR_HOME."
+            f"The report can't be kept in {folder.parent} ({error.strerror}); free space or set DBSTAR_HOME."
         ) from None
 
 
@@ -67,10 +68,7 @@ def _newest_first(workspace: Workspace) -> list[Path]:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    stored = dict(json.loads(path.read_bytes(), object_hook=decode_cell))
-    if (version := stored.pop("version")) != FORMAT_VERSION:
-        raise ValueError(f"its format version is {version}, which needs a newer dbstar")
-    return stored
+    return FORMAT.read(json.loads(path.read_bytes(), object_hook=decode_cell), path)
 
 
 def list_reports(workspace: Workspace, limit: int) -> list[ReportSummary]:
@@ -81,7 +79,7 @@ def list_reports(workspace: Workspace, limit: int) -> list[ReportSummary]:
             break
         try:
             summaries.append(ReportSummary(**_read(folder / _ABOUT)))
-        except _UNREADABLE:
+        except (*_UNREADABLE, DbstarError):
             continue
     return summaries
 

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dbstar.core.errors import DbstarError
-from dbstar.core.yaml_file import FORMAT_VERSION, Fields, Malformed, parse, read_text, without_empty
+from dbstar.core.stores import Format
+from dbstar.core.yaml_file import Fields, Malformed, parse, read_text, without_empty
 from dbstar.dbt.cache import read_cached, write_cached
 from dbstar.saved.cron import Schedule
 from dbstar.saved.recipe import RECIPE_KEYS, Recipe, read_recipe
@@ -23,9 +24,10 @@ from dbstar_profiling.cache import digest
 if TYPE_CHECKING:
     from dbstar.workspace import Workspace
 
+FORMAT = Format()
 _NAME = re.compile(r"[^\W_][\w-]{0,63}")
 _SUFFIXES = (".yml", ".yaml")
-_SHARED_KEYS = ("version", "kind", "question", "source", "schedule", "timezone", "alerts")
+_SHARED_KEYS = ("kind", "question", "source", "schedule", "timezone", "alerts")
 _INDEX_FORMAT = "saved-1"
 
 
@@ -48,7 +50,6 @@ class Saved:
 
     def to_document(self) -> dict[str, Any]:
         shared = without_empty(
-            version=FORMAT_VERSION,
             kind=None if self.recipe else self.kind,
             question=self.question,
             source=without_empty(**vars(self.source)),
@@ -56,7 +57,9 @@ class Saved:
             timezone=self.timezone,
             alerts=[rule.to_document() for rule in self.alerts],
         )
-        return shared | (self.recipe.to_document() if self.recipe else {"report": self.report})
+        return FORMAT.stamped(
+            shared | (self.recipe.to_document() if self.recipe else {"report": self.report})
+        )
 
 
 @dataclass
@@ -106,8 +109,7 @@ def _problem(path: Path, error: DbstarError) -> str:
 
 
 def _read(path: Path, text: str) -> Saved:
-    document = parse(text)
-    Fields(document, "").check_version()
+    document = FORMAT.read(Fields(parse(text), "").values, "It")
     kind = Fields(document, "").text("kind") or "question"
     if kind not in ("question", "report"):
         raise Malformed("kind must be question or report")

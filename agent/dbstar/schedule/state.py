@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import datetime as dt
 import json
-import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from dbstar.core.errors import DbstarError
+from dbstar.core.stores import Database
 from dbstar.workspace import Workspace
 from dbstar_profiling.cache import digest
 
-FORMAT_VERSION = 1
-_SCHEMA = (
+_CREATE = (
     """CREATE TABLE slots (
         name TEXT PRIMARY KEY,
         done TEXT,
@@ -39,6 +37,7 @@ _SCHEMA = (
     )""",
     "CREATE INDEX unsent_alerts ON alerts (position) WHERE sent_at IS NULL",
 )
+MIGRATIONS = (_CREATE,)
 
 
 @dataclass
@@ -74,28 +73,9 @@ class Outcome:
 class State:
     def __init__(self, workspace: Workspace) -> None:
         self._folder = workspace.home / "schedule"
-        self._path = self._folder / "state.sqlite"
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        with self._transaction() as database:
-            version = database.execute("PRAGMA user_version").fetchone()[0]
-            if version == 0:
-                for statement in _SCHEMA:
-                    database.execute(statement)
-                database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-            elif version != FORMAT_VERSION:
-                raise DbstarError(f"{self._path} has format version {version}; upgrade dbstar.")
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(sqlite3.connect(self._path, timeout=60, isolation_level=None)) as database:
-                database.execute("BEGIN IMMEDIATE")
-                yield database
-                database.execute("COMMIT")
-        except sqlite3.DatabaseError as error:
-            raise DbstarError(
-                f"{self._path} can't be used ({error}); move it aside, and each latest slot will run again."
-            ) from None
+        advice = "move it aside, and each latest slot will run again"
+        self._transaction = Database(self._folder / "state.sqlite", MIGRATIONS, advice).transaction
 
     @contextmanager
     def lock(self, *key: str, wait: float = 0) -> Iterator[bool]:
@@ -150,9 +130,6 @@ class State:
 
     def unsent(self) -> list[Alert]:
         return self._alerts("WHERE sent_at IS NULL ORDER BY position")
-
-    def latest_alerts(self, limit: int) -> list[Alert]:
-        return self._alerts(f"ORDER BY position DESC LIMIT {int(limit)}")
 
     def _alerts(self, clause: str) -> list[Alert]:
         with self._transaction() as database:

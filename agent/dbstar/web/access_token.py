@@ -7,12 +7,13 @@ import json
 import os
 import re
 import secrets
-import tempfile
 from pathlib import Path
 
 from dbstar.core.errors import DbstarError
+from dbstar.core.stores import Format
+from dbstar_profiling.atomic import write_atomically
 
-FORMAT_VERSION = 1
+FORMAT = Format()
 VARIABLE = "DBSTAR_SERVE_TOKEN"
 _WELL_FORMED = re.compile(r"[A-Za-z0-9._~-]{20,200}")
 
@@ -30,18 +31,15 @@ def load_token(home: Path, renew: bool = False) -> str:
 
 def _stored(path: Path) -> str | None:
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-        stored = json.loads(path.read_bytes())
-        if stored["version"] == FORMAT_VERSION and _WELL_FORMED.fullmatch(stored["token"]):
+        stored = FORMAT.read(json.loads(path.read_bytes()), path)
+        if _WELL_FORMED.fullmatch(stored["token"]):
             return str(stored["token"])
     return None
 
 
 def _store(path: Path, token: str) -> str:
     try:
-        # A temporary file is created readable by its owner alone.
-        with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=".", delete=False) as scratch:
-            json.dump({"version": FORMAT_VERSION, "token": token}, scratch)
-        os.replace(scratch.name, path)
+        write_atomically(path, json.dumps(FORMAT.stamped({"token": token})).encode(), private=True)
     except OSError as error:
         raise DbstarError(f"{path} can't be written ({error.strerror}); set {VARIABLE} instead.") from None
     return token

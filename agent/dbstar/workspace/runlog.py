@@ -5,10 +5,7 @@ from __future__ import annotations
 import dataclasses
 import datetime as dt
 import json
-import sqlite3
 import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -19,9 +16,9 @@ from dbstar.core.errors import DbstarError
 from dbstar.core.events import Event
 from dbstar.core.findings import Check, Finding
 from dbstar.core.jsonable import encodable, to_jsonable
+from dbstar.core.stores import Database
 
-FORMAT_VERSION = 1
-_SCHEMA = (
+_CREATE = (
     """CREATE TABLE runs (
         position INTEGER PRIMARY KEY AUTOINCREMENT,
         run_id TEXT NOT NULL UNIQUE,
@@ -44,6 +41,7 @@ _SCHEMA = (
     )""",
     "CREATE INDEX events_by_run ON events (run_id)",
 )
+MIGRATIONS = (_CREATE,)
 # Cell types that JSON lacks are stored as {"$": [tag, text]}, so that they come back as they were.
 _CELL_TYPES: dict[str, tuple[type, Any]] = {
     "decimal": (Decimal, Decimal),
@@ -74,42 +72,11 @@ class RunLog:
     """Each write is its own transaction, so a kill loses nothing that came before it."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
-        # A failure is reported, with advice, on opening.
-        with suppress(OSError):
-            path.touch(mode=0o600)
-        with self._open() as database:
-            if database.execute("PRAGMA user_version").fetchone()[0] == 0:
-                self._create(database)
-            version = database.execute("PRAGMA user_version").fetchone()[0]
-        if version != FORMAT_VERSION:
-            raise DbstarError(
-                f"{path} has format version {version}, which this dbstar can't read; upgrade dbstar."
-            )
-
-    @staticmethod
-    def _create(database: sqlite3.Connection) -> None:
-        database.execute("BEGIN IMMEDIATE")
-        if database.execute("PRAGMA user_version").fetchone()[0] == 0:
-            for statement in _SCHEMA:
-                database.execute(statement)
-            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        database.execute("COMMIT")
-
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(sqlite3.connect(self._path, timeout=60, isolation_level=None)) as database:
-                database.execute("PRAGMA foreign_keys = ON")
-                yield database
-        except sqlite3.DatabaseError as error:
-            raise DbstarError(
-                f"The run log {self._path} can't be used ({error}); move it aside, or set DBSTAR_HOME."
-            ) from None
+        self._store = Database(path, MIGRATIONS, "move the run log aside, or set DBSTAR_HOME")
 
     def start(self, run_id: str, question: str, saved_name: str | None = None) -> None:
         now = dt.datetime.now(dt.UTC).isoformat(timespec="seconds")
-        with self._open() as database:
+        with self._store.connect() as database:
             database.execute(
                 "INSERT INTO runs (run_id, started_at, question, status, saved_name)"
                 " VALUES (?, ?, ?, 'unfinished', ?)",
@@ -120,14 +87,12 @@ class RunLog:
         rows = [
             (run_id, e.kind, encodable(e.message), e.step, json.dumps(to_jsonable(e.data))) for e in events
         ]
-        with self._open() as database:
-            database.execute("BEGIN IMMEDIATE")
+        with self._store.transaction() as database:
             database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", rows)
-            database.execute("COMMIT")
 
     def finish(self, answer: Answer) -> None:
         values = (answer.status, answer.answered_by, answer.saved_name, answer.basis, encodable(answer.text))
-        with self._open() as database:
+        with self._store.connect() as database:
             database.execute(
                 "UPDATE runs SET status = ?, answered_by = ?, saved_name = ?, basis = ?, text = ?,"
                 " question = ?, answer = ? WHERE run_id = ?",
@@ -135,7 +100,7 @@ class RunLog:
             )
 
     def abandon(self, run_id: str, status: str, reason: str) -> None:
-        with self._open() as database:
+        with self._store.connect() as database:
             database.execute(
                 "UPDATE runs SET status = ?, text = ? WHERE run_id = ?", (status, encodable(reason), run_id)
             )
@@ -143,7 +108,7 @@ class RunLog:
     def history(self, limit: int = 20, saved_name: str | None = None, offset: int = 0) -> list[RunSummary]:
         """The newest first."""
         where, arguments = (" WHERE saved_name = ?", [saved_name]) if saved_name else ("", [])
-        with self._open() as database:
+        with self._store.connect() as database:
             rows = database.execute(
                 f"{_SUMMARY}{where} ORDER BY position DESC LIMIT ? OFFSET ?",
                 [*arguments, min(limit, sys.maxsize), offset],
@@ -152,7 +117,7 @@ class RunLog:
 
     def summary(self, run_id: str) -> RunSummary:
         """Find a run by its id, the start of its id, or the word `last`."""
-        with self._open() as database:
+        with self._store.connect() as database:
             rows = database.execute(
                 f"{_SUMMARY} WHERE run_id >= ?1 AND run_id < ?1 || '~' LIMIT 2", (encodable(run_id) or "~",)
             )
@@ -164,7 +129,7 @@ class RunLog:
 
     def answer(self, run_id: str) -> Answer:
         run = self.summary(run_id)
-        with self._open() as database:
+        with self._store.connect() as database:
             (stored,) = database.execute("SELECT answer FROM runs WHERE run_id = ?", (run.run_id,)).fetchone()
         if stored is None:
             raise DbstarError(f"Run {run.run_id} has no answer, as it is {run.status}. {run.text}".strip())
@@ -172,7 +137,7 @@ class RunLog:
 
     def events(self, run_id: str) -> list[Event]:
         run_id = self.summary(run_id).run_id
-        with self._open() as database:
+        with self._store.connect() as database:
             rows = database.execute(
                 "SELECT kind, message, step, data FROM events WHERE run_id = ? ORDER BY rowid", (run_id,)
             )
@@ -184,7 +149,7 @@ class RunLog:
             (dt.datetime.now(dt.UTC) - dt.timedelta(days=days)).isoformat(timespec="seconds")
             for days in (min(older_than_days, 100_000), 1)
         )
-        with self._open() as database:
+        with self._store.connect() as database:
             deleted = database.execute(
                 "DELETE FROM runs WHERE started_at <= ? AND (status <> 'unfinished' OR started_at <= ?)"
                 " AND position NOT IN (SELECT max(position) FROM runs"

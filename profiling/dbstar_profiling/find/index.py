@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-import os
 import sqlite3
-import threading
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from dbstar_profiling.atomic import replacing
 
 FORMAT = 2
 
@@ -75,12 +75,10 @@ class Index:
     @classmethod
     def create(cls, path: Path, version: str, entries: Callable[[], Iterable[tuple[str, bytes]]]) -> Index:
         """Where the cache can't be written, the index is kept in memory."""
-        with (
-            suppress(OSError, sqlite3.DatabaseError),
-            _replacing(path) as draft,
-            closing(sqlite3.connect(draft)) as database,
-        ):
-            _fill(database, entries())
+        with suppress(OSError, sqlite3.DatabaseError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as draft, closing(sqlite3.connect(draft)) as database:
+                _fill(database, entries())
         if saved := cls.open(path, version):
             return saved
         database = sqlite3.connect(":memory:", check_same_thread=False)
@@ -114,15 +112,3 @@ def _fill(database: sqlite3.Connection, entries: Iterable[tuple[str, bytes]]) ->
     with database:
         database.execute("CREATE TABLE entries (key TEXT PRIMARY KEY, value BLOB)")
         database.executemany("INSERT INTO entries VALUES (?, ?)", entries)
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    """Give a draft to write, which then takes the place of `path` in one step."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.{os.getpid()}-{threading.get_ident()}.tmp")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
