@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import datetime as dt
-import difflib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -15,6 +14,7 @@ from dbstar.core.jsonable import to_jsonable
 from dbstar.core.meter import current_meter
 from dbstar.core.settings import Limits, name_matches
 from dbstar_profiling.catalog import Catalog
+from dbstar_profiling.naming.similarity import closest
 from dbstar_profiling.profile import Join, Profile, TableProfile
 
 if TYPE_CHECKING:
@@ -115,9 +115,8 @@ def _table_names(catalog: Catalog, wanted: list[str]) -> list[str]:
         exact = catalog.get(pattern)
         found = [exact] if exact else [table for table in catalog if name_matches(table.parts, [pattern])]
         if not found:
-            spellings = {table.name.lower(): table.name for table in catalog}
-            near = difflib.get_close_matches(pattern.lower(), spellings, n=1)
-            advice = f"did you mean {spellings[near[0]]}?" if near else "--metadata-only lists them all."
+            near = closest(pattern, (table.name for table in catalog))
+            advice = f"did you mean {near[0]}?" if near else "--metadata-only lists them all."
             raise DbstarError(f"There is no table {pattern}; {advice}")
         names += [table.name for table in found]
     return list(dict.fromkeys(names))

@@ -3,29 +3,19 @@
 from __future__ import annotations
 
 import datetime as dt
-import re
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
 from dbstar.core.jsonable import dumps
 from dbstar_profiling.figures import exact, readable, rounded
+from dbstar_profiling.naming import names_rows
 
 _MOST_SHARED_PLACES = 6
-# Years and identifiers read wrongly with thousands separators.
-_LABEL_COLUMN = re.compile(
-    r"(?i:(^|[\W_])(id|key|code|year|yr|zip|no|number|mcc)$)|[a-z](Id|ID|Key|Code|Year)$"
-)
-_CALENDAR_COLUMN = re.compile(r"quarter|month|week|day|hour", re.IGNORECASE)
 
 
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
-
-
-def names_rows(column: str) -> bool:
-    """Whether a column's numbers are labels, such as years and identifiers, rather than quantities."""
-    return bool(_LABEL_COLUMN.search(column) or _CALENDAR_COLUMN.fullmatch(column))
 
 
 def format_cell(value: Any, column: str = "", percentage: bool = False) -> str:
@@ -36,7 +26,7 @@ def format_cell(value: Any, column: str = "", percentage: bool = False) -> str:
         return str(number)
     if percentage:
         return readable(exact(value, 2), digits=3) + "%"
-    return readable(number, not _LABEL_COLUMN.search(column))
+    return readable(number, not names_rows(column))
 
 
 def format_rows(
@@ -51,7 +41,7 @@ def format_rows(
         places = max((len(texts[i].rstrip("%").partition(".")[2]) for i in numbers), default=0)
         for i in numbers if 0 < places <= _MOST_SHARED_PLACES else []:
             number = exact(values[i], 2 if is_percentage else 0)
-            texts[i] = rounded(number, places, not _LABEL_COLUMN.search(name)) + "%" * is_percentage
+            texts[i] = rounded(number, places, not names_rows(name)) + "%" * is_percentage
         formatted.append(texts)
     return [list(row) for row in zip(*formatted, strict=True)]
 

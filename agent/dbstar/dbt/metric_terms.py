@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable, Mapping
 
 import sqlglot
@@ -15,6 +14,7 @@ from dbstar.metrics.query import OPERATORS, MetricFilter
 from dbstar.sql.parsing import parse_select
 from dbstar.sql.render import identifier
 from dbstar_profiling.catalog import Dialect, Table
+from dbstar_profiling.naming.similarity import closest
 
 _GRAINS = ("second", "minute", "hour", *UNITS)
 _COMPARISONS = {"=": exp.EQ, "<>": exp.NEQ, "<": exp.LT, "<=": exp.LTE, ">": exp.GT, ">=": exp.GTE}
@@ -22,7 +22,7 @@ _NAMES_SHOWN = 30
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> StepError:
-    nearest = difflib.get_close_matches(name, list(known), n=_NAMES_SHOWN, cutoff=0)
+    nearest = closest(name, known, most=_NAMES_SHOWN, least=0)
     return StepError(
         f"There is no {kind} named {name!r}. "
         + (f"Use one of: {', '.join(nearest)}." if nearest else "There are none.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
@@ -11,8 +10,9 @@ from dbstar.grammar.meaning import Entity, Field, Governed, Is, Measure, Request
 from dbstar.grammar.refusal import MODEL_ADVICE, Refusal
 from dbstar.grammar.schema import Schema
 from dbstar.grammar.tokens import Token
-from dbstar.grammar.wording import listing, plural, thing_words
-from dbstar_profiling.words import split_name, stem
+from dbstar.grammar.wording import listing, thing_words
+from dbstar_profiling.naming.similarity import resemblance
+from dbstar_profiling.words import plural, split_name, stem
 
 _NEAREST = 5
 
@@ -44,7 +44,7 @@ def unknown_words_refusal(phrases: Sequence[str], lexicon: Lexicon) -> Refusal:
         described = not stems.isdisjoint(map(stem, split_name(lexicon.descriptions.get(name, ""))))
         # Among thousands of values, one word of some value always looks like the word typed.
         parts = [name.lower(), *(name.split() if name in lexicon.prominence else ())]
-        ratios = [difflib.SequenceMatcher(None, word, part).ratio() for word in words[:6] for part in parts]
+        ratios = [resemblance(word, part) for word in words[:6] for part in parts]
         spelt = max(ratios, default=0)
         if name not in lexicon.prominence and spelt < 0.8:
             return -1

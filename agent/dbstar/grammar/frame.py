@@ -27,10 +27,10 @@ from dbstar.grammar.meaning import (
 )
 from dbstar.grammar.refusal import Misfit, Unclear
 from dbstar.grammar.schema import Schema
-from dbstar.grammar.schema.tables import KEY_WORDS
 from dbstar.grammar.scopes import Scopes, row_or_total
 from dbstar.grammar.timing import check_states, with_dates
 from dbstar.grammar.typecheck import checked, implied_total
+from dbstar_profiling.naming import KEY_WORDS
 from dbstar_profiling.words import split_name
 
 _GENERIC_NAMES = KEY_WORDS | {"name", "title", "description"}

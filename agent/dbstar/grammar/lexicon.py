@@ -14,30 +14,12 @@ from dbstar.grammar.chart import ARTICLES, Binding
 from dbstar.grammar.meaning import Entity, Field, Governed, Is, Missing, Rank
 from dbstar.grammar.schema import Schema
 from dbstar.grammar.schema.dates import event_words
-from dbstar.grammar.schema.tables import (
-    CURRENCIES,
-    FLAG_WORDS,
-    KEY_WORDS,
-    MEASURING_UNITS,
-    SCALES,
-    SERIAL_WORDS,
-    SUMS_OF_MONEY,
-    role_words,
-    word_set,
-)
-from dbstar.grammar.tokens import (
-    Token,
-    is_participle,
-    is_plural,
-    name_keys,
-    same_name,
-    singulars,
-    tokenize,
-    undoubled,
-    verb_stem,
-)
+from dbstar.grammar.schema.tables import FLAG_WORDS, SERIAL_WORDS, SUMS_OF_MONEY, role_words
+from dbstar.grammar.tokens import Token, is_participle, name_keys, same_name, tokenize, undoubled, verb_stem
 from dbstar_profiling.metadata import Metric
-from dbstar_profiling.words import split_name
+from dbstar_profiling.naming import KEY_WORDS
+from dbstar_profiling.naming.quantities import CURRENCIES, MEASURING_UNITS, SCALES
+from dbstar_profiling.words import is_plural, singulars, split_name, word_set
 
 Terminals = dict[tuple[str, int], list[Binding]]
 

@@ -9,10 +9,11 @@ from dbstar.grammar.grammar import english
 from dbstar.grammar.lexicon import LONGEST_NAME, Lexicon, metric_names
 from dbstar.grammar.meaning import Field
 from dbstar.grammar.schema import Schema
-from dbstar.grammar.schema.tables import KEY_WORDS, plain_words
 from dbstar.grammar.tokens import name_keys, tokenize
 from dbstar.workspace.privacy import Privacy
 from dbstar_profiling.catalog import Table
+from dbstar_profiling.naming import KEY_WORDS
+from dbstar_profiling.naming.tables import plain_words
 from dbstar_profiling.words import split_name
 
 if TYPE_CHECKING:

@@ -16,11 +16,11 @@ from dbstar.grammar.meaning import Entity, Field, Governed, Measure, Quantity, m
 from dbstar.grammar.planner import Planner
 from dbstar.grammar.refusal import MODEL_ADVICE, Refusal
 from dbstar.grammar.schema import Schema
-from dbstar.grammar.schema.tables import CURRENCIES
 from dbstar.grammar.sources import lexicon_for, schema_for
 from dbstar.grammar.tokens import tokenize
-from dbstar.grammar.wording import plural, thing_words
-from dbstar_profiling.words import split_name, stem
+from dbstar.grammar.wording import thing_words
+from dbstar_profiling.naming.quantities import CURRENCIES
+from dbstar_profiling.words import plural, split_name, stem
 
 if TYPE_CHECKING:
     from dbstar.workspace import Workspace

@@ -33,9 +33,8 @@ from dbstar.grammar.meaning import (
 from dbstar.grammar.refusal import Misfit, Unclear
 from dbstar.grammar.schema import Schema
 from dbstar.grammar.schema.dates import TIME_SUFFIXES
-from dbstar.grammar.schema.tables import word_set
 from dbstar.grammar.tokens import is_participle, verb_stem
-from dbstar_profiling.words import split_name
+from dbstar_profiling.words import split_name, word_set
 
 _ONGOING = word_set("active inactive current live")
 

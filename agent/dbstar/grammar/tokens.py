@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Literal, cast
 
-from dbstar_profiling.words import stem
+from dbstar_profiling.naming.synonyms import SURE_ABBREVIATIONS
+from dbstar_profiling.words import singulars, stem
 
 TokenKind = Literal["quoted", "date", "number", "word", "sign"]
 
@@ -23,9 +23,6 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman"}
-_ABBREVIATIONS = {"qty": "quantity", "amt": "amount", "num": "number", "desc": "description"}
-_ABBREVIATIONS |= {"dept": "department", "acct": "account", "txn": "transaction"}
 _PARTICIPLES = ("born", "paid", "sent", "sold", "built", "won", "lost", "left")
 # Nouns that a stemmer doesn't bring together with their verbs.
 _VERBS = {"delivery": "delivered", "payment": "paid", "resolution": "resolved", "shipment": "shipped"}
@@ -57,31 +54,11 @@ def tokenize(text: str) -> list[Token]:
     return tokens
 
 
-@lru_cache(maxsize=1 << 14)
-def singulars(word: str) -> frozenset[str]:
-    """The word and whatever it could be the plural of.
-
-    A stemmer won't do here: it makes one word of `rate`, `rated` and `rating`.
-    """
-    forms = {word, _IRREGULAR.get(word, word), _ABBREVIATIONS.get(word, word)}
-    if is_plural(word) or (len(word) > 3 and word.endswith("us")):
-        forms.add(word.removesuffix("s"))
-    if word.endswith("ies"):
-        forms.add(word[:-3] + "y")
-    if word.endswith(("ses", "xes", "zes", "ches", "shes", "oes")):
-        forms.add(word[:-2])
-    return frozenset(forms)
-
-
-def is_plural(word: str) -> bool:
-    return word in _IRREGULAR or (len(word) > 2 and word[-1] == "s" and word[-2:] not in ("ss", "us", "is"))
-
-
 def name_keys(words: Sequence[str]) -> set[str]:
     """Keys that two names share when they differ only in spacing and plurals."""
     keys = {""}
     for word in words[:6]:
-        keys = {key + form for key in keys for form in singulars(word)}
+        keys = {key + form for key in keys for form in {*singulars(word), SURE_ABBREVIATIONS.get(word, word)}}
     return {key + "".join(words[6:]) for key in keys}
 
 

@@ -27,9 +27,10 @@ from dbstar.grammar.meaning import (
 )
 from dbstar.grammar.refusal import Misfit, Unclear
 from dbstar.grammar.schema import Schema
-from dbstar.grammar.schema.tables import MEASURING_UNITS, SCALES, SUMS_OF_MONEY, word_set
-from dbstar.grammar.tokens import is_plural, same_name, singulars
-from dbstar_profiling.words import split_name
+from dbstar.grammar.schema.tables import SUMS_OF_MONEY
+from dbstar.grammar.tokens import same_name
+from dbstar_profiling.naming.quantities import MEASURING_UNITS, SCALES
+from dbstar_profiling.words import is_plural, singulars, split_name, word_set
 
 Node = TypeVar("Node")
 

@@ -27,8 +27,7 @@ from dbstar.grammar.meaning import (
 )
 from dbstar.grammar.schema import Schema
 from dbstar.grammar.schema.tables import role_words
-from dbstar.grammar.tokens import is_plural
-from dbstar_profiling.words import split_name
+from dbstar_profiling.words import plural, singular, split_name
 
 _FUNCTIONS = {
     "count": "number of",
@@ -40,24 +39,6 @@ _FUNCTIONS = {
     "max": "maximum",
 }
 _OPERATORS = {">": "over", "<": "under", ">=": "at least", "<=": "at most", "=": "exactly", "<>": "not"}
-
-
-def singular(words: Sequence[str]) -> list[str]:
-    *others, last = words
-    if last.endswith("ies") and len(last) > 6:
-        return [*others, last[:-3] + "y"]
-    if last.endswith(("sses", "xes", "ches", "shes", "tuses")):
-        return [*others, last[:-2]]
-    return [*others, last.removesuffix("s") if is_plural(last) else last]
-
-
-def plural(words: Sequence[str]) -> list[str]:
-    *others, last = words
-    if is_plural(last) or last in ("data", "staff"):
-        return list(words)
-    if last.endswith("y") and last[-2:-1] not in "aeiou":
-        return [*others, last[:-1] + "ies"]
-    return [*others, last + ("es" if last.endswith(("s", "x", "ch", "sh")) else "s")]
 
 
 def thing_words(entity: Entity | Field, schema: Schema) -> list[str]:

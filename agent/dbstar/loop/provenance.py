@@ -12,9 +12,10 @@ from sqlglot import exp
 from dbstar.core.findings import Finding, Severity
 from dbstar.core.numbers import format_cell, is_number
 from dbstar.loop.state import Attempt
-from dbstar.present.wording.audit import ALREADY_PERCENT, unsourced_numbers
+from dbstar.present.wording.audit import unsourced_numbers
 from dbstar.sql.lineage import Origin, result_origins
 from dbstar_profiling.figures import exact
+from dbstar_profiling.naming.quantities import says_percent
 
 _FIGURE = re.compile(r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?(?![\w,])")
 _LARGEST_RANK = 12
@@ -86,7 +87,7 @@ def true_fractions(attempt: Attempt, declared: Sequence[str]) -> list[str]:
         large = [
             row[position] for row in result.rows if is_number(row[position]) and _over_one(row[position])
         ]
-        named_percent = any(map(ALREADY_PERCENT.search, [name, *(column for _, column in origin.values)]))
+        named_percent = any(map(says_percent, [name, *(column for _, column in origin.values)]))
         implausible = large and (named_percent or isinstance(large[0], int))
         if name.lower() in wanted and not origin.times_hundred and not implausible:
             fractions.append(name)

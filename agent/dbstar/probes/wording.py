@@ -10,7 +10,6 @@ from typing import Any
 from sqlglot import exp
 
 from dbstar_profiling.figures import exact, readable
-from dbstar_profiling.words import split_name
 
 _LONGEST = 80
 
@@ -45,16 +44,6 @@ def shown(value: Any) -> str:
 def listed(items: Iterable[str], last: str = "and") -> str:
     *first, final = items
     return f"{', '.join(first)} {last} {final}" if first else final
-
-
-def words(name: str) -> set[str]:
-    """The words of an identifier, each also without a plural's s."""
-    found = split_name(name)
-    return {*found, *(word.removesuffix("s") for word in found)}
-
-
-def vocabulary(text: str) -> set[str]:
-    return set(text.split())
 
 
 def _shortened(text: str) -> str:

@@ -18,10 +18,9 @@ from dbstar.grammar.planner import Planner
 from dbstar.grammar.schema import Schema
 from dbstar.grammar.sources import lexicon_for, schema_for
 from dbstar.grammar.tokens import tokenize
-from dbstar.grammar.wording import plural
 from dbstar.workspace.run import Run
 from dbstar_profiling.metadata import Metric
-from dbstar_profiling.words import split_name, stem
+from dbstar_profiling.words import plural, split_name, stem
 
 _LONGEST_TOPIC = 300
 _MOST_CHOICES = 6

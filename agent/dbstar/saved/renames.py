@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import difflib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -17,6 +16,7 @@ from dbstar.sql.guard import parse_select
 from dbstar.sql.render import render, spelt
 from dbstar.sql.step_text import Edit, edited
 from dbstar_profiling.catalog import Catalog, Column, Table, kind_of
+from dbstar_profiling.naming.similarity import are_numbered_apart, resemblance
 
 _LEAST_LIKENESS = 0.5
 _CLEAR_LEAD = 0.15
@@ -52,11 +52,10 @@ def _likeliest(old: str, old_type: str, candidates: Sequence[Column]) -> Column 
         return _FAMILIES.get(kind, kind)
 
     alike = [column for column in candidates if family(column.kind) == family(kind_of(old_type))]
+    alike = [column for column in alike if not are_numbered_apart(old, column.name)]
     if len(alike) < 2:
         return alike[0] if alike else None
-    scored = sorted(
-        (difflib.SequenceMatcher(None, old.lower(), column.name.lower()).ratio(), column) for column in alike
-    )
+    scored = sorted((resemblance(old, column.name), column) for column in alike)
     (second, _), (best, column) = scored[-2:]
     return column if best >= _LEAST_LIKENESS and best - second >= _CLEAR_LEAD else None
 

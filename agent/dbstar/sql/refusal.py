@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Iterable
 
@@ -11,6 +10,7 @@ from sqlglot.errors import SqlglotError
 
 from dbstar.core.errors import StepError
 from dbstar.core.findings import Finding
+from dbstar_profiling.naming.similarity import closest
 
 # sqlglot fails in these ways on calls with the wrong arguments, and leaves some trees with parts missing.
 MALFORMED = (
@@ -49,7 +49,7 @@ def nearest(word: str, names: Iterable[str]) -> list[str]:
     word = word.lower()[:100]
     if word in spellings:
         return spellings[word][:3]
-    close = difflib.get_close_matches(word, spellings, n=3, cutoff=0.7)
+    close = closest(word, spellings, most=3, least=0.7)
     if not close and len(word) > 2:
         close = sorted((name for name in spellings if word in name), key=len)
     return [name for key in close for name in spellings[key]][:3]

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from dbstar_profiling.find.english import QUERY_WORDS, alternatives, content_words
-from dbstar_profiling.words import stem
+from dbstar_profiling.find.english import QUERY_WORDS, content_words
+from dbstar_profiling.naming.synonyms import alternatives
+from dbstar_profiling.words import singulars, stem
 
 MAX_WORDS = 200
 PAIR_WEIGHT = 0.5
@@ -91,7 +92,7 @@ def read_concepts(question: str, vocabulary: Vocabulary) -> list[Concept]:
 
 
 def _weight(word: str) -> float:
-    if word in QUERY_WORDS or word.removesuffix("s") in QUERY_WORDS:
+    if not QUERY_WORDS.isdisjoint(singulars(word)):
         return 0.3
     return 0.15 if len(word) == 1 or (word.isdigit() and len(word) < 4) else 1.0
 

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import math
 import re
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import pairwise
 
-from dbstar_profiling.words import split_name, stem
+from dbstar_profiling.words import split_name, stem, word_set
 
 _LETTERS_BEFORE_DIGIT = re.compile(r"(?<![A-Za-z])([A-Za-z]{1,2})\d")
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-FUNCTION_WORDS = _words(
+FUNCTION_WORDS = word_set(
     """a about across after all also along among an and any are as at be been before being between both but by
     can could did do does during each either every for from had has have he her here his how i if in into is
     it its me more most much many my no nor not of on once only or other our over per please s she should so
@@ -25,46 +21,13 @@ FUNCTION_WORDS = _words(
 )
 
 # These say what to compute far more often than what to read, though a table may be named by one.
-QUERY_WORDS = _words(
+QUERY_WORDS = word_set(
     """average based bottom calculate compare compute consider corresponding count data dataset database
     decimal descending ascending determine difference display exclude find first get give greatest group help
     highest identify include including information largest last least list lowest maximum minimum number
     one output overall percentage provide rank respective result return round show smallest sort specifically
     sum table tell three top total two use using value want"""
 )
-
-_ABBREVIATIONS = """acct account, addr address, amt amount, avg average, bal balance, cat category, cd code,
-    cnt count, ctry country, cust customer, ccy currency, dept department, desc description, dob birth,
-    dt date, emp employee, fx exchange, geo geography, hr hour, inv invoice, inv inventory, lat latitude,
-    lng longitude, lon longitude, mgr manager, mkt market, mktg marketing, msg message, nbr number, nm name,
-    num number, org organization, pct percent, pmt payment, pop population, prcp precipitation, qtr quarter,
-    qty quantity, rx prescription, dx diagnosis, temp temperature, trx transaction, tx transaction,
-    txn transaction, wh warehouse, wk week, yr year"""
-
-_SYNONYMS = """customer client buyer shopper, employee staff worker personnel, supplier vendor,
-    product item goods merchandise, order purchase, revenue sales sold, salary wage pay compensation,
-    country nation, movie film, car vehicle automobile, doctor physician, teacher instructor professor,
-    shop store, company firm business organization organisation, author writer, cost expense spend,
-    shipment delivery shipping, invoice bill, inventory stock, drug medication medicine, gender sex,
-    zip postal postcode, song track, paper publication article, crash accident collision, trip ride journey,
-    rain rainfall precipitation, death fatality died, user member, payment paid, daily day, hourly hour,
-    annual yearly year, birth born"""
-
-
-@cache
-def _alternatives() -> dict[str, dict[str, float]]:
-    found: dict[str, dict[str, float]] = {}
-    for groups, confidence in ((_SYNONYMS, 0.5), (_ABBREVIATIONS, 0.85)):
-        for group in groups.split(","):
-            stems = [stem(word) for word in group.split()]
-            for term in stems:
-                found.setdefault(term, {}).update({other: confidence for other in stems if other != term})
-    return found
-
-
-def alternatives(term: str) -> dict[str, float]:
-    """Stems that may stand for this one, each with the confidence that it does."""
-    return _alternatives().get(term, {})
 
 
 def content_words(text: str) -> list[str]:

@@ -13,9 +13,10 @@ from dbstar_profiling.find.concepts import Vocabulary
 from dbstar_profiling.find.english import name_terms, terms_of
 from dbstar_profiling.find.families import group_families, period_terms
 from dbstar_profiling.find.index import FORMAT, Family, posting
-from dbstar_profiling.find.layers import LAYER_WEIGHTS, LAYER_WORDS, layer_of
+from dbstar_profiling.find.layers import LAYER_WEIGHTS, layer_of
 from dbstar_profiling.find.links import find_links
 from dbstar_profiling.metadata import Metadata, TableMetadata
+from dbstar_profiling.naming.tables import LAYER_WORDS
 
 # A word is weighed apart in each field: `user` may be in every table's columns yet in one table's name.
 FIELDS = ("name", "column", "text")

@@ -4,15 +4,9 @@ from __future__ import annotations
 
 from dbstar_profiling.catalog import Table
 from dbstar_profiling.metadata import TableMetadata
+from dbstar_profiling.naming.tables import LAYER_WORDS
 from dbstar_profiling.words import split_name
 
-LAYER_WORDS = {
-    "utility": {"tmp", "bak", "backup", "deprecated", "scratch", "sandbox"},
-    "staging": {"stg", "staging"},
-    "intermediate": {"int", "intermediate", "silver"},
-    "source": {"raw", "src", "landing", "bronze"},
-    "mart": {"mart", "marts", "fct", "fact", "dim", "gold"},
-}
 LAYER_WEIGHTS = {"mart": 1.0, "": 0.9, "intermediate": 0.6, "staging": 0.5, "source": 0.45, "utility": 0.3}
 
 

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, permutations
 
 from dbstar_profiling.catalog import ForeignKey, Table
+from dbstar_profiling.naming import CODE_MARKERS, ID_MARKERS, read_name
+from dbstar_profiling.naming.tables import TABLE_PREFIXES
 from dbstar_profiling.words import split_name, stem
 
-_KEY_ENDINGS = ("id", "key", "code", "sk", "fk", "uuid", "no", "num", "number", "barcode")
-_KEY_ENDING = re.compile(f"(.*?)({'|'.join(_KEY_ENDINGS)})")
-_TABLE_PREFIXES = frozenset(("dim", "fct", "fact", "stg", "raw", "tbl", "int", "mart", "ref"))
+_KEY_ENDINGS = tuple(ID_MARKERS | CODE_MARKERS)
 _NOBODYS_KEY = frozenset(("id", "key", "code", "name", "type", "index", "date", "year", "timestamp"))
 MAX_LINKS = 40
 BACKWARD_SHARE = 0.6
@@ -54,17 +53,14 @@ def find_links(
 
 def _key_subject(column: str) -> tuple[str, ...] | None:
     """What a key-like column identifies: `ship_customer_id` gives ship, customer. None for other columns."""
-    words = split_name(column)
-    ending = _KEY_ENDING.fullmatch(words[-1]) if words else None
-    if not ending or 0 < len(ending[1]) < 4:
-        return None
-    return tuple(stem(word) for word in (*words[:-1], ending[1]) if len(word) > 1)
+    name = read_name(column)
+    return tuple(word for word in name.words if len(word) > 1) if name.marker else None
 
 
 def _entities(table: Table) -> set[str]:
     """How a key might spell this table: its whole name, its last word (`*`), or an end of that (`~`)."""
     words = [
-        stem(word) for word in split_name(table.parts[2]) if word not in _TABLE_PREFIXES and word.isalpha()
+        stem(word) for word in split_name(table.parts[2]) if word not in TABLE_PREFIXES and word.isalpha()
     ]
     if not words:
         return set()
@@ -130,7 +126,7 @@ def _companions(tables: Sequence[Table]) -> Iterator[tuple[int, int, float]]:
     """Parts of one subject, such as `invoice_header` and `invoice_lines`, that share some columns."""
     by_subject: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for number, table in enumerate(tables):
-        words = [stem(word) for word in split_name(table.parts[2]) if word not in _TABLE_PREFIXES]
+        words = [stem(word) for word in split_name(table.parts[2]) if word not in TABLE_PREFIXES]
         for subject in (words, words[:-1]):
             if subject:
                 by_subject[(*table.parts[:2], *subject)].append(number)

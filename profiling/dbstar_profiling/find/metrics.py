@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from dbstar_profiling.find.english import QUERY_WORDS, alternatives, content_words, terms_of
+from dbstar_profiling.find.english import QUERY_WORDS, content_words, terms_of
 from dbstar_profiling.metadata import Metric
+from dbstar_profiling.naming.synonyms import alternatives
 from dbstar_profiling.words import stem
 
 MAX_METRICS = 8

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 from dbstar_profiling.find.english import (
     QUERY_WORDS,
-    alternatives,
     content_words,
     count_tokens,
     name_terms,
     rarity,
 )
 from dbstar_profiling.metadata import Document
+from dbstar_profiling.naming.synonyms import alternatives
 from dbstar_profiling.words import stem
 
 PASSAGE_TOKENS = 400

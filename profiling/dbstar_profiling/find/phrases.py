@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from dbstar_profiling.find.english import FUNCTION_WORDS
+from dbstar_profiling.words import singulars
 
 MAX_WORDS = 8
 MAX_PHRASES = 400
@@ -31,18 +32,12 @@ def candidate_phrases(question: str) -> dict[str, str]:
         phrases.setdefault(value_key(phrase).replace("\n", "").replace("’", "'"), phrase)
         phrases.setdefault(value_key(phrase), phrase)
     for key, phrase in list(phrases.items()):
-        for singular in _singulars(key) if phrase.count(" ") < 3 else ():
+        for singular in (
+            sorted(singulars(key)) if phrase.count(" ") < 3 and len(key) > 3 and key[-2].isalpha() else ()
+        ):
             phrases.setdefault(singular, phrase)
     usable = [(key, phrase) for key, phrase in phrases.items() if 0 < len(key) <= MAX_LENGTH]
     return dict([(key, phrase) for key, phrase in usable if key.isprintable()][:MAX_PHRASES])
-
-
-def _singulars(key: str) -> list[str]:
-    if len(key) < 4 or not key.endswith("s") or not key[-2].isalpha() or key.endswith("ss"):
-        return []
-    if key.endswith("ies"):
-        return [key[:-1], key[:-3] + "y"]
-    return [key[:-1], key[:-2]] if key.endswith(("ses", "xes", "ches", "shes")) else [key[:-1]]
 
 
 def _runs(question: str) -> Iterator[str]:

@@ -12,7 +12,8 @@ from dbstar_profiling.find.concepts import Concept, Vocabulary, read_concepts
 from dbstar_profiling.find.english import rarity
 from dbstar_profiling.find.families import best_member, period_terms
 from dbstar_profiling.find.index import Family, Index, Postings
-from dbstar_profiling.find.layers import LAYER_WEIGHTS, LAYER_WORDS
+from dbstar_profiling.find.layers import LAYER_WEIGHTS
+from dbstar_profiling.naming.tables import LAYER_WORDS
 from dbstar_profiling.words import split_name
 
 CANDIDATES = 100

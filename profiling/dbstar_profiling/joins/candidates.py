@@ -19,9 +19,8 @@ from dbstar_profiling.joins.names import (
 )
 from dbstar_profiling.joins.sides import Side, sides_of
 from dbstar_profiling.joins.values import chance_of_fitting, may_match, spans_key
-from dbstar_profiling.naming import stems
 from dbstar_profiling.profile import TableProfile
-from dbstar_profiling.words import split_name
+from dbstar_profiling.words import is_plural, split_name, stems
 
 _PER_COLUMN = 3
 # Among more keys than this, loose names or values alone would fit one by luck, and comparing is slow.
@@ -175,7 +174,7 @@ def _are_row_numbers(side: Side, key: Side) -> bool:
 def _is_tally(side: Side) -> bool:
     """A number named `rooms` or `played` counts; it doesn't name a room or a player."""
     name = side.column.name.lower()
-    return name.endswith(("s", "ed")) and not name.endswith(("ss", "us", "eed"))
+    return is_plural(name) or (name.endswith("ed") and not name.endswith("eed"))
 
 
 def _by_value(side: Side, keys: Sequence[Side]) -> Iterator[tuple[Side, _Reason]]:

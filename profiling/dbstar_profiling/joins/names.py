@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from dbstar_profiling.naming import Name, stems
-from dbstar_profiling.words import split_name, stem
+from dbstar_profiling.naming import Name
+from dbstar_profiling.naming.synonyms import synonym_groups
+from dbstar_profiling.words import stems
 
 Words = tuple[str, ...]
 
-_TABLE_NOISE = stems("dim fct fact stg staging int raw src base ref tbl tb lkp lookup lu vw mart dbo the of")
-_TABLE_SUFFIXES = stems("list master info information data table index catalog directory")
 _RELATED_ROWS = stems(
     "parent previous prev prior next predecessor successor root original reply prerequisite duplicate"
 )
@@ -28,36 +27,11 @@ _PLACE_ROLES = stems("origin destination dest pickup dropoff departure arrival d
 _LINKS = stems("link edge relation relationship dependency connection hierarchy transfer")
 _LINK_ENDS = stems("source src target from to parent child left right")
 _CUSTOMERS = stems("customer client buyer purchaser shopper")
-_SYNONYMS = [_CUSTOMERS] + [
-    stems(group)
-    for group in (
-        "supplier vendor seller provider",
-        "product item sku article",
-        "company organization organisation firm employer",
-        "country nation nationality",
-        "teacher instructor professor faculty advisor tutor lecturer",
-        "doctor physician",
-        "store shop branch outlet",
-        "shipper carrier",
-        "movie film",
-        "game match",
-        "team club",
-    )
-]
 _PREPOSITIONS = stems("to from by of via for")
 _TRAILING_ROLES = _PREPOSITIONS | stems(
     "home away source src target origin destination dest old new start end first second a b one two"
 )
 _LABELS = stems("name title label abbreviation abbrev abbr symbol")
-
-
-def table_words(name: str) -> tuple[str, ...]:
-    """What a table holds: `dim_customers` and `stg_shop__customers` both give `custom`."""
-    words = [stem(word) for word in split_name(name.split("__")[-1] or name) if not word.isdigit()]
-    kept = [word for word in words if word not in _TABLE_NOISE] or words
-    while len(kept) > 1 and kept[-1] in _TABLE_SUFFIXES:
-        kept.pop()
-    return tuple(kept)
 
 
 def _abbreviates(short: str, long: str) -> bool:
@@ -108,7 +82,7 @@ def likeness(words: Words, target: Words) -> float:
         return 0.65
     if len(words) > 1 and last in _TRAILING_ROLES:
         return 0.8 * likeness(words[:-1], target)
-    if size == 1 and any(last in group and wanted in group for group in _SYNONYMS):
+    if size == 1 and any(last in group and wanted in group for group in synonym_groups()):
         return 0.65
     if _alike(last, wanted):
         return 0.55
@@ -184,7 +158,7 @@ def index_terms(words: Words) -> set[str]:
     terms = {word[:2] for word in words} | {word[-4:] for word in words}
     if len(words) > 1:
         terms.add("".join(word[0] for word in words)[:2])
-    for group in (*_SYNONYMS, _AGENTS | _PEOPLE, _PLACES | _PLACE_ROLES):
+    for group in (*synonym_groups(), _AGENTS | _PEOPLE, _PLACES | _PLACE_ROLES):
         if words and words[-1] in group:
             terms.add(min(group))
     return terms

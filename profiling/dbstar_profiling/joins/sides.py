@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dbstar_profiling.catalog import Table
-from dbstar_profiling.joins.names import ownership, table_words
+from dbstar_profiling.joins.names import ownership
 from dbstar_profiling.joins.values import domain
 from dbstar_profiling.naming import Name, read_names
+from dbstar_profiling.naming.tables import table_words
 from dbstar_profiling.profile import ColumnProfile, TableProfile
 from dbstar_profiling.scan.roles import is_prose, looks_unique
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dbstar_profiling.naming import Name, stems
+from dbstar_profiling.naming import Name
 from dbstar_profiling.profile import ColumnProfile, Role
 from dbstar_profiling.scan.source import NUMBERS, TIMES
-from dbstar_profiling.words import split_name, stem
+from dbstar_profiling.words import split_name, stem, stems
 
 _PROSE = stems("comment description desc note text message body summary remark detail bio review content")
 _HAPPENED = stems(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterator
 
 from dbstar.dbt_tools.audit.tests import absent_columns
@@ -10,6 +9,7 @@ from dbstar.dbt_tools.survey.claims import folded
 from dbstar.dbt_tools.survey.findings import ModelFinding
 from dbstar.dbt_tools.survey.subject import Subject
 from dbstar.probes.wording import listed
+from dbstar_profiling.naming.similarity import closest
 
 _NAMED = 12
 
@@ -20,7 +20,7 @@ def examine(subject: Subject) -> Iterator[ModelFinding]:
     undocumented = [name for name in subject.names if name.lower() not in folded(written)]
     for name in absent_columns(subject):
         is_tested = any(claim.is_enabled and claim.columns == [name] for claim in node.claims)
-        alike = difflib.get_close_matches(name.lower(), [other.lower() for other in undocumented], 1)
+        alike = closest(name, [other.lower() for other in undocumented])
         yield node.finding(
             "missing_column",
             "error" if is_tested else "warning",

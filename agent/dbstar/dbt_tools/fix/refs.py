@@ -10,7 +10,7 @@ from dbstar.core.errors import DbstarError
 from dbstar.dbt.profiles import read_yaml
 from dbstar.dbt_tools.fix.build import Build
 from dbstar.dbt_tools.fix.candidates import Candidate
-from dbstar.dbt_tools.fix.names import Evidence, is_slip, stems
+from dbstar.dbt_tools.fix.names import Evidence
 from dbstar.dbt_tools.fix.project_copy import ITSELF, ProjectCopy
 from dbstar.dbt_tools.fix.reading import Reading
 from dbstar.dbt_tools.fix.repair import Problem
@@ -19,14 +19,16 @@ from dbstar.dbt_tools.fix.source_map import TAG
 from dbstar.dbt_tools.fix.spelling import odd_words
 from dbstar.dbt_tools.fix.splice import Splice, spliced
 from dbstar_profiling.catalog import quote
-from dbstar_profiling.words import split_name, stem
+from dbstar_profiling.naming.similarity import is_slip
+from dbstar_profiling.naming.tables import TABLE_PREFIXES
+from dbstar_profiling.words import split_name, stem, stems
 
 _MISSING = re.compile(
     r"(?P<kind>\w+) '[^']*?(?P<node>[^'.]+)' \((?P<file>.+?)\) depends on a (?P<what>node|source) named "
     r"'(?P<name>[^']+)' (?P<rest>.*?)which (?P<state>was not found|is disabled)"
 )
 _BLOCK = re.compile(r"\{%[-+]?\s*(?:(?:if|for|macro|call|filter|raw|with|block)\b|set\b[^=]*%\})")
-_LAYER_WORDS = stems("stg staging int intermediate fct fact dim raw base src mart rpt")
+_LAYER_WORDS = stems(" ".join(TABLE_PREFIXES))
 
 
 def read_parse_failure(copy: ProjectCopy, error: str) -> tuple[Problem, str | None]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Set
 
-from dbstar_profiling.words import split_name
+from dbstar_profiling.words import singulars, split_name
 
 # For words that a project uses only in the name in question.
 _COMMON = frozenset(
@@ -30,9 +30,5 @@ _COMMON = frozenset(
 
 def odd_words(name: str, known: Set[str] = frozenset()) -> int:
     """How many of a name's words are neither common nor among the project's `known` ones."""
-    forms = (
-        {word, word if word.endswith("ss") else word.removesuffix("s")}
-        for word in split_name(name)
-        if not word.isdigit()
-    )
+    forms = (singulars(word) for word in split_name(name) if not word.isdigit())
     return sum(form.isdisjoint(_COMMON) and form.isdisjoint(known) for form in forms)

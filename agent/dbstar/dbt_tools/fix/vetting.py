@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from sqlglot import exp
 
 from dbstar.core.errors import StepError
-from dbstar.dbt_tools.fix.names import is_slip
 from dbstar.dbt_tools.fix.source_map import TAG, literal_parts
 from dbstar.sql.parsing import parse_select
+from dbstar_profiling.naming.similarity import is_slip
 
 _NAME = r"""\s*(?:'\w+'|"\w+")\s*"""
 _PLAIN_READ = re.compile(rf"\{{\{{-?\s*(?:ref\({_NAME}\)|source\({_NAME},{_NAME}\))\s*-?\}}\}}")

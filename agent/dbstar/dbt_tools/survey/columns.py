@@ -10,6 +10,7 @@ from dbstar.dbt_tools.survey.expectation import Expectation, broken
 from dbstar.dbt_tools.survey.subject import Subject
 from dbstar.dbt_tools.survey.vocabulary import is_closed_set, is_label, is_open_set, is_optional
 from dbstar.probes.wording import listed, shown
+from dbstar_profiling.naming.similarity import edit_distance
 from dbstar_profiling.profile import ColumnProfile
 from dbstar_profiling.scan.roles import is_prose
 
@@ -129,14 +130,8 @@ def _misspellings(counts: list[tuple[Any, int]]) -> dict[str, str | None]:
 
 def _is_one_slip(first: str, second: str) -> bool:
     """One letter added, dropped, changed or swapped inside a word. `planA` and `planB` are two codes."""
-    if min(len(first), len(second)) < 4 or first[0] != second[0]:
+    if min(len(first), len(second)) < 4 or first[0] != second[0] or edit_distance(first, second) != 1:
         return False
-    start = next((n for n, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1]), None)
-    if start is None:
-        longer = max(first, second, key=len)
-        return abs(len(first) - len(second)) == 1 and longer[-2:].isalpha()
-    a, b = first[start:], second[start:]
-    if len(a) == len(b) == 1:
-        return False
-    is_slip = a[1:] == b[1:] or a[1:] == b or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
-    return is_slip and (first[start - 1] + a[0] + b[0]).isalpha()
+    start = next(n for n, pair in enumerate(itertools.zip_longest(first, second)) if pair[0] != pair[1])
+    changes_last = len(first) == len(second) == start + 1
+    return not changes_last and (first[start - 1 : start + 1] + second[start : start + 1]).isalpha()

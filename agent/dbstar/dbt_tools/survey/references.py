@@ -19,10 +19,10 @@ from dbstar_profiling.joins.names import (
     ownership,
     points_at_people,
     reference_strength,
-    table_words,
     upward_strength,
 )
 from dbstar_profiling.naming import Name, read_names
+from dbstar_profiling.naming.tables import table_words
 
 _OWNED = 0.75
 _ALIKE = 0.65

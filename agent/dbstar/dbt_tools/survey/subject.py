@@ -14,8 +14,8 @@ from dbstar.probes.probe import EVIDENCE_ROWS
 from dbstar.sql.query import Query
 from dbstar.warehouse.base import Warehouse
 from dbstar_profiling.catalog import Table, quote
-from dbstar_profiling.joins.names import table_words
 from dbstar_profiling.naming import Name, read_names
+from dbstar_profiling.naming.tables import table_words
 from dbstar_profiling.profile import TableProfile
 
 _TYPED_FROM_ROWS = 1000

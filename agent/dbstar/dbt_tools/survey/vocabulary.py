@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dbstar_profiling.naming import Name, stems
-from dbstar_profiling.words import split_name, stem
+from dbstar_profiling.naming import Name
+from dbstar_profiling.words import split_name, stem, stems
 
 _LABELS = stems("name firstname lastname fullname username surname nickname title label")
 # Sets that grow as the business does, however few members they have today.

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dbstar.grammar.meaning import Entity, Field, Is, Link
 from dbstar.grammar.refusal import Misfit, Unclear
-from dbstar.grammar.schema.tables import FLAG_WORDS, MEASURING_UNITS, Tables, word_set
+from dbstar.grammar.schema.tables import FLAG_WORDS, Tables
 from dbstar.grammar.tokens import is_participle, same_name, verb_stem
-from dbstar_profiling.words import split_name, stem
+from dbstar_profiling.naming.quantities import MEASURING_UNITS
+from dbstar_profiling.words import split_name, stem, word_set
 
 TIME_SUFFIXES = word_set("at on date time timestamp ts datetime dt utc")
 # Dates that say something about a row without being when it happened.

@@ -9,22 +9,23 @@ from decimal import Decimal
 from functools import cached_property
 
 from dbstar.grammar.meaning import Entity, Field, Link
-from dbstar.grammar.tokens import is_plural, name_keys, same_name, undoubled
+from dbstar.grammar.tokens import name_keys, same_name, undoubled
 from dbstar_profiling.catalog import Catalog
 from dbstar_profiling.metadata import Metadata, TableMetadata
+from dbstar_profiling.naming import KEY_WORDS
+from dbstar_profiling.naming.quantities import (
+    CURRENCIES,
+    FLOWS,
+    NOT_FLOWS,
+    SCALES,
+    is_per_unit,
+    is_proportion,
+)
+from dbstar_profiling.naming.tables import TABLE_SUFFIXES, plain_words
 from dbstar_profiling.profile import ColumnProfile, Profile
-from dbstar_profiling.words import split_name
+from dbstar_profiling.words import is_plural, split_name, word_set
 
-
-def word_set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-KEY_WORDS = word_set("id key code fk pk sk uuid")
 SERIAL_WORDS = KEY_WORDS | {"no"}
-CURRENCIES = word_set("usd eur gbp dollars")
-SCALES = word_set("cents thousands millions billions")
-MEASURING_UNITS = word_set("kg lb lbs grams km miles cm mm ms sec seconds minutes mins hours hrs days sqft")
 FLAG_WORDS = word_set("is has flag yn")
 # Nouns whose plural can mean how much as well as how many.
 SUMS_OF_MONEY = word_set(
@@ -32,14 +33,6 @@ SUMS_OF_MONEY = word_set(
     "revenue bill"
 )
 _TRUTHS = [("true", "false"), ("t", "f"), ("y", "n"), ("yes", "no"), ("1", "0")]
-_TABLE_PREFIXES = word_set("dim fct fact stg int rpt ref tbl raw mart")
-_TABLE_SUFFIXES = word_set("data list info table")
-# Quantities that English adds up without being told to: "sales by month" means their total.
-_FLOWS = word_set(
-    "amount revenue sales sold quantity qty amt total subtotal profit spend volume units turnover"
-)
-_NOT_FLOWS = word_set("avg average mean per rate ratio pct percent percentage share margin min max running")
-_SHARES = word_set("pct percent percentage rate ratio")
 _MANY_THINGS = 20
 
 
@@ -121,7 +114,7 @@ class Tables:
     def noun(self, table: str) -> list[str]:
         """A table's name, less a last word that says only that it is one."""
         words = self.table_words(table)
-        return words[:-1] if len(words) > 1 and words[-1] in _TABLE_SUFFIXES else words
+        return words[:-1] if len(words) > 1 and words[-1] in TABLE_SUFFIXES else words
 
     def own_words(self, field: Field) -> list[str]:
         """A column's name, less its table's: `name` for a `thing_name` in `things`."""
@@ -160,13 +153,13 @@ class Tables:
 
     def is_flow(self, field: Field) -> bool:
         words = [word for word in split_name(field.column) if word not in CURRENCIES | SCALES]
-        is_named_so = bool(words) and (words[-1] in _FLOWS or words[0] == "total")
-        return self.is_quantity(field) and is_named_so and _NOT_FLOWS.isdisjoint(words)
+        is_named_so = bool(words) and (words[-1] in FLOWS or words[0] == "total")
+        return self.is_quantity(field) and is_named_so and NOT_FLOWS.isdisjoint(words)
 
     def adds_up(self, field: Field) -> bool:
         """Also true of a column such as `hours`, whose total is meant by `how many` but not by itself."""
         words = split_name(field.column)
-        is_plural_unit = any(map(is_plural, words[-1:])) and _NOT_FLOWS.isdisjoint(words)
+        is_plural_unit = any(map(is_plural, words[-1:])) and NOT_FLOWS.isdisjoint(words)
         # Named after another table, it may hold that table's keys, though no join was found.
         is_plural_unit = is_plural_unit and not self.names_other_table(words, field.table)
         return self.is_flow(field) or (self.is_quantity(field) and is_plural_unit)
@@ -174,15 +167,10 @@ class Tables:
     def is_proportion(self, field: Field) -> bool:
         most = self.column(field).max
         is_fraction = isinstance(most, float | Decimal) and 0 < most < 1 and not self.adds_up(field)
-        return is_fraction or "%" in field.column or not _SHARES.isdisjoint(split_name(field.column))
+        return is_fraction or is_proportion(field.column)
 
     def is_per_unit(self, field: Field) -> bool:
-        words = self.own_words(field)
-        has_quantity = any(self.own_words(f) in (["quantity"], ["qty"]) for f in self.fields(field.table))
-        is_price = words[-1:] in (["price"], ["cost"]) and (
-            "unit" in words or (has_quantity and not words[1:])
-        )
-        return is_price or "per" in words
+        return is_per_unit(self.own_words(field), map(self.own_words, self.fields(field.table)))
 
     def is_yearly_reading(self, field: Field) -> bool:
         """Whether each thing has the figure anew for every year, as it would a population."""
@@ -244,7 +232,7 @@ class Tables:
     def tallied(self, field: Field) -> list[str]:
         """What a column holds the number of: `room` for `room_count`. Empty for any other column."""
         words = split_name(field.column)
-        if not words or not self.is_quantity(field) or not _NOT_FLOWS.isdisjoint(words):
+        if not words or not self.is_quantity(field) or not NOT_FLOWS.isdisjoint(words):
             return []
         if words[-1] in ("count", "cnt"):
             return words[:-1]
@@ -321,11 +309,6 @@ class Tables:
 
     def is_label(self, field: Field) -> bool:
         return field in self.label(Entity(field.table, field.via))
-
-
-def plain_words(table_name: str) -> list[str]:
-    words = split_name(table_name) or [table_name.lower()]
-    return words[1:] if len(words) > 1 and words[0] in _TABLE_PREFIXES else words
 
 
 def role_words(link: Link) -> list[str]:

@@ -13,14 +13,13 @@ from typing import Any, Literal
 from dbstar.answer import Answer
 from dbstar.core.numbers import format_cell, is_number
 from dbstar_profiling.figures import exact, rounded
+from dbstar_profiling.naming import names_identifier, names_period
 from dbstar_profiling.words import split_name
 
 _MOST_BARS = 20
 _MOST_SERIES = 8
 _MOST_POINTS = 2000
 _FEWEST_SCATTERED = 8
-_CALENDAR_WORDS = frozenset({"year", "yr", "quarter", "month", "week", "day", "hour"})
-_IDENTIFIER_WORDS = frozenset({"id", "key", "code", "zip", "no", "mcc", "rank"})
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d)?")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
@@ -115,16 +114,13 @@ def _figure(cell: Any) -> float | None:
 
 def _is_time(name: str, cells: Sequence[Any]) -> bool:
     known = [cell for cell in cells if cell is not None]
-    words = [word.lower() for word in split_name(name)]
-    # `orders_per_day` is a figure, and `order_day` is not.
-    counts_time = bool(words) and words[-1] in _CALENDAR_WORDS and not {"per", "last", "this"} & set(words)
     is_whole = all(_figure(cell) is not None and cell == int(cell) for cell in known)
-    return bool(known) and (all(map(_moment, known)) or (counts_time and is_whole))
+    return bool(known) and (all(map(_moment, known)) or (names_period(name) and is_whole))
 
 
 def _is_figure(name: str, cells: Sequence[Any]) -> bool:
-    words = split_name(name)
-    if words and words[-1].lower() in _IDENTIFIER_WORDS:
+    # A count is often called just `number`.
+    if (names_identifier(name) and name.lower() != "number") or split_name(name)[-1:] == ["rank"]:
         return False
     numbers = sum(_figure(cell) is not None for cell in cells)
     return numbers > 1 and all(cell is None or is_number(cell) for cell in cells)

@@ -6,10 +6,12 @@ import re
 import unicodedata
 
 from dbstar.answer import Citation
-from dbstar.core.numbers import is_number, names_rows
+from dbstar.core.numbers import is_number
 from dbstar.present.wording.guidelines import Style
 from dbstar.present.wording.template import REFERENCE, Cells, TemplateError, fill
 from dbstar_profiling.figures import exact
+from dbstar_profiling.naming import names_rows
+from dbstar_profiling.naming.quantities import says_percent
 
 _DIGITS = r"\d+(?:[.,]\d+)*"
 _NUMBER = re.compile(
@@ -20,7 +22,6 @@ _NUMBER = re.compile(
     r"|(?<=\ba )(?:third|fifth|tenth)|\w+(?<=[neorx])fold)s?\b",
     re.IGNORECASE,
 )
-ALREADY_PERCENT = re.compile(r"pct|percent|%", re.IGNORECASE)
 _MARK = "\x00"
 _JOINED = re.compile(
     rf"{_MARK}[.,]?[{_MARK}\d]|\d[.,]?{_MARK}|(^|[\s(\[:=])[-−–+][^\w\s]?{_MARK}|\b(?:minus|negative) {_MARK}"
@@ -93,7 +94,7 @@ def _audit_percentages(template: str, cells: Cells, sql: str) -> None:
             continue
         column = cells.columns[cells.position(match[2])]
         is_fraction = column in cells.percentages
-        is_scaled = not is_fraction and (scales or ALREADY_PERCENT.search(column))
+        is_scaled = not is_fraction and (scales or says_percent(column))
         values = (cells.rows[row][cells.position(match[2])] for row in cells.row_numbers(match[1]))
         sizes = [abs(value) for value in values if is_number(value) and exact(value).is_finite()]
         if match[3] == "percent" and (is_scaled or (not is_fraction and max(sizes, default=0) > 1)):

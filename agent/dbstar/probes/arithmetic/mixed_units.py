@@ -11,30 +11,29 @@ from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates, group_by
 from dbstar.probes.reading.leaders import partition_by
 from dbstar.probes.reading.rows import Rows
-from dbstar.probes.wording import label, listed, shown, vocabulary, words
+from dbstar.probes.wording import label, listed, shown
 from dbstar.sql.analysis.blocks import Block
 from dbstar.sql.analysis.expressions import value_columns
 from dbstar.sql.analysis.lineage import BaseColumn, Origin, base_columns, branches_of, trace
-from dbstar_profiling.words import split_name
+from dbstar_profiling.naming.quantities import CURRENCIES
+from dbstar_profiling.words import split_name, word_forms, word_set
 
 Subject = tuple[Aggregate, Origin]
 """An aggregate, and the column that gives the currency or unit of what it takes in."""
 
-_PLACES = vocabulary("country region market currency fx rate exchange")
+_PLACES = word_set("country region market currency fx rate exchange")
 _CURRENCY = {"currency", "ccy", "curr", "currencycode"}
 _UNIT = {"unit", "units", "uom"}
 _FILLERS = {"code", "cd", "id", "iso", "name", "of", "measure", "measurement", "type", "key"}
-_MONEY = vocabulary(
+_MONEY = word_set(
     "amount amt total price cost revenue sale value fee balance salary spend loss tax profit income "
     "payment paid budget net gross subtotal refund charge volume expense premium"
 )
-_MEASURED = vocabulary(
+_MEASURED = word_set(
     "quantity qty value weight volume length size reading distance duration dose result amount "
     "temperature mass consumption usage measurement"
 )
-_CONVERTED = vocabulary(
-    "usd eur gbp jpy chf cad aud base reporting converted normalized normalised home kg km kwh lb"
-)
+_CONVERTED = CURRENCIES | word_set("base reporting converted normalized normalised home kg km kwh lb")
 _FACTORS = {"rate", "fx", "factor", "conversion", "exchange", "multiplier", "per", "to"}
 
 
@@ -53,7 +52,7 @@ def _unit_of(context: Context, amount: Origin, inputs: list[BaseColumn]) -> Orig
     """A column of the amount's own table or, for a currency, of a table joined to it."""
     for source in sorted(amount.block.sources, key=lambda source: source is not amount.source):
         # A country's currency says nothing of the one in which amounts are kept.
-        is_eligible = source is amount.source or not words(source.name) & _PLACES
+        is_eligible = source is amount.source or not word_forms(source.name) & _PLACES
         for column in context.readable(source.table) if source.table and is_eligible else []:
             if amount.base and _gives_unit(column, amount.base, inputs):
                 return Origin(amount.path, amount.block, source.column(column.column.name))
@@ -75,19 +74,19 @@ def _stored(block: Block, value: exp.Expr) -> Iterator[Origin]:
 
 
 def _converts(base: BaseColumn) -> bool:
-    said = words(base.column.name)
+    said = word_forms(base.column.name)
     return bool(said & _FACTORS) and not said & {"tax", "vat", "discount", "interest", "commission"}
 
 
 def _gives_unit(column: BaseColumn, amount: BaseColumn, inputs: list[BaseColumn]) -> bool:
-    said, name = words(amount.column.name), set(split_name(column.column.name))
+    said, name = word_forms(amount.column.name), set(split_name(column.column.name))
     if said & _CONVERTED or name & _CONVERTED or column == amount:
         return False
     subject = name - _CURRENCY - _UNIT - _FILLERS
     if name & _CURRENCY and column.column.kind in ("text", "integer"):
         # `original_currency` belongs to `original_amount`, not to the `amount` beside it.
         return bool(said & _MONEY) and (not name & {"original", "local"} or subject <= said)
-    is_priced = any(words(other.column.name) & {"price", "cost"} for other in inputs)
+    is_priced = any(word_forms(other.column.name) & {"price", "cost"} for other in inputs)
     is_unit = name & _UNIT and column.column.kind == "text" and column.table is amount.table and not is_priced
     return bool(is_unit and (subject <= said if subject else said & _MEASURED))
 

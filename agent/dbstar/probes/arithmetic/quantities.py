@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from dbstar.probes.wording import vocabulary, words
 from dbstar.sql.analysis.blocks import Block
 from dbstar.sql.analysis.expressions import as_ratio, core, is_constant, outcomes
 from dbstar.sql.analysis.lineage import Origin, trace
-
-RATES = {"rate", "ratio", "pct", "percent", "percentage", "avg", "average", "mean"}
-_AMOUNTS = vocabulary("amount amt count total sum hourly daily nightly rental room pay day")
+from dbstar_profiling.naming.quantities import is_per_unit, is_rate
+from dbstar_profiling.words import split_name, word_forms
 
 
 def quantity(block: Block, node: exp.Expr) -> Origin:
@@ -41,9 +39,16 @@ def ratio_parts(origin: Origin) -> tuple[exp.Expr, exp.Expr] | None:
 def is_conversion(origin: Origin, denominator: exp.Expr) -> bool:
     """Whether a division only changes units, as one by an exchange rate does."""
     name = origin.follow(denominator, quantity=True).expression
-    return isinstance(name, exp.Column) and bool(words(name.name) & {"rate", "fx", "factor", "per", "index"})
+    return isinstance(name, exp.Column) and bool(
+        word_forms(name.name) & {"rate", "fx", "factor", "per", "index"}
+    )
 
 
 def is_stored_rate(origin: Origin) -> bool:
-    said = words(origin.base.column.name) if origin.base else set()
-    return bool(said & RATES) and not (said & _AMOUNTS and not said & {"avg", "average", "pct", "percent"})
+    return bool(origin.base and is_rate(origin.base.column.name))
+
+
+def is_stored_per_unit(origin: Origin) -> bool:
+    if not (base := origin.base):
+        return False
+    return is_per_unit(split_name(base.column.name), (split_name(other.name) for other in base.table.columns))

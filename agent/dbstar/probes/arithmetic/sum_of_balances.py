@@ -12,18 +12,18 @@ from dbstar.probes.joins.relations import name_of
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates, group_by
 from dbstar.probes.reading.rows import Rows
-from dbstar.probes.wording import label, vocabulary, words
+from dbstar.probes.wording import label
 from dbstar.sql.analysis.lineage import BaseColumn, Origin
-from dbstar_profiling.words import split_name
+from dbstar_profiling.words import split_name, word_forms, word_set
 
 Subject = tuple[Aggregate, Origin, exp.Expr, Sequence[exp.Expr]]
 """A sum, the level that it adds, the value that dates that, and the columns that say whose it is."""
 
 _RUNNING = {"running", "cumulative", "cum", "ytd", "mtd", "qtd", "closing", "ending", "opening", "eod", "eom"}
-_LEVELS = vocabulary("balance bal inventory stock hand headcount outstanding mrr arr aum subscriber")
-_FLOWS = vocabulary("change delta diff movement new added sold received transfer fee cost in out")
-_SERIES = vocabulary("snapshot daily weekly monthly history ledger balance statement transaction level")
-_READINGS = vocabulary(
+_LEVELS = word_set("balance bal inventory stock hand headcount outstanding mrr arr aum subscriber")
+_FLOWS = word_set("change delta diff movement new added sold received transfer fee cost in out")
+_SERIES = word_set("snapshot daily weekly monthly history ledger balance statement transaction level")
+_READINGS = word_set(
     "date day dt week month quarter year period snapshot as of asof balance report reporting statement "
     "business end at ts time timestamp key"
 )
@@ -55,17 +55,19 @@ def _owner(context: Context, base: BaseColumn, clock: BaseColumn) -> list[BaseCo
     if not _is_series(base):
         return ids[:1] or labels[:1]
     entries = _SERIES | {"txn", "tx", "entry", "row", "line"}
-    owners = [o for o in ids if name_of(o).words and not words(o.column.name) & entries]
+    owners = [o for o in ids if name_of(o).words and not word_forms(o.column.name) & entries]
     return owners[:2] or labels[:1]
 
 
 def _is_series(base: BaseColumn) -> bool:
-    return bool(words(base.column.name) & (_RUNNING | {"after"}) or words(base.table.parts[-1]) & _SERIES)
+    return bool(
+        word_forms(base.column.name) & (_RUNNING | {"after"}) or word_forms(base.table.parts[-1]) & _SERIES
+    )
 
 
 def _clock(context: Context, base: BaseColumn) -> BaseColumn | None:
     """The column that says when a level was read; None if the column is no level, or is read only once."""
-    said, table = words(base.column.name), words(base.table.parts[-1])
+    said, table = word_forms(base.column.name), word_forms(base.table.parts[-1])
     is_level = said & (_RUNNING | _LEVELS) or (
         table & {"snapshot", "inventory"} and said & {"quantity", "qty", "unit"}
     )

@@ -1,4 +1,4 @@
-"""A sum of rates, percentages or averages, which means nothing."""
+"""A sum of rates, percentages, averages or unit prices, which means nothing."""
 
 from __future__ import annotations
 
@@ -7,12 +7,20 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from dbstar.core.findings import Finding
-from dbstar.probes.arithmetic.quantities import RATES, is_conversion, is_stored_rate, quantity, ratio_parts
+from dbstar.probes.arithmetic.quantities import (
+    is_conversion,
+    is_stored_per_unit,
+    is_stored_rate,
+    quantity,
+    ratio_parts,
+)
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates, group_by
 from dbstar.probes.reading.rows import Rows
-from dbstar.probes.wording import label, shown, words
+from dbstar.probes.wording import label, shown
 from dbstar.sql.analysis.lineage import Origin
+from dbstar_profiling.naming.quantities import RATES
+from dbstar_profiling.words import word_forms
 
 Subject = tuple[Aggregate, Origin]
 
@@ -21,7 +29,11 @@ def subjects(context: Context) -> Iterator[Subject]:
     for aggregate in aggregates(context.blocks, exp.Sum):
         origin = quantity(aggregate.block, aggregate.argument)
         parts = ratio_parts(origin)
-        if is_stored_rate(origin) or (parts and not is_conversion(origin, parts[1])):
+        if (
+            is_stored_rate(origin)
+            or is_stored_per_unit(origin)
+            or (parts and not is_conversion(origin, parts[1]))
+        ):
             yield aggregate, origin
 
 
@@ -47,10 +59,12 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     is_rate = (
         not parts
         or origin.block.is_grouped
-        or bool(words(aggregate.output_name + " " + aggregate.argument.name) & RATES)
+        or bool(word_forms(aggregate.output_name + " " + aggregate.argument.name) & RATES)
     )
     is_rate = is_rate or _is_fraction(context, rates)
     advice = "Rates don't add up: divide the sum of the numerators by the sum of the denominators."
+    if is_stored_per_unit(origin):
+        advice = f"{origin.base} is for one unit: multiply it by the quantity first."
     yield context.finding(
         "warning" if is_rate and not is_whole else "note",
         aggregate.block,

@@ -15,11 +15,12 @@ from dbstar.probes.dates.periods import dated
 from dbstar.probes.probe import CannotTell, Context, Probe
 from dbstar.probes.reading.leaders import partition_by
 from dbstar.probes.reading.rows import Rows
-from dbstar.probes.wording import label, shown, words
+from dbstar.probes.wording import label, shown
 from dbstar.sql.analysis.blocks import Block
 from dbstar.sql.analysis.expressions import window_of
 from dbstar.sql.analysis.lineage import base_columns, trace
 from dbstar.sql.analysis.ranking import sort_keys
+from dbstar_profiling.words import word_forms
 
 Subject = tuple[Block, exp.Window, list[exp.Expr]]
 
@@ -54,7 +55,7 @@ def _is_period(block: Block, key: exp.Expr) -> bool:
     value = dated(block, key)
     if value and value.unit:
         return True
-    return bool((words(key.name) | words(trace(block, key).expression.name)) & _PERIOD_WORDS)
+    return bool((word_forms(key.name) | word_forms(trace(block, key).expression.name)) & _PERIOD_WORDS)
 
 
 def examine(context: Context, subject: Subject) -> Iterator[Finding]:
@@ -118,9 +119,9 @@ def _lengths(steps: list[Step], unit: str | None, name: str) -> list[int] | None
             return None
         per_year = (
             4
-            if unit == "quarter" or words(name) & {"quarter", "qtr"}
+            if unit == "quarter" or word_forms(name) & {"quarter", "qtr"}
             else 52
-            if "week" in words(name)
+            if "week" in word_forms(name)
             else 12
         )
         places = {value: int(value[0]) * per_year + int(value[1]) for value in values}

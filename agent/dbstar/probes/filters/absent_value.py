@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterator
 
 from sqlglot import exp
@@ -22,6 +21,7 @@ from dbstar.probes.wording import listed, shown
 from dbstar.sql.analysis.lineage import BaseColumn
 from dbstar_profiling.catalog import quote, text_literal
 from dbstar_profiling.engines import ENGINES
+from dbstar_profiling.naming.similarity import resemblance
 from dbstar_profiling.words import counted
 
 _SUGGESTIONS = 3
@@ -113,7 +113,7 @@ def _has_company(comparison: Comparison) -> bool:
 
 def _likeness(text: str, value: str) -> float:
     first, second = tidy(text), tidy(value)
-    ratio = difflib.SequenceMatcher(None, first, second).ratio()
+    ratio = resemblance(first, second)
     is_part = min(len(first), len(second)) >= 3 and (first.startswith(second) or second.startswith(first))
     return max(ratio, _RESEMBLANCE) if is_part else ratio
 

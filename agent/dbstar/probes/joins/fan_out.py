@@ -12,18 +12,19 @@ from dbstar.probes.joins.counts import examine_column_count, examine_row_count
 from dbstar.probes.joins.repeats import Grain, Repeats, all_grains, grains_of, measure, proven_single
 from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates
-from dbstar.probes.wording import label, vocabulary, words
+from dbstar.probes.wording import label
 from dbstar.sql.analysis.expressions import value_columns
 from dbstar.sql.analysis.lineage import Origin, base_columns
 from dbstar.sql.analysis.terms import Term, terms
 from dbstar_profiling.figures import percent
+from dbstar_profiling.words import word_forms, word_set
 
 _COUNTS = (exp.Count, exp.CountIf)
 _SPREADS = (exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance, exp.VariancePop)
 _QUANTILES = (exp.Median, exp.PercentileCont, exp.PercentileDisc, exp.Quantile)
 _STATISTICS = (exp.Avg, *_SPREADS, *_QUANTILES)
 # Such a column of a lookup table is often meant to count once for each row that refers to it.
-_PER_UNIT = vocabulary("price cost fee rate weight credit point duration length unit calorie capacity")
+_PER_UNIT = word_set("price cost fee rate weight credit point duration length unit calorie capacity")
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def _wrong_sum(context: Context, subject: Subject, repeats: Repeats) -> Finding:
     excess = repeats.total / repeats.true_total - 1 if repeats.true_total > 0 else 0
     exact = len(subject.grains) == 1 and excess > 0
     names = [subject.term.origin.follow(column).expression.name for column in value_columns(subject.value)]
-    per_unit = any(words(name) & _PER_UNIT and "total" not in words(name) for name in names)
+    per_unit = any(word_forms(name) & _PER_UNIT and "total" not in word_forms(name) for name in names)
     # A part may be meant for each row, as the limit is in `SUM(car.seats - trip.riders)`.
     is_proven = is_whole and len(subject.grains) == 1 and not per_unit
     if per_unit and not is_whole and len(subject.grains) == 1:

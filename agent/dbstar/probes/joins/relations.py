@@ -9,12 +9,10 @@ from dbstar.probes.probe import Context
 from dbstar.sql.analysis.lineage import BaseColumn
 from dbstar_profiling.catalog import Table
 from dbstar_profiling.naming import Name, read_names
+from dbstar_profiling.naming.tables import table_words
 from dbstar_profiling.profile import Join
-from dbstar_profiling.words import split_name, stem
 
 ColumnKey = tuple[str, str]
-
-_TABLE_PREFIXES = {"dim", "fct", "fact", "stg", "int", "raw", "tbl", "ref", "src"}
 
 
 def known_joins(context: Context) -> list[Join]:
@@ -63,22 +61,19 @@ def _names(columns: tuple[str, ...]) -> dict[str, Name]:
     return read_names(columns)
 
 
-def table_words(table: Table) -> tuple[str, ...]:
-    words = [
-        word for word in split_name(table.parts[-1]) if word not in _TABLE_PREFIXES and not word.isdigit()
-    ]
-    return tuple(map(stem, words or [table.parts[-1]]))
+def _holds(table: Table) -> tuple[str, ...]:
+    return table_words(table.parts[-1]) or (table.parts[-1],)
 
 
 def entity(base: BaseColumn) -> tuple[str, ...]:
     """What a column names: `customer` for both `orders.customer_id` and `customers.id`."""
     name = name_of(base)
-    return name.words if name.words and name.words != ("name",) else table_words(base.table)
+    return name.words if name.words and name.words != ("name",) else _holds(base.table)
 
 
 def is_own_id(base: BaseColumn) -> bool:
     """Whether a column is named as its own table's identifier."""
-    return bool(name_of(base).marker) and _alike(entity(base), table_words(base.table), whole=True)
+    return bool(name_of(base).marker) and _alike(entity(base), _holds(base.table), whole=True)
 
 
 def sound_related(first: BaseColumn, second: BaseColumn) -> bool:
@@ -90,11 +85,7 @@ def sound_related(first: BaseColumn, second: BaseColumn) -> bool:
 
 
 def _names_table(reference: BaseColumn, target: BaseColumn) -> bool:
-    return (
-        is_own_id(target)
-        and not is_own_id(reference)
-        and _alike(entity(reference), table_words(target.table))
-    )
+    return is_own_id(target) and not is_own_id(reference) and _alike(entity(reference), _holds(target.table))
 
 
 def _alike(first: tuple[str, ...], second: tuple[str, ...], whole: bool = False) -> bool:
@@ -138,7 +129,7 @@ def named_table(context: Context, base: BaseColumn) -> Table | None:
     def index() -> dict[str, Table]:
         tables = [table for table in context.warehouse.catalog() if table.columns]
         by_id = {"".join(entity(own)): t for t in tables if is_own_id(own := BaseColumn(t, t.columns[0]))}
-        return by_id | {"".join(table_words(table)): table for table in tables}
+        return by_id | {"".join(_holds(table)): table for table in tables}
 
     words = entity(base)
     tables = context.once("tables by name", index)

@@ -1,4 +1,4 @@
-"""What a column's name says about it: what it names, and whether it identifies or measures that."""
+"""What a name means. Here: what a column names, and whether it identifies, labels or measures that."""
 
 from __future__ import annotations
 
@@ -6,61 +6,21 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from dbstar_profiling.words import split_name, stem
-
-
-def stems(text: str) -> frozenset[str]:
-    return frozenset(map(stem, text.split()))
-
+from dbstar_profiling.words import split_name, stem, stems, word_set
 
 ID_MARKERS = frozenset({"id", "key", "pk", "fk", "sk", "uuid", "guid", "uid"})
 CODE_MARKERS = frozenset({"code", "cd", "number", "num", "no", "nr", "nbr", "ref", "reference"})
+KEY_WORDS = ID_MARKERS | {"code"}
+"""Last words that never make a quantity, as the `number` of `total_number` does."""
 _GLUED_MARKERS = ("uuid", "number", "code", "key", "num", "id", "no")
-_NOT_GLUED = frozenset(
-    [
-        "paid",
-        "unpaid",
-        "prepaid",
-        "repaid",
-        "overpaid",
-        "valid",
-        "invalid",
-        "void",
-        "avoid",
-        "grid",
-        "bid",
-        "acid",
-        "liquid",
-        "fluid",
-        "solid",
-        "hybrid",
-        "rapid",
-        "humid",
-        "lipid",
-        "covid",
-        "android",
-        "squid",
-        "said",
-        "laid",
-        "raid",
-        "maid",
-        "turkey",
-        "hockey",
-        "monkey",
-        "jockey",
-        "whiskey",
-        "casino",
-        "piano",
-        "mono",
-        "latino",
-        "filipino",
-        "volcano",
-        "techno",
-        "domino",
-        "platinum",
-        "unicode",
-    ]
+_NOT_GLUED = word_set(
+    "paid unpaid prepaid repaid overpaid valid invalid void avoid grid bid acid liquid fluid solid hybrid "
+    "rapid humid lipid covid android squid said laid raid maid turkey hockey monkey jockey whiskey casino "
+    "piano mono latino filipino volcano techno domino platinum unicode"
 )
+CALENDAR_WORDS = word_set("year yr quarter month week day hour")
+_RELATIVE = word_set("per by last this next prev previous prior same")
+_POSTAL_CODES = word_set("zip zipcode postcode mcc")
 _COUNTING = frozenset({"number", "num", "no", "n", "nb", "nbr", "total", "count", "cnt", "sum", "avg"})
 _MEASURES = stems(
     "amount amt total sum count cnt quantity qty price cost revenue sales profit margin balance salary wage "
@@ -109,6 +69,31 @@ def read_names(columns: Sequence[str]) -> dict[str, Name]:
     firsts = {words[0] if len(words) > 1 else "" for words in split}
     shared = len(columns) > 1 and len(firsts) == 1 and 0 < len(min(firsts)) <= 3
     return {column: _read(tuple(words[shared:])) for column, words in zip(columns, split, strict=True)}
+
+
+def read_name(column: str) -> Name:
+    return _read(tuple(split_name(column)))
+
+
+def names_period(column: str) -> bool:
+    """True of `order_day`, and not of `orders_per_day` or `revenue_last_year`, which are figures."""
+    words = split_name(column)
+    return bool(words) and words[-1] in CALENDAR_WORDS and _RELATIVE.isdisjoint(words)
+
+
+def names_identifier(column: str) -> bool:
+    """True of `order_num` and `zip`, and not of `num_orders` or `customer_id_count`, which are figures."""
+    words = split_name(column)
+    if not words or words == ["num"] or stem(words[-1]) in _MEASURES:
+        return False
+    is_tally = len(words) > 1 and words[0] in _COUNTING
+    return not is_tally and bool(read_name(column).marker or words[-1] in _POSTAL_CODES)
+
+
+@lru_cache(maxsize=1 << 12)
+def names_rows(column: str) -> bool:
+    """Whether a column's numbers are labels, such as years and identifiers, rather than quantities."""
+    return names_identifier(column) or (names_period(column) and _MEASURES.isdisjoint(stems(column)))
 
 
 @lru_cache(maxsize=1 << 14)
