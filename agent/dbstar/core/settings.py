@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import difflib
 import fnmatch
 import os
 import tomllib
@@ -16,6 +15,7 @@ from typing import Any, Literal, TypeVar
 
 from dbstar.core.errors import DbstarError
 from dbstar.core.stores import Format
+from dbstar_profiling.naming.similarity import closest
 
 FILE_NAME = "dbstar.toml"
 FORMAT = Format()
@@ -150,7 +150,7 @@ def _build(shape: type[Section], values: Any, prefix: str) -> Section:
     hints.pop("features", None)
     for key in values:
         if key not in hints:
-            near = difflib.get_close_matches(key, hints, n=1)
+            near = closest(key, hints)
             advice = f"did you mean {prefix}{near[0]}?" if near else f"the settings are {', '.join(hints)}."
             raise DbstarError(f"{FILE_NAME} has an unknown setting, {prefix}{key}; {advice}")
     return shape(**{key: _convert(hints[key], value, prefix + key) for key, value in values.items()})

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime as dt
-import difflib
 import io
 import math
 import re
@@ -13,6 +12,7 @@ from typing import Any
 
 from dbstar.core.errors import DbstarError
 from dbstar.core.files import write_file
+from dbstar_profiling.naming.similarity import closest
 
 _LARGEST_FILE = 5_000_000
 _URL = re.compile(r"\w+://\S+")
@@ -56,7 +56,7 @@ class Fields:
         self._prefix = f"{place}." if place else ""
         for key in self.values:
             if known is not None and key not in known:
-                near = difflib.get_close_matches(key, known, n=1)
+                near = closest(key, known)
                 advice = f" (did you mean {near[0]}?)" if near else ""
                 raise Malformed(f"it has an unknown key, {self._prefix}{_URL.sub('…', key)[:60]}{advice}")
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import datetime as dt
-import difflib
 import os
 import re
 from dataclasses import dataclass, field
@@ -20,6 +19,7 @@ from dbstar.saved.recipe import RECIPE_KEYS, Recipe, read_recipe
 from dbstar.saved.rules import Rule, read_rules
 from dbstar.saved.source import Source
 from dbstar_profiling.cache import digest
+from dbstar_profiling.naming.similarity import closest
 
 if TYPE_CHECKING:
     from dbstar.workspace import Workspace
@@ -93,7 +93,7 @@ def path_for(name: str, workspace: Workspace) -> Path:
 def load(name: str, workspace: Workspace) -> Saved:
     path = path_for(name, workspace)
     if not path.exists():
-        near = difflib.get_close_matches(name, [other.stem for other in _files(workspace)], n=1)
+        near = closest(name, [other.stem for other in _files(workspace)])
         advice = f"did you mean {near[0]}?" if near else "`dbstar run` lists those that there are."
         raise DbstarError(f"There is no saved question named {name} in {path.parent}; {advice}")
     try:
