@@ -41,7 +41,7 @@ def test_every_word_of_the_engine_can_name_a_column():
     words = [word for (word,) in connection.sql("SELECT keyword_name FROM duckdb_keywords()").fetchall()]
     source = ", ".join(f"{at} AS {quote(word)}" for at, word in enumerate(words))
     names = ", ".join(spelt(word, "duckdb") for word in words)
-    assert connection.sql(f"SELECT {names} FROM (SELECT {source})").fetchone() == tuple(range(len(words)))
+    assert connection.sql(f"SELECT {names} FROM (SELECT {source})").fetchall() == [tuple(range(len(words)))]
 
 
 def test_a_dotted_name_splits_outside_its_quotes():
