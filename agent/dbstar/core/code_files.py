@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from pathlib import Path
 
 from dbstar.core.errors import DbstarError
+from dbstar_profiling.encoding import encoding_of, is_guess
 
 
 def names_file(text: str) -> bool:
@@ -25,9 +27,8 @@ def read_code(path: Path) -> str:
 
 def decode_code(content: bytes, name: str) -> str:
     """Only Unicode is read, since a guessed encoding could change a string in a filter."""
-    from json import detect_encoding
-
-    try:
-        return content.decode(detect_encoding(content)).replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError:
-        raise DbstarError(f"{name} isn't UTF-8 or UTF-16 text; save it as UTF-8.") from None
+    encoding = encoding_of(content)
+    if not is_guess(encoding):
+        with contextlib.suppress(UnicodeDecodeError):
+            return content.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+    raise DbstarError(f"{name} isn't UTF-8 or UTF-16 text; save it as UTF-8.")

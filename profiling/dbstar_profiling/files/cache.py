@@ -15,7 +15,7 @@ from pathlib import Path
 from dbstar_profiling.files.options import ReadOptions
 
 # Raise it whenever a reader would give a different table for the same file.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass

@@ -1,20 +1,15 @@
-"""Bytes to text."""
+"""A source file as plain UTF-8, which is all that DuckDB reads."""
 
 from __future__ import annotations
 
 import gzip
+import re
 import shutil
 import zlib
 from pathlib import Path
 
+from dbstar_profiling.encoding import EXAMINED_BYTES, encoding_of, is_guess
 from dbstar_profiling.files.discover import is_gzip
-from dbstar_profiling.files.encodings import (
-    LEGACY_NAMES,
-    foreign_words,
-    guess_legacy,
-    is_utf8,
-    marked_encoding,
-)
 from dbstar_profiling.files.engine import UnreadableFile
 from dbstar_profiling.files.notes import shown
 
@@ -38,27 +33,23 @@ def as_utf8(path: Path, encoding: str | None, scratch: Path) -> tuple[Path, list
     """The file itself if it is plain UTF-8, else such a copy; and a note if the encoding was a guess."""
     path = uncompressed(path, scratch)
     with path.open("rb") as file:
-        if file.read(4) in _NOT_TEXT:
-            raise UnreadableFile("it is a workbook or an archive, not text; give its name the proper ending")
-    target = scratch / "decoded"
-    if chosen := encoding or marked_encoding(path):
-        _recode(path, chosen, target)
-        return target, []
-    words = foreign_words(path)
-    if not words:
+        # One more, so that a character cut in two at the end isn't held against the file.
+        start = file.read(EXAMINED_BYTES + 1)
+    if start.startswith(_NOT_TEXT):
+        raise UnreadableFile("it is a workbook or an archive, not text; give its name the proper ending")
+    chosen = encoding or encoding_of(start)
+    if chosen == "utf-8" and not encoding:
         return path, []
-    chosen = guess_legacy(words)
-    if not chosen:
-        raise UnreadableFile("its encoding can't be told; set files.encoding")
-    name = LEGACY_NAMES[chosen]
-    if chosen == "cp1252" and _recode_mixture(path, target):
-        name = f"a mixture of UTF-8 and {name}"
-    else:
-        _recode(path, chosen, target)
+    target = scratch / "decoded"
+    _recode(path, chosen, target)
+    if encoding or not is_guess(chosen):
+        return target, []
     # Letters rather than words, which could be personal.
-    letters = dict.fromkeys(c for c in b" ".join(words).decode(chosen, "ignore") if not c.isascii())
-    sample = shown("".join(letters), 16) if "".join(letters).strip() else "no-break spaces"
-    return target, [f"Read as {name}, a guess that gives {sample}; if that looks wrong, set files.encoding."]
+    letters = "".join(dict.fromkeys(re.findall(r"[^\0-\x7f]", start.decode(chosen, "ignore"))))
+    sample = shown(letters, 16) if letters.strip() else "no-break spaces"
+    return target, [
+        f"Read as {chosen}, a guess that gives {sample}; if that looks wrong, set files.encoding."
+    ]
 
 
 def _recode(path: Path, encoding: str, target: Path) -> None:
@@ -73,14 +64,3 @@ def _recode(path: Path, encoding: str, target: Path) -> None:
         raise UnreadableFile(f"{encoding!r} is not an encoding; correct files.encoding") from error
     except UnicodeError as error:
         raise UnreadableFile(f"it is not {encoding} text; set files.encoding") from error
-
-
-def _recode_mixture(path: Path, target: Path) -> bool:
-    """Recode line by line if some lines are UTF-8, as when two programs have added to one file."""
-    with path.open("rb") as source:
-        if not any(not line.isascii() and is_utf8(line) for line in source):
-            return False
-        source.seek(0)
-        with target.open("wb") as copy:
-            copy.writelines(line if is_utf8(line) else line.decode("cp1252").encode() for line in source)
-    return True
