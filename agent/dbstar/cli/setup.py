@@ -12,7 +12,7 @@ import typer
 
 from dbstar.cli.options import JsonFlag, agent_command, plain_errors
 from dbstar.core.errors import DbstarError
-from dbstar.core.settings import FILE_NAME, FORMAT, Settings, Sharing
+from dbstar.core.settings import FILE_NAME, FORMAT, SHARED, Sharing, time_zone
 from dbstar_profiling.atomic import replacing
 
 if TYPE_CHECKING:
@@ -85,9 +85,8 @@ def doctor(agent: Agent, json: JsonFlag = False) -> None:
     from rich.table import Table
 
     from dbstar.cli.output import out, plain, print_json
-    from dbstar.doctor import examine
 
-    report = examine(agent._workspace)
+    report = agent.doctor()
     if json:
         print_json(report)
     else:
@@ -116,21 +115,16 @@ def _existing(path: Path, inside: str = "") -> str:
 
 
 def _check_names(values: dict[str, Any]) -> None:
-    from dbstar.workspace import Workspace
-
     for key in ("connection", "target", "model"):
         if re.search(r"://|=|^sk-", values[key] or ""):
             raise DbstarError(
                 f"--{key} takes a name, not an address or a secret, which don't belong in the file."
             )
     if values["timezone"]:
-        # It refuses an unknown zone.
-        Workspace(Settings(timezone=values["timezone"]))
+        time_zone(values["timezone"])
 
 
 def _ask_sharing(default: str) -> str:
-    from dbstar.doctor import SHARED
-
     typer.echo("What may a model see?", err=True)
     for level, meaning in SHARED.items():
         typer.echo(f"  {level:<11} {meaning}", err=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import datetime as dt
 import fnmatch
 import os
 import tomllib
@@ -12,6 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dbstar.core.errors import DbstarError
 from dbstar.core.stores import Format
@@ -24,6 +26,11 @@ FEATURE_SECTIONS = ("files", "profile", "snowflake", "dbt", "alerts", "serve")
 
 Section = TypeVar("Section")
 Sharing = Literal["schema", "statistics", "rows"]
+SHARED = {
+    "schema": "names, types and descriptions, and no value from the data",
+    "statistics": "the schema and statistics, and no rows",
+    "rows": "the schema, statistics and result rows, with personal columns masked",
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,13 @@ class Access:
     def permits(self, parts: Sequence[str]) -> bool:
         included = not self.include or name_matches(parts, self.include)
         return included and not name_matches(parts, self.exclude)
+
+
+def time_zone(name: str) -> dt.tzinfo:
+    try:
+        return dt.UTC if name == "UTC" else ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise DbstarError(f"The time zone {name!r} is unknown; use a name such as Europe/London.") from None
 
 
 def name_matches(parts: Sequence[str], patterns: Iterable[str]) -> bool:

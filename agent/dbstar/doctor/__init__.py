@@ -5,15 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from dbstar.core.errors import DbstarError, LimitExceeded
+from dbstar.core.settings import SHARED
 from dbstar.doctor.report import Report, some
 from dbstar.workspace import Workspace
 from dbstar_profiling.catalog import QueryError
-
-SHARED = {
-    "schema": "names, types and descriptions, and no value from the data",
-    "statistics": "the schema and statistics, and no rows",
-    "rows": "the schema, statistics and result rows, with personal columns masked",
-}
 
 
 def examine(workspace: Workspace) -> Report:

@@ -10,11 +10,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dbstar.core.errors import DbstarError
 from dbstar.core.meter import Meter, is_metered, metered
-from dbstar.core.settings import Settings
+from dbstar.core.settings import Settings, time_zone
 from dbstar.warehouse.base import Warehouse
 from dbstar.warehouse.visible import VisibleWarehouse
 from dbstar_profiling.catalog import Catalog, Connection
@@ -42,12 +41,7 @@ class Workspace:
         self._parts: dict[str, tuple[object, Any]] = {}
         self._users = 0
         self._spell = 0
-        try:
-            self.zone: dt.tzinfo = dt.UTC if settings.timezone == "UTC" else ZoneInfo(settings.timezone)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise DbstarError(
-                f"The time zone {settings.timezone!r} is unknown; use a name such as Europe/London."
-            ) from None
+        self.zone = time_zone(settings.timezone)
 
     def _part(self, name: str, build: Callable[[], Part], version: object = None) -> Part:
         with self._lock:
