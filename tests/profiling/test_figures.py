@@ -38,7 +38,9 @@ def test_a_month_is_matched_by_its_whole_name():
 
 def test_every_word_of_the_engine_can_name_a_column():
     connection = duckdb.connect()
-    words = [word for (word,) in connection.sql("SELECT keyword_name FROM duckdb_keywords()").fetchall()]
+    words = [
+        word for (word,) in connection.sql("SELECT DISTINCT keyword_name FROM duckdb_keywords()").fetchall()
+    ]
     source = ", ".join(f"{at} AS {quote(word)}" for at, word in enumerate(words))
     names = ", ".join(spelt(word, "duckdb") for word in words)
     assert connection.sql(f"SELECT {names} FROM (SELECT {source})").fetchall() == [tuple(range(len(words)))]
