@@ -21,10 +21,11 @@ from pathlib import Path
 from datasets import Database, questions
 from faults import FAULTS, Seeding
 
+from dbstar.core.checklist import Checklist
 from dbstar.core.errors import LimitExceeded
 from dbstar.core.meter import Meter
 from dbstar.core.settings import Limits, load_settings
-from dbstar.probes import ProbeReport, run_probes
+from dbstar.probes import run_probes
 from dbstar.sql.query import Query
 from dbstar.sql.render import render
 from dbstar.warehouse.base import Result
@@ -56,7 +57,7 @@ def run(workspace: Workspace, sql: str) -> tuple[Query, Result] | None:
         return None
 
 
-def probe(workspace: Workspace, query: Query, result: Result) -> ProbeReport:
+def probe(workspace: Workspace, query: Query, result: Result) -> Checklist:
     with workspace.active():
         return run_probes(
             query,
@@ -68,11 +69,11 @@ def probe(workspace: Workspace, query: Query, result: Result) -> ProbeReport:
         )
 
 
-def objections(report: ProbeReport) -> set[str]:
+def objections(report: Checklist) -> set[str]:
     return {finding.check for finding in report.findings if finding.blocks}
 
 
-def show(title: str, sql: str, report: ProbeReport) -> None:
+def show(title: str, sql: str, report: Checklist) -> None:
     print(f"\n{title}: {' '.join(sql.split())}")
     for finding in report.findings:
         print(f"    {finding.severity} {finding.check}: {finding.message}")

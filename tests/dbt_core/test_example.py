@@ -6,9 +6,10 @@ import pytest
 import yaml
 
 from dbstar.core.settings import load_settings
+from dbstar.dbt.metric_query import MetricFilter, MetricQuery
 from dbstar.dbt.project import DbtProject
 from dbstar.demo import copy_example
-from dbstar.metrics.query import MetricFilter, MetricQuery, compile_metric_query
+from dbstar.metrics.compiling import compile_metric_query
 from dbstar.workspace import Workspace
 from tests.dbt_core.figures import loss_rates
 from tests.example import AS_OF, TRANSACTIONS

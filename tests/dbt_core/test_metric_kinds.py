@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from dbstar.core.settings import load_settings
+from dbstar.dbt.metric_query import MetricFilter, MetricQuery
 from dbstar.metrics import sql as metric_sql
-from dbstar.metrics.query import MetricFilter, MetricQuery
 from dbstar.workspace import Workspace
 from tests.example import example_copy, example_flags
 

@@ -9,8 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from dbstar.core.errors import StepError
+from dbstar.dbt.metric_query import MetricFilter, MetricQuery
 from dbstar.metrics import sql as metric_sql
-from dbstar.metrics.query import MetricFilter, MetricQuery, compile_metric_query
+from dbstar.metrics.compiling import compile_metric_query
 from dbstar_profiling.catalog import text_literal
 
 
@@ -151,7 +152,8 @@ def test_a_warm_call_needs_no_dbt_metricflow_or_child_process(workspace, example
     script = """
 import sys
 sys.addaudithook(lambda event, _: event != "subprocess.Popen" or sys.exit("started a process"))
-from dbstar.metrics.query import MetricQuery, compile_metric_query
+from dbstar.dbt.metric_query import MetricQuery
+from dbstar.metrics.compiling import compile_metric_query
 from dbstar.core.settings import load_settings
 from dbstar.workspace import Workspace
 workspace = Workspace(load_settings(project_dir=sys.argv[1], target="duckdb", home=sys.argv[2]))

@@ -7,7 +7,8 @@ import pytest
 
 from dbstar.core.errors import DbstarError, StepError
 from dbstar.core.settings import load_settings
-from dbstar.metrics.query import MetricFilter, MetricQuery, compile_metric_query
+from dbstar.dbt.metric_query import MetricFilter, MetricQuery
+from dbstar.metrics.compiling import compile_metric_query
 from dbstar.workspace import Workspace
 from dbstar_profiling.catalog import ForeignKey
 from tests.snowflake.server import shared_server

@@ -2,11 +2,11 @@
 
 import pytest
 
+from dbstar.dbt.metric_query import MetricFilter, MetricQuery
 from dbstar.grammar import Refusal
 from dbstar.grammar.lexicon import Lexicon
 from dbstar.grammar.planner import Planner
 from dbstar.grammar.schema import Schema
-from dbstar.metrics.query import MetricFilter, MetricQuery
 from dbstar.sql.guard import Guard
 from dbstar_profiling.catalog import Catalog, Column, Table
 from dbstar_profiling.metadata import ColumnMetadata, Dimension, Metadata, Metric, TableMetadata

@@ -51,20 +51,20 @@ class Asking(AgentBase):
 
     def correct(self, run_id: str, correction: str) -> Answer:
         """Mark a run's answer wrong, and add the correction to the glossary."""
-        from dbstar.glossary import correct
+        from dbstar.glossary.teaching import correct
 
         with self._workspace.active():
             return correct(self._workspace, run_id, correction)
 
     def define(self, term: str, meaning: str) -> None:
         """Add a term to the glossary, or change its meaning."""
-        from dbstar.glossary import define
+        from dbstar.glossary.teaching import define
 
         define(self._workspace, term, meaning)
 
     def glossary(self) -> Glossary:
         """Its terms and corrections."""
-        from dbstar.glossary import load_glossary
+        from dbstar.glossary.file import load_glossary
 
         return load_glossary(self._workspace)
 

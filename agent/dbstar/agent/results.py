@@ -11,11 +11,11 @@ from dbstar.dbt_tools.proposals.report import GeneratedTests
 from dbstar.dbt_tools.survey.findings import ModelCheck, ModelFinding
 from dbstar.doctor.report import Report as DoctorReport
 from dbstar.evaluation.results import Evaluation
-from dbstar.glossary import Glossary
+from dbstar.glossary.entries import Glossary
+from dbstar.library.repair import Repair
 from dbstar.report.document import Report, ReportSummary
 from dbstar.saved.export import Export
 from dbstar.saved.folder import SavedSummary
-from dbstar.saved.repair import Repair
 from dbstar.workspace.runlog import RunSummary
 from dbstar_profiling.find import Match
 from dbstar_profiling.profile import ColumnProfile, TableProfile

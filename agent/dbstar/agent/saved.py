@@ -47,7 +47,7 @@ class SavedQuestions(AgentBase):
         replace: bool = False,
     ) -> SavedAnswer:
         """Write a verified run to `questions/NAME.yml`. `webhook` is a URL, or `$VARIABLE`."""
-        from dbstar.saved.saving import save_run
+        from dbstar.library.saving import save_run
 
         answer = save_run(
             self._workspace,
@@ -111,7 +111,7 @@ class SavedQuestions(AgentBase):
 
     def repair(self, name: str, *, as_of: DateLike = None, on_event: Listener | None = None) -> Repair:
         """Run a saved question and, if it isn't verified, propose a patch to its file. Nothing is changed."""
-        from dbstar.saved.repair import propose_repair
+        from dbstar.library.repair import propose_repair
 
         answer = self.run(name, as_of=as_of, alerts=False, on_event=on_event)
         return propose_repair(self._workspace, name, answer, on_event)

@@ -2,7 +2,8 @@
 
 from dbstar.answer.plan import Language, Plan, PlannedStep
 from dbstar.answer.public import Answer, SavedAnswer
-from dbstar.answer.record import AnsweredBy, Citation, Status, Step, Usage
+from dbstar.answer.record import AnsweredBy, Citation, Step, Usage
+from dbstar.core.checklist import Status
 
 __all__ = [
     "Answer",

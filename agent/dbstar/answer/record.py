@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from dbstar.answer.plan import Language
+from dbstar.core.checklist import Status
 from dbstar.core.findings import Check, Finding
 
-Status = Literal["verified", "unverified", "needs_input", "unanswerable"]
 AnsweredBy = Literal["saved", "model", "built-in"]
 
 

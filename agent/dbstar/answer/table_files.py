@@ -11,7 +11,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from dbstar.answer import Answer
+from dbstar.answer.record import AnswerRecord
 from dbstar.core.errors import DbstarError
 from dbstar.core.files import check_path, write_file
 from dbstar.core.jsonable import dumps, to_jsonable
@@ -29,7 +29,7 @@ def check_output_path(path: Path) -> None:
     check_path(path, list(_WRITERS))
 
 
-def write_table(answer: Answer, path: Path) -> None:
+def write_table(answer: AnswerRecord, path: Path) -> None:
     check_output_path(path)
     content = io.BytesIO()
     _WRITERS[path.suffix.lower()](answer, content)
@@ -43,7 +43,7 @@ def _as_text(value: Any) -> str:
     return plain if isinstance(plain, str) else dumps(plain)
 
 
-def _write_csv(answer: Answer, file: io.BytesIO) -> None:
+def _write_csv(answer: AnswerRecord, file: io.BytesIO) -> None:
     def cell(value: Any) -> str:
         text = "" if value is None else _as_text(value)
         # CSV has no types, so a leading apostrophe is the only way to tell a spreadsheet that this is text.
@@ -55,7 +55,7 @@ def _write_csv(answer: Answer, file: io.BytesIO) -> None:
     file.write(text.getvalue().encode())
 
 
-def _write_parquet(answer: Answer, file: io.BytesIO) -> None:
+def _write_parquet(answer: AnswerRecord, file: io.BytesIO) -> None:
     import pyarrow
     import pyarrow.parquet
 
@@ -70,7 +70,7 @@ def _write_parquet(answer: Answer, file: io.BytesIO) -> None:
     pyarrow.parquet.write_table(pyarrow.table(arrays, names=names), file)
 
 
-def _write_xlsx(answer: Answer, file: io.BytesIO) -> None:
+def _write_xlsx(answer: AnswerRecord, file: io.BytesIO) -> None:
     import xlsxwriter
 
     texts = (value for row in answer.rows for value in row if not is_number(value))
@@ -111,7 +111,7 @@ def _fits_excel(value: Any) -> bool:
     return isinstance(value, float) or len(digits) <= _EXCEL_DIGITS
 
 
-def _provenance(answer: Answer) -> list[tuple[str, str]]:
+def _provenance(answer: AnswerRecord) -> list[tuple[str, str]]:
     return [
         ("Question", answer.question),
         ("Status", f"{answer.status} ({answer.basis})"),
@@ -123,7 +123,7 @@ def _provenance(answer: Answer) -> list[tuple[str, str]]:
     ]
 
 
-_WRITERS: dict[str, Callable[[Answer, io.BytesIO], None]] = {
+_WRITERS: dict[str, Callable[[AnswerRecord, io.BytesIO], None]] = {
     ".csv": _write_csv,
     ".parquet": _write_parquet,
     ".xlsx": _write_xlsx,

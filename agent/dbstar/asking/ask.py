@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dbstar.answer import Answer, Plan
-from dbstar.asking.memory import answer_from_saved, plan_with_glossary
+from dbstar.asking.memory import answer_from_saved, examples_for, plan_with_glossary
 from dbstar.core.errors import DbstarError, LimitExceeded
 from dbstar.core.findings import Finding
 from dbstar.core.jsonable import encodable
@@ -38,7 +38,7 @@ def answer_question(run: Run) -> Answer:
             return _answer_without_model(run)
         from dbstar.loop.dsstar import answer_with_model
 
-        return answer_with_model(run)
+        return answer_with_model(run, examples_for(request.question, workspace))
     except LimitExceeded as error:
         return no_result(
             run, "model" if workspace.llm else "built-in", [Finding("limit", "error", str(error))]
@@ -68,5 +68,6 @@ def first_prompt(run: Run) -> list[dict[str, str]]:
     from dbstar.loop.state import State
 
     with run.workspace.active(run.meter):
-        system, user = planner_prompt(Briefing(run), State())
+        briefing = Briefing(run, examples_for(run.request.question, run.workspace))
+        system, user = planner_prompt(briefing, State())
     return [{"role": "system", "content": system}, {"role": "user", "content": user}]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dbstar.answer import PlannedStep, Usage
+from dbstar.core.checklist import Checklist
 from dbstar.core.errors import DbstarError, LimitExceeded, StepError
 from dbstar.core.findings import Check, Finding
 from dbstar.core.jsonable import to_jsonable
@@ -37,8 +38,7 @@ class CheckResult:
     @property
     def clean(self) -> bool:
         """Allowed, with no error or warning, and with every check that applies run."""
-        all_ran = all(check.outcome != "not_run" for check in self.checks)
-        return self.allowed and all_ran and not any(finding.blocks for finding in self.findings)
+        return self.allowed and Checklist(checks=self.checks, findings=self.findings).is_verified
 
     def to_dict(self) -> dict[str, Any]:
         return dict(to_jsonable(self)) | {"clean": self.clean}

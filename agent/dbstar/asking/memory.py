@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 
 from dbstar.answer import Answer, Plan
 from dbstar.core.errors import DbstarError, StepError
+from dbstar.glossary.checks import check_unread_entries
+from dbstar.glossary.entries import question_key
+from dbstar.glossary.file import load_glossary
 from dbstar.present.wording.guidelines import Style, read_guidelines
 from dbstar_profiling.metadata import VerifiedQuery
 from dbstar_profiling.words import split_name, stem
 
 if TYPE_CHECKING:
-    from dbstar.glossary import Glossary
     from dbstar.grammar.refusal import Refusal
     from dbstar.loop.state import Attempt
     from dbstar.saved.folder import Saved, SavedSummary
@@ -31,7 +33,6 @@ def answer_from_saved(run: Run) -> Answer | None:
     if request.afresh or not workspace.settings.questions_dir.is_dir():
         return None
     from dbstar.saved.folder import summaries
-    from dbstar.saved.recipe import question_key
 
     key = question_key(request.question)
     same = [summary for summary in summaries(workspace) if question_key(summary.question) == key]
@@ -41,10 +42,10 @@ def answer_from_saved(run: Run) -> Answer | None:
         if workspace.llm and request.guidelines not in (None, recipe.guidelines):  # noqa: SIM102
             if read_guidelines(request.guidelines) == Style():
                 continue
-        from dbstar.saved.running import run_saved
+        from dbstar.saved.running import run_question
 
         run.progress(f"Using the saved question {saved.name}")
-        return run_saved(run, saved)
+        return run_question(run, saved)
     return None
 
 
@@ -60,8 +61,7 @@ def _usable(candidates: list[SavedSummary], workspace: Workspace) -> Iterator[tu
             continue
         if (recipe := saved.recipe) is None or not belongs(saved.source, workspace):
             continue
-        glossary = _glossary(workspace)
-        entries = glossary.bearing_on(recipe.question, recipe.plan.steps) if glossary else []
+        entries = load_glossary(workspace).bearing_on(recipe.question, recipe.plan.steps)
         if all(entry.digest in recipe.verified.glossary for entry in entries):
             yield saved, recipe
 
@@ -99,38 +99,12 @@ def _example(recipe: Recipe, workspace: Workspace) -> Iterator[VerifiedQuery]:
         yield VerifiedQuery(recipe.question, "\n".join(numbered) if steps[1:] else steps[0].code)
 
 
-def _glossary(workspace: Workspace) -> Glossary | None:
-    """Most asks have none, and shouldn't pay for importing its reader."""
-    if not workspace.settings.glossary.exists():
-        return None
-    from dbstar.glossary import load_glossary
-
-    return load_glossary(workspace)
-
-
-def glossary_for(text: str, workspace: Workspace) -> str:
-    glossary = _glossary(workspace)
-    return glossary.text_for(text, with_others=True) if glossary else ""
-
-
-def check_marked_wrong(run: Run, attempt: Attempt) -> None:
-    if run.request.question and run.workspace.settings.glossary.exists():
-        from dbstar import glossary
-
-        glossary.check_marked_wrong(run.workspace, run.request.question, attempt)
-
-
 def plan_with_glossary(run: Run) -> tuple[Plan | Refusal, Callable[[Attempt], None]]:
     """The built-in plan, with defined terms spelt out; and the review that doubts what it couldn't apply."""
     from dbstar.grammar import plan_question
 
     workspace, question = run.workspace, run.request.question
-    if (glossary := _glossary(workspace)) is None:
-        return plan_question(question, workspace, run.today), lambda _: None
-    from dbstar.glossary import check_unread_entries
-    from dbstar.loop.verifier import waive_as_asked
-
-    reworded, terms = glossary.spell_out(question)
+    reworded, terms = load_glossary(workspace).spell_out(question)
     plan = plan_question(reworded, workspace, run.today)
     defined = "; ".join(f'"{term.name}" means "{term.meaning}"' for term in terms)
     if terms and isinstance(plan, Plan):
@@ -143,7 +117,6 @@ def plan_with_glossary(run: Run) -> tuple[Plan | Refusal, Callable[[Attempt], No
             plan = type(plan)(plan.status, f"By the glossary, {defined}. {plan.message}", plan.choices)
 
     def review(attempt: Attempt) -> None:
-        check_unread_entries(workspace, question, attempt, [term.digest for term in terms])
-        waive_as_asked(run, attempt)
+        check_unread_entries(workspace, question, attempt.planned, [term.digest for term in terms], attempt)
 
     return plan, review

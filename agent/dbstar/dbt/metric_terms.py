@@ -10,7 +10,7 @@ from sqlglot.errors import SqlglotError
 
 from dbstar.core.calendar import UNITS
 from dbstar.core.errors import StepError
-from dbstar.metrics.query import OPERATORS, MetricFilter
+from dbstar.dbt.metric_query import OPERATORS, MetricFilter
 from dbstar.sql.parsing import parse_select
 from dbstar.sql.render import identifier
 from dbstar_profiling.catalog import Dialect, Table

@@ -81,13 +81,13 @@ def _check_sharing(workspace: Workspace, report: Report) -> None:
 
 
 def _check_models(workspace: Workspace, report: Report) -> None:
-    model = workspace.model
+    model = workspace.llm
     if model is None:
         report.add(
             "model", "not_run", "None is set (--model, DBSTAR_MODEL), so the built-in planner answers."
         )
         return
-    critic = workspace.critic_model
+    critic = workspace.critic_llm
     for client in [model, *([critic] if critic and critic.name != model.name else [])]:
         client.ping()
         report.add("model", "passed", f"{client.name} answers.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dbstar.answer import Plan, PlannedStep
+from dbstar.dbt.metric_query import MetricFilter, MetricQuery
 from dbstar.grammar.meaning import (
     Compare,
     Condition,
@@ -28,7 +29,6 @@ from dbstar.grammar.rows import literal
 from dbstar.grammar.schema import Schema
 from dbstar.grammar.sql import Column, closing, columns_of, select_list
 from dbstar.grammar.wording import Namer, Reader
-from dbstar.metrics.query import MetricFilter, MetricQuery
 from dbstar.sql.render import spelt
 from dbstar_profiling.metadata import Dimension
 

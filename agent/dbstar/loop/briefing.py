@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dbstar.answer import Answer, Step
-from dbstar.asking.memory import examples_for, glossary_for
 from dbstar.core.jsonable import dumps
+from dbstar.glossary.file import load_glossary
 from dbstar.llm.client import estimate_tokens
 from dbstar.llm.prompts import sections, untrusted
 from dbstar.loop.catalog_text import CatalogText, metrics_text
@@ -14,6 +14,7 @@ from dbstar.loop.state import Attempt, Rejection
 from dbstar.workspace.privacy import Privacy
 from dbstar.workspace.run import Run
 from dbstar_profiling.find import Passage
+from dbstar_profiling.metadata import VerifiedQuery
 
 _RESULT_ROWS = 12
 _RESULT_COLUMNS = 16
@@ -24,8 +25,8 @@ _SHORT_GLOSSARY_CHARACTERS = 1200
 
 
 class Briefing:
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, run: Run, examples: Sequence[VerifiedQuery] = ()) -> None:
+        self._run, self._examples = run, examples
         self.privacy = Privacy(run.workspace)
         self.catalog_text = CatalogText(run.workspace.catalog, self.privacy)
         self._budget = run.limits.context_tokens
@@ -33,7 +34,7 @@ class Briefing:
         self.looks: list[str] = []
         follows = run.request.follows
         self.search_text = sections(follows.question if follows else None, run.request.question)
-        entries = glossary_for(self.search_text, run.workspace)
+        entries = load_glossary(run.workspace).text_for(self.search_text, with_others=True)
         self.glossary = untrusted("glossary", entries)
         # The entries that bear on the question come first.
         self.short_glossary = untrusted("glossary", _first_lines(entries, _SHORT_GLOSSARY_CHARACTERS))
@@ -88,9 +89,8 @@ class Briefing:
         )
 
     def examples(self) -> str:
-        examples = examples_for(self._run.request.question, self._run.workspace)
         text = "\n\n".join(
-            f"{e.question}\n{self.privacy.earlier_sql(e.sql, e.question)[:1200]}" for e in examples
+            f"{e.question}\n{self.privacy.earlier_sql(e.sql, e.question)[:1200]}" for e in self._examples
         )
         return untrusted("similar questions, answered before", text)
 

@@ -1,4 +1,4 @@
-"""Turns an attempt into the answer. The one place that decides whether an answer is verified."""
+"""Turns an attempt into the answer."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def conclude(run: Run, attempt: Attempt, answered_by: AnsweredBy) -> Answer:
     text, citations = fill(template, cells, style)
     rows = [list(row) for row in result.rows]
     return run.answer(
-        "verified" if attempt.is_verified else "unverified",
+        attempt.status,
         answered_by,
         text,
         basis=_basis(attempt, answered_by),

@@ -23,7 +23,6 @@ from dbstar.loop.catalog_text import metrics_text
 from dbstar.loop.conclusion import CRITIC_PREFIX
 from dbstar.loop.finalizer import masked_draft
 from dbstar.loop.state import Attempt
-from dbstar.loop.verifier import waive
 from dbstar.sql.compose import steps_needed
 from dbstar.sql.lineage import columns_used
 from dbstar.workspace.run import Run
@@ -61,7 +60,7 @@ def review(run: Run, briefing: Briefing, attempt: Attempt) -> None:
         if axis == "scope" and isinstance(outcome, Review) and outcome.verdict == "pass":
             valid = (w for w in outcome.waivers if 1 <= w.warning <= len(warnings) and w.reason.strip())
             reasons = {id(warnings[w.warning - 1]): f"{w.reason.strip()} (critic)" for w in valid}
-            waive(attempt, lambda finding: reasons.get(id(finding)))  # noqa: B023
+            attempt.waive(lambda finding: reasons.get(id(finding)))  # noqa: B023
 
 
 def _consult(run: Run, axis: str, prompt: str) -> Review | str:

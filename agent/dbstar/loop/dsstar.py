@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from dbstar.answer import Answer
 from dbstar.core.errors import LimitExceeded
@@ -27,6 +27,7 @@ from dbstar.loop.verifier import announce, check_data, waive_as_asked
 from dbstar.present.wording.audit import without_unsourced_numbers
 from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import QueryError
+from dbstar_profiling.metadata import VerifiedQuery
 
 _MOST_STALLS = 3
 _COMPARED_COLUMNS = 16
@@ -40,8 +41,8 @@ class Stop:
     reason: str = ""
 
 
-def answer_with_model(run: Run) -> Answer:
-    briefing, state = Briefing(run), State()
+def answer_with_model(run: Run, examples: Sequence[VerifiedQuery]) -> Answer:
+    briefing, state = Briefing(run, examples), State()
 
     def judge(attempt: Attempt) -> None:
         # The wording comes before the critics, so that one of them checks it too.

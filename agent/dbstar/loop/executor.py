@@ -43,7 +43,8 @@ def compile_step(
         )
         sql = workspace.guard.translate(sql, "snowflake", columns)
     elif planned.language == "metric":
-        from dbstar.metrics.query import MetricQuery, compile_metric_query
+        from dbstar.dbt.metric_query import MetricQuery
+        from dbstar.metrics.compiling import compile_metric_query
 
         sql = compile_metric_query(MetricQuery.from_json(planned.code), workspace)
     else:

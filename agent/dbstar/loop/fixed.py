@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
 
 from dbstar.answer import Answer, AnsweredBy, Plan
 from dbstar.core.errors import LimitExceeded, StepError
@@ -10,7 +11,8 @@ from dbstar.core.findings import Check, Finding
 from dbstar.loop.conclusion import conclude, no_result
 from dbstar.loop.executor import Refused, compile_step, execute
 from dbstar.loop.state import Attempt, CompiledStep
-from dbstar.loop.verifier import Waiver, announce, check_data, waive
+from dbstar.loop.verifier import announce, check_data, waive_as_asked
+from dbstar.probes.probe import Probe
 from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import QueryError
 from dbstar_profiling.words import counted
@@ -20,10 +22,11 @@ def run_plan(
     run: Run,
     plan: Plan,
     answered_by: AnsweredBy,
-    waiver: Waiver = lambda _: None,
     review: Callable[[Attempt], None] = lambda _: None,
+    probes: Sequence[Probe[Any]] = (),
+    may_be_null: Collection[str] = (),
 ) -> Answer:
-    """`review` adds the caller's own checks to the data's, before warnings are waived."""
+    """`probes` join the panel. `review` then adds the caller's checks that need no query."""
     steps: list[CompiledStep] = []
     try:
         for number, planned in enumerate(plan.steps, 1):
@@ -35,11 +38,13 @@ def run_plan(
         answer = no_result(run, answered_by, findings, plan.reading)
         answer.checks = [Check("guard" if isinstance(error, Refused) else findings[0].check, "failed")]
         return answer
-    attempt = Attempt(steps, {len(steps): result}, plan.reading, percentages=plan.percentages)
+    attempt = Attempt(
+        steps, {len(steps): result}, plan.reading, percentages=plan.percentages, may_be_null=may_be_null
+    )
     announce_result(run, attempt)
-    check_data(run, attempt)
+    check_data(run, attempt, probes)
     review(attempt)
-    waive(attempt, waiver)
+    waive_as_asked(run, attempt)
     attempt.findings += [Finding("reading", "note", note) for note in plan.notes]
     announce(run, attempt)
     return conclude(run, attempt, answered_by)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from sqlglot import exp
 
 from dbstar.answer import PlannedStep
-from dbstar.core.findings import Check, Finding
+from dbstar.core.checklist import Checklist
+from dbstar.core.findings import Finding
 from dbstar.sql.query import Query
 from dbstar.warehouse.base import Result
 
@@ -22,7 +24,7 @@ class CompiledStep:
 
 
 @dataclass
-class Attempt:
+class Attempt(Checklist):
     """Steps whose last has run, and what has been found out about its result."""
 
     steps: list[CompiledStep]
@@ -31,32 +33,26 @@ class Attempt:
     reading: str = ""
     grain: list[str] = field(default_factory=list)
     percentages: list[str] = field(default_factory=list)
+    may_be_null: Collection[str] = ()
     is_last: bool = True
     template: str | None = None
     periods: list[str] = field(default_factory=list)
-    checks: list[Check] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
 
     @property
     def query(self) -> Query:
         return self.steps[-1].query
 
     @property
+    def planned(self) -> list[PlannedStep]:
+        return [step.planned for step in self.steps]
+
+    @property
     def result(self) -> Result:
         return self.results[len(self.steps)]
 
     @property
-    def blockers(self) -> list[Finding]:
-        return [finding for finding in self.findings if finding.blocks]
-
-    @property
-    def has_error(self) -> bool:
-        return any(finding.severity == "error" for finding in self.findings)
-
-    @property
     def is_verified(self) -> bool:
-        settled = all(check.outcome in ("passed", "waived") for check in self.checks)
-        return self.is_last and settled and not self.blockers
+        return self.is_last and super().is_verified
 
 
 @dataclass

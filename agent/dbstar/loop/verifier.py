@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
+from typing import Any
 
-from dbstar.asking.memory import check_marked_wrong
 from dbstar.core.findings import Check, Finding
+from dbstar.glossary.checks import check_marked_wrong
 from dbstar.loop.executor import resolve_periods
 from dbstar.loop.provenance import invented_values
 from dbstar.loop.state import Attempt
 from dbstar.probes import run_probes
+from dbstar.probes.probe import Probe
 from dbstar.sql.lineage import columns_used
 from dbstar.sql.query import Query
 from dbstar.workspace.run import Run
 
-Waiver = Callable[[Finding], str | None]
-"""Gives the reason for accepting a warning, or None."""
 
-
-def check_data(run: Run, attempt: Attempt) -> None:
+def check_data(run: Run, attempt: Attempt, extra: Sequence[Probe[Any]] = ()) -> None:
     """Set the attempt's checks and findings from the data."""
     workspace, result = run.workspace, attempt.result
     by_lower_name = {name.lower(): name for name in result.columns}
@@ -32,20 +31,23 @@ def check_data(run: Run, attempt: Attempt) -> None:
         today=run.today,
         result=result,
         grain=[name for name in grain if name] if all(grain) else [],
+        may_be_null=attempt.may_be_null,
+        extra=extra,
     )
     attempt.checks = [Check("guard", "passed", "One read-only SELECT over known names."), *report.checks]
     attempt.findings = list(report.findings)
     if attempt.is_last:
-        invented = invented_values(attempt, run.request.question)
-        attempt.checks.append(
-            Check("from_data", "failed" if invented else "passed", "Figures come from tables.")
+        attempt.record(
+            "from_data", invented_values(attempt, run.request.question), "Figures come from tables."
         )
         caveats = file_caveats(attempt.query, workspace.warehouse.problems())
         if any(caveat.blocks for caveat in caveats):
-            attempt.checks.append(Check("file_reading", "failed"))
-        attempt.findings += [*invented, *caveats, *_truncation(attempt)]
+            attempt.record("file_reading", caveats)
+        else:
+            attempt.findings += caveats
+        attempt.findings += _truncation(attempt)
         attempt.periods = resolve_periods(run, attempt.steps)
-        check_marked_wrong(run, attempt)
+        check_marked_wrong(workspace, run.request.question, attempt.planned, attempt)
     for finding in attempt.findings:
         if not finding.step or finding.step > len(attempt.steps):
             finding.step = len(attempt.steps)
@@ -54,18 +56,7 @@ def check_data(run: Run, attempt: Attempt) -> None:
 
 def waive_as_asked(run: Run, attempt: Attempt) -> None:
     """Apply the waivers that came with this run's request."""
-    waive(attempt, lambda finding: run.request.waivers.get(finding.check))
-
-
-def waive(attempt: Attempt, reason_for: Waiver) -> None:
-    """Only a warning can be waived: an error is proven."""
-    for finding in attempt.findings:
-        if finding.severity == "warning" and not finding.waived:
-            finding.waived = (reason_for(finding) or "").strip() or None
-    for check in attempt.checks:
-        own = [finding for finding in attempt.findings if finding.check == check.name]
-        if check.outcome == "failed" and any(f.waived for f in own) and not any(f.blocks for f in own):
-            check.outcome = "waived"
+    attempt.waive(lambda finding: run.request.waivers.get(finding.check))
 
 
 def announce(run: Run, attempt: Attempt) -> None:

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from dbstar.core.errors import StepError
+from dbstar.dbt.metric_query import MetricQuery
 from dbstar.dbt.metric_terms import condition, enclosed, split_grain, table_node
 from dbstar.dbt.semantic import SemanticMetric, dimensions_of, shared_dimensions
 from dbstar.dbt.semantic_model import HOME, SemanticModel, aggregates
-from dbstar.metrics.query import MetricQuery
 from dbstar.sql.render import identifier
 from dbstar_profiling.catalog import Dialect
 

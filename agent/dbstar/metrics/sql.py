@@ -9,8 +9,8 @@ from sqlglot import exp
 from dbstar.core.calendar import UNITS
 from dbstar.core.errors import StepError
 from dbstar.dbt.flow import Flow
+from dbstar.dbt.metric_query import MetricQuery
 from dbstar.dbt.metric_terms import condition, split_grain, unknown_name
-from dbstar.metrics.query import MetricQuery
 from dbstar.metrics.tidy import tidy
 from dbstar.sql.parsing import parse_select
 from dbstar.sql.render import identifier, render

@@ -1,5 +1,5 @@
 """The Verifier's data probes: they catch SQL that runs and is wrong, by asking the data."""
 
-from dbstar.probes.panel import ProbeReport, run_probes
+from dbstar.probes.panel import run_probes
 
-__all__ = ["ProbeReport", "run_probes"]
+__all__ = ["run_probes"]

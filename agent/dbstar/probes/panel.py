@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from dbstar.core.checklist import Checklist
 from dbstar.core.errors import Cancelled, DbstarError, LimitExceeded
-from dbstar.core.findings import Check, Finding
+from dbstar.core.findings import Finding
 from dbstar.probes.arithmetic import (
     average_of_ratios,
     division_by_zero,
@@ -75,10 +76,12 @@ _SEVERITIES = ("error", "warning", "note")
 
 
 @dataclass
-class ProbeReport:
-    findings: list[Finding] = field(default_factory=list)
-    """The gravest first."""
-    checks: list[Check] = field(default_factory=list)
+class _Outcome:
+    probe: Probe[Any]
+    findings: list[Finding]
+    reasons: list[str]
+    """Why a part of it couldn't run."""
+    is_judged: bool
 
 
 def run_probes(
@@ -90,39 +93,48 @@ def run_probes(
     today: dt.date,
     result: Result | None = None,
     grain: Sequence[str] = (),
-) -> ProbeReport:
+    may_be_null: Collection[str] = (),
+    extra: Sequence[Probe[Any]] = (),
+) -> Checklist:
     """Probe a guarded query. Without `result`, the query itself is run too, for its first rows.
 
-    `grain` names the result columns that are meant to identify a row.
+    `grain` names the result columns that are meant to identify a row, and `may_be_null` those
+    left undefined on purpose. `extra` are the caller's own probes. The gravest finding comes first.
     """
-    report = ProbeReport()
+    report = Checklist()
     reasons: list[str] = []
     with _noting_failure(reasons):
-        context = Context(query, Statement(query), warehouse, analyzer, metadata, today, result, grain)
-        for part in _run_all(context):
-            report.findings += part.findings
-            report.checks += part.checks
+        context = Context(
+            query, Statement(query), warehouse, analyzer, metadata, today, result, grain, may_be_null
+        )
+        for outcome in _run_all([*PROBES, *extra], context):
+            if outcome.is_judged:
+                report.record(outcome.probe.name, outcome.findings, outcome.probe.looks_at)
+            else:
+                report.findings += outcome.findings
+            if outcome.reasons:
+                report.skip(outcome.probe.name, outcome.reasons[0])
     if reasons:
-        report.checks.append(Check("query_shape", "not_run", reasons[0]))
+        report.skip("query_shape", reasons[0])
     report.findings.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
     return report
 
 
-def _run_all(context: Context) -> list[ProbeReport]:
+def _run_all(probes: list[Probe[Any]], context: Context) -> list[_Outcome]:
     # The first probes fetch the result and the profile, which the others lean on.
-    first = [_run(probe, context) for probe in PROBES[:2]]
+    first = [_run(probe, context) for probe in probes[:2]]
     if context.query.dialect == "duckdb":
-        return first + [_run(probe, context) for probe in PROBES[2:]]
+        return first + [_run(probe, context) for probe in probes[2:]]
     # A remote warehouse's time goes mostly in round trips, which can overlap.
     pool = ThreadPoolExecutor(_THREADS)
     try:
-        running = [pool.submit(copy_context().run, _run, probe, context) for probe in PROBES[2:]]
+        running = [pool.submit(copy_context().run, _run, probe, context) for probe in probes[2:]]
         return first + [future.result() for future in running]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _run(probe: Probe[Any], context: Context) -> ProbeReport:
+def _run(probe: Probe[Any], context: Context) -> _Outcome:
     subjects: list[Any] = []
     findings: dict[str, Finding] = {}
     reasons: list[str] = []
@@ -134,13 +146,8 @@ def _run(probe: Probe[Any], context: Context) -> ProbeReport:
                 finding.check = probe.name
                 findings.setdefault(finding.message, finding)
     has_failed = any(finding.blocks for finding in findings.values())
-    checks = [Check(probe.name, "failed", probe.looks_at)] if has_failed else []
-    # Listed even beside a failure: waiving that must not pass the part that was never checked.
-    if reasons:
-        checks.append(Check(probe.name, "not_run", reasons[0]))
-    elif subjects and not has_failed:
-        checks.append(Check(probe.name, "passed", probe.looks_at))
-    return ProbeReport(list(findings.values()), checks)
+    # A failure is listed beside what couldn't run: waiving it must not pass the part that was never checked.
+    return _Outcome(probe, list(findings.values()), reasons, has_failed or bool(subjects and not reasons))
 
 
 @contextmanager

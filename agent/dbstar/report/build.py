@@ -1,4 +1,4 @@
-"""Makes a report as one run: writes it, decides its status, keeps it, and logs its headline answer."""
+"""Makes a report as one run: writes it, keeps it, and logs its headline answer."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import datetime as dt
 from collections.abc import Callable
 
 from dbstar.answer import Answer, AnsweredBy
+from dbstar.core.checklist import status_of_whole
 from dbstar.core.errors import DbstarError, LimitExceeded
 from dbstar.core.findings import Check, Finding, Severity
 from dbstar.report import store
@@ -74,7 +75,6 @@ def compose(run: Run, answered_by: AnsweredBy, write: Writer) -> Report:
 
 
 def _settle(report: Report, is_cut_short: bool) -> None:
-    """The one place that decides whether a report is verified."""
     verified = [section for section in report.sections if section.is_verified]
     open_questions = [section for section in report.sections if not section.is_verified]
     report.not_established[:0] = [Gap(s.answer.question, _doubt(s)) for s in open_questions]
@@ -84,12 +84,8 @@ def _settle(report: Report, is_cut_short: bool) -> None:
     if not report.sections:
         report.basis = "no query was run"
         return
-    # A question that the data can't answer is a stated gap. A result in doubt is more than that.
-    in_doubt = is_cut_short or any(section.answer.status == "unverified" for section in open_questions)
-    if report.summary and not in_doubt:
-        report.status = "verified"
-    elif not verified and not in_doubt:
-        report.status = open_questions[0].answer.status
+    parts = [section.answer.status for section in report.sections]
+    report.status = status_of_whole(parts, has_conclusion=bool(report.summary), is_cut_short=is_cut_short)
     bases = list(dict.fromkeys(section.answer.basis for section in verified))
     count = len(report.sections)
     report.basis = f"{len(verified)} of {count} question{'s' * (count != 1)} verified"

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from dbstar.core.calendar import UNITS, floor, shifted
-from dbstar.glossary import load_glossary
+from dbstar.glossary.file import load_glossary
 from dbstar.grammar import Refusal, TopicQuestions, topic_questions
 from dbstar.grammar.chart import Parser
 from dbstar.grammar.grammar import english

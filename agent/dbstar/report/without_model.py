@@ -11,24 +11,27 @@ from functools import partial
 from dbstar.answer import Answer, Plan
 from dbstar.core.calendar import DAY, as_moment, floor, period_name
 from dbstar.core.findings import Check, Finding
-from dbstar.glossary import check_unread_entries
+from dbstar.glossary.checks import check_unread_entries
 from dbstar.grammar import Refusal, plan_question
 from dbstar.loop.conclusion import no_result
 from dbstar.loop.fixed import run_plan
 from dbstar.loop.state import Attempt
-from dbstar.loop.verifier import waive
 from dbstar.report import steps
 from dbstar.report.budget import Budget
 from dbstar.report.document import Gap, Report, Section
 from dbstar.report.periods import Comparison, Coverage, Stretch
 from dbstar.report.phrasing import Phrases, capitalised
 from dbstar.report.subject import Subject, bounds
-from dbstar.saved.health import check_health
+from dbstar.saved.health import health_probes
 from dbstar.saved.recipe import Health
 from dbstar.workspace.run import Run
 
 _SEGMENTS_IN_SUMMARY = 3
 _MAY_BE_UNDEFINED = {"relative_change", "year_earlier", "change_on_year", "share_of_change"}
+_NO_PERCENTAGE = (
+    "A percentage is left out: there is none for a change from nothing or from a loss, "
+    "or for a share of no change."
+)
 _DAY_IS_OVER = dt.time(23, 59, 59)
 
 
@@ -122,16 +125,18 @@ class _MeasureReport:
 
     def _ask(self, questions: list[_Question]) -> list[Section]:
         def review(run: Run, attempt: Attempt) -> None:
-            check_unread_entries(run.workspace, self._report.topic, attempt, self._subject.glossary)
-            _accept_undefined_percentages(attempt)
-            # Nothing more is asked unless the first question is verified.
-            if not self._report.sections:
-                check_health(run, attempt, self._health)
+            topic, applied = self._report.topic, self._subject.glossary
+            check_unread_entries(run.workspace, topic, attempt.planned, applied, attempt)
+
+        # Nothing more is asked unless the first question is verified.
+        probes = [] if self._report.sections else health_probes(self._run.workspace, self._health)
 
         def work(plan: Plan | Refusal, run: Run) -> Answer:
             if isinstance(plan, Refusal):
                 return no_result(run, self._report.answered_by, [Finding("reading", "error", plan.message)])
-            return run_plan(run, plan, self._report.answered_by, review=partial(review, run))
+            return run_plan(
+                run, plan, self._report.answered_by, partial(review, run), probes, _MAY_BE_UNDEFINED
+            )
 
         answers = self._budget.answer([(q.text, partial(work, q.plan)) for q in questions])
         first = max((section.number for section in self._report.sections), default=0) + 1
@@ -140,6 +145,8 @@ class _MeasureReport:
             for number, (question, answer) in enumerate(zip(questions, answers, strict=True), first)
         ]
         self._report.sections += sections
+        if any(section.is_verified and _lacks_a_percentage(section.answer) for section in sections):
+            self._report.caveats.append(_NO_PERCENTAGE)
         return sections
 
     def _coverage(self) -> Coverage | None:
@@ -268,16 +275,9 @@ class _MeasureReport:
             )
 
 
-def _accept_undefined_percentages(attempt: Attempt) -> None:
-    """The report's own steps leave these NULL on purpose, and its sentences then do without them."""
-    result = attempt.result
-    empty = {name.lower() for i, name in enumerate(result.columns) if all(r[i] is None for r in result.rows)}
-    if empty and empty <= _MAY_BE_UNDEFINED:
-        for finding in attempt.findings:
-            if finding.check == "empty_result":
-                finding.message = "A percentage is left out."
-        reason = "there is none for a change from nothing or from a loss, or for a share of no change."
-        waive(attempt, lambda finding: reason if finding.check == "empty_result" else None)
+def _lacks_a_percentage(answer: Answer) -> bool:
+    places = [place for place, name in enumerate(answer.columns) if name.lower() in _MAY_BE_UNDEFINED]
+    return any(all(row[place] is None for row in answer.rows) for place in places)
 
 
 def _is_one_segment(phrases: Phrases) -> bool:

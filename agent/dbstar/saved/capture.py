@@ -9,7 +9,8 @@ from collections.abc import Sequence
 
 from dbstar.answer import Answer, Plan, PlannedStep
 from dbstar.core.errors import DbstarError, StepError
-from dbstar.glossary import LONGEST_ENTRY, Correction, Glossary, Term, load_glossary
+from dbstar.glossary.entries import LONGEST_ENTRY, Correction, Glossary, Term
+from dbstar.glossary.file import load_glossary
 from dbstar.loop.executor import compile_step
 from dbstar.loop.state import CompiledStep
 from dbstar.present.wording.guidelines import read_guidelines

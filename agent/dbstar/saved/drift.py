@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from dbstar.answer import PlannedStep
 from dbstar.core.errors import StepError
-from dbstar.core.findings import Check, Finding, Severity
+from dbstar.core.findings import Finding, Severity
+from dbstar.dbt.metric_query import MetricQuery
 from dbstar.loop.state import Attempt
-from dbstar.metrics.query import MetricQuery
 from dbstar.saved.recipe import KnownTable, Recipe
 from dbstar.sql.lineage import columns_used
 from dbstar.sql.query import Query
@@ -51,10 +51,10 @@ def check_drift(recipe: Recipe, attempt: Attempt, workspace: Workspace) -> None:
         changes = [*_changed_types(recipe, attempt.query, workspace.catalog)]
         if not recipe.is_edited("steps"):
             changes += _lost_columns(recipe, attempt.query, workspace.catalog)
-        _record(attempt, SCHEMA_DRIFT, changes, "The columns read are as they were when verified.")
+        attempt.record(SCHEMA_DRIFT, changes, "The columns read are as they were when verified.")
     if verified.metrics:
         changes = [*_changed_metrics(recipe, workspace)]
-        _record(attempt, METRIC_DRIFT, changes, "The metrics are defined as they were when verified.")
+        attempt.record(METRIC_DRIFT, changes, "The metrics are defined as they were when verified.")
     if verified.run:
         _escalate_late_data(recipe, attempt)
 
@@ -148,8 +148,3 @@ def _escalate_late_data(recipe: Recipe, attempt: Attempt) -> None:
 
 def _finding(severity: Severity, message: str) -> Finding:
     return Finding(SCHEMA_DRIFT, severity, message)
-
-
-def _record(attempt: Attempt, name: str, findings: list[Finding], detail: str) -> None:
-    attempt.findings += findings
-    attempt.checks.append(Check(name, "failed" if any(f.blocks for f in findings) else "passed", detail))

@@ -15,7 +15,7 @@ from dbstar.core.errors import DbstarError, StepError
 from dbstar.core.yaml_file import dump, write_text
 from dbstar.dbt.edits import read_text
 from dbstar.dbt.manifest import node_table
-from dbstar.glossary import load_glossary
+from dbstar.glossary.file import load_glossary
 from dbstar.saved.capture import compile_steps
 from dbstar.saved.cron import Schedule
 from dbstar.saved.folder import Saved, load

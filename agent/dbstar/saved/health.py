@@ -12,15 +12,12 @@ from typing import Any
 
 from dbstar.core.calendar import DAY, as_moment
 from dbstar.core.errors import LimitExceeded
-from dbstar.core.findings import Check, Finding, Severity
-from dbstar.loop.state import Attempt
-from dbstar.probes.dates.periods import Period, periods
-from dbstar.probes.probe import CannotTell, Context
+from dbstar.core.findings import Finding, Severity
+from dbstar.probes.dates.periods import periods
+from dbstar.probes.probe import Context, Probe
 from dbstar.saved.drift import DATA_DRIFT, STALE_SOURCE, find_table
 from dbstar.saved.recipe import Health, KnownTable
-from dbstar.sql.analysis.blocks import Statement
 from dbstar.workspace import Workspace
-from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import QueryError, Table, quote
 from dbstar_profiling.profile import TableProfile
 
@@ -31,10 +28,6 @@ _FEWEST_DAYS = 12
 _SHORTEST_SILENCE = 4
 _RECENT_DAYS = 7
 _BLANK_SHARE, _RECENT_BLANK_SHARE = 0.01, 0.1
-_LOOKS_AT = {
-    DATA_DRIFT: "Keys are still unique, and columns that were always filled still are.",
-    STALE_SOURCE: "Tables that were being loaded still are.",
-}
 
 
 def measure_health(workspace: Workspace, tables: Mapping[str, KnownTable]) -> dict[str, Health]:
@@ -81,74 +74,74 @@ def _grain(profile: TableProfile) -> list[str]:
     return key if is_meant else []
 
 
-def check_health(run: Run, attempt: Attempt, baseline: Mapping[str, Health]) -> None:
-    read = {table.name for table in attempt.query.tables}
-    found = ((find_table(name, run.workspace.catalog), health) for name, health in baseline.items())
-    tables = [(table, health) for table, health in found if table and table.name in read]
-    described = [(table, health) for table, health in tables if health.key or health.filled]
-    loaded = [(table, health) for table, health in tables if table.column(health.dated_by)]
-    if described:
-        _record(attempt, DATA_DRIFT, (each for pair in described for each in _drift(run, *pair)))
-    if loaded:
-        _record(attempt, STALE_SOURCE, (each for pair in loaded for each in _silences(run, attempt, *pair)))
+def health_probes(workspace: Workspace, baseline: Mapping[str, Health]) -> list[Probe[Any]]:
+    def tables(context: Context) -> list[tuple[Table, Health]]:
+        read = {table.name for table in context.query.tables}
+        found = ((find_table(name, workspace.catalog), health) for name, health in baseline.items())
+        return [(table, health) for table, health in found if table and table.name in read]
+
+    return [
+        Probe(
+            DATA_DRIFT,
+            "Keys are still unique, and columns that were always filled still are.",
+            lambda context: [
+                (table, health) for table, health in tables(context) if health.key or health.filled
+            ],
+            lambda context, pair: _drift(context, *pair),
+        ),
+        Probe(
+            STALE_SOURCE,
+            "Tables that were being loaded still are.",
+            lambda context: [
+                (table, health) for table, health in tables(context) if table.column(health.dated_by)
+            ],
+            lambda context, pair: _silences(context, workspace.today(), *pair),
+        ),
+    ]
 
 
-def _record(attempt: Attempt, name: str, search: Iterator[Finding]) -> None:
-    try:
-        findings = list(search)
-    except (QueryError, LimitExceeded, CannotTell) as error:
-        attempt.checks.append(Check(name, "not_run", str(error)))
-        return
-    attempt.findings += findings
-    # A probe may have made a check of the same name.
-    if not (check := next((check for check in attempt.checks if check.name == name), None)):
-        attempt.checks.append(check := Check(name, "passed", _LOOKS_AT[name]))
-    if any(finding.blocks for finding in findings):
-        check.outcome = "failed"
-
-
-def _drift(run: Run, table: Table, health: Health) -> Iterator[Finding]:
+def _drift(context: Context, table: Table, health: Health) -> Iterator[Finding]:
     if health.key and all(map(table.column, health.key)):
         sql, key = _repeats_sql(table, health.key), " and ".join(health.key)
-        if repeats := _row(run.workspace, sql)[0]:
+        if repeats := context.row(sql)[0]:
             was = f"{table.name} had one row for each {key} when verified"
             message = f"{was}, and now has {repeats:,} too many. Rows may have been loaded twice."
             yield Finding(DATA_DRIFT, "warning", message, None, sql, schema_message=f"{was}, but not now.")
     if not (names := [name for name in health.filled if table.column(name)]):
         return
     sql = _filled_sql(table, names)
-    rows, *filled = _row(run.workspace, sql)
+    rows, *filled = context.row(sql)
     for name, count in zip(names, filled, strict=True):
         if count < rows:
-            is_common = 1 - count / rows >= _BLANK_SHARE or _is_blank_lately(run, table, health, name)
+            is_common = 1 - count / rows >= _BLANK_SHARE or _is_blank_lately(context, table, health, name)
             was = f"{table.name}.{name} was never NULL when verified"
             message = f"{was}, and now is in {rows - count:,} of {rows:,} rows."
             severity: Severity = "warning" if is_common else "note"
             yield Finding(DATA_DRIFT, severity, message, None, sql, schema_message=f"{was}, but now is.")
 
 
-def _is_blank_lately(run: Run, table: Table, health: Health, name: str) -> bool:
+def _is_blank_lately(context: Context, table: Table, health: Health, name: str) -> bool:
     """A load that broke this week is a small part of a long table, and most of this week's answer."""
     if not table.column(health.dated_by):
         return False
-    since = _date(run.today - _RECENT_DAYS * DAY)
+    since = _date(context.today - _RECENT_DAYS * DAY)
     sql = f"{_filled_sql(table, [name])} WHERE {_name(table, health.dated_by)} >= {since}"
-    rows, filled = _row(run.workspace, sql)
+    rows, filled = context.row(sql)
     return bool(rows - filled > rows * _RECENT_BLANK_SHARE)
 
 
-def _silences(run: Run, attempt: Attempt, table: Table, health: Health) -> Iterator[Finding]:
+def _silences(context: Context, real_today: dt.date, table: Table, health: Health) -> Iterator[Finding]:
     """Where the query has a period, the probes judge whether the data reaches its end."""
-    workspace, column = run.workspace, f"{table.name}.{health.dated_by}"
-    gaps = _gaps_sql(table, health.dated_by, workspace.today())
+    column = f"{table.name}.{health.dated_by}"
+    gaps = _gaps_sql(table, health.dated_by, real_today)
     sql = f"SELECT d, gap FROM ({gaps}) AS gaps WHERE gap > {health.quiet_days} OR is_newest ORDER BY d"
-    rows = [(as_moment(day), gap or 0) for day, gap in workspace.warehouse.query(sql, _DAYS_SEEN + 1).rows]
+    rows = [(as_moment(day), gap or 0) for day, gap in context.fetch(sql).rows]
     holes = [(end - (int(gap) - 1) * DAY, end) for end, gap in rows if end and gap > health.quiet_days]
     newest = rows[-1][0] if rows else None
-    is_late = newest is None or (run.today - newest.date()).days > health.quiet_days
+    is_late = newest is None or (context.today - newest.date()).days > health.quiet_days
     if not (holes or is_late):
         return
-    asked = _periods(run, attempt, table)
+    asked = [period for period in periods(context) if period.base.table.name == table.name]
     said = [
         f"{column} has no rows from {start.date()} to {(end - DAY).date()}."
         for start, end in holes
@@ -160,13 +153,6 @@ def _silences(run: Run, attempt: Attempt, table: Table, health: Health) -> Itera
         usual = f"When verified, it never went over {health.quiet_days} days without rows."
         message, stopped = " ".join([*said[-3:], usual]), f"{table.name} has missed loads."
         yield Finding(STALE_SOURCE, "warning", message, None, sql, schema_message=stopped)
-
-
-def _periods(run: Run, attempt: Attempt, table: Table) -> list[Period]:
-    workspace, query = run.workspace, attempt.query
-    parts = workspace.warehouse, workspace.analyzer, workspace.metadata
-    context = Context(query, Statement(query), *parts, run.today, attempt.result, [])
-    return [period for period in periods(context) if period.base.table.name == table.name]
 
 
 def _row(workspace: Workspace, sql: str) -> tuple[Any, ...]:

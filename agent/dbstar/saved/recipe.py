@@ -11,6 +11,7 @@ from typing import Any
 
 from dbstar.answer import Language, Plan, PlannedStep
 from dbstar.core.yaml_file import Fields, Malformed, without_empty
+from dbstar.glossary.entries import question_key
 from dbstar_profiling.cache import digest
 
 RECIPE_KEYS = ("question", "reading", "notes", "steps", "waivers", "answer", "verified")
@@ -103,12 +104,6 @@ class Recipe:
                 **vars(verified) | {"at": verified.at and verified.at.isoformat()} | nested
             ),
         )
-
-
-def question_key(question: str) -> str:
-    """Signs stay, since `> 5` is not `< 5`; and so does the case of anything in quotes."""
-    spaced = " ".join(question.split()).rstrip("?.! ")
-    return spaced if spaced.count("'") > 1 or '"' in spaced else spaced.casefold()
 
 
 def steps_digest(steps: Sequence[PlannedStep]) -> str:

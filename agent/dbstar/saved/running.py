@@ -6,14 +6,15 @@ import copy
 import dataclasses
 import datetime as dt
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from zoneinfo import ZoneInfo
 
 from dbstar.answer import Answer, Status
 from dbstar.core.errors import DbstarError
 from dbstar.core.findings import Check, Finding
-from dbstar.glossary import check_unread_entries
+from dbstar.glossary.checks import check_unread_entries
+from dbstar.glossary.entries import question_key
 from dbstar.loop.conclusion import cells_of
 from dbstar.loop.fixed import run_plan
 from dbstar.loop.state import Attempt
@@ -23,8 +24,8 @@ from dbstar.present.wording.template import REFERENCE, TemplateError
 from dbstar.saved import drift
 from dbstar.saved.changes import Row, describe_changes
 from dbstar.saved.folder import Saved
-from dbstar.saved.health import check_health
-from dbstar.saved.recipe import Recipe, question_key
+from dbstar.saved.health import health_probes
+from dbstar.saved.recipe import Recipe
 from dbstar.saved.waivers import apply_waivers
 from dbstar.workspace import Workspace
 from dbstar.workspace.run import Run
@@ -33,20 +34,22 @@ from dbstar.workspace.runlog import RunSummary
 _RUNS_SEARCHED = 50
 
 
-def run_saved(run: Run, saved: Saved) -> Answer:
-    """To be called inside `Run.perform`."""
+def run_question(run: Run, saved: Saved) -> Answer:
+    recipe = saved.recipe
+    assert recipe
+    answer = run_again(run, saved, lambda: run_recipe(run, recipe))
+    if answer.sql is None or any(f.blocks and f.check in drift.DRIFT_CHECKS for f in answer.findings):
+        advice = f"`dbstar run {saved.name} --repair` proposes a change to {saved.path.name}."
+        answer.findings.append(Finding("saved", "note", advice))
+    return answer
+
+
+def run_again(run: Run, saved: Saved, work: Callable[[], Answer]) -> Answer:
+    """Do the work on the file's own clock, and say what has changed since its last run."""
     if saved.timezone and not run.request.as_of:
         # At 07:00 in Tokyo, "yesterday" is Tokyo's.
         run.now = dt.datetime.now(ZoneInfo(saved.timezone)).replace(tzinfo=None)
-    if saved.recipe:
-        answer = run_recipe(run, saved.recipe)
-        if answer.sql is None or any(f.blocks and f.check in drift.DRIFT_CHECKS for f in answer.findings):
-            advice = f"`dbstar run {saved.name} --repair` proposes a change to {saved.path.name}."
-            answer.findings.append(Finding("saved", "note", advice))
-    else:
-        from dbstar.report.saved import rerun
-
-        answer = rerun(run, saved.name, saved.report)
+    answer = work()
     answer.saved_name = saved.name
     if previous := previous_answer(run.workspace, saved, with_backfills=bool(run.request.as_of)):
         answer.changes = describe_changes(previous, answer)
@@ -60,13 +63,15 @@ def run_recipe(run: Run, recipe: Recipe) -> Answer:
 
     def review(attempt: Attempt) -> None:
         drift.check_drift(recipe, attempt, run.workspace)
-        check_health(run, attempt, recipe.verified.health)
-        check_unread_entries(run.workspace, recipe.question, attempt, recipe.verified.glossary)
+        check_unread_entries(
+            run.workspace, recipe.question, attempt.planned, recipe.verified.glossary, attempt
+        )
         waive_as_asked(run, attempt)
         apply_waivers(recipe, attempt)
         _word(recipe, attempt, run.workspace)
 
-    answer = run_plan(run, copy.deepcopy(recipe.plan), "saved", review=review)
+    probes = health_probes(run.workspace, recipe.verified.health)
+    answer = run_plan(run, copy.deepcopy(recipe.plan), "saved", review, probes)
     if answer.sql is None:
         if changes := drift.explain_failure(recipe, run.workspace):
             answer.text = f"The saved question no longer runs. {changes[0].message}"

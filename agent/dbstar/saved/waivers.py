@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 
 from dbstar.core.findings import Finding
 from dbstar.loop.state import Attempt
-from dbstar.loop.verifier import waive
 from dbstar.saved.drift import DATA_DRIFT, DRIFT_CHECKS
 from dbstar.saved.recipe import KeptWaiver, KnownTable, Recipe
 from dbstar_profiling.figures import percent
@@ -47,7 +46,7 @@ def apply_waivers(recipe: Recipe, attempt: Attempt) -> None:
         else:
             unused.remove(waiver)
             reasons[id(finding)] = waiver.reason
-    waive(attempt, lambda finding: reasons.get(id(finding)))
+    attempt.waive(lambda finding: reasons.get(id(finding)))
 
 
 def _about(finding: Finding, tables: Mapping[str, KnownTable]) -> list[str]:

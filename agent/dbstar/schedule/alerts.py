@@ -14,8 +14,8 @@ from dbstar.answer import Answer
 from dbstar.core.errors import DbstarError
 from dbstar.core.jsonable import dumps
 from dbstar.core.numbers import format_cell, is_number
+from dbstar.glossary.entries import question_key
 from dbstar.saved.changes import Difference, differences, label_columns, row_text
-from dbstar.saved.recipe import question_key
 from dbstar.saved.rules import ROW_COUNT, Rule, check_rule_fits, column_position
 from dbstar.schedule.state import Alert, Outcome
 from dbstar.workspace.runlog import decode_answer, decode_cell, encode

@@ -13,11 +13,11 @@ from dbstar.core.events import Event, Listener
 from dbstar.core.findings import Check, Finding
 from dbstar.core.meter import Cancellation
 from dbstar.core.yaml_file import Malformed
+from dbstar.library.running import run_saved
 from dbstar.saved.cron import Schedule
 from dbstar.saved.drift import find_table
 from dbstar.saved.folder import Saved, SavedSummary, load, summaries
 from dbstar.saved.rules import Rule
-from dbstar.saved.running import run_saved
 from dbstar.saved.source import belongs, source_of
 from dbstar.schedule.alerts import evaluate
 from dbstar.schedule.delivery import Courier, readable_rules

@@ -161,8 +161,6 @@ class Workspace:
         name = self.settings.critic_model
         return self._part("critic_llm", lambda: self._model_client(name)) if name else self.llm
 
-    model = llm
-
     def _model_client(self, name: str | None) -> ModelClient | None:
         if not name:
             return None

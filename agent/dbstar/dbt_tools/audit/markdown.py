@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import re
 
-from dbstar.dbt_tools.audit.report import Audit
-from dbstar.dbt_tools.survey.findings import SEVERITIES, ModelFinding
+from dbstar.dbt_tools.survey.findings import SEVERITIES, ModelCheck, ModelFinding
 
 # An underscore inside a word is no markup. `@` and `#` would notify people and link issues.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$!]|(?<![^\W_])_|_(?![^\W_])")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def markdown(audit: Audit) -> str:
-    lines = [f"## dbt audit: {audit.status}", "", audit.summary]
+def markdown(status: str, summary: str, found: list[ModelFinding], not_checked: list[ModelCheck]) -> str:
+    lines = [f"## dbt audit: {status}", "", summary]
     for severity in SEVERITIES:
-        if findings := [finding for finding in audit.findings if finding.severity == severity]:
+        if findings := [finding for finding in found if finding.severity == severity]:
             lines += ["", f"### {severity.capitalize()}s", ""]
             lines += [line for finding in findings for line in _item(finding)]
-    if audit.not_checked:
+    if not_checked:
         lines += ["", "### Not checked", ""]
-        lines += [f"- **{_text(c.model)}** (`{c.name}`): {_text(c.detail)}" for c in audit.not_checked]
+        lines += [f"- **{_text(c.model)}** (`{c.name}`): {_text(c.detail)}" for c in not_checked]
     return "\n".join(lines) + "\n"
 
 

@@ -47,7 +47,7 @@ class Audit:
     def to_markdown(self) -> str:
         from dbstar.dbt_tools.audit.markdown import markdown
 
-        return markdown(self)
+        return markdown(self.status, self.summary, self.findings, self.not_checked)
 
     @property
     def summary(self) -> str:

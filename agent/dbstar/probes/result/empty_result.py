@@ -25,7 +25,8 @@ def subjects(context: Context) -> list[Query]:
 
 def examine(context: Context, query: Query) -> Iterator[Finding]:
     result, top = context.result, context.statement.top
-    values = [value for row in result.rows for value in row]
+    judged = [n for n, name in enumerate(result.columns) if name.lower() not in context.may_be_null]
+    values = [row[n] for row in result.rows for n in judged]
     if not result.rows:
         yield _explained(context, "warning", "The query returns no rows")
     elif all(value is None for value in values) and not result.truncated:
@@ -38,7 +39,7 @@ def examine(context: Context, query: Query) -> Iterator[Finding]:
         items = top.select.selects if top and len(top.select.selects) == len(result.columns) else None
         empty = [
             n
-            for n in range(len(result.columns))
+            for n in judged
             if all(row[n] is None for row in result.rows) and not (items and is_constant(items[n]))
         ]
         if empty:

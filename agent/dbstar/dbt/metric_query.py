@@ -1,18 +1,13 @@
-"""A query over governed metrics, and its SQL."""
+"""A query over governed metrics."""
 
 from __future__ import annotations
 
 import dataclasses
 import json
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dbstar.core.errors import StepError
-from dbstar.dbt.cache import read_cached, write_cached
-from dbstar_profiling.cache import digest
-
-if TYPE_CHECKING:
-    from dbstar.workspace import Workspace
 
 OPERATORS = ("=", "<>", "<", "<=", ">", ">=", "in", "not_in")
 _SHAPE = (
@@ -53,22 +48,6 @@ class MetricQuery:
             )
         filters = [_filter(entry) for entry in _items(fields, "filters", dict)]
         return cls(_items(fields, "metrics", str), _items(fields, "group_by", str), filters)
-
-
-def compile_metric_query(query: MetricQuery, workspace: Workspace) -> str:
-    """SQL whose columns are named exactly as the `group_by` entries and then the metrics."""
-    metadata = workspace.metadata
-    # One file a query, whatever the version, so that edits to the project don't pile up old SQL.
-    path = workspace.cache_dir / "dbt" / "metrics" / f"{digest(workspace.settings.project_dir, query)}.json"
-    key = digest(metadata.version, query)
-    if sql := read_cached(path, key):
-        return str(sql)
-
-    from dbstar.metrics.sql import write_metric_sql
-
-    sql = write_metric_sql(query, workspace)
-    write_cached(path, key, sql)
-    return sql
 
 
 def _items(fields: dict[str, Any], name: str, kind: type) -> list[Any]:

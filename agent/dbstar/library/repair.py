@@ -15,6 +15,7 @@ from dbstar.core.events import Listener
 from dbstar.core.jsonable import to_jsonable
 from dbstar.core.yaml_file import dump
 from dbstar.dbt.edits import Edit, patch_of, read_text, write_edits
+from dbstar.library.saving import keep_own_template
 from dbstar.saved import drift
 from dbstar.saved.capture import capture_recipe, compile_steps
 from dbstar.saved.changes import differences
@@ -22,7 +23,6 @@ from dbstar.saved.folder import load
 from dbstar.saved.recipe import Recipe, steps_digest
 from dbstar.saved.renames import Rename, find_renames, rewritings
 from dbstar.saved.running import earlier_answers, run_recipe
-from dbstar.saved.saving import keep_own_template
 from dbstar.workspace import Workspace
 from dbstar.workspace.run import Request, Run, read_date
 
@@ -71,7 +71,7 @@ def propose_repair(workspace: Workspace, name: str, answer: Answer, listener: Li
     with workspace.active():
         found = _follow_schema(workspace, recipe, answer) or _plan_afresh(workspace, recipe, answer, listener)
     if found is None:
-        advice = "" if workspace.model else ", or try again with --model"
+        advice = "" if workspace.llm else ", or try again with --model"
         return Repair(
             answer, [f"No change was found that verifies; mend the data, or edit {saved.path.name}{advice}."]
         )

@@ -1,0 +1,1 @@
+"""The folder of saved work, where questions and reports are told apart: saving, running, repairing."""

@@ -1,3 +1,0 @@
-from dbstar.core.meter import Cancellation, Meter
-
-__all__ = ["Cancellation", "Meter"]
