@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from dbstar.answer import PlannedStep, Usage
 from dbstar.core.checklist import Checklist
@@ -18,8 +18,7 @@ from dbstar.sql.dates import reads_clock
 from dbstar.sql.query import Query
 from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import Dialect, QueryError
-
-_DIALECTS: dict[str, Dialect] = {"duckdb": "duckdb", "snowflake": "snowflake"}
+from dbstar_profiling.engines import ENGINES
 
 
 @dataclass
@@ -48,9 +47,9 @@ def check_code(
     run: Run, code: str, *, dialect: str | None, is_snowpark: bool, static: bool, rows: int
 ) -> CheckResult:
     workspace = run.workspace
-    if dialect is not None and dialect.lower() not in _DIALECTS:
-        raise DbstarError(f"The dialect {dialect!r} is unknown; use duckdb or snowflake.")
-    written_in = _DIALECTS[dialect.lower()] if dialect else None
+    if dialect is not None and dialect.lower() not in ENGINES:
+        raise DbstarError(f"The dialect {dialect!r} is unknown; use {' or '.join(ENGINES)}.")
+    written_in = cast(Dialect, dialect.lower()) if dialect else None
     try:
         if is_snowpark:
             from dbstar.snowpark import compile_snowpark

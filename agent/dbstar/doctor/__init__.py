@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable
+from types import ModuleType
 
 from dbstar.core.errors import DbstarError, LimitExceeded
 from dbstar.core.settings import SHARED
@@ -27,13 +29,8 @@ def examine(workspace: Workspace) -> Report:
     with workspace.active():
         if attempt("connection", _check_connection):
             attempt("tables", _check_tables)
-            if workspace.warehouse.dialect == "snowflake":
-                from dbstar.doctor import snowflake
-
-                attempt("role", snowflake.check_role)
-                attempt("features", snowflake.check_features)
-                attempt("grants", snowflake.suggest_grants)
-                attempt("scratch role", snowflake.check_scratch_role)
+            for name, check in _engine_checks(workspace).CHECKS.items():
+                attempt(name, check)
             attempt("sharing", _check_sharing)
         attempt("model", _check_models)
         if workspace.settings.language == "snowpark":
@@ -42,14 +39,12 @@ def examine(workspace: Workspace) -> Report:
     return report
 
 
-def _check_connection(workspace: Workspace, report: Report) -> None:
-    if workspace.warehouse.dialect == "snowflake":
-        from dbstar.doctor.snowflake import check_login
+def _engine_checks(workspace: Workspace) -> ModuleType:
+    return importlib.import_module(f"dbstar.doctor.{workspace.warehouse.dialect}")
 
-        check_login(workspace, report)
-    else:
-        [(version,)] = workspace.warehouse.fetch("SELECT version()")
-        report.add("connection", "passed", f"DuckDB {version}, read-only.")
+
+def _check_connection(workspace: Workspace, report: Report) -> None:
+    _engine_checks(workspace).check_login(workspace, report)
 
 
 def _check_tables(workspace: Workspace, report: Report) -> None:

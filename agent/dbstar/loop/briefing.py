@@ -78,7 +78,7 @@ class Briefing:
 
     def data(self, passages: Sequence[Passage] | None = None) -> str:
         """The longest and most stable part of a prompt, so it goes first."""
-        dialect = "Snowflake" if self._run.workspace.warehouse.dialect == "snowflake" else "DuckDB"
+        dialect = self._run.workspace.warehouse.engine.title
         withheld = {"schema": " No values or results can be shown.", "statistics": " No values can be shown."}
         return sections(
             f"The SQL dialect is {dialect}.{withheld.get(self.privacy.level, '')}",

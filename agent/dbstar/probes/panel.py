@@ -32,6 +32,7 @@ from dbstar.sql.analysis.blocks import Statement
 from dbstar.sql.query import Query
 from dbstar.warehouse.base import Result, Warehouse
 from dbstar_profiling.catalog import QueryError
+from dbstar_profiling.engines import ENGINES
 from dbstar_profiling.metadata import Metadata
 
 if TYPE_CHECKING:
@@ -123,7 +124,7 @@ def run_probes(
 def _run_all(probes: list[Probe[Any]], context: Context) -> list[_Outcome]:
     # The first probes fetch the result and the profile, which the others lean on.
     first = [_run(probe, context) for probe in probes[:2]]
-    if context.query.dialect == "duckdb":
+    if ENGINES[context.query.dialect].is_local:
         return first + [_run(probe, context) for probe in probes[2:]]
     # A remote warehouse's time goes mostly in round trips, which can overlap.
     pool = ThreadPoolExecutor(_THREADS)

@@ -28,6 +28,7 @@ from dbstar.sql.query import Query
 from dbstar.sql.render import identifier, render
 from dbstar.workspace import Workspace
 from dbstar_profiling.catalog import Table, text_literal
+from dbstar_profiling.engines import ENGINES
 
 _NO_CHECKS = "dbstar's checks don't run on an export; keep the question scheduled to hear of drift."
 
@@ -216,7 +217,7 @@ def _ctes_above(node: exp.Expr) -> set[str]:
 
 def _task(workspace: Workspace, saved: Saved, query: Query, warehouse: str | None) -> Export:
     sql, notes = query.sql, []
-    if query.dialect != "snowflake":
+    if not ENGINES[query.dialect].has_tasks:
         tree = parse_select(sql, query.dialect)
         for name in tree.find_all(exp.Identifier):
             # DuckDB ignores case even in quotes, and Snowflake doesn't.
