@@ -114,6 +114,24 @@ def test_a_fan_out_is_blamed_on_its_join_and_a_toss_up_is_left_alone(rentals):
     assert "charges.trip_id = trips.trip_id" in fan_out.cause
 
 
+def test_a_join_that_a_filter_makes_safe_is_not_blamed(rentals):
+    (rentals / "models/priced.sql").write_text(
+        "WITH prices AS (FROM (VALUES ('member', 1, false), ('member', 2, true)) "
+        "AS p (plan, price, is_current)) "
+        "SELECT trips.trip_id, prices.price, charges.amount FROM {{ ref('base_trips') }} AS trips "
+        "JOIN {{ ref('base_charges') }} AS charges ON charges.trip_id = trips.trip_id "
+        "JOIN prices ON prices.plan = trips.plan WHERE prices.is_current"
+    )
+    (rentals / "models/priced.yml").write_text(
+        "models: [{name: priced, columns: [{name: trip_id, data_tests: [unique]}]}]"
+    )
+
+    with Agent(**flags(rentals)) as agent:
+        (diagnosis,) = agent.dbt_fix("priced").diagnoses
+
+    assert diagnosis.cause.startswith("Its join to charges on charges.trip_id = trips.trip_id fans out")
+
+
 def test_a_source_in_a_file_has_a_lineage_and_evidence_that_the_user_can_run(rentals, monkeypatch):
     (rentals / "docks.csv").write_text("id,name\n7,Quay\n8,Park\n9,Mill\n6,Lock\n7,Pier\n")
     (rentals / "models/docks.sql").write_text("SELECT id AS dock_id FROM {{ source('files', 'docks') }}")

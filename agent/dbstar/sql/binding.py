@@ -30,6 +30,8 @@ class Binder:
         self.columns: dict[int, tuple[exp.Expr, Field, list[exp.Expr]]] = {}
         """By node id: the node, its field, and the struct members that follow the field's name."""
         self.aliases: dict[int, tuple[exp.Expr, Output]] = {}
+        self.faults: dict[int, str] = {}
+        """By node id, the check that a name fails."""
         self.expanded = 0
         self._subquery = subquery
 
@@ -38,6 +40,10 @@ class Binder:
             raise refusal
         if refusal.finding not in self.findings:
             self.findings.append(refusal.finding)
+
+    def _fault(self, check: str, message: str, node: exp.Expr) -> None:
+        self.faults[id(node)] = check
+        self.report(Refused(check, message, node))
 
     def grow(self, nodes: int) -> None:
         """Stars and aliases that repeat each other double at every level."""
@@ -238,7 +244,7 @@ class Binder:
         if len(found) > 1:
             choices = dict.fromkeys(self._show(column) for column in found)
             advice = did_you_mean(choices) if len(choices) > 1 else "; give each one its own alias."
-            self.report(Refused("ambiguous_column", f"The column {parts[0].name} is ambiguous{advice}", node))
+            self._fault("ambiguous_column", f"The column {parts[0].name} is ambiguous{advice}", node)
         if len(parts) > 1 and (self.naming.dialect == "snowflake" or found[0].is_flat):
             self.report(Refused("unknown_column", f"{parts[0].name} has no member {parts[1].name}.", node))
         self.naming.respell(parts[0], found[0].name)
@@ -285,7 +291,7 @@ class Binder:
         if not near and name.args.get("quoted"):
             advice += " Text takes single quotes."
         written = shorten(name.sql(self.naming.dialect))
-        self.report(Refused("unknown_column", f"There is no column {written}{place}{advice}", node))
+        self._fault("unknown_column", f"There is no column {written}{place}{advice}", node)
 
     def _unknown_qualifier(self, node: exp.Expr, parts: Sequence[exp.Expr], scope: Scope) -> None:
         key = self.naming.key(parts[-1])
@@ -298,9 +304,7 @@ class Binder:
         names = ", ".join(self.naming.show(relation.name) for relation in scope.relations if relation.name)
         advice = did_you_mean(near[:3]) if near or not names else f"; it has {names}."
         written = shorten(".".join(part.name for part in parts[:-1]))
-        self.report(
-            Refused("unknown_column", f"The FROM clause has no table or alias {written}{advice}", node)
-        )
+        self._fault("unknown_column", f"The FROM clause has no table or alias {written}{advice}", node)
 
 
 def advances_sequence(node: exp.Expr) -> Refused:

@@ -7,8 +7,9 @@ import sys
 from sqlglot import exp
 
 from dbstar.dbt_tools.fix.build import Build
-from dbstar.dbt_tools.fix.lineage import copies, excluded_columns
+from dbstar.dbt_tools.fix.lineage import copies_behind, excluded_columns
 from dbstar.dbt_tools.fix.repair import Problem, problem_at
+from dbstar.sql.analysis.lineage import base_column
 from dbstar.sql.render import render
 from dbstar_profiling.catalog import QueryError, quote
 from dbstar_profiling.words import counted
@@ -52,12 +53,11 @@ def unconvertible(build: Build, failed: str) -> Problem | None:
     """A source value that a cast can't read. In a view, that fails only whatever reads the view."""
     for key in (failed, *build.ancestors(failed)):
         reading = build.reading(key) if build.kind(key) == "model" else None
-        if reading is None or reading.resolver is None:
-            continue
-        for cast in reading.resolver.tree.find_all(exp.Cast):
-            column = reading.bound(cast.this)
-            lineage = reading.lineage(column) if column and not isinstance(cast, exp.TryCast) else None
-            chain = copies(build, *lineage.columns[0]) if lineage and lineage.is_copy else []
+        blocks = reading.statement.blocks if reading and reading.statement else []
+        for block, cast in [(each, cast) for each in blocks for cast in each.find(exp.Cast)]:
+            chain = (
+                [] if isinstance(cast, exp.TryCast) else copies_behind(build, base_column(block, cast.this))
+            )
             if not chain or not build.is_data(chain[-1][0]):
                 continue
             source, name = chain[-1]

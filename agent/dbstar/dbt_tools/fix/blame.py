@@ -11,17 +11,21 @@ from dbstar.dbt.manifest import COMPOSITE_KEY_ARGUMENTS, tested_node, texts
 from dbstar.dbt_tools.fix.bad_data import bad_rows, show_rows, stored_column
 from dbstar.dbt_tools.fix.build import Build
 from dbstar.dbt_tools.fix.diff import unmatched
-from dbstar.dbt_tools.fix.fan_out import fan_outs, join_keys, unmatched_rows
-from dbstar.dbt_tools.fix.lineage import Place, copies, excluded_columns, one_step
+from dbstar.dbt_tools.fix.lineage import Place, copied, copies, copies_behind, excluded_columns, value_in
 from dbstar.dbt_tools.fix.names import stems
 from dbstar.dbt_tools.fix.pushdown import at_source
-from dbstar.dbt_tools.fix.reading import Lineage, Reading
 from dbstar.dbt_tools.fix.repair import Problem, problem_at
 from dbstar.dbt_tools.fix.result import Blame
 from dbstar.dbt_tools.fix.sandbox import Rows
+from dbstar.probes.joins.links import End, links
+from dbstar.probes.joins.multiplying import multiplied
+from dbstar.probes.probe import CannotTell
+from dbstar.probes.reading.rows import Rows as BlockRows
+from dbstar.probes.wording import label
+from dbstar.sql.analysis.blocks import Source
+from dbstar.sql.analysis.lineage import BaseColumn, Origin, optional_sources
 from dbstar.sql.render import render
-from dbstar.sql.scope import Field
-from dbstar_profiling.catalog import quote, text_literal
+from dbstar_profiling.catalog import QueryError, quote, text_literal
 from dbstar_profiling.words import counted
 
 
@@ -48,7 +52,7 @@ def blame(build: Build, test: str) -> Problem:
             build, key, test, "failed_test", f"The unit test {build.name(test)} fails: {build.error(test)}"
         )
     is_data = bool(parents) and all(map(build.is_data, parents))
-    if not is_data and not rule and (problem := _multiplying_join(build, key, test)):
+    if not is_data and not rule and (problem := _multiplying_join(build, key, test, [])):
         problem.diagnoses[0].blame = "data" if problem.is_data else "unknown"
         return problem
     if not is_data and not rule and (problem := _rows_behind(build, test)):
@@ -134,31 +138,38 @@ class _Tracer:
         build = self.build
         if build.is_data(key):
             return self._at_source(key, columns)
-        lineages = [one_step(build, key, column) for column in columns]
-        steps = [lineage for lineage in lineages if lineage]
-        if len(steps) < len(columns):
-            return None
+        values = [value for column in columns if (value := value_in(build, key, column))]
+        if len(values) < len(columns):
+            reading = build.reading(key) if build.kind(key) == "model" else None
+            # A union has no one value, and may still be the first model to break the rule.
+            if not (reading and all(map(reading.output, columns))):
+                return None
+        bases = [base for value in values if (base := copied(value))]
         before = build.before(key)
         # A view reads today's sources, so if the one in the warehouse is sound, the code has changed.
         was_sound = bool(before and before.is_view and self._sources_unchanged(key)) and (
             breaches(build, self.rule, before, columns) == 0
         )
-        parents = {build.owner(step.columns[0][0]) if step.is_copy else None for step in steps}
-        parent = parents.pop() if len(parents) == 1 else None
+        parents = {build.owner(base.table) for base in bases}
+        parent = parents.pop() if len(parents) == 1 and len(bases) == len(columns) else None
         if parent and parent != key:
-            names = [step.columns[0][1].lower() for step in steps]
+            names = [base.column.name.lower() for base in bases]
             if self.is_broken(parent, names) and self._inherits(key, parent, names):
                 if not (was_sound and build.is_data(parent)) and (problem := self.trace(parent, names)):
                     return problem
                 return self._in_code(key, columns, was_sound)
         if self.rule.kind == "unique":
-            return _multiplying_join(build, key, self.test) or self._in_code(key, columns, was_sound)
+            return _multiplying_join(build, key, self.test, columns) or self._in_code(key, columns, was_sound)
         if was_sound:
             return self._in_code(key, columns, True)
+        value = values[0] if values else None
+        optional = (
+            optional_sources(value.block, value.expression) if value and self.rule.kind == "not_null" else []
+        )
         return (
-            self._orphans(key, steps[0])
-            or self._unmatched(key, columns[0], steps[0])
-            or self._unmapped(key, columns[0])
+            self._orphans(optional)
+            or self._unmatched(key, columns[0], optional)
+            or self._unmapped(key, columns[0], value)
             or self._in_code(key, columns, False)
         )
 
@@ -206,14 +217,15 @@ class _Tracer:
         condition = rule.breach(table.sql, names) if table else ""
         return bad_rows(build, key, self.test, condition, rule.what.format(", ".join(columns)))
 
-    def _orphans(self, key: str, lineage: Lineage) -> Problem | None:
+    def _orphans(self, optional: list[Source]) -> Problem | None:
         """NULLs from a left join to a table of entities, some of which the sources lack."""
-        build, reading = self.build, self.build.reading(key)
-        for join in lineage.outer_joins if reading and self.rule.kind == "not_null" else ():
-            pairs = join_keys(reading, join) if reading else []
-            if not reading or len(pairs) != 1 or not stems(pairs[0][0].name) >= stems(pairs[0][1].name):
+        build = self.build
+        for pairs in map(_join_keys, optional):
+            if len(pairs) != 1 or not stems(pairs[0][0].expression.name) >= stems(
+                pairs[0][1].expression.name
+            ):
                 continue
-            left, right = (_root(build, reading, column) for column in pairs[0])
+            left, right = (_root(build, end.origin.base) for end in pairs[0])
             if left and right and is_key(build, *right) and not is_key(build, *left):
                 for rule in (
                     _reference(build, [left[1]], right),
@@ -223,22 +235,23 @@ class _Tracer:
                         return problem
         return None
 
-    def _unmatched(self, key: str, column: str, lineage: Lineage) -> Problem | None:
-        reading = self.build.reading(key)
-        for join in lineage.outer_joins if reading and self.rule.kind == "not_null" else ():
-            if reading and unmatched_rows(self.build, reading, join):
+    def _unmatched(self, key: str, column: str, optional: list[Source]) -> Problem | None:
+        for source in optional:
+            rows, statement = BlockRows(source.block), source.block.statement
+            joined = rows.read({"row_id": rows.row_id((), source)})
+            lacking = f"SELECT 1 FROM ({joined}) AS joined WHERE row_id IS NULL"
+            if self.build.count(statement.ctes.prefix(lacking, statement.dialect)):
                 cause = (
-                    f"Its outer join to {join.this.alias_or_name} finds no match for some rows, which leaves "
+                    f"Its outer join to {source.alias.lower()} finds no match for some rows, which leaves "
                     f"{column} NULL. The source may lack those rows, or the join or a default be at fault."
                 )
                 return self._coded(key, "unmatched_join", cause, "unknown")
         return None
 
-    def _unmapped(self, key: str, column: str) -> Problem | None:
+    def _unmapped(self, key: str, column: str, value: Origin | None) -> Problem | None:
         """For a computed column: the few source rows that it turns into a breach."""
-        build, reading = self.build, self.build.reading(key)
-        output = reading.output(column) if reading else None
-        found = at_source(build, reading, output) if reading and output else None
+        build = self.build
+        found = at_source(build, value.block, value.expression) if value else None
         if found is None:
             return None
         condition = self.rule.breach("", [render(found[1], build.dialect)])
@@ -282,34 +295,47 @@ def is_key(build: Build, key: str, column: str) -> bool:
     )
 
 
-def _root(build: Build, reading: Reading, column: Field) -> Place | None:
-    lineage = reading.lineage(column)
-    chain = copies(build, *lineage.columns[0]) if lineage.is_copy else []
+def _root(build: Build, base: BaseColumn | None) -> Place | None:
+    chain = copies_behind(build, base)
     return chain[-1] if chain and build.is_data(chain[-1][0]) else None
 
 
-def _multiplying_join(build: Build, key: str, test: str) -> Problem | None:
+def _join_keys(source: Source) -> list[tuple[End, End]]:
+    """What ties a joined source to those before it, with its own side second."""
+    return [pair for link in links(source.block) if link.sources[1] is source for pair in link.pairs]
+
+
+def _multiplying_join(build: Build, key: str, test: str, columns: list[str]) -> Problem | None:
     reading = build.reading(key)
-    found = list(fan_outs(build, reading)) if reading else []
-    if not reading or not found:
+    if not (reading and reading.statement):
         return None
-    for join in found:
-        if len(join.keys) == 1 and (problem := _repeated_upstream(build, reading, join.keys[0], test)):
+    try:
+        found = list(multiplied(reading.statement, columns, build.warehouse.fetch))
+    except (CannotTell, QueryError):
+        return None
+    for ends in (fault.link.pairs for fault in found if fault.link):
+        if len(ends) == 1 and (problem := _repeated_upstream(build, ends[0][1].origin.base, test)):
             return problem
-    # Outer SELECTs come last, and a join in a CTE is often aggregated again.
-    join = found[-1]
-    hint = f"Its join to {join.name} on {join.condition or 'nothing'} fans out: a row has several matches"
-    advice = f"Aggregate {join.name} first, or complete the condition."
-    cause = f"{hint}, which adds {counted(join.extra_rows, 'row')}. {advice}"
+    if not found:
+        return None
+    fault = found[0]
+    name = (fault.link.sources[1] if fault.link else fault.source.block.sources[-1]).alias.lower()
+    pairs = (f"{_written(far)} = {_written(near)}" for near, far in (fault.link.pairs if fault.link else ()))
+    hint = f"Its join to {name} on {' and '.join(pairs) or 'no key'} fans out: a row has several matches"
+    advice = f"Aggregate {name} first, or complete the condition."
+    cause = f"{hint}, which adds {counted(fault.extra_rows, 'row')}. {advice}"
     problem = problem_at(build, key, test, "fan_out", cause)
-    problem.hint, problem.diagnoses[0].evidence_sql = f"{hint}.", join.evidence_sql
+    problem.hint, problem.diagnoses[0].evidence_sql = f"{hint}.", fault.evidence_sql
     return problem
 
 
-def _repeated_upstream(build: Build, reading: Reading, column: Field, test: str) -> Problem | None:
+def _written(end: End) -> str:
+    return f"{end.source.alias}.{label(end.expression)}".lower()
+
+
+def _repeated_upstream(build: Build, base: BaseColumn | None, test: str) -> Problem | None:
     """A join is sound if its key is meant to be unique, and repeats through a fault further up."""
-    lineage = reading.lineage(column)
-    chain = copies(build, *lineage.columns[0]) if lineage.is_copy else []
+    chain = copies_behind(build, base)
     if not chain:
         return None
     key, name = chain[0]
@@ -324,11 +350,11 @@ def _repeated_upstream(build: Build, reading: Reading, column: Field, test: str)
 def _rows_behind(build: Build, test: str) -> Problem | None:
     """For a test that is one condition on one model: the source rows that already meet it."""
     reading = build.reading(test)
-    tree = reading.resolver.tree if reading and reading.resolver else None
-    clauses = list(tree.find_all(exp.Where, exp.Having, exp.Join)) if tree else []
-    if not reading or len(clauses) != 1 or isinstance(clauses[0], exp.Join):
+    blocks = reading.statement.blocks if reading and reading.statement else []
+    clauses = [(block, clause) for block in blocks for clause in block.find(exp.Where, exp.Having, exp.Join)]
+    if len(clauses) != 1 or isinstance(clauses[0][1], exp.Join):
         return None
-    found = at_source(build, reading, clauses[0].this)
+    found = at_source(build, clauses[0][0], clauses[0][1].this)
     if found is None:
         return None
     what = f"that the test {build.name(test)} objects to"

@@ -127,13 +127,13 @@ def _respelt(reading: Reading, fault: NameFault, former_names: FormerNames) -> I
             if not column.name or column.name in seen:
                 continue
             seen.add(column.name)
-            lineage = reading.lineage(column)
-            tables = [relation.name, *(table.parts[-1] for table, _ in lineage.columns)]
+            stored = reading.stored(column)
+            tables = [relation.name, *(table.parts[-1] for table, _ in stored)]
             evidence = name_evidence(fault.name, column.name, tables)
             new = written_as(column.name, fault.name, reading.dialect)
             cause = f"There is no column {fault.written}; it is {new}."
             earlier = [step.name for step in reading.steps(column)]
-            earlier += former_names(*lineage.columns[0]) if lineage.is_copy else []
+            earlier += former_names(*stored[0]) if stored else []
             if evidence < Evidence.STRONG and fault.name.lower() in map(str.lower, earlier):
                 evidence, cause = Evidence.STRONG, f"The column {fault.written} is renamed to {new} upstream."
             kind = "misspelt_column" if is_slip(fault.name, column.name) else "renamed_column"
@@ -145,7 +145,7 @@ def _respelt(reading: Reading, fault: NameFault, former_names: FormerNames) -> I
             for edits in _spellings(reading, fault, column, new, kind == "misspelt_column"):
                 is_at_origin = not any(edit.start == span(fault.uses[0].this)[0] for edit in edits)
                 said = f"The column {new} is meant to be called {fault.name}." if is_at_origin else cause
-                yield Candidate(kind, new, said, evidence, edits, lineage.columns, is_unused=is_unused)
+                yield Candidate(kind, new, said, evidence, edits, stored, is_unused=is_unused)
     for output in fault.scope.aliases.values() if not qualifier else ():
         # GROUP BY and ORDER BY may name one of the SELECT's own aliases.
         is_later = all(use.find_ancestor(exp.Alias) is not output.projection for use in fault.uses)
@@ -216,7 +216,7 @@ def _requalified(reading: Reading, fault: NameFault) -> Iterator[Candidate]:
         new = written_as(relation.name, qualifier, reading.dialect)
         edits = [Splice(*span(use.args["table"]), new) for use in fault.uses]
         cause = f"There is no column {fault.written}; it is {new}.{fault.name}."
-        reads = reading.lineage(column).columns
+        reads = reading.stored(column)
         alias = relation.node.args.get("alias") if relation.node and not exists else None
         select = fault.uses[0].parent_select
         used = [node.table.lower() for node in select.find_all(exp.Column)] if select else []

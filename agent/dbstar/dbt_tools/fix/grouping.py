@@ -12,10 +12,12 @@ from dbstar.dbt_tools.fix.candidates import Candidate
 from dbstar.dbt_tools.fix.names import Evidence
 from dbstar.dbt_tools.fix.reading import Reading, span
 from dbstar.dbt_tools.fix.splice import Splice
+from dbstar.probes.reading.rows import Rows
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.expressions import has_aggregate
+from dbstar.sql.analysis.lineage import base_columns
 from dbstar.sql.grouping import grouping_faults, is_aggregate
-from dbstar.sql.qualified import qualify
 from dbstar.sql.scope import Output
-from dbstar_profiling.catalog import Catalog
 from dbstar_profiling.words import split_name
 
 _AGGREGATE_WORDS = set(
@@ -26,16 +28,12 @@ _LABEL_WORDS = set("id key code no year quarter month week day hour tier level r
 _AFTER_GROUP = {"HAVING", "QUALIFY", "WINDOW", "ORDER BY", "LIMIT", "UNION", "EXCEPT", "INTERSECT", ";"}
 
 
-def for_grouping(
-    reading: Reading, catalog: Catalog, count: Callable[[str], int | None]
-) -> list[Candidate] | None:
+def for_grouping(reading: Reading, count: Callable[[str], int | None]) -> list[Candidate] | None:
     """For SQL whose names all bind. None if every GROUP BY is complete; empty if one can't be completed."""
-    qualified = Reading(reading.sql, catalog)
-    if qualified.resolver is None:
-        return None
-    qualify(qualified.resolver)
-    for (select, scope), (expanded, named) in zip(reading.selects, qualified.selects, strict=True):
-        sources = {qualified.resolver.naming.fold(relation.name) for relation in named.relations}
+    for place, (select, scope) in enumerate(reading.selects):
+        if (block := reading.block(place)) is None:
+            continue
+        expanded, sources = block.select, {source.alias for source in block.sources}
         if not any(grouping_faults(expanded, sources, reading.dialect)):
             continue
         if len(select.expressions) != len(scope.outputs) or scope.is_open:
@@ -45,8 +43,8 @@ def for_grouping(
         if not loose or any(is_aggregate(n, reading.dialect) for part in parts for n in part.walk()):
             return []
         edit = _completion(reading, select, loose)
-        keeps_grain = _keeps_grain(qualified, expanded, loose, count)
-        are_labels = all(_is_label(reading, scope.outputs[index], keeps_grain) for index in loose)
+        keeps_grain = _keeps_grain(block, loose, count)
+        are_labels = all(_is_label(block, index, scope.outputs[index], keeps_grain) for index in loose)
         names = ", ".join(scope.outputs[i].name.lower() or f"column {i + 1}" for i in loose)
         cause = f"The GROUP BY leaves out {names}, which is selected and not aggregated."
         evidence = Evidence.FAIR if are_labels else Evidence.WEAK
@@ -62,23 +60,22 @@ def _is_loose(select: exp.Select, index: int, sources: set[str], dialect: str) -
     return any(grouping_faults(alone, sources, dialect))
 
 
-def _keeps_grain(
-    reading: Reading, select: exp.Select, loose: list[int], count: Callable[[str], int | None]
-) -> bool:
+def _keeps_grain(block: Block, loose: list[int], count: Callable[[str], int | None]) -> bool:
     """Whether the added keys split no group, so that they are attributes of the keys already there."""
-    if not select.args.get("group"):
+    if not block.group_keys:
         return False
-    clauses = {name: select.args.get(name) for name in ("from_", "joins", "laterals", "where", "group")}
-    groups = select.copy()
-    for name in groups.args.keys() - clauses.keys():
-        groups.set(name, None)
-    groups.set("expressions", [exp.alias_(exp.Literal.number(1), "one")])
-    finer = groups.group_by(*(select.expressions[index].unalias().copy() for index in loose))
-    before, after = (count(reading.standalone(query, select)) for query in (groups, finer))
+
+    def groups(keys: list[exp.Expr]) -> int | None:
+        rows = Rows(block).read({f"key_{number}": key for number, key in enumerate(keys)})
+        statement = block.statement
+        return count(statement.ctes.prefix(f"SELECT DISTINCT * FROM ({rows}) AS keyed", statement.dialect))
+
+    before = groups(block.group_keys)
+    after = groups([*block.group_keys, *(block.select.selects[index].unalias() for index in loose)])
     return bool(before) and before == after
 
 
-def _is_label(reading: Reading, output: Output, keeps_grain: bool) -> bool:
+def _is_label(block: Block, index: int, output: Output, keeps_grain: bool) -> bool:
     columns = list(output.projection.find_all(exp.Column))
     own_words = {word for column in columns for word in split_name(column.name)}
     words = split_name(output.name)
@@ -87,16 +84,11 @@ def _is_label(reading: Reading, output: Output, keeps_grain: bool) -> bool:
     is_bare = isinstance(output.projection, exp.Column)
     if (keeps_grain and is_bare) or (words and words[-1] in _LABEL_WORDS):
         return True
-    lineages = [reading.lineage(bound) for bound in map(reading.bound, columns) if bound]
-    stored = [table.column(name) for lineage in lineages for table, name in lineage.columns]
-    if not stored or any(
-        column is None or column.kind in ("integer", "decimal", "float") for column in stored
-    ):
+    stored = base_columns(block, block.select.selects[index])
+    if not stored or any(base.column.kind in ("integer", "decimal", "float") for base in stored):
         return False
     # `max(day) as seen_on` loses its aggregate as easily as a sum does, and stands among the aggregates.
-    select = output.projection.parent_select
-    earlier = select.expressions[: output.projection.index] if select else []
-    return is_bare or not any(is_aggregate(node, reading.dialect) for item in earlier for node in item.walk())
+    return is_bare or not any(map(has_aggregate, block.select.selects[:index]))
 
 
 def _completion(reading: Reading, select: exp.Select, loose: list[int]) -> Splice | None:

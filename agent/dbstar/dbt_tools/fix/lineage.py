@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from dbstar.core.settings import name_matches
 from dbstar.dbt_tools.fix.build import Build
-from dbstar.dbt_tools.fix.reading import Lineage
+from dbstar.sql.analysis.lineage import BaseColumn, Origin, base_column
 from dbstar.sql.lineage import result_origins
 from dbstar_profiling.catalog import Table
 
@@ -14,10 +14,14 @@ Place = tuple[str, str]
 """A node's unique id, and one of its columns in lower case."""
 
 
-def one_step(build: Build, key: str, column: str) -> Lineage | None:
-    reading = None if build.kind(key) != "model" else build.reading(key)
-    output = reading.output(column) if reading else None
-    return reading.lineage(output) if reading and output else None
+def value_in(build: Build, key: str, column: str) -> Origin | None:
+    reading = build.reading(key) if build.kind(key) == "model" else None
+    return reading.value(column) if reading else None
+
+
+def copied(value: Origin | None) -> BaseColumn | None:
+    """The stored column whose values these are, unchanged."""
+    return base_column(value.block, value.expression) if value else None
 
 
 def copies(build: Build, table: Table, column: str) -> list[Place]:
@@ -25,11 +29,14 @@ def copies(build: Build, table: Table, column: str) -> list[Place]:
     chain: list[Place] = []
     while (key := build.owner(table)) and (key, column.lower()) not in chain:
         chain.append((key, column.lower()))
-        lineage = one_step(build, key, column)
-        if lineage is None or not lineage.is_copy:
+        if (base := copied(value_in(build, key, column))) is None:
             break
-        table, column = lineage.columns[0]
+        table, column = base.table, base.column.name
     return chain
+
+
+def copies_behind(build: Build, base: BaseColumn | None) -> list[Place]:
+    return copies(build, base.table, base.column.name) if base else []
 
 
 def origins(build: Build, key: str, column: str) -> set[Place]:

@@ -218,12 +218,8 @@ class _Mender:
         output = reading.output(column) if reading else None
         if reading is None or output is None:
             return []
-        lineage = reading.lineage(output)
-        further = (
-            self._former_names(*lineage.columns[0])
-            if lineage.is_copy and lineage.columns[0][0] is not table
-            else []
-        )
+        stored = reading.stored(output)
+        further = self._former_names(*stored[0]) if stored and stored[0][0] is not table else []
         return [step.name for step in reading.steps(output)] + further
 
     def _problem(self, solution: Solution, evidence: Evidence) -> Problem:

@@ -5,52 +5,51 @@ from __future__ import annotations
 from sqlglot import exp
 
 from dbstar.dbt_tools.fix.build import Build
-from dbstar.dbt_tools.fix.reading import Reading, value_of
+from dbstar.dbt_tools.fix.lineage import value_in
+from dbstar.sql.analysis.blocks import Block
+from dbstar.sql.analysis.lineage import trace
 from dbstar.sql.grouping import is_aggregate
-from dbstar.sql.scope import Field, Output
 
 # A total is NULL or negative only if one of its terms is, so the terms are where to look.
-_SEEN_THROUGH = ("sum", "min", "max", "avg")
+_SEEN_THROUGH = (exp.Sum, exp.Min, exp.Max, exp.Avg)
 
 
 class _Opaque(Exception):
     pass
 
 
-def at_source(build: Build, reading: Reading, value: exp.Expr | Field) -> tuple[str, exp.Expr] | None:
+def at_source(build: Build, block: Block, value: exp.Expr) -> tuple[str, exp.Expr] | None:
     """The source or seed, and the value for one of its rows. None if it takes more than one row of one."""
     sources: set[str] = set()
 
-    def column(reading: Reading, field: Field | None) -> exp.Expr:
-        last = list(reading.steps(field))[-1] if field else None
-        if isinstance(last, Output):
-            return formula(reading, value_of(last))
-        owner = build.owner(last.relation.table) if last and last.relation and last.relation.table else None
-        if last and owner and build.is_data(owner):
+    def column(block: Block, node: exp.Expr) -> exp.Expr:
+        origin = trace(block, node)
+        if not isinstance(origin.expression, exp.Column):
+            return formula(origin.block, origin.expression)
+        base = origin.base
+        owner = build.owner(base.table) if base else None
+        if base and owner and build.is_data(owner):
             sources.add(owner)
-            return exp.column(last.name, quoted=True)
-        upstream = build.reading(owner) if owner else None
-        if last is None or upstream is None or upstream is reading:
+            return exp.column(base.column.name, quoted=True)
+        upstream = value_in(build, owner, base.column.name) if base and owner else None
+        if upstream is None or upstream.block.statement is block.statement:
             raise _Opaque
-        return column(upstream, upstream.output(last.name))
+        return column(upstream.block, upstream.expression)
 
-    def formula(reading: Reading, node: exp.Expr) -> exp.Expr:
+    def formula(block: Block, node: exp.Expr) -> exp.Expr:
         if node.find(exp.Select, exp.Window, exp.Filter, exp.Distinct):
             raise _Opaque
-        copy = exp.paren(node)
-        for old, new in zip(
-            node.find_all(exp.Column, bfs=False), list(copy.find_all(exp.Column, bfs=False)), strict=True
-        ):
-            alias = reading.aliased(old)
-            new.replace(formula(reading, value_of(alias)) if alias else column(reading, reading.bound(old)))
+        copy = exp.paren(node.unalias())
+        for read in list(copy.find_all(exp.Column)):
+            read.replace(column(block, read))
         for call in [inner for inner in copy.walk() if is_aggregate(inner, build.dialect)]:
-            if call.name.lower() not in _SEEN_THROUGH or len(call.expressions) != 1:
+            if not isinstance(call, _SEEN_THROUGH) or call.expressions:
                 raise _Opaque
-            call.replace(exp.paren(call.expressions[0]))
+            call.replace(exp.paren(call.this))
         return copy
 
     try:
-        found = column(reading, value) if isinstance(value, Field) else formula(reading, value)
+        found = formula(block, value)
     except (_Opaque, RecursionError):
         return None
     return (sources.pop(), found) if len(sources) == 1 else None

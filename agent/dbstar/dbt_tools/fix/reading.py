@@ -1,18 +1,21 @@
-"""Compiled SQL as the guard's resolver binds it: the names that don't bind, and where columns come from."""
+"""Compiled SQL as the guard's resolver binds it: what each name stands for, and those that don't bind."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass
+from functools import cached_property
 
 from sqlglot import exp
 
 from dbstar.core.errors import StepError
 from dbstar.core.findings import Finding
 from dbstar.core.settings import Access
+from dbstar.sql.analysis.blocks import Block, Statement
+from dbstar.sql.analysis.lineage import Origin
 from dbstar.sql.parsing import parse_select
-from dbstar.sql.query import table_name
+from dbstar.sql.qualified import qualify
+from dbstar.sql.query import Query, table_name
 from dbstar.sql.refusal import MALFORMED
 from dbstar.sql.render import render
 from dbstar.sql.resolver import Resolver
@@ -20,12 +23,15 @@ from dbstar.sql.scope import Field, Output, Scope
 from dbstar.sql.tables import Tables
 from dbstar_profiling.catalog import Catalog, Table
 
+_PLACE_KEY = "dbstar_select"
+
 
 @dataclass
 class NameFault:
     """Every use, in one SELECT, of one name that means nothing or means two things."""
 
-    kind: Literal["unknown_column", "ambiguous_column"]
+    kind: str
+    """`unknown_column` or `ambiguous_column`."""
     uses: list[exp.Column]
     scope: Scope
 
@@ -38,31 +44,50 @@ class NameFault:
         return ".".join(part.name for part in self.uses[0].parts)
 
 
-@dataclass
-class Lineage:
-    columns: list[tuple[Table, str]] = field(default_factory=list)
-    is_copy: bool = True
-    """Its values are one stored column's, unchanged."""
-    is_aggregate: bool = False
-    outer_joins: list[exp.Join] = field(default_factory=list)
-    """The joins on its way that give NULL where they find no match."""
-
-
 class Reading:
     def __init__(self, sql: str, catalog: Catalog) -> None:
         self.sql = sql
         self.dialect = catalog.dialect
+        self._tables = Tables(catalog, Access())
         self.findings: list[Finding] = []
         self.outputs: list[Field] = []
         self.resolver: Resolver | None = None
         """None if the SQL can't be read at all."""
         try:
             tree = parse_select(sql, self.dialect, verbatim=True)
-            resolver = Resolver(tree, Tables(catalog, Access()), self.dialect, self.findings)
+            resolver = Resolver(tree, self._tables, self.dialect, self.findings)
             self.outputs = resolver.resolve().fields
             self.resolver = resolver
         except (StepError, RecursionError, *MALFORMED) as error:
             self.findings.append(Finding("syntax", "error", str(error)))
+
+    @cached_property
+    def statement(self) -> Statement | None:
+        """For analysis, once every name binds. It may call functions that the guard wouldn't allow."""
+        if self.findings:
+            return None
+        try:
+            resolver = Resolver(parse_select(self.sql, self.dialect), self._tables, self.dialect, [])
+            resolver.resolve()
+            qualify(resolver)
+            for place, (select, _) in enumerate(resolver.selects):
+                select.meta[_PLACE_KEY] = place
+            return Statement(Query(self.sql, self.dialect, resolver.tree, [*resolver.sources.read.values()]))
+        except (StepError, RecursionError, *MALFORMED):
+            return None
+
+    def block(self, place: int) -> Block | None:
+        """The statement's form of one of `selects`; None for a CTE that nothing reads."""
+        blocks = self.statement.blocks if self.statement else []
+        return next((block for block in blocks if block.select.meta.get(_PLACE_KEY) == place), None)
+
+    def value(self, name: str) -> Origin | None:
+        """What the outermost SELECT puts in a column."""
+        top = self.statement.top if self.statement else None
+        items = (
+            (item for item in top.select.selects if item.alias_or_name.lower() == name.lower()) if top else ()
+        )
+        return next((Origin((), top, item) for item in items if top), None)
 
     @property
     def names(self) -> list[str]:
@@ -79,45 +104,21 @@ class Reading:
         entry = self.resolver.binder.columns.get(id(node)) if self.resolver else None
         return entry[1] if entry else None
 
-    def aliased(self, node: exp.Expr) -> Output | None:
-        """The column of its own SELECT that a name stands for."""
-        entry = self.resolver.binder.aliases.get(id(node)) if self.resolver else None
-        return entry[1] if entry else None
-
     def bound_columns(self) -> list[tuple[exp.Expr, Field]]:
         return [entry[:2] for entry in self.resolver.binder.columns.values()] if self.resolver else []
 
     def faults(self) -> list[NameFault]:
         """Inner SELECTs first, as a fault there often causes those that follow."""
         faults: list[NameFault] = []
+        kinds = self.resolver.binder.faults if self.resolver else {}
         for select, scope in self.selects:
             grouped: dict[tuple[str, str, str], NameFault] = {}
             for column in sorted(_own_columns(select), key=lambda column: span(column.this)):
-                if kind := self._fault_kind(column, scope):
+                if kind := kinds.get(id(column)):
                     key = (kind, column.table.lower(), column.name.lower())
                     grouped.setdefault(key, NameFault(kind, [], scope)).uses.append(column)
             faults += grouped.values()
         return faults
-
-    def _fault_kind(
-        self, column: exp.Column, scope: Scope
-    ) -> Literal["unknown_column", "ambiguous_column", None]:
-        assert self.resolver
-        name = column.name.lower()
-        if id(column) in self.resolver.binder.aliases:
-            return None
-        if self.bound(column):
-            rivals = scope.fields.get(self.resolver.naming.key(column.this), [])
-            is_ambiguous = not column.table and len(rivals) > 1 and self._reported("ambiguous_column", name)
-            return "ambiguous_column" if is_ambiguous else None
-        words = (name, column.table.lower() or name)
-        return "unknown_column" if any(self._reported("unknown_column", word) for word in words) else None
-
-    def _reported(self, check: str, name: str) -> bool:
-        subjects = (
-            f.message.lower().split(";")[0].split(" in ")[0] for f in self.findings if f.check == check
-        )
-        return any(f" {name} " in subject.replace('"', "").rstrip(".") + " " for subject in subjects)
 
     def steps(self, column: Field) -> Iterator[Field | Output]:
         """Back through the CTEs and subqueries that pass a column on unchanged."""
@@ -127,47 +128,13 @@ class Reading:
             if isinstance(step, Field):
                 step = step.origin
             else:
-                step = step.field if step.field and not step.replacement else self.bound(value_of(step))
+                step = step.field if step.field and not step.replacement else self.bound(_value_of(step))
 
-    def lineage(self, column: Field) -> Lineage:
-        found = Lineage()
-        steps = list(self.steps(column))
-        for step in steps:
-            node = step.relation.node if isinstance(step, Field) and step.relation else None
-            if node and isinstance(node.parent, exp.Join) and node.parent.side in ("LEFT", "FULL"):
-                found.outer_joins.append(node.parent)
-        last = steps[-1]
-        if isinstance(last, Field) and last.relation and last.relation.table:
-            found.columns.append((last.relation.table, last.name))
-            return found
-        found.is_copy = False
-        if isinstance(last, Output):
-            select = last.projection.parent_select
-            found.is_aggregate = bool(select and select.args.get("group")) or bool(
-                value_of(last).find(exp.Window)
-            )
-            for inner in filter(None, map(self.bound, value_of(last).find_all(exp.Column))):
-                part = self.lineage(inner)
-                found.columns += [column for column in part.columns if column not in found.columns]
-                found.outer_joins += part.outer_joins
-                found.is_aggregate |= part.is_aggregate
-        return found
-
-    def standalone(self, query: exp.Select, place: exp.Expr) -> str:
-        """`query` as a statement, with the CTEs that are in sight at `place`."""
-        ctes: list[exp.Expr] = []
-        node: exp.Expr | None = place
-        inside, is_recursive = None, False
-        while node is not None:
-            inside = node if isinstance(node, exp.CTE) else inside
-            if clause := node.args.get("with_"):
-                end = inside.index if inside is not None and inside.parent is clause else None
-                ctes[:0] = [cte.copy() for cte in clause.expressions[:end]]
-                is_recursive |= bool(clause.args.get("recursive"))
-            node = node.parent
-        query = query.copy()
-        query.set("with_", exp.With(expressions=ctes, recursive=is_recursive) if ctes else None)
-        return render(query, self.dialect)
+    def stored(self, column: Field) -> list[tuple[Table, str]]:
+        """The stored column that a name stands for, unless it is computed."""
+        *_, last = self.steps(column)
+        table = last.relation.table if isinstance(last, Field) and last.relation else None
+        return [(table, last.name)] if table else []
 
     def whole_history(self, own: Table | None) -> tuple[str, list[tuple[int, int]]]:
         """The SQL without an incremental model's filter on its own table, and the names' spans in that."""
@@ -186,7 +153,7 @@ def span(name: exp.Expr) -> tuple[int, int]:
     return name.meta.get("start", 0), name.meta.get("end", -1) + 1
 
 
-def value_of(output: Output) -> exp.Expr:
+def _value_of(output: Output) -> exp.Expr:
     return (output.replacement or output.projection).unalias().unnest()
 
 

@@ -70,7 +70,7 @@ class Search:
                 candidate for candidate in candidates if guess or candidate.evidence >= Evidence.FAIR
             ]
         if candidates is None:
-            candidates = [] if reading.findings else for_grouping(reading, self._catalog, self._count)
+            candidates = [] if reading.findings else for_grouping(reading, self._count)
         if candidates is None:
             return [solution] if solution.steps and not _repeats_a_name(reading) else []
         if len(solution.steps) >= _MOST_STEPS or self._budget < len(candidates):

@@ -41,9 +41,8 @@ def _makers(build: Build, reading: Reading, fault: NameFault) -> list[str]:
     qualifier, found = fault.uses[0].table.lower(), []
     for relation in fault.scope.relations:
         for column in relation.fields if qualifier in ("", relation.name.lower()) else ():
-            lineage = reading.lineage(column)
-            if lineage.is_copy and lineage.columns[0][1].lower() == column.name.lower():
-                found.append(build.owner(lineage.columns[0][0]))
+            stored = reading.stored(column)
+            found += [build.owner(table) for table, name in stored if name.lower() == column.name.lower()]
     return [key for key in dict.fromkeys(found) if key and build.kind(key) == "model"]
 
 

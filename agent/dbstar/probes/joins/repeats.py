@@ -231,16 +231,18 @@ def _presence(term: exp.Expr) -> exp.Expr:
 def _cause(context: Context, grain: Grain) -> tuple[Block, str]:
     """The innermost block whose join repeats the grain, and that join in words."""
     suspects = [source for source in reversed(grain.levels) if _unfixed(context, source, ())]
-    culprit = next((source for source in suspects[:-1] if is_repeated(context, source)), suspects[-1])
+    repeated = (source for source in suspects[:-1] if context.row(extra_rows_sql(source))[0])
+    culprit = next(repeated, suspects[-1])
     others = _unfixed(context, culprit, ())
     many = [other for other in others if len(others) == 1 or not _is_looked_up(context, other, culprit)]
     return culprit.block, f"The join to {listed(dict.fromkeys(other.name for other in many or others))}"
 
 
-def is_repeated(context: Context, source: Source) -> bool:
+def extra_rows_sql(source: Source) -> str:
+    """Counts the further copies that its block's joins make of a source's rows."""
     rows = Rows(source.block)
     joined = rows.read({"row_id": rows.row_id((), source)})
-    return bool(context.row(f"SELECT COUNT(row_id) - COUNT(DISTINCT row_id) FROM ({joined}) AS joined")[0])
+    return f"SELECT COUNT(row_id) - COUNT(DISTINCT row_id) FROM ({joined}) AS joined"
 
 
 def _is_looked_up(context: Context, source: Source, start: Source) -> bool:

@@ -125,3 +125,15 @@ def base_columns(block: Block, node: exp.Expr) -> list[BaseColumn]:
         elif origin.path:
             found += base_columns(origin.block, origin.expression)
     return list(dict.fromkeys(found))
+
+
+def optional_sources(block: Block, node: exp.Expr) -> list[Source]:
+    """The outer-joined sources on the way to a value, which give NULL where they find no match."""
+    found: list[Source] = []
+    for column in node.find_all(exp.Column):
+        origin = trace(block, column)
+        passed = (*(hop.source for hop in origin.path), origin.source)
+        found += [source for source in passed if source and source.side in ("LEFT", "FULL")]
+        if origin.path and not origin.source:
+            found += optional_sources(origin.block, origin.expression)
+    return list(dict.fromkeys(found))
