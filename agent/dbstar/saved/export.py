@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from sqlglot import exp
-from sqlglot.optimizer.scope import traverse_scope
 
 from dbstar.core.errors import DbstarError, StepError
 from dbstar.core.yaml_file import dump, write_text
@@ -21,6 +20,7 @@ from dbstar.saved.cron import Schedule
 from dbstar.saved.folder import Saved, load
 from dbstar.saved.recipe import Recipe
 from dbstar.saved.source import belongs
+from dbstar.sql.analysis.ctes import named_tables
 from dbstar.sql.compose import compose
 from dbstar.sql.dates import depends_on_today
 from dbstar.sql.guard import parse_select
@@ -182,11 +182,10 @@ def _declare_source(table: Table, model: str, sources: dict[tuple[str, str], dic
 
 def _with_references(query: Query, references: dict[str, str], workspace: Workspace) -> str:
     tree, marks = parse_select(query.sql, query.dialect, verbatim=True), {}
-    stored = [s for scope in traverse_scope(tree) for s in scope.sources.values() if isinstance(s, exp.Table)]
-    for node in stored:
-        matches = workspace.catalog.matching([part.name for part in node.parts]) if node.name else []
+    for node in named_tables(tree):
+        matches = workspace.catalog.matching([part.name for part in node.parts])
         read = [table for table in matches if table.name in {other.name for other in query.tables}]
-        if not read or (not node.db and node.name.lower() in _ctes_above(node)):
+        if not read:
             continue
         mark = f"dbstar_{secrets.token_hex(8)}"
         marks[mark] = f"{{{{ {references[min(read, key=lambda table: len(table.reference)).name]} }}}}"
@@ -200,19 +199,6 @@ def _with_references(query: Query, references: dict[str, str], workspace: Worksp
             column.set("catalog", None)
     sql = _without_jinja(render(tree, query.dialect, pretty=True))
     return re.sub(r"dbstar_[0-9a-f]{16}", lambda mark: marks.get(mark[0], mark[0]), sql)
-
-
-def _ctes_above(node: exp.Expr) -> set[str]:
-    """The names of the CTEs that a table's name could mean, in any case."""
-    names: set[str] = set()
-    while parent := node.parent:
-        if isinstance(parent, exp.With):
-            visible = parent.expressions if parent.recursive else parent.expressions[: node.index]
-            names |= {cte.alias.lower() for cte in visible}
-        elif isinstance(parent, exp.Query) and not isinstance(node, exp.With):
-            names |= {cte.alias.lower() for cte in parent.ctes}
-        node = parent
-    return names
 
 
 def _task(workspace: Workspace, saved: Saved, query: Query, warehouse: str | None) -> Export:

@@ -12,6 +12,7 @@ from sqlglot.optimizer.scope import Scope, traverse_scope
 from dbstar.answer import PlannedStep
 from dbstar.saved.drift import find_table, gone_columns, new_columns
 from dbstar.saved.recipe import Recipe
+from dbstar.sql.analysis.ctes import named_tables
 from dbstar.sql.guard import parse_select
 from dbstar.sql.render import render, spelt
 from dbstar.sql.step_text import Edit, edited
@@ -102,9 +103,7 @@ def _is(node: exp.Table, table: Table, catalog: Catalog) -> bool:
 
 def _rename_at_source(code: str, renames: Sequence[Rename], catalog: Catalog) -> str:
     tree = parse_select(code, catalog.dialect, verbatim=True)
-    sources = [
-        s for scope in traverse_scope(tree) for s in scope.sources.values() if isinstance(s, exp.Table)
-    ]
+    sources = named_tables(tree)
     for node in sources:
         if own := [rename for rename in renames if _is(node, rename.table, catalog)]:
             old_names = {rename.new: rename.old for rename in own}

@@ -6,15 +6,14 @@ import re
 from collections.abc import Iterator
 
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
-from sqlglot.optimizer.scope import traverse_scope
 
-from dbstar.core.errors import StepError
 from dbstar.dbt.edits import read_text
 from dbstar.dbt_tools.survey.findings import ModelFinding
 from dbstar.dbt_tools.survey.nodes import Node
 from dbstar.dbt_tools.survey.survey import Survey
+from dbstar.sql.analysis.ctes import named_tables
 from dbstar.sql.guard import parse_select
+from dbstar_profiling.catalog import name_parts
 
 Parts = tuple[str, ...]
 _NOT_CODE = re.compile(r"\{#.*?#\}|\{\{.*?\}\}|\{%.*?%\}|--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'", re.DOTALL)
@@ -46,24 +45,12 @@ def examine(survey: Survey, node: Node) -> Iterator[ModelFinding]:
 
 
 def _relation(node: Node) -> Parts:
-    names = re.findall(r'"((?:[^"]|"")*)"|([^."]+)', node.fields.get("relation_name") or "")
-    return tuple((quoted.replace('""', '"') or plain).lower() for quoted, plain in names)
+    return tuple(part.lower() for part in name_parts(node.fields.get("relation_name") or ""))
 
 
 def _tables_read(sql: str, dialect: str) -> list[Parts]:
     """Read before the guard, which stops at a table that doesn't exist in this target."""
-    try:
-        scopes = traverse_scope(parse_select(sql, dialect))
-    except SqlglotError as error:
-        raise StepError(f"Its SQL can't be taken apart: {error}") from None
-    tables = (
-        table
-        for scope in scopes
-        for table in scope.tables
-        if isinstance(table.this, exp.Identifier)
-        and (table.db or table.name.lower() not in map(str.lower, scope.cte_sources))
-        and not _is_inlined(table)
-    )
+    tables = (table for table in named_tables(parse_select(sql, dialect)) if not _is_inlined(table))
     found = (tuple(part.name.lower() for part in table.parts) for table in tables)
     # A name with a dot in it is a file, which is how DuckDB reads an external source.
     return [

@@ -78,3 +78,22 @@ class Ctes:
         step = _STEP_NAME.fullmatch(written)
         self._by_name[name] = Cte(cte, int(step[1]) if step else None, is_recursive)
         return after
+
+
+def named_tables(tree: exp.Expr) -> list[exp.Table]:
+    """In SQL that hasn't been resolved: what it reads by a name, apart from its own CTEs."""
+    named = (table for table in tree.find_all(exp.Table, bfs=False) if isinstance(table.this, exp.Identifier))
+    return [table for table in named if table.db or table.name.lower() not in _ctes_above(table)]
+
+
+def _ctes_above(node: exp.Expr) -> set[str]:
+    """The names of the CTEs that a table's name could mean, in any case."""
+    names: set[str] = set()
+    while parent := node.parent:
+        if isinstance(parent, exp.With):
+            visible = parent.expressions if parent.recursive else parent.expressions[: node.index]
+            names |= {cte.alias.lower() for cte in visible}
+        elif isinstance(parent, exp.Query) and not isinstance(node, exp.With):
+            names |= {cte.alias.lower() for cte in parent.ctes}
+        node = parent
+    return names
