@@ -12,7 +12,9 @@ from dbstar_profiling.naming.similarity import closest, is_slip
 from dbstar_profiling.words import plural, singular, singulars
 
 
-@pytest.mark.parametrize("name", ["order_num", "OrderNo", "custkey", "account_id_to", "zip", "fiscal_year"])
+@pytest.mark.parametrize(
+    "name", ["order_num", "OrderNo", "custkey", "account_id_to", "last_year", "fiscal_year"]
+)
 def test_identifiers_and_years_have_no_separators(name):
     assert format_cell(1234599, name) == "1234599"
 

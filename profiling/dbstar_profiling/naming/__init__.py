@@ -93,6 +93,10 @@ def names_identifier(column: str) -> bool:
 @lru_cache(maxsize=1 << 12)
 def names_rows(column: str) -> bool:
     """Whether a column's numbers are labels, such as years and identifiers, rather than quantities."""
+    words = split_name(column)
+    # On its own, `previous_year` is likelier to hold a year than that year's figure.
+    if len(words) == 2 and words[0] in _RELATIVE - {"per"} and words[1] == "year":
+        return True
     return names_identifier(column) or (names_period(column) and _MEASURES.isdisjoint(stems(column)))
 
 

@@ -12,7 +12,6 @@ from dbstar.dbt_tools.fix.bad_data import bad_rows, show_rows, stored_column
 from dbstar.dbt_tools.fix.build import Build
 from dbstar.dbt_tools.fix.diff import unmatched
 from dbstar.dbt_tools.fix.lineage import Place, copied, copies, copies_behind, excluded_columns, value_in
-from dbstar.dbt_tools.fix.names import stems
 from dbstar.dbt_tools.fix.pushdown import at_source
 from dbstar.dbt_tools.fix.repair import Problem, problem_at
 from dbstar.dbt_tools.fix.result import Blame
@@ -26,7 +25,7 @@ from dbstar.sql.analysis.blocks import Source
 from dbstar.sql.analysis.lineage import BaseColumn, Origin, optional_sources
 from dbstar.sql.render import render
 from dbstar_profiling.catalog import QueryError, quote, text_literal
-from dbstar_profiling.words import counted
+from dbstar_profiling.words import counted, stems
 
 
 @dataclass

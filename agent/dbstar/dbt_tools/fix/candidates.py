@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from dbstar.dbt_tools.fix.names import Evidence, is_restyled, is_slip, name_evidence, stems
+from dbstar.dbt_tools.fix.names import Evidence, name_evidence
 from dbstar.dbt_tools.fix.reading import NameFault, Reading, span
 from dbstar.dbt_tools.fix.spelling import odd_words
 from dbstar.dbt_tools.fix.splice import Splice
@@ -16,6 +16,9 @@ from dbstar.probes.wording import listed
 from dbstar.sql.render import identifier
 from dbstar.sql.scope import Field, Output, Relation
 from dbstar_profiling.catalog import Table
+from dbstar_profiling.naming.quantities import MINOR_UNITS
+from dbstar_profiling.naming.similarity import is_restyled, is_slip
+from dbstar_profiling.words import stems
 
 _CENTS = ("100", "100.0", "100.00")
 
@@ -179,7 +182,7 @@ def _is_successor(fault: NameFault, column: Field, unused: list[Field]) -> bool:
     real = column.name
     # A name that gains a scale means the same only if the SQL already allows for that scale.
     if all(isinstance(use.parent, exp.Div) and use.parent.expression.name in _CENTS for use in fault.uses):
-        real = re.sub(r"(?i)_(in_)?(cents|pence)$", "", real)
+        real = re.sub(f"(?i)_(in_)?({'|'.join(MINOR_UNITS)})$", "", real)
     return any(
         is_restyled(name, real) and {c.name for c in unused if stems(name) <= stems(c.name)} <= {column.name}
         for name in names

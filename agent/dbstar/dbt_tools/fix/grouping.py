@@ -18,13 +18,13 @@ from dbstar.sql.analysis.expressions import has_aggregate
 from dbstar.sql.analysis.lineage import base_columns
 from dbstar.sql.grouping import grouping_faults, is_aggregate
 from dbstar.sql.scope import Output
+from dbstar_profiling.naming import names_rows, read_name
 from dbstar_profiling.words import split_name
 
 _AGGREGATE_WORDS = set(
     "total sum count cnt num number n avg average mean median min max minimum maximum first last latest "
     "earliest recent lifetime highest lowest largest smallest any".split()
 )
-_LABEL_WORDS = set("id key code no year quarter month week day hour tier level rank type".split())
 _AFTER_GROUP = {"HAVING", "QUALIFY", "WINDOW", "ORDER BY", "LIMIT", "UNION", "EXCEPT", "INTERSECT", ";"}
 
 
@@ -82,7 +82,7 @@ def _is_label(block: Block, index: int, output: Output, keeps_grain: bool) -> bo
     if (set(words) - own_words) & _AGGREGATE_WORDS:
         return False
     is_bare = isinstance(output.projection, exp.Column)
-    if (keeps_grain and is_bare) or (words and words[-1] in _LABEL_WORDS):
+    if (keeps_grain and is_bare) or names_rows(output.name) or read_name(output.name).is_category:
         return True
     stored = base_columns(block, block.select.selects[index])
     if not stored or any(base.column.kind in ("integer", "decimal", "float") for base in stored):

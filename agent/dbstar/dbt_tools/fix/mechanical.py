@@ -7,7 +7,7 @@ from functools import cached_property
 
 from dbstar.dbt_tools.fix.build import Build
 from dbstar.dbt_tools.fix.diff import unmatched
-from dbstar.dbt_tools.fix.names import Evidence, stems
+from dbstar.dbt_tools.fix.names import Evidence
 from dbstar.dbt_tools.fix.reading import Reading
 from dbstar.dbt_tools.fix.refs import for_refs, no_such_model, repoint
 from dbstar.dbt_tools.fix.repair import Problem, problem_at
@@ -19,6 +19,7 @@ from dbstar.dbt_tools.fix.upstream import left_out_upstream, mend_upstream
 from dbstar.dbt_tools.fix.usage import documented, last_built, named_downstream, vocabulary
 from dbstar.probes.wording import listed
 from dbstar_profiling.catalog import Column, Table, quote, text_literal
+from dbstar_profiling.words import stems
 
 _MOST_TRIED = 40
 _SHOWN_RIVALS = 4

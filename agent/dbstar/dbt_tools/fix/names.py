@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from enum import IntEnum
 
-from dbstar_profiling.naming.similarity import is_restyled, is_same_word, is_slip  # noqa: F401
+from dbstar_profiling.naming.similarity import is_same_word, is_slip
 from dbstar_profiling.words import split_name, stems
 
 

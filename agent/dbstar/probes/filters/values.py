@@ -15,6 +15,7 @@ from dbstar.sql.analysis.blocks import Block
 from dbstar.sql.analysis.expressions import is_constant, is_negated, outcomes, unwrap
 from dbstar.sql.analysis.lineage import BaseColumn, base_columns, trace
 from dbstar_profiling.catalog import quote, text_literal
+from dbstar_profiling.naming.similarity import edit_distance
 
 _LISTED_VALUES = 2000
 _SEPARATORS = " _-."
@@ -209,7 +210,7 @@ def is_misspelling(text: str, value: str) -> bool:
     return (
         min(map(len, differing), default=0) >= 4
         and max(map(len, differing)) >= 5
-        and _one_slip(first, second)
+        and edit_distance(first, second) == 1
     )
 
 
@@ -219,13 +220,3 @@ def abbreviates(first: str, second: str) -> bool:
     said = [word for word in re.split(r"[\W_]+", long.casefold()) if word not in ("", "of", "and", "the")]
     is_phrase = len(said) > 1 and all(word.isalpha() and len(word) > 2 for word in said)
     return is_phrase and tidy(short) == "".join(word[0] for word in said)
-
-
-def _one_slip(first: str, second: str) -> bool:
-    """One letter added, dropped, changed, or swapped with the next."""
-    start = next(
-        (n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b),
-        min(len(first), len(second)),
-    )
-    a, b = first[start:], second[start:]
-    return a[1:] == b or a == b[1:] or a[1:] == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
