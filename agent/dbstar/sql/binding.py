@@ -189,22 +189,22 @@ class Binder:
                     naming.respell(parts[size - 1], relation.name)
                     return self._found(node, found, parts[size:])
                 searched.append(relation)
-        if naming.dialect == "snowflake" and len(parts) > 1 and parts[-1].name.upper() == "NEXTVAL":
+        if naming.engine.dotted_sequences and len(parts) > 1 and parts[-1].name.upper() == "NEXTVAL":
             raise advances_sequence(node)
-        if len(parts) == 1 or naming.dialect == "duckdb":
+        if len(parts) == 1 or naming.engine.dotted_members:
             if self._unqualified(node, parts, scope, aliases_first):
                 return None
-            if len(parts) == 1 and naming.dialect == "duckdb" and (row := self._relation(parts, scope)):
+            if len(parts) == 1 and naming.engine.dotted_members and (row := self._relation(parts, scope)):
                 return self.forbid(row.fields, node, "the whole row")
         if not searched:
             for part in parts:
                 self.bare_word(part, scope)
         if searched or len(parts) == 1:
             searched = searched or [relation for level in scope.chain() for relation in level.relations]
-            is_rowid = naming.dialect == "duckdb" and parts[-1].name.lower() == "rowid"
+            is_rowid = parts[-1].name.lower() == naming.engine.row_id
             if not any(relation.is_open or (is_rowid and relation.table) for relation in searched):
                 self.unknown(node, parts[-1], searched, [item.name for item in scope.aliases.values()])
-        elif naming.dialect == "snowflake" or not any(relation.is_open for relation in scope.relations):
+        elif not (naming.engine.dotted_members and any(relation.is_open for relation in scope.relations)):
             self._unknown_qualifier(node, parts, scope)
         return None
 
@@ -245,7 +245,7 @@ class Binder:
             choices = dict.fromkeys(self._show(column) for column in found)
             advice = did_you_mean(choices) if len(choices) > 1 else "; give each one its own alias."
             self._fault("ambiguous_column", f"The column {parts[0].name} is ambiguous{advice}", node)
-        if len(parts) > 1 and (self.naming.dialect == "snowflake" or found[0].is_flat):
+        if len(parts) > 1 and (found[0].is_flat or not self.naming.engine.dotted_members):
             self.report(Refused("unknown_column", f"{parts[0].name} has no member {parts[1].name}.", node))
         self.naming.respell(parts[0], found[0].name)
         self.columns[id(node)] = (node, found[0], list(parts[1:]))
