@@ -4,9 +4,9 @@ import duckdb
 import pytest
 
 from dbstar.dbt_tools.fix.names import Evidence
-from dbstar.dbt_tools.fix.reading import Reading
 from dbstar.dbt_tools.fix.refs import names_another_thing
 from dbstar.dbt_tools.fix.solutions import Search
+from dbstar.dbt_tools.scratch.reading import Reading
 from dbstar.warehouse.duckdb import DuckDBWarehouse
 
 

@@ -6,9 +6,9 @@ import sys
 
 from sqlglot import exp
 
-from dbstar.dbt_tools.fix.build import Build
-from dbstar.dbt_tools.fix.lineage import copies_behind, excluded_columns
 from dbstar.dbt_tools.fix.repair import Problem, problem_at
+from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.lineage import copies_behind, excluded_columns
 from dbstar.sql.analysis.lineage import base_column
 from dbstar.sql.render import render
 from dbstar_profiling.catalog import QueryError, quote

@@ -9,13 +9,13 @@ from sqlglot import exp
 
 from dbstar.dbt.manifest import COMPOSITE_KEY_ARGUMENTS, tested_node, texts
 from dbstar.dbt_tools.fix.bad_data import bad_rows, show_rows, stored_column
-from dbstar.dbt_tools.fix.build import Build
 from dbstar.dbt_tools.fix.diff import unmatched
-from dbstar.dbt_tools.fix.lineage import Place, copied, copies, copies_behind, excluded_columns, value_in
 from dbstar.dbt_tools.fix.pushdown import at_source
 from dbstar.dbt_tools.fix.repair import Problem, problem_at
 from dbstar.dbt_tools.fix.result import Blame
-from dbstar.dbt_tools.fix.sandbox import Rows
+from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.lineage import Place, copied, copies, copies_behind, excluded_columns, value_in
+from dbstar.dbt_tools.scratch.sandbox import Rows
 from dbstar.probes.joins.links import End, links
 from dbstar.probes.joins.multiplying import multiplied
 from dbstar.probes.probe import CannotTell

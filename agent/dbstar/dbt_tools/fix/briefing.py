@@ -8,9 +8,9 @@ from sqlglot import exp
 
 from dbstar.core.jsonable import dumps
 from dbstar.core.settings import name_matches
-from dbstar.dbt_tools.fix.build import Build
-from dbstar.dbt_tools.fix.lineage import excluded_columns, origins
 from dbstar.dbt_tools.fix.repair import Problem
+from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.lineage import excluded_columns, origins
 from dbstar.llm.prompts import sections, untrusted
 from dbstar.sql.lineage import result_origins
 from dbstar.sql.query import Query

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from dbstar.dbt_tools.fix.names import Evidence, name_evidence
-from dbstar.dbt_tools.fix.reading import NameFault, Reading, span
 from dbstar.dbt_tools.fix.spelling import odd_words
 from dbstar.dbt_tools.fix.splice import Splice
+from dbstar.dbt_tools.scratch.reading import NameFault, Reading, span
 from dbstar.probes.wording import listed
 from dbstar.sql.render import identifier
 from dbstar.sql.scope import Field, Output, Relation

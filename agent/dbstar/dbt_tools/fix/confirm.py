@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dbstar.dbt_tools.fix.bad_data import stored_column
 from dbstar.dbt_tools.fix.blame import breaches, rule_of
-from dbstar.dbt_tools.fix.build import Build
 from dbstar.dbt_tools.fix.diff import data_diff
-from dbstar.dbt_tools.fix.lineage import copies, excluded_columns, origins
 from dbstar.dbt_tools.fix.names import Evidence
 from dbstar.dbt_tools.fix.repair import Problem
 from dbstar.dbt_tools.fix.result import DataDiff
+from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.lineage import copies, excluded_columns, origins
 
 _MOST_WITNESSES = 8
 

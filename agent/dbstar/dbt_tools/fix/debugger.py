@@ -7,13 +7,13 @@ from collections.abc import Callable
 from typing import Literal, Self
 
 from dbstar.dbt_tools.fix.briefing import Briefing
-from dbstar.dbt_tools.fix.build import Build
 from dbstar.dbt_tools.fix.confirm import Comparison
 from dbstar.dbt_tools.fix.names import Evidence
-from dbstar.dbt_tools.fix.reading import Reading
 from dbstar.dbt_tools.fix.repair import Problem
 from dbstar.dbt_tools.fix.splice import with_endings_of
 from dbstar.dbt_tools.fix.vetting import MAY_DROP_ROWS, vet_reach, vet_source, vet_sql
+from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.reading import Reading
 from dbstar.llm.prompts import instructions, sections, untrusted
 from dbstar.llm.replies import Reply, UnreadableReply
 from dbstar.sql.guard import Guard

@@ -6,9 +6,9 @@ import re
 
 from dbstar.dbt_tools.fix.bad_data import unconvertible
 from dbstar.dbt_tools.fix.blame import blame
-from dbstar.dbt_tools.fix.build import Build
 from dbstar.dbt_tools.fix.mechanical import mend
 from dbstar.dbt_tools.fix.repair import Problem, problem_at
+from dbstar.dbt_tools.scratch.build import Build
 
 _CONVERSION = re.compile(r"Conversion Error|is not recognized|Could not convert|invalid date", re.IGNORECASE)
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dbstar.dbt_tools.fix.build import Build
 from dbstar.dbt_tools.fix.result import DataDiff, Total
-from dbstar.dbt_tools.fix.sandbox import Rows
+from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.sandbox import Rows
 from dbstar_profiling.catalog import Column, quote
 from dbstar_profiling.naming import read_names
 

@@ -10,8 +10,8 @@ from sqlglot.tokens import Token, TokenType
 
 from dbstar.dbt_tools.fix.candidates import Candidate
 from dbstar.dbt_tools.fix.names import Evidence
-from dbstar.dbt_tools.fix.reading import Reading, span
 from dbstar.dbt_tools.fix.splice import Splice
+from dbstar.dbt_tools.scratch.reading import Reading, span
 from dbstar.probes.reading.rows import Rows
 from dbstar.sql.analysis.blocks import Block
 from dbstar.sql.analysis.expressions import has_aggregate

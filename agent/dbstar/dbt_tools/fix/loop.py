@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from dbstar.core.errors import DbstarError, LimitExceeded
 from dbstar.dbt.results import DbtRun
-from dbstar.dbt_tools.fix.build import Build
 from dbstar.dbt_tools.fix.diagnose import diagnose_errors, diagnose_tests
 from dbstar.dbt_tools.fix.refs import foreseen_failure, read_parse_failure
 from dbstar.dbt_tools.fix.repair import Problem
+from dbstar.dbt_tools.scratch.build import Build
 from dbstar.workspace.run import Run
 from dbstar_profiling.engines import ENGINES
 from dbstar_profiling.words import counted

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-from dbstar.dbt_tools.fix.build import Build
 from dbstar.dbt_tools.fix.diff import unmatched
 from dbstar.dbt_tools.fix.names import Evidence
-from dbstar.dbt_tools.fix.reading import Reading
 from dbstar.dbt_tools.fix.refs import for_refs, no_such_model, repoint
 from dbstar.dbt_tools.fix.repair import Problem, problem_at
-from dbstar.dbt_tools.fix.sandbox import Rows
 from dbstar.dbt_tools.fix.solutions import Search, Solution
 from dbstar.dbt_tools.fix.source_map import to_source
 from dbstar.dbt_tools.fix.spelling import odd_words
 from dbstar.dbt_tools.fix.upstream import left_out_upstream, mend_upstream
 from dbstar.dbt_tools.fix.usage import documented, last_built, named_downstream, vocabulary
+from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.reading import Reading
+from dbstar.dbt_tools.scratch.sandbox import Rows
 from dbstar.probes.wording import listed
 from dbstar_profiling.catalog import Column, Table, quote, text_literal
 from dbstar_profiling.words import stems

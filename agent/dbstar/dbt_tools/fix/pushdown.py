@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from dbstar.dbt_tools.fix.build import Build
-from dbstar.dbt_tools.fix.lineage import value_in
+from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.lineage import value_in
 from dbstar.sql.analysis.blocks import Block
 from dbstar.sql.analysis.lineage import trace
 from dbstar.sql.grouping import is_aggregate

@@ -8,16 +8,16 @@ from pathlib import Path
 
 from dbstar.core.errors import DbstarError
 from dbstar.dbt.profiles import read_yaml
-from dbstar.dbt_tools.fix.build import Build
 from dbstar.dbt_tools.fix.candidates import Candidate
 from dbstar.dbt_tools.fix.names import Evidence
-from dbstar.dbt_tools.fix.project_copy import ITSELF, ProjectCopy
-from dbstar.dbt_tools.fix.reading import Reading
 from dbstar.dbt_tools.fix.repair import Problem
 from dbstar.dbt_tools.fix.result import Diagnosis
 from dbstar.dbt_tools.fix.source_map import TAG
 from dbstar.dbt_tools.fix.spelling import odd_words
 from dbstar.dbt_tools.fix.splice import Splice, spliced
+from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.project_copy import ITSELF, ProjectCopy
+from dbstar.dbt_tools.scratch.reading import Reading
 from dbstar_profiling.catalog import quote
 from dbstar_profiling.naming.similarity import is_slip
 from dbstar_profiling.naming.tables import TABLE_PREFIXES

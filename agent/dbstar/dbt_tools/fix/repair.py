@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from dbstar.dbt_tools.fix.build import Build
 from dbstar.dbt_tools.fix.names import Evidence
 from dbstar.dbt_tools.fix.result import Blame, Diagnosis
+from dbstar.dbt_tools.scratch.build import Build
 
 
 @dataclass

@@ -13,12 +13,12 @@ from dbstar.core.meter import Cancellation, metered
 from dbstar.core.settings import Settings
 from dbstar.dbt.edits import patch_of, write_edits
 from dbstar.dbt.project import DbtProject
-from dbstar.dbt_tools.fix.build import Build
 from dbstar.dbt_tools.fix.confirm import Comparison
 from dbstar.dbt_tools.fix.loop import FixLoop
-from dbstar.dbt_tools.fix.project_copy import ProjectCopy
 from dbstar.dbt_tools.fix.result import FixResult, FixStatus
-from dbstar.dbt_tools.fix.sandbox import Sandbox
+from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.project_copy import ProjectCopy
+from dbstar.dbt_tools.scratch.sandbox import Sandbox
 from dbstar.probes.wording import listed
 from dbstar.workspace import Workspace
 from dbstar.workspace.run import Request, Run
@@ -81,8 +81,8 @@ def _listed(selectors: Selectors) -> list[str]:
 
 
 def _sandbox(settings: Settings, copy: ProjectCopy) -> Sandbox:
-    from dbstar.dbt_tools.fix.on_duckdb import DuckDBSandbox
-    from dbstar.dbt_tools.fix.on_snowflake import SnowflakeSandbox
+    from dbstar.dbt_tools.scratch.on_duckdb import DuckDBSandbox
+    from dbstar.dbt_tools.scratch.on_snowflake import SnowflakeSandbox
 
     sandboxes: dict[str, type[Sandbox]] = {"duckdb": DuckDBSandbox, "snowflake": SnowflakeSandbox}
     kind = copy.project.target()["type"]

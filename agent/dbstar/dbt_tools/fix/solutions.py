@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from dbstar.dbt_tools.fix.candidates import Candidate, FormerNames, for_cte_name, for_name
 from dbstar.dbt_tools.fix.grouping import for_grouping
 from dbstar.dbt_tools.fix.names import Evidence
-from dbstar.dbt_tools.fix.reading import Reading
 from dbstar.dbt_tools.fix.splice import Splice, followed_by, spliced
+from dbstar.dbt_tools.scratch.reading import Reading
 from dbstar_profiling.catalog import Catalog
 
 _MOST_READINGS = 400

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dbstar.dbt_tools.fix.build import Build
 from dbstar.dbt_tools.fix.candidates import rename_definition, written_as
 from dbstar.dbt_tools.fix.names import Evidence, name_evidence
-from dbstar.dbt_tools.fix.reading import NameFault, Reading
 from dbstar.dbt_tools.fix.repair import Problem, problem_at
 from dbstar.dbt_tools.fix.source_map import to_source
 from dbstar.dbt_tools.fix.splice import spliced
 from dbstar.dbt_tools.fix.usage import documented, is_well_spelt, last_built, named_downstream, vocabulary
+from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.reading import NameFault, Reading
 from dbstar_profiling.naming.similarity import is_slip
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from dbstar.dbt_tools.fix.build import Build
+from dbstar.dbt_tools.scratch.build import Build
 from dbstar_profiling.words import split_name
 
 

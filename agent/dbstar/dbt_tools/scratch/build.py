@@ -10,8 +10,8 @@ from typing import Any
 from dbstar.core.settings import Access
 from dbstar.dbt.manifest import Node, describe_tables, node_table
 from dbstar.dbt.results import DbtRun, NodeResult
-from dbstar.dbt_tools.fix.reading import Reading
-from dbstar.dbt_tools.fix.sandbox import Rows, Sandbox
+from dbstar.dbt_tools.scratch.reading import Reading
+from dbstar.dbt_tools.scratch.sandbox import Rows, Sandbox
 from dbstar.sql.guard import Guard
 from dbstar.sql.query import Query
 from dbstar_profiling.catalog import Catalog, QueryError, Table

@@ -11,7 +11,7 @@ from dbstar.core.findings import Check
 from dbstar.core.settings import Settings
 from dbstar.dbt.manifest import Node
 from dbstar.dbt.results import DbtRun
-from dbstar.dbt_tools.fix.project_copy import ProjectCopy
+from dbstar.dbt_tools.scratch.project_copy import ProjectCopy
 from dbstar.warehouse.base import Warehouse
 from dbstar_profiling.catalog import Catalog, Column, Table
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dbstar.core.settings import name_matches
-from dbstar.dbt_tools.fix.build import Build
+from dbstar.dbt_tools.scratch.build import Build
 from dbstar.sql.analysis.lineage import BaseColumn, Origin, base_column
 from dbstar.sql.lineage import result_origins
 from dbstar_profiling.catalog import Table

@@ -17,8 +17,8 @@ from dbstar.core.meter import Meter, metered
 from dbstar.core.settings import Access, Settings
 from dbstar.dbt.manifest import Node, node_table
 from dbstar.dbt.results import DbtRun
-from dbstar.dbt_tools.fix.project_copy import ProjectCopy
-from dbstar.dbt_tools.fix.sandbox import ACCEPT_ADVICE, Rows, Sandbox
+from dbstar.dbt_tools.scratch.project_copy import ProjectCopy
+from dbstar.dbt_tools.scratch.sandbox import ACCEPT_ADVICE, Rows, Sandbox
 from dbstar.warehouse.snowflake import open_snowflake
 from dbstar.warehouse.snowflake.grants import WriteAccess, write_access
 from dbstar.warehouse.snowflake.session import Session

@@ -16,8 +16,8 @@ from dbstar.core.findings import Check
 from dbstar.core.settings import Settings
 from dbstar.dbt.manifest import Node, meta_of
 from dbstar.dbt.results import DbtRun
-from dbstar.dbt_tools.fix.project_copy import ProjectCopy
-from dbstar.dbt_tools.fix.sandbox import ACCEPT_ADVICE, Rows, Sandbox
+from dbstar.dbt_tools.scratch.project_copy import ProjectCopy
+from dbstar.dbt_tools.scratch.sandbox import ACCEPT_ADVICE, Rows, Sandbox
 from dbstar.warehouse.duckdb import DuckDBWarehouse
 from dbstar_profiling.catalog import Catalog, Column, quote, text_literal
 
