@@ -14,6 +14,7 @@ from dbstar_profiling.metadata import Metadata, TableMetadata
 from dbstar_profiling.options import ProfileOptions
 from dbstar_profiling.parallel import Fetch, in_parallel
 from dbstar_profiling.profile import Join, JoinSource, Profile, TableProfile
+from dbstar_profiling.rows.stated import settle_rows
 
 __all__ = ["Analyzer", "ProfileOptions"]
 
@@ -65,6 +66,13 @@ class Analyzer:
         if stale:
             scans |= self._scan(stale, versions, progress)
         return self._assemble(chosen, scans, self._joins(chosen, scans, self._connection.fetch, progress))
+
+    def table(self, name: str, *, scan: bool = True) -> TableProfile:
+        """One table, without joins. With no current profile it is scanned, or else only outlined."""
+        chosen = self._tables([name])
+        versions = self._versions(chosen)
+        scans = self._fresh(chosen, versions) or (self._scan(chosen, versions, None) if scan else {})
+        return self._assemble(chosen, scans, []).tables[0]
 
     def so_far(self, tables: Iterable[str] | None = None) -> Profile:
         """What an interrupted `profile` had finished, with outlines of the other tables. Runs no query."""
@@ -250,6 +258,7 @@ class Analyzer:
             if about := written.columns.get(column.name):
                 column.description = about.description or column.description
                 column.tests = list(about.tests)
+        settle_rows(profile, {})
         return profile
 
 

@@ -14,10 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from dbstar_profiling.profile import ColumnProfile, Join, TableProfile
+from dbstar_profiling.row_facts import BrokenKey, History, Redelivery
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 4
 
-_RECORDS = {shape.__name__: shape for shape in (ColumnProfile, TableProfile, Join)}
+_RECORDS = {
+    shape.__name__: shape for shape in (ColumnProfile, TableProfile, Join, History, Redelivery, BrokenKey)
+}
 _SCALARS: dict[str, Callable[[str], Any]] = {
     "Decimal": Decimal,
     "date": dt.date.fromisoformat,

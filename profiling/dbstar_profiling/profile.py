@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import datetime as dt
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from dbstar_profiling.catalog import Kind, kind_of
+from dbstar_profiling.row_facts import BrokenKey, Deletion, History, NonAdditive, Redelivery
 
 Role = Literal["key", "measure", "category", "time", "text", "other"]
 JoinSource = Literal["declared", "dbt", "semantic", "inferred"]
@@ -48,6 +50,14 @@ class ColumnProfile:
     """For a list or array, the rows where it is empty rather than NULL."""
     elements: list[Any] = field(default_factory=list)
     """The commonest values inside a list or array."""
+    non_additive: NonAdditive | None = None
+    unit: str | None = None
+    """A scale that the figure is kept in, such as `cents` or `thousands`."""
+
+    @property
+    def has_non_finite(self) -> bool:
+        """Whether it holds NaN or infinity. Both engines sort these outside every number."""
+        return any(isinstance(end, float) and not math.isfinite(end) for end in (self.min, self.max))
 
     @property
     def kind(self) -> Kind:
@@ -78,6 +88,10 @@ class TableProfile:
     layer: str | None = None
     parents: list[str] = field(default_factory=list)
     metrics: list[str] = field(default_factory=list)
+    history: History | None = None
+    deletion: Deletion | None = None
+    redelivery: Redelivery | None = None
+    broken_keys: list[BrokenKey] = field(default_factory=list)
 
     def column(self, name: str) -> ColumnProfile | None:
         exact = next((column for column in self.columns if column.name == name), None)

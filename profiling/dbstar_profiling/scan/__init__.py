@@ -12,6 +12,7 @@ from dbstar_profiling.profile import ColumnProfile, TableProfile
 from dbstar_profiling.scan.keys import find_keys
 from dbstar_profiling.scan.patterns import note_patterns
 from dbstar_profiling.scan.roles import choose_time_column, role_of
+from dbstar_profiling.scan.rows import note_rows
 from dbstar_profiling.scan.source import Source
 from dbstar_profiling.scan.statistics import measure_totals, measure_values
 from dbstar_profiling.scan.timespan import measure_time_span
@@ -49,12 +50,17 @@ def scan_table(
     examples = measure_values(source, columns, rows)
     names = read_names([column.name for column in columns])
     for position, column in enumerate(columns):
-        note_patterns(column, names[column.name], examples.get(column.name, []))
-        column.role = role_of(column, names[column.name], rows, position)
+        try:
+            note_patterns(column, names[column.name], examples.get(column.name, []))
+            column.role = role_of(column, names[column.name], rows, position)
+        except (ArithmeticError, ValueError, TypeError) as error:
+            # A warehouse holds values that Python can't compute with. They cost only their own column.
+            column.error = f"its values couldn't be examined ({type(error).__name__})"
     profile = TableProfile(table.name, rows, columns, is_view=table.is_view)
     profile.sampled = source.is_partial or rows > options.exact_rows
     find_keys(source, profile, names, claimed_keys)
     stated = profile.column(time_column) if time_column else None
     profile.time_column = stated.name if stated else choose_time_column(columns)
     measure_time_span(source, profile)
+    note_rows(source, profile, claimed_keys)
     return profile

@@ -26,7 +26,7 @@ def role_of(column: ColumnProfile, name: Name, rows: int | None, position: int =
     if column.kind in ("json", "other") or column.json_paths:
         return "other"
     has_fractions = column.kind in NUMBERS and any(
-        value % 1 for value, _ in column.common_values if value == value and abs(value) < 1e300
+        value != int(value) for value, _ in column.common_values if value == value and abs(value) < 1e300
     )
     if has_fractions:
         return "measure"

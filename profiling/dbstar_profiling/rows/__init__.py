@@ -1,0 +1,1 @@
+"""What a row means: history, deletions, redeliveries, and figures that don't add up."""

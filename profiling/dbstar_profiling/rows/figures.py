@@ -1,0 +1,121 @@
+"""Figures that don't add over time, and their units, from names and descriptions."""
+
+from __future__ import annotations
+
+import re
+
+from dbstar_profiling.naming.quantities import FLOWS, MINOR_UNITS, RATES, SCALES
+from dbstar_profiling.profile import ColumnProfile, TableProfile
+from dbstar_profiling.row_facts import FigureKind, NonAdditive
+from dbstar_profiling.rows.conventions import is_bookkeeping
+from dbstar_profiling.words import split_name, word_forms, word_set
+
+_RUNNING = word_set("running cumulative cum ytd mtd qtd closing ending opening eod eom")
+_LEVELS = word_set("balance bal inventory stock hand headcount outstanding mrr arr aum subscriber backlog")
+_CHANGES = word_set(
+    "change delta diff movement new added sold received transfer fee cost in out churned churn lost gained "
+    "expansion contraction first"
+)
+_SERIES = word_set("snapshot daily weekly monthly history ledger balance statement transaction level")
+_READINGS = word_set(
+    "date day dt week month quarter year period snapshot as of asof balance report reporting statement "
+    "business end start at ts time timestamp key activity metric calendar"
+)
+_PERIODS = word_set("date day week month quarter year period")
+_DISTINCT = word_set("distinct unique uniq")
+_AUDIENCES = word_set("dau wau mau uniques reach user visitor viewer listener")
+_ACTIVE_THINGS = _AUDIENCES | word_set(
+    "customer account member subscription device seat employee driver player seller buyer client count"
+)
+# Each of these happens on one day, so its distinct count adds over days.
+_EVENTS = word_set("order transaction session invoice payment event click visit view shipment ticket signup")
+_PLAIN = word_set("n num number of count cnt total daily weekly monthly")
+_DESCRIBED: tuple[tuple[FigureKind, re.Pattern[str]], ...] = (
+    ("lifetime", re.compile(r"\b(lifetime|all[- ]time)\b", re.IGNORECASE)),
+    ("distinct", re.compile(r"\b(distinct|unique) (count|users|visitors|customers|people)\b", re.IGNORECASE)),
+    (
+        "balance",
+        re.compile(r"\b(running total|cumulative|at (the )?(end|close|start) of)\b", re.IGNORECASE),
+    ),
+)
+_IN_UNITS = re.compile(rf"^(?!.*\bconverted\b).*?\bin ({'|'.join(SCALES)})\b", re.IGNORECASE)
+
+
+def note_figures(table: TableProfile) -> None:
+    clocks: dict[bool, str | None] = {}
+    for column in table.columns:
+        if column.role != "measure":
+            continue
+        column.unit = unit_of(column.name, column.description)
+        kind, evidence = _kind_by_name(column.name, table), "by its name"
+        if not kind:
+            found = (kind for kind, pattern in _DESCRIBED if pattern.search(column.description))
+            kind, evidence = next(found, None), "by its description"
+        if kind:
+            series = is_series(table.name, column.name)
+            if series not in clocks:
+                clocks[series] = reading_time(table, series)
+            column.non_additive = non_additive(kind, clocks[series], evidence)
+
+
+def non_additive(kind: FigureKind, over: str | None, evidence: str) -> NonAdditive | None:
+    """A level that is read only once adds up like any other figure."""
+    if kind == "lifetime":
+        return NonAdditive("balance", over, evidence) if over else NonAdditive(kind, None, evidence)
+    return NonAdditive(kind, over, evidence) if over else None
+
+
+def unit_of(name: str, description: str = "") -> str | None:
+    words = split_name(name)
+    if named := [word for word in words[1:] if word in SCALES] or [w for w in words if w in MINOR_UNITS]:
+        return None if "per" in words[: words.index(named[0])][-1:] else named[0]
+    return found[1].lower() if (found := _IN_UNITS.search(description)) else None
+
+
+def _kind_by_name(name: str, table: TableProfile) -> FigureKind | None:
+    said, text = word_forms(name), " ".join(split_name(name))
+    if said & RATES or "per" in said:
+        return None
+    if said & {"lifetime", "ltv", "clv", "cltv", "alltime"} or re.search(r"\b(all time|to date)\b", text):
+        return "lifetime"
+    if said & _CHANGES and "in stock" not in text:
+        return None
+    if said & (_RUNNING | _LEVELS):
+        return "balance"
+    is_audience = all(word_forms(word) & _AUDIENCES for word in set(split_name(name)) - _PLAIN)
+    is_active = "active" in said and said & _ACTIVE_THINGS
+    if (said & _DISTINCT and not said & _EVENTS) or is_active or (said & _AUDIENCES and is_audience):
+        return "distinct"
+    table_words = word_forms(table.name.rpartition(".")[2])
+    is_stock = table_words & {"snapshot", "inventory"} and said & {"quantity", "qty", "unit"}
+    is_counted_then = said & {"open", "pending", "available"} and "amount" not in said and _is_snapshot(table)
+    return "balance" if is_stock or is_counted_then or (_is_snapshot(table) and _is_state(said)) else None
+
+
+def _is_snapshot(table: TableProfile) -> bool:
+    """Whether the table is a picture taken again and again."""
+    names = (" ".join(split_name(column.name)) for column in table.columns if column.role == "time")
+    return any(re.match(r"(snapshot|as ?of)\b", name) for name in names)
+
+
+def _is_state(said: set[str]) -> bool:
+    return said.isdisjoint(FLOWS | _EVENTS) and not any(word.endswith("ed") for word in said)
+
+
+def is_series(table: str, column: str) -> bool:
+    return bool(word_forms(column) & (_RUNNING | {"after"}) or word_forms(table.rpartition(".")[2]) & _SERIES)
+
+
+def reading_time(table: TableProfile, is_a_series: bool) -> str | None:
+    """The column that says when a level was read, as against when its owner was created."""
+
+    def is_period(column: ColumnProfile) -> bool:
+        return column.kind in ("date", "timestamp") or not _PERIODS.isdisjoint(split_name(column.name)[-1:])
+
+    versions = table.history.columns if table.history else []
+    times = [c for c in table.columns if is_period(c) and c.name not in versions]
+    times = [column for column in times if not (is_bookkeeping(column) or column.name.lower()[:4] == "dbt_")]
+    times.sort(key=lambda column: column.kind not in ("date", "timestamp"))
+    readings = [column for column in times if set(split_name(column.name)) <= _READINGS]
+    found = readings or (times if is_a_series and not versions else [])
+    return found[0].name if found else None
