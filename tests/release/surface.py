@@ -19,6 +19,7 @@ import typer
 
 import dbstar
 from dbstar.cli import build_app
+from dbstar.core.settings import Settings
 from dbstar.mcp.server import build_server
 from dbstar.web.options import ServeOptions
 from tests.web.served import ServerThread
@@ -98,8 +99,7 @@ def resolve(name, module):
 
 
 def settings():
-    loader = sys.modules[dbstar.Agent.__module__].load_settings
-    sections = {"": resolve("Settings", loader.__module__), "serve.": ServeOptions}
+    sections = {"": Settings, "serve.": ServeOptions}
     root = Path(dbstar.__file__).parent
     for path in root.rglob("*.py"):
         text = path.read_text(encoding="utf-8")

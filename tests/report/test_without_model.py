@@ -155,7 +155,11 @@ def test_reports_are_kept_listed_and_pruned(shop):
     )
     assert shop.show(first.report_id).text == first.summary[0].text
     Path(f".dbstar/reports/{first.report_id}/report.json").write_text('{"version": 99}')
-    for wrong, cause in ((first.report_id, "version is 99"), ("../cache", "no report"), ("", "no report")):
+    for wrong, cause in (
+        (first.report_id, "format version 99"),
+        ("../cache", "no report"),
+        ("", "no report"),
+    ):
         with pytest.raises(DbstarError, match=cause):
             shop.open_report(wrong)
     shop.prune(older_than_days=0)
