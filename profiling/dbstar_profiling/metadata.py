@@ -62,6 +62,15 @@ class Metric:
 
 
 @dataclass
+class SkippedMetric:
+    """One that the project defines but that can't be used."""
+
+    name: str
+    label: str
+    reason: str
+
+
+@dataclass
 class VerifiedQuery:
     question: str
     sql: str
@@ -78,6 +87,7 @@ class Metadata:
     tables: dict[str, TableMetadata] = field(default_factory=dict)
     relationships: list[tuple[ForeignKey, Literal["dbt", "semantic"]]] = field(default_factory=list)
     metrics: list[Metric] = field(default_factory=list)
+    skipped_metrics: list[SkippedMetric] = field(default_factory=list)
     verified_queries: list[VerifiedQuery] = field(default_factory=list)
     documents: list[Document] = field(default_factory=list)
     version: str = ""

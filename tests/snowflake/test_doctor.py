@@ -6,8 +6,9 @@ import pytest
 from typer.testing import CliRunner
 
 from dbstar.cli import build_app
-from dbstar.core.errors import ModelError
 from dbstar.warehouse.snowflake.grants import write_access
+from tests import scripted_model
+from tests.scripted_model import completion
 from tests.snowflake.server import LOGIN, failure, rows
 
 
@@ -141,13 +142,17 @@ def test_doctor_on_duckdb(local):
     assert re.search(r"passed +tables +Tables: 1\.", shown)
 
 
-def test_doctor_checks_the_model(local, monkeypatch):
-    def refuse(_):
-        raise ModelError("The endpoint refused the key.")
-
-    monkeypatch.setenv("OPENAI_API_KEY", "unused")
-    monkeypatch.setattr("dbstar.llm.client.ModelClient.ping", lambda _: None)
-    assert doctor(*local, "--model", "m")[1]["model"]["detail"] == "m answers."
-    monkeypatch.setattr("dbstar.llm.client.ModelClient.ping", refuse)
-    status, checks, _ = doctor(*local, "--model", "m")
+def test_doctor_sends_the_model_the_real_schemas(local, model):
+    model.refuse = lambda _: completion("{}")
+    assert doctor(*local)[1]["model"]["outcome"] == "passed"
+    sent = {request["response_format"]["json_schema"]["name"] for request in model.requests}
+    assert {"Proposal", "Code", "Review"} <= sent
+    refusal = scripted_model.failure(400, "output_config.format.schema: too complex")
+    model.refuse = lambda request: (
+        refusal if "json_schema" in request["response_format"] else completion("{}")
+    )
+    checked = doctor(*local)[1]["model"]
+    assert (checked["outcome"], "too complex" in checked["detail"]) == ("warning", True)
+    model.refuse = lambda _: scripted_model.failure(401, "Wrong key")
+    status, checks, _ = doctor(*local)
     assert (status, checks["model"]["outcome"], checks["tables"]["outcome"]) == (2, "failed", "passed")

@@ -27,6 +27,7 @@ SHARED_FLAGS = {
     "project_dir": _flag(Path | None, "A dbt project.", "DIR"),
     "profiles_dir": _flag(Path | None, "The folder of dbt's profiles.yml.", "DIR"),
     "target": _flag(str | None, "The dbt target.", "NAME"),
+    "manifest": _flag(Path | None, "dbt's manifest.json, to use with no dbt run or profile.", "PATH"),
     "connection": _flag(str | None, "A connection in Snowflake's connections.toml.", "NAME"),
     "model": _flag(str | None, MODEL_HELP, "NAME"),
 }

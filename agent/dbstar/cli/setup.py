@@ -37,6 +37,7 @@ def init(
     project_dir: Annotated[Path | None, _option("DIR", "A dbt project.")] = None,
     profiles_dir: Annotated[Path | None, _option("DIR", "The folder of dbt's profiles.yml.")] = None,
     target: Annotated[str | None, _option("NAME", "The dbt target.")] = None,
+    manifest: Annotated[Path | None, _option("PATH", "dbt's manifest.json.")] = None,
     connection: Annotated[str | None, _option("NAME", "A connection in connections.toml.")] = None,
     database: Annotated[
         list[str] | None, _option("NAME", "A Snowflake database to read. Repeatable.")
@@ -61,6 +62,7 @@ def init(
             "project_dir": project_dir and _existing(project_dir, "dbt_project.yml"),
             "profiles_dir": profiles_dir and _existing(profiles_dir, "profiles.yml"),
             "target": target,
+            "manifest": manifest and _existing(manifest),
             "connection": connection,
             "model": model,
             "timezone": timezone,

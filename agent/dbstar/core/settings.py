@@ -23,6 +23,8 @@ FILE_NAME = "dbstar.toml"
 FORMAT = Format()
 # Sections that are read by the feature they belong to, through `Settings.section`.
 FEATURE_SECTIONS = ("files", "profile", "snowflake", "dbt", "alerts", "serve")
+_LEAST_MEMORY = 10**7
+_ROW_BYTES = 2000
 
 Section = TypeVar("Section")
 Sharing = Literal["schema", "statistics", "rows"]
@@ -48,10 +50,22 @@ class Limits:
     model_seconds: float = 600
     rows: int = 10_000
     context_tokens: int = 2800
+    memory: int = 4 * 10**9
+    spill: int = 20 * 10**9
+    result_bytes: int | None = None
 
     def __post_init__(self) -> None:
         if self.rows < 1:
             raise DbstarError("The setting limits.rows must be 1 or more.")
+        if self.memory < _LEAST_MEMORY:
+            raise DbstarError(
+                f"The setting limits.memory is in bytes, and must be {_LEAST_MEMORY:,} or more."
+            )
+
+    @property
+    def most_result_bytes(self) -> int:
+        """Unless it is set it grows with `rows`, so that asking for more rows is enough to get them."""
+        return self.result_bytes or max(self.rows, Limits.rows) * _ROW_BYTES
 
 
 @dataclass(frozen=True)
@@ -92,6 +106,7 @@ class Settings:
     project_dir: Path | None = None
     profiles_dir: Path | None = None
     target: str | None = None
+    manifest: Path | None = None
     connection: str | None = None
     semantic_models: list[Path] = field(default_factory=list)
     model: str | None = None
@@ -134,7 +149,7 @@ def load_settings(**flags: Any) -> Settings:
             same_project
             and Path(given["project_dir"]).resolve() == Path(str(stored["project_dir"])).resolve()
         )
-        dropped = _SOURCES if same_project else (*_SOURCES, "target", "profiles_dir")
+        dropped = _SOURCES if same_project else (*_SOURCES, "target", "profiles_dir", "manifest")
         stored = {key: value for key, value in stored.items() if key not in dropped}
     features = {name: stored.pop(name) for name in FEATURE_SECTIONS if name in stored}
     from_environment = {key: os.environ[name] for key, name in _ENVIRONMENT.items() if os.environ.get(name)}

@@ -11,7 +11,7 @@ from typing import Any
 from dbstar_profiling.atomic import write_atomically
 
 # Raise it whenever the same project would give different metadata or SQL.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 def read_cached(path: Path, key: str) -> Any:
@@ -29,6 +29,11 @@ def write_cached(path: Path, key: str, value: Any) -> None:
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, _header(key, body) + b"\n" + body, private=True)
+
+
+def file_stamp(path: Path) -> tuple[int, int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _header(key: str, body: bytes) -> bytes:

@@ -11,7 +11,7 @@ from dbstar.core.errors import StepError
 from dbstar.dbt.flow import Flow, GroupByItem
 from dbstar.dbt.manifest import Node, find_column, find_table, meta_of, texts
 from dbstar_profiling.catalog import Catalog, ForeignKey, Table
-from dbstar_profiling.metadata import Dimension, Metadata, Metric, TableMetadata
+from dbstar_profiling.metadata import Dimension, Metadata, Metric, SkippedMetric, TableMetadata
 
 _FILTER_REFERENCE = re.compile(r"""\{\{\s*\w+\(\s*['"](\w+)['"].*?\}\}""", re.DOTALL)
 # "Rate" is not among them, since an hourly rate is no percentage.
@@ -34,6 +34,11 @@ def add_metrics(metadata: Metadata, semantic_manifest: Node, catalog: Catalog) -
             items = flow.group_by_items([name]) if flow else []
         if metric := layer.describe(name, items):
             metadata.metrics.append(metric)
+        else:
+            label = layer.metrics[name].get("label") or ""
+            metadata.skipped_metrics.append(
+                SkippedMetric(name, label, "a table that it reads isn't built or permitted")
+            )
 
 
 class _SemanticLayer:

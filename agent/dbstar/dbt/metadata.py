@@ -6,6 +6,7 @@ import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dbstar.core.errors import DbstarError
 from dbstar.core.settings import Settings, name_matches
 from dbstar.dbt.cache import read_cached, write_cached
 from dbstar.dbt.semantic_files import find_semantic_files
@@ -16,22 +17,23 @@ from dbstar_profiling.metadata import (
     Dimension,
     Metadata,
     Metric,
+    SkippedMetric,
     TableMetadata,
     VerifiedQuery,
 )
 
 if TYPE_CHECKING:
-    from dbstar.dbt.project import DbtProject
+    from dbstar.dbt.artifacts import Artifacts
 
 
 def read_metadata(
-    project: DbtProject | None, catalog: Catalog, settings: Settings, cache_dir: Path
+    project: Artifacts | None, catalog: Catalog, settings: Settings, cache_dir: Path
 ) -> Metadata:
     files = find_semantic_files(settings)
     excluded = settings.access.exclude_columns
     tables = [(table.parts, table.reference, list(map(tuple, table.columns))) for table in catalog]
     version = digest(project and project.fingerprint(), files, catalog.dialect, tables, excluded)
-    source = digest(project and project.cache_dir, [file.path for file in files])
+    source = digest(settings.project_dir, settings.target, settings.manifest, [file.path for file in files])
     path = cache_dir / "dbt" / f"metadata-{source}.json"
     if stored := read_cached(path, version):
         return _restore(stored)
@@ -44,6 +46,9 @@ def read_metadata(
     if project:
         metadata = describe_tables(project.manifest(), catalog)
         add_metrics(metadata, project.semantic_manifest(), catalog)
+        metadata.skipped_metrics += project.metrics_not_parsed()
+        if settings.manifest and len(catalog) and not metadata.tables:
+            raise _mismatch(settings.manifest, project.manifest(), catalog)
     add_semantic_models(metadata, files, catalog)
     for metric in metadata.metrics:
         metric.dimensions = [
@@ -54,6 +59,17 @@ def read_metadata(
     metadata.version = version
     write_cached(path, version, dataclasses.asdict(metadata))
     return metadata
+
+
+def _mismatch(path: Path, manifest: dict[str, Any], catalog: Catalog) -> DbstarError:
+    """To go on without it would drop its marks of personal columns, unseen."""
+    built = next(
+        (node["relation_name"] for node in manifest["nodes"].values() if node.get("relation_name")), "none"
+    )
+    return DbstarError(
+        f"{path} describes no table of this source: it names tables such as {built}, and the source has "
+        f"{'.'.join(catalog.tables[0].parts)}. Use the manifest of the target that built this source."
+    )
 
 
 def _restore(stored: dict[str, Any]) -> Metadata:
@@ -71,6 +87,7 @@ def _restore(stored: dict[str, Any]) -> Metadata:
         tables={name: table(fields) for name, fields in stored["tables"].items()},
         relationships=[(link(fields), source) for fields, source in stored["relationships"]],
         metrics=[metric(fields) for fields in stored["metrics"]],
+        skipped_metrics=[SkippedMetric(**fields) for fields in stored["skipped_metrics"]],
         verified_queries=[VerifiedQuery(**fields) for fields in stored["verified_queries"]],
         version=stored["version"],
     )

@@ -15,9 +15,16 @@ from dbstar.core.errors import DbstarError
 from dbstar_profiling.engines import ENGINES
 
 _SECRET_KEY = re.compile(r"password|passphrase|secret|token|private_key$", re.IGNORECASE)
+# dbt reads `.env` once it is running, so there these have no effect.
+_STARTS_UP = re.compile(r"PYTHON|LD_|DYLD_")
 _SECRET_PREFIX = "DBT_ENV_SECRET"
 # Hiding every occurrence of a shorter value would garble the text, and show where the secret fits.
 _SHORTEST_SECRET = 4
+_WITHOUT_PROFILE = "Questions need no profile with --manifest, beside --connection or --data."
+
+
+class NoProfile(DbstarError):
+    """As in a project that runs on the dbt platform."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,21 @@ class Target:
     profile: str
     name: str
     values: dict[str, Any] = field(repr=False)
+
+
+def environment_of(project_dir: Path) -> dict[str, str]:
+    """The shell's variables over the project's `.env`, as dbt 1.12 has them. dbstar's own aren't changed."""
+    path = project_dir / ".env"
+    if not path.is_file():
+        return dict(os.environ)
+    from dotenv import dotenv_values
+
+    try:
+        stored = dotenv_values(path, encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError):
+        raise DbstarError(f"{path} can't be read as UTF-8 text; check the file.") from None
+    kept = {name: value for name, value in stored.items() if value is not None and not _STARTS_UP.match(name)}
+    return kept | dict(os.environ)
 
 
 def read_yaml(path: Path) -> Any:
@@ -41,7 +63,8 @@ def read_yaml(path: Path) -> Any:
 
 def find_profiles_dir(project_dir: Path, profile: str, given: Path | None) -> Path:
     """The first folder that has this profile: in dbt's order, with the project's own folder added."""
-    named = os.environ.get("DBT_ENGINE_PROFILES_DIR") or os.environ.get("DBT_PROFILES_DIR")
+    environment = environment_of(project_dir)
+    named = environment.get("DBT_ENGINE_PROFILES_DIR") or environment.get("DBT_PROFILES_DIR")
     if given:
         folders = [given]
     elif named:
@@ -51,13 +74,15 @@ def find_profiles_dir(project_dir: Path, profile: str, given: Path | None) -> Pa
     present = [folder for folder in folders if (folder / "profiles.yml").is_file()]
     if not present:
         places = " or ".join(map(str, folders))
-        raise DbstarError(f"There is no profiles.yml in {places}; pass --profiles-dir with its folder.")
+        raise NoProfile(
+            f"There is no profiles.yml in {places}; pass --profiles-dir with its folder. {_WITHOUT_PROFILE}"
+        )
     for folder in present:
         if profile in _mapping(read_yaml(folder / "profiles.yml")):
             return folder
-    raise DbstarError(
+    raise NoProfile(
         f"{present[0] / 'profiles.yml'} has no profile named {profile!r}, which the project uses; "
-        "add it or pass --profiles-dir."
+        f"add it or pass --profiles-dir. {_WITHOUT_PROFILE}"
     )
 
 
@@ -65,15 +90,16 @@ def read_target(profiles_dir: Path, profile: str, name: str | None, project_dir:
     """Only the chosen target is rendered, so the others' environment variables needn't be set."""
     path = profiles_dir / "profiles.yml"
     entry = _mapping(_mapping(read_yaml(path)).get(profile))
-    name = name or os.environ.get("DBT_ENGINE_TARGET") or os.environ.get("DBT_TARGET")
-    name = name or str(render(entry.get("target", "default"), path))
+    environment = environment_of(project_dir)
+    name = name or environment.get("DBT_ENGINE_TARGET") or environment.get("DBT_TARGET")
+    name = name or str(render(entry.get("target", "default"), path, environment))
     outputs = _mapping(entry.get("outputs"))
     if name not in outputs:
         known = ", ".join(map(str, outputs)) or "none"
         raise DbstarError(
             f"The profile {profile!r} in {path} has no target {name!r}; its targets are: {known}."
         )
-    values = render(_mapping(outputs[name]), path)
+    values = render(_mapping(outputs[name]), path, environment)
     if not values.get("type"):
         raise DbstarError(f"The target {name!r} in {path} has no `type`; set it to snowflake or duckdb.")
     if values["type"] in ENGINES and ENGINES[values["type"]].is_local:
@@ -81,20 +107,20 @@ def read_target(profiles_dir: Path, profile: str, name: str | None, project_dir:
     return Target(profile, name, values)
 
 
-def render(value: Any, source: Path) -> Any:
-    """Evaluate the Jinja in a value from dbt's YAML, with the context that dbt gives profiles."""
+def render(value: Any, source: Path, variables: Mapping[str, str] | None = None) -> Any:
+    """Evaluate the Jinja in a value from dbt's YAML. `variables` default to those of `source`'s folder."""
     if isinstance(value, dict):
-        return {key: render(item, source) for key, item in value.items()}
+        return {key: render(item, source, variables) for key, item in value.items()}
     if isinstance(value, list):
-        return [render(item, source) for item in value]
+        return [render(item, source, variables) for item in value]
     if isinstance(value, str) and ("{{" in value or "{%" in value):
-        return _render_text(value, source)
+        return _render_text(value, source, variables or environment_of(source.parent))
     return value
 
 
-def secrets_in(target: Mapping[str, Any]) -> list[str]:
+def secrets_in(target: Mapping[str, Any], variables: Mapping[str, str]) -> list[str]:
     """Values that must never be shown: the target's credentials, and dbt's secret variables."""
-    from_environment = [value for name, value in os.environ.items() if name.startswith(_SECRET_PREFIX)]
+    from_environment = [value for name, value in variables.items() if name.startswith(_SECRET_PREFIX)]
     return [*_credentials(target), *from_environment]
 
 
@@ -125,14 +151,14 @@ def _database_path(path: str, project_dir: Path) -> str:
     return str(project_dir / Path(path).expanduser()) if is_file else path
 
 
-def _render_text(text: str, source: Path) -> Any:
+def _render_text(text: str, source: Path, variables: Mapping[str, str]) -> Any:
     from jinja2 import StrictUndefined
     from jinja2.sandbox import SandboxedEnvironment
 
     def env_var(name: str, default: Any = None) -> Any:
-        if name not in os.environ and default is None:
+        if name not in variables and default is None:
             raise DbstarError(f"{source} needs the environment variable {name}; set it.")
-        return os.environ.get(name, default)
+        return variables.get(name, default)
 
     def var(name: str, default: Any = None) -> Any:
         if default is None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
 import re
 import shutil
 import tempfile
@@ -16,9 +15,21 @@ from typing import TYPE_CHECKING, Any
 
 from dbstar.core.errors import DbstarError
 from dbstar.core.settings import Settings
-from dbstar.dbt.cache import read_cached, write_cached
-from dbstar.dbt.profiles import Target, find_profiles_dir, hide, read_target, read_yaml, render, secrets_in
+from dbstar.dbt.cache import file_stamp, read_cached, write_cached
+from dbstar.dbt.profiles import (
+    NoProfile,
+    Target,
+    environment_of,
+    find_profiles_dir,
+    hide,
+    read_target,
+    read_yaml,
+    render,
+    secrets_in,
+)
+from dbstar.dbt.versions import metrics_not_parsed, too_old
 from dbstar_profiling.cache import digest
+from dbstar_profiling.metadata import SkippedMetric
 
 if TYPE_CHECKING:
     from dbstar.dbt.results import DbtRun
@@ -79,13 +90,33 @@ class DbtProject:
         config = read_yaml(self.directory / "dbt_project.yml")
         return config if isinstance(config, dict) else {}
 
+    def name(self) -> str:
+        return str(self.config().get("name", ""))
+
+    def has_profile(self) -> bool:
+        try:
+            return bool(self.profiles_dir)
+        except NoProfile:
+            return False
+
+    def manifest_in_place_of_parsing(self) -> Path | None:
+        """The manifest that the project's own dbt left, where dbt Core has no profile or other projects."""
+        path = self.directory / "target" / "manifest.json"
+        return path if path.is_file() and (self._needs_other_projects() or not self.has_profile()) else None
+
+    def _needs_other_projects(self) -> bool:
+        path = self.directory / "dependencies.yml"
+        listed = read_yaml(path) if path.is_file() and not self.options.executable else None
+        return isinstance(listed, dict) and bool(listed.get("projects"))
+
     @property
     def profile_name(self) -> str:
         path = self.directory / "dbt_project.yml"
-        name = os.environ.get("DBT_ENGINE_PROFILE") or os.environ.get("DBT_PROFILE")
+        environment = environment_of(self.directory)
+        name = environment.get("DBT_ENGINE_PROFILE") or environment.get("DBT_PROFILE")
         name = name or render(self.config().get("profile"), path)
         if not name:
-            raise DbstarError(f"{path} names no profile; add a `profile:` line.")
+            raise NoProfile(f"{path} names no profile; add a `profile:` line.")
         return str(name)
 
     @property
@@ -120,8 +151,9 @@ class DbtProject:
             names = sorted({name.decode() for text in texts for name in _VARIABLE_USE.findall(text)})
             write_cached(self.cache_dir / "variables.json", stamps, names)
         # Secrets are left out: they don't shape the manifest, and a rotated token shouldn't cost a parse.
-        setup = repr((target.name, target.values, [os.environ.get(name) for name in names]))
-        return digest(stamps, hide(setup, secrets_in(target.values)), self.options.executable)
+        environment = environment_of(self.directory)
+        setup = repr((target.name, target.values, [environment.get(name) for name in names]))
+        return digest(stamps, hide(setup, secrets_in(target.values, environment)), self.options.executable)
 
     def manifest(self) -> dict[str, Any]:
         manifest: dict[str, Any] = self._artifacts()["manifest"]
@@ -130,6 +162,9 @@ class DbtProject:
     def semantic_manifest(self) -> dict[str, Any]:
         manifest: dict[str, Any] = self._artifacts()["semantic_manifest"]
         return manifest
+
+    def metrics_not_parsed(self) -> list[SkippedMetric]:
+        return list(metrics_not_parsed(self.files(), self.manifest()))
 
     def select(self, select: Sequence[str] = (), exclude: Sequence[str] = ()) -> list[str]:
         """The unique ids of the nodes that dbt's selectors match."""
@@ -174,7 +209,8 @@ class DbtProject:
                 "target": target or (None if profiles_dir else self.target_name),
                 "target-path": None if args[0] in _WITHOUT_ARTIFACTS else artifacts,
                 "log-path": artifacts,
-                "log-level-file": "none",
+                # The one quiet level that both dbt 1 ("none") and dbt 2 ("off") have.
+                "log-level-file": "error",
                 "log-format": "text",
                 "vars": variables and json.dumps(variables),
             }
@@ -187,7 +223,7 @@ class DbtProject:
             ]
             inherited = {
                 name: value
-                for name, value in os.environ.items()
+                for name, value in environment_of(self.directory).items()
                 if not re.fullmatch(r"DBT_(ENGINE_)?(TARGET|WRITE_JSON|QUIET)", name)
             }
             status, output = run_process(
@@ -197,7 +233,10 @@ class DbtProject:
                 self.options.timeout_seconds if timeout is None else timeout,
                 f"dbt {args[0]}",
             )
-            return read_run(status, output, artifacts, secrets_in(self.target()))
+            run = read_run(status, output, artifacts, secrets_in(self.target(), inherited))
+        if args[0] != "parse" and (reason := too_old(run.manifest or self._parsed[1].get("manifest", {}))):
+            raise DbstarError(reason)
+        return run
 
     def adopt_artifacts(self, target_path: Path, fingerprint: str) -> None:
         """Keep what a command wrote as the parse of the project at `fingerprint`, to save parsing again."""
@@ -240,16 +279,13 @@ class DbtProject:
         with tempfile.TemporaryDirectory(prefix="dbstar-dbt-") as folder:
             run = self.run(["parse"], target_path=Path(folder))
             if not run.succeeded:
+                advice = "get `dbt parse` to pass"
+                if self._needs_other_projects():
+                    advice = "it refers to other projects, so pass its manifest.json as --manifest"
                 raise DbstarError(
-                    f"The dbt project in {self.directory} doesn't parse; get `dbt parse` to pass. "
-                    f"dbt says: {run.error}"
+                    f"The dbt project in {self.directory} doesn't parse; {advice}. dbt says: {run.error}"
                 )
             self.adopt_artifacts(Path(folder), fingerprint)
-
-
-def file_stamp(path: Path) -> tuple[int, int, int]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _selector_flags(flag: str, selectors: Sequence[str]) -> list[str]:

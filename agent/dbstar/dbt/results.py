@@ -13,7 +13,7 @@ from dbstar.dbt.profiles import hide
 
 _LOG_PREFIX = re.compile(r"^(\x1b\[0m)?\d\d:\d\d:\d\d  |\x1b\[[0-9;]*m", re.MULTILINE)
 _ERROR_HEADING = re.compile(r"Encountered an error[^\n]*:")
-_LISTED = re.compile(r'\{"unique_id": ?"([^"]+)"\}')
+_LISTED = re.compile(r'^\{.*?"unique_id": ?"([^"]+)".*\}\s*$', re.MULTILINE)
 _LONGEST_ERROR = 700
 
 

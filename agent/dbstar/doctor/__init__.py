@@ -27,7 +27,7 @@ def examine(workspace: Workspace) -> Report:
         return True
 
     with workspace.active():
-        if attempt("connection", _check_connection):
+        if is_connected := attempt("connection", _check_connection):
             attempt("tables", _check_tables)
             for name, check in _engine_checks(workspace).CHECKS.items():
                 attempt(name, check)
@@ -35,7 +35,8 @@ def examine(workspace: Workspace) -> Report:
         attempt("model", _check_models)
         if workspace.settings.language == "snowpark":
             attempt("snowpark", _check_snowpark)
-        attempt("dbt", _check_dbt)
+        if attempt("dbt", _check_dbt) and is_connected:
+            attempt("metrics", _check_metrics)
     return report
 
 
@@ -82,10 +83,18 @@ def _check_models(workspace: Workspace, report: Report) -> None:
             "model", "not_run", "None is set (--model, DBSTAR_MODEL), so the built-in planner answers."
         )
         return
+    # Importing the loop declares the reply of every role.
+    importlib.import_module("dbstar.loop.dsstar")
+    from dbstar.llm.replies import Reply
+
+    shapes = [shape for shape in Reply.__subclasses__() if shape.__module__.startswith("dbstar.loop.")]
     critic = workspace.critic_llm
     for client in [model, *([critic] if critic and critic.name != model.name else [])]:
-        client.ping()
-        report.add("model", "passed", f"{client.name} answers.")
+        if refusal := client.try_schemas(shapes):
+            effect = "replies are checked only after they arrive"
+            report.add("model", "warning", f"{client.name} refuses a JSON schema ({refusal}), so {effect}.")
+        else:
+            report.add("model", "passed", f"{client.name} answers, and takes every role's JSON schema.")
 
 
 def _check_snowpark(workspace: Workspace, report: Report) -> None:
@@ -97,17 +106,34 @@ def _check_snowpark(workspace: Workspace, report: Report) -> None:
 
 
 def _check_dbt(workspace: Workspace, report: Report) -> None:
-    project = workspace.project
-    if project is None:
-        report.add("dbt", "not_run", "No dbt project is set (--project-dir).")
+    from dbstar.dbt.artifacts import ManifestFile
+    from dbstar.dbt.versions import too_old
+
+    artifacts, project = workspace.artifacts, workspace.project
+    if artifacts is None:
+        report.add("dbt", "not_run", "No dbt project is set (--project-dir, --manifest).")
         return
-    manifest = project.manifest()
+    manifest = artifacts.manifest()
+    about = manifest.get("metadata", {})
+    if isinstance(artifacts, ManifestFile):
+        origin = f"wrote {artifacts.path} on {str(about.get('generated_at'))[:10]}"
+    else:
+        assert project is not None
+        origin = f"parses {project.directory} for the target {project.target_name}"
+        if reason := too_old(manifest):
+            report.add("dbt", "warning", reason)
     kinds = [node.get("resource_type") for node in manifest.get("nodes", {}).values()]
-    version = manifest.get("metadata", {}).get("dbt_version", "")
     report.add(
         "dbt",
         "passed",
-        f"dbt {version} parses {project.directory} for the target "
-        f"{project.target_name}. Models: {kinds.count('model')}. Tests: {kinds.count('test')}. "
-        f"Metrics: {len(manifest.get('metrics', {}))}.",
+        f"dbt {about.get('dbt_version', '')} {origin}. Models: {kinds.count('model')}. "
+        f"Tests: {kinds.count('test')}. Metrics: {len(manifest.get('metrics', {}))}.",
     )
+
+
+def _check_metrics(workspace: Workspace, report: Report) -> None:
+    by_reason: dict[str, list[str]] = {}
+    for metric in workspace.metadata.skipped_metrics:
+        by_reason.setdefault(metric.reason, []).append(metric.name)
+    for reason, names in by_reason.items():
+        report.add("metrics", "warning", f"Skipped: {', '.join(names)}. For each, {reason}.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import wait
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -17,18 +17,15 @@ from dbstar.core.background import in_background
 from dbstar.core.errors import ModelError
 from dbstar.core.jsonable import encodable
 from dbstar.core.meter import current_meter
+from dbstar.llm.failures import Failure
+from dbstar.llm.failures import PromptTooLong as PromptTooLong
 from dbstar.llm.replies import Reply, UnreadableReply
 
 Typed = TypeVar("Typed", bound=Reply)
 Message = dict[str, str]
 
 _READ_ATTEMPTS = 3
-_BUSY_ATTEMPTS = 5
-_LONGEST_WAIT_SECONDS = 60
 _LONGEST_TIMEOUT_SECONDS = 86_400
-_OUT_OF_QUOTA = re.compile(r"insufficient_quota|billing|exceeded your current quota|budget", re.I)
-_TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long|max tokens of \d+ exceeded", re.I)
-_THROTTLED = re.compile(r"rate.?limit|too many requests|throttl", re.I)
 # What to try for each parameter, in order, and the words by which a server refuses it.
 # Ollama reads only max_tokens and ignores the other name, whereas servers that refuse it say so.
 _FALLBACKS: dict[str, tuple[tuple[str | None, ...], str]] = {
@@ -37,14 +34,10 @@ _FALLBACKS: dict[str, tuple[tuple[str | None, ...], str]] = {
     "cache": (("prompt_cache_key", None), r"prompt_cache_key"),
     "format": (
         ("json_schema", "json_object", None),
-        r"response.format|json.(schema|object|mode)|structured|grammar",
+        r"response.format|json.(schema|object|mode)|structured|grammar|\bschema\b",
     ),
     "role": (("system", "user"), r"system (role|message|prompt)|'system'"),
 }
-
-
-class PromptTooLong(ModelError):
-    """The prompt doesn't fit the model's context."""
 
 
 @dataclass
@@ -75,23 +68,32 @@ class ModelClient:
         self._client = openai.OpenAI(api_key=self._key or "none", base_url=base_url, max_retries=0)
         address = urlsplit(str(self._client.base_url))
         self._endpoint = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
+        self._secrets = [self._key, address.password or ""]
+        self._refusals: dict[str, str] = {}
         self._choice = dict.fromkeys(_FALLBACKS, 0) | {"cache": 0 if not base_url else 1}
 
     def close(self) -> None:
         self._client.close()
 
-    def ping(self) -> None:
-        """Raise ModelError unless the endpoint answers for this model."""
-        self._send([{"role": "user", "content": "Reply with the word ok."}], None, 16)
+    def try_schemas(self, shapes: Iterable[type[Reply]]) -> str | None:
+        """Raise ModelError unless the endpoint answers for this model. Returns why it refuses a schema."""
+        for shape in shapes:
+            self._send([{"role": "user", "content": "Reply with any JSON object."}], shape, 16)
+        return self._refusals.get("format")
 
     def complete(
-        self, system: str, user: str, shape: type[Typed], record: Callable[[Exchange], None] = lambda _: None
+        self,
+        system: str,
+        user: str,
+        shape: type[Typed],
+        record: Callable[[Exchange], None] = lambda _: None,
+        progress: Callable[[str], None] = lambda _: None,
     ) -> Typed:
         """Ask for a typed reply. Raises UnreadableReply if none comes in a few tries, or ModelError."""
         first = [{"role": "system", "content": system}, {"role": "user", "content": encodable(user)}]
         messages, limit, problem = first, current_meter().limits.reply_tokens, ""
         for _ in range(_READ_ATTEMPTS):
-            response = self._send(messages, shape, limit)
+            response = self._send(messages, shape, limit, progress)
             choice = _mapping(next(iter(response["choices"]), None))
             message = _mapping(choice.get("message"))
             text = encodable(_text_of(message.get("content")))
@@ -117,8 +119,14 @@ class ModelClient:
             ]
         raise UnreadableReply(problem)
 
-    def _send(self, messages: list[Message], shape: type[Reply] | None, limit: int) -> dict[str, Any]:
-        meter, busy = current_meter(), 0
+    def _send(
+        self,
+        messages: list[Message],
+        shape: type[Reply],
+        limit: int,
+        progress: Callable[[str], None] = lambda _: None,
+    ) -> dict[str, Any]:
+        meter, busy, waited = current_meter(), 0, 0.0
         while True:
             choices = dict(self._choice)
             request = self._request(messages, shape, limit, choices)
@@ -136,11 +144,15 @@ class ModelClient:
                     ) from None
                 meter.cancellation.sleep(0.2)
             except openai.APIStatusError as error:
-                if self._adapt(error, choices):
+                failure = Failure(error, self._secrets)
+                if self._adapt(failure, choices):
                     continue
-                if (busy := busy + 1) >= _BUSY_ATTEMPTS or not _is_passing(error):
-                    raise self._explain(error) from None
-                meter.cancellation.sleep(min(_wait_seconds(error, busy), meter.seconds_left()))
+                busy += 1
+                if (pause := failure.pause(busy, waited)) is None:
+                    raise failure.explained(self._endpoint, self.name) from None
+                progress(f"The model is busy ({failure.reason}); trying again in {pause:.0f} s")
+                meter.cancellation.sleep(min(pause, meter.seconds_left()))
+                waited += pause
 
     def _post_in_time(self, request: dict[str, Any]) -> dict[str, Any]:
         """The HTTP timeout is for each read, so a server that keeps sending a little would outlast it."""
@@ -166,7 +178,7 @@ class ModelClient:
         return body
 
     def _request(
-        self, messages: list[Message], shape: type[Reply] | None, limit: int, choices: dict[str, int]
+        self, messages: list[Message], shape: type[Reply], limit: int, choices: dict[str, int]
     ) -> dict[str, Any]:
         chosen = {name: _FALLBACKS[name][0][index] for name, index in choices.items()}
         if chosen["role"] == "user" and messages[0]["role"] == "system":
@@ -177,44 +189,25 @@ class ModelClient:
             request["temperature"] = 0
         if chosen["limit"]:
             request[chosen["limit"]] = limit
-        if shape and chosen["cache"]:
+        if chosen["cache"]:
             request["prompt_cache_key"] = f"dbstar-{shape.__name__}"
-        if shape and chosen["format"]:
+        if chosen["format"]:
             request["response_format"] = {"type": chosen["format"]}
             if chosen["format"] == "json_schema":
                 schema = {"name": shape.__name__, "strict": True, "schema": shape.strict_schema()}
                 request["response_format"]["json_schema"] = schema
         return request
 
-    def _adapt(self, error: openai.APIStatusError, choices: dict[str, int]) -> bool:
+    def _adapt(self, failure: Failure, choices: dict[str, int]) -> bool:
         """Move on from the parameter that the error names. `choices` is what the failed request used."""
-        text = _error_text(error)
-        if error.status_code not in (400, 422, 500, 501):
+        if failure.status not in (400, 422, 500, 501) or failure.is_throttled:
             return False
         for name, (options, words) in _FALLBACKS.items():
-            if choices[name] + 1 < len(options) and re.search(words, text, re.IGNORECASE):
+            if choices[name] + 1 < len(options) and re.search(words, failure.text, re.IGNORECASE):
                 self._choice[name] = max(self._choice[name], choices[name] + 1)
+                self._refusals.setdefault(name, failure.reason)
                 return True
         return False
-
-    def _explain(self, error: openai.APIStatusError) -> ModelError:
-        status, text = error.status_code, _error_text(error)
-        if status in (401, 403):
-            return ModelError(f"{self._endpoint} refused the key (HTTP {status}); check OPENAI_API_KEY.")
-        if status == 402 or (status == 429 and not _is_passing(error)):
-            return ModelError(
-                f"The account at {self._endpoint} has no quota left; add credit or use another key."
-            )
-        if status == 404:
-            return ModelError(
-                f"{self._endpoint} has no model {self.name}; check --model and OPENAI_BASE_URL."
-            )
-        if _TOO_LONG.search(text):
-            return PromptTooLong(f"The prompt is too long for {self.name}; raise the server's context size.")
-        if status == 429 or _THROTTLED.search(text):
-            return ModelError(f"{self._endpoint} is still limiting the rate of requests; try again later.")
-        detail = " ".join((text.replace(self._key, "***") if self._key else text).split())[:300]
-        return ModelError(f"{self._endpoint} failed with HTTP {status} ({detail}); check the server.")
 
 
 def _is_address(url: str) -> bool:
@@ -236,28 +229,3 @@ def _text_of(content: Any) -> str:
             _text_of(part.get("text")) for part in map(_mapping, content) if part.get("type") == "text"
         )
     return content if isinstance(content, str) else ""
-
-
-def _error_text(error: openai.APIStatusError) -> str:
-    body = error.body
-    if isinstance(body, dict) and body.get("message"):
-        return " ".join(str(body[key]) for key in ("message", "param", "code", "type") if body.get(key))
-    return str(body or error.message)
-
-
-def _is_passing(error: openai.APIStatusError) -> bool:
-    """Whether waiting can help. An empty quota is also a 429, and Cortex throttles with a 400."""
-    text = _error_text(error)
-    if "insufficient_quota" in text or (_OUT_OF_QUOTA.search(text) and not _THROTTLED.search(text)):
-        return False
-    status = error.status_code
-    return status in (408, 409, 429) or status >= 500 or (status == 400 and bool(_THROTTLED.search(text)))
-
-
-def _wait_seconds(error: openai.APIStatusError, attempt: int) -> float:
-    try:
-        asked = float(error.response.headers.get("retry-after", ""))
-    except ValueError:
-        # The fraction of the clock spreads out critics that were throttled together.
-        asked = 0.5 * 2 ** (attempt - 1) + time.time() % 0.25
-    return min(max(0, asked), _LONGEST_WAIT_SECONDS)

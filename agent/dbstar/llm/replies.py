@@ -14,6 +14,7 @@ _FENCE = re.compile(r"```[ \t]*([\w+-]*)[ \t]*\r?\n(.*?)```", re.DOTALL)
 _STATEMENT_START = re.compile(
     r"^[ \t]*(?:\(\s*)*(?:SELECT\b|WITH\s+(?:RECURSIVE\s+)?\S+\s*(?:\([^)]*\)\s*)?AS\b)", re.I | re.M
 )
+_PORTABLE_KEYWORDS = ("type", "properties", "items", "enum", "const", "$ref", "$defs")
 
 
 class UnreadableReply(Exception):
@@ -52,15 +53,18 @@ class Reply(BaseModel):
 
 
 def _strict(schema: Any) -> Any:
-    """OpenAI's strict mode wants every field required, no others allowed, and no defaults."""
+    """OpenAI's strict mode wants every field required and no others allowed. Claude's refuses bounds such as
+    `minLength`, so those are left to the reading of the reply."""
     if not isinstance(schema, dict):
         return schema
-    strict = {key: value for key, value in schema.items() if key not in ("default", "title", "description")}
+    strict = {key: value for key, value in schema.items() if key in _PORTABLE_KEYWORDS}
     for key in ("properties", "$defs"):
         if key in strict:
             strict[key] = {name: _strict(value) for name, value in strict[key].items()}
     if "items" in strict:
         strict["items"] = _strict(strict["items"])
+    if choices := schema.get("anyOf") or schema.get("oneOf"):
+        strict["anyOf"] = list(map(_strict, choices))
     if "properties" in strict:
         strict |= {"required": list(strict["properties"]), "additionalProperties": False}
     return strict

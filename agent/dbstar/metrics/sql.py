@@ -35,9 +35,9 @@ def write_metric_sql(query: MetricQuery, workspace: Workspace) -> str:
     sources = {known[name.lower()].source for name in query.metrics}
     if len(sources) > 1:
         raise StepError("dbt metrics and semantic-model metrics can't share a query; give each its own step.")
-    if workspace.project and sources == {"dbt"}:
+    if workspace.artifacts and sources == {"dbt"}:
         select = _with_metricflow(
-            query, Flow(workspace.project.semantic_manifest(), catalog.dialect), catalog
+            query, Flow(workspace.artifacts.semantic_manifest(), catalog.dialect), catalog
         )
     else:
         from dbstar.dbt.semantic import read_semantic_metrics

@@ -31,8 +31,8 @@ class Source:
 
 
 def source_of(workspace: Workspace) -> Source:
-    if workspace.project:
-        return Source(dbt_project=str(workspace.project.config().get("name", "")))
+    if project := workspace.project or workspace.artifacts:
+        return Source(dbt_project=project.name())
     root = _root(workspace)
     if not workspace.settings.connection and (paths := _data_paths(workspace)):
         return Source(data=[(p.relative_to(root) if p.is_relative_to(root) else p).as_posix() for p in paths])
@@ -50,7 +50,8 @@ def belongs(source: Source, workspace: Workspace) -> bool:
     if not source.data:
         return source == source_of(workspace)
     given = _data_paths(workspace)
-    if workspace.project and (database := workspace.project.target().get("path")):
+    project = workspace.project
+    if project and project.has_profile() and (database := project.target().get("path")):
         given.append(Path(database).resolve())
     saved = [(_root(workspace) / path).resolve() for path in source.data]
     covered = [path for path in saved if any(path.is_relative_to(other) for other in given)]

@@ -165,7 +165,7 @@ class Runner:
             with self._workspace.active():
                 return belongs(saved.source, self._workspace)
         except DbstarError:
-            return bool(saved.source.dbt_project) == bool(self._workspace.project) and not saved.source.data
+            return bool(saved.source.dbt_project) == bool(self._workspace.artifacts) and not saved.source.data
 
     def _recover(self, saved: Saved, slots: Slots) -> Slots:
         """Settle the claim of a runner that died. If its answer reached the log, the slot has run."""

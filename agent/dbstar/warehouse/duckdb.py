@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import hashlib
+import itertools
 import re
 import sys
 import threading
@@ -20,8 +21,10 @@ import duckdb
 from dbstar.core.background import in_background
 from dbstar.core.errors import DbstarError, LimitExceeded
 from dbstar.core.meter import current_meter
-from dbstar.core.settings import Access
+from dbstar.core.settings import Access, Limits
 from dbstar.warehouse.base import Result, Warehouse
+from dbstar.warehouse.duckdb_memory import MemoryWatch, over_limit, refuse_huge_values
+from dbstar.warehouse.size import rows_within
 from dbstar_profiling.catalog import (
     Catalog,
     Column,
@@ -60,6 +63,7 @@ class DuckDBWarehouse(Warehouse):
         cache_dir: Path,
         *,
         access: Access | None = None,
+        limits: Limits | None = None,
         file_options: FileOptions | None = None,
         timezone: str = "UTC",
         base_dir: Path | None = None,
@@ -69,6 +73,7 @@ class DuckDBWarehouse(Warehouse):
         self._paths = [Path(path).absolute() for path in paths]
         self._cache_dir = Path(cache_dir)
         self._access = access or Access()
+        self._limits = limits or Limits()
         self._file_options = file_options
         self._timezone = timezone
         self._base_dir = base_dir or Path.cwd()
@@ -90,11 +95,12 @@ class DuckDBWarehouse(Warehouse):
         seconds = meter.charge()
         with self._cursor() as cursor:
             # DuckDB doesn't always notice Ctrl-C, so the query runs aside while this thread watches it.
-            running = in_background(lambda: _run(cursor, sql, max_rows))
-            deadline = time.monotonic() + seconds
+            running = in_background(lambda: _run(cursor, sql, max_rows, self._limits))
+            deadline, memory = time.monotonic() + seconds, MemoryWatch(self._limits)
             try:
                 while wait([running], timeout=0.05).not_done:
                     meter.cancellation.check()
+                    memory.check()
                     if time.monotonic() > deadline:
                         raise LimitExceeded(
                             f"The query was stopped after {seconds:.3g} seconds (limits.query_seconds)."
@@ -224,6 +230,8 @@ class DuckDBWarehouse(Warehouse):
                 "allow_community_extensions": False,
                 "python_enable_replacements": False,
                 "temp_directory": str(self._cache_dir / "spill"),
+                "memory_limit": f"{self._limits.memory}B",
+                "max_temp_directory_size": f"{self._limits.spill}B",
             }
         )
         try:
@@ -292,11 +300,18 @@ class DuckDBWarehouse(Warehouse):
         return tables
 
 
-def _run(cursor: duckdb.DuckDBPyConnection, sql: str, max_rows: int) -> Result:
+def _run(cursor: duckdb.DuckDBPyConnection, sql: str, max_rows: int, limits: Limits) -> Result:
     try:
+        refuse_huge_values(cursor, sql, limits)
         cursor.execute(sql)
         columns = [column[0] for column in cursor.description]
-        rows = cursor.fetchall() if max_rows >= 2**31 else cursor.fetchmany(max_rows + 1)
+        if max_rows == sys.maxsize:
+            rows = cursor.fetchall()
+        else:
+            fetched = itertools.islice(iter(cursor.fetchone, None), max_rows + 1)
+            rows = rows_within(fetched, limits.most_result_bytes)
+    except duckdb.OutOfMemoryException as error:
+        raise over_limit(limits, error) from None
     except duckdb.Error as error:
         raise QueryError(str(error).split("\n\nLINE ")[0].strip()) from None
     except (OverflowError, ValueError) as error:

@@ -20,6 +20,7 @@ from dbstar_profiling.catalog import Catalog, Connection
 from dbstar_profiling.metadata import Document, Metadata
 
 if TYPE_CHECKING:
+    from dbstar.dbt.artifacts import Artifacts
     from dbstar.dbt.project import DbtProject
     from dbstar.llm.client import ModelClient
     from dbstar.sql.guard import Guard
@@ -108,6 +109,16 @@ class Workspace:
         return self._part("project", lambda: DbtProject(dataclasses.replace(self.settings, home=self.home)))
 
     @property
+    def artifacts(self) -> Artifacts | None:
+        """dbt's metadata. Reading it needs no `project`, which only running dbt does."""
+        path, project = self.settings.manifest, self.project
+        if path is None and (project is None or (path := project.manifest_in_place_of_parsing()) is None):
+            return project
+        from dbstar.dbt.artifacts import ManifestFile
+
+        return self._part("manifest", lambda: ManifestFile(path), path)
+
+    @property
     def warehouse(self) -> Warehouse:
         return self._part("warehouse", self._open_warehouse)
 
@@ -171,7 +182,7 @@ class Workspace:
     def _open_warehouse(self) -> Warehouse:
         if self._given_connection is not None or self.settings.connection is not None:
             return self._open_snowflake(None)
-        if self.project is None:
+        if self.project is None or (self.settings.data and not self.project.has_profile()):
             return self._open_duckdb(None)
         target = self.project.target()
         adapters = {"duckdb": self._open_duckdb, "snowflake": self._open_snowflake}
@@ -184,7 +195,7 @@ class Workspace:
     def _open_snowflake(self, target: dict[str, Any] | None) -> Warehouse:
         from dbstar.warehouse.snowflake import open_snowflake
 
-        databases = _project_databases(self.project.manifest()) if self.project else []
+        databases = _project_databases(self.artifacts.manifest()) if self.artifacts else []
         return open_snowflake(
             self.settings, target=target, connection=self._given_connection, project_databases=databases
         )
@@ -205,6 +216,7 @@ class Workspace:
             paths,
             self.cache_dir,
             access=settings.access,
+            limits=settings.limits,
             file_options=settings.section("files", FileOptions),
             timezone=settings.timezone,
             base_dir=project.directory if project else None,
@@ -212,10 +224,10 @@ class Workspace:
 
     def _read_metadata(self) -> Metadata:
         settings, metadata = self.settings, Metadata()
-        if self.project or settings.semantic_models or any(map(_holds_yaml, settings.data)):
+        if self.artifacts or settings.semantic_models or any(map(_holds_yaml, settings.data)):
             from dbstar.dbt.metadata import read_metadata
 
-            metadata = read_metadata(self.project, self.catalog, settings, self.cache_dir)
+            metadata = read_metadata(self.artifacts, self.catalog, settings, self.cache_dir)
         documents = [*metadata.documents, *self._documents()]
         digest = hashlib.sha256(repr(documents).encode(errors="replace")).hexdigest()[:16]
         return dataclasses.replace(metadata, documents=documents, version=f"{metadata.version}:{digest}")

@@ -130,4 +130,4 @@ class Run:
                 self._usage.output_tokens += exchange.output_tokens
             self.emit("model_call", role, model=model.name, **vars(exchange))
 
-        return model.complete(system, user, shape, record)
+        return model.complete(system, user, shape, record, self.progress)

@@ -5,14 +5,16 @@ from __future__ import annotations
 import contextlib
 import itertools
 import math
+import sys
 import threading
 import uuid
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dbstar.core.errors import LimitExceeded
-from dbstar.core.meter import Cancellation
+from dbstar.core.meter import Cancellation, current_meter
 from dbstar.warehouse.base import Result
+from dbstar.warehouse.size import rows_within
 
 _PAUSES = (0.25, 1, 2, 4)
 _ABORT_SECONDS = 5
@@ -32,6 +34,8 @@ class Statement:
         self._connection = connection
         self._sql = sql.strip()
         self._max_rows = max_rows
+        # dbstar's own reads of the catalog and the profile ask for every row.
+        self._most_bytes = max_rows if max_rows == sys.maxsize else current_meter().limits.most_result_bytes
         self._seconds = seconds
         # A timeout of 0 would mean seven days.
         self._timeout = max(1, math.ceil(seconds))
@@ -72,7 +76,7 @@ class Statement:
                 if self._abandoned.is_set():
                     return
                 self._send(cursor)
-                rows = list(itertools.islice(self._rows(cursor), self._max_rows))
+                rows = rows_within(itertools.islice(self._rows(cursor), self._max_rows), self._most_bytes)
                 total = max(cursor.rowcount or 0, len(rows))
                 columns = [column.name for column in cursor.description]
                 self._outcome = Result(columns, rows, total > len(rows), cursor.sfqid, total)
