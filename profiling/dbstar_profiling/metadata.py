@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from dbstar_profiling.catalog import ForeignKey
+from dbstar_profiling.row_facts import StatedRows
 
 
 @dataclass
@@ -30,6 +31,8 @@ class TableMetadata:
     time_column: str | None = None
     """The column that dates a row, where the project says so."""
     stale_after_hours: float | None = None
+    stated_rows: dict[str, StatedRows] = field(default_factory=dict)
+    """By who says so, such as `dbt` or `dbstar.toml`. A later one overrules an earlier."""
 
 
 @dataclass

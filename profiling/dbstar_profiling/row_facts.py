@@ -92,3 +92,9 @@ class StatedRows:
     redelivered: bool | None = None
     loaded_at: str | None = None
     columns: dict[str, StatedFigure] = field(default_factory=dict)
+
+    @property
+    def named_columns(self) -> list[str]:
+        names = [*self.key, self.valid_from, self.valid_to, self.current_flag, self.deleted, self.loaded_at]
+        names += [*self.columns, *(figure.over for figure in self.columns.values())]
+        return [name for name in names if isinstance(name, str)]

@@ -15,6 +15,7 @@ from dbstar_profiling.find.links import find_links
 from dbstar_profiling.metadata import TableMetadata
 from dbstar_profiling.page.diagram import lay_out
 from dbstar_profiling.profile import ColumnProfile, Profile, TableProfile
+from dbstar_profiling.rows.describe import row_remarks
 
 MOST_NEIGHBOURS = 8
 _LISTED_VALUES = 5
@@ -113,7 +114,12 @@ def view_table(workspace: Workspace, table: Table) -> TableView:
     now = dt.datetime.now(workspace.zone)
     facts = [describe.size(profile), describe.grain(profile), describe.time_span(profile, now)]
     facts += ["sampled; ~ marks an estimate"] * profile.sampled
-    notes = [*profile.notes, profile.error or "", "" if report.complete else report.problems[-1]]
+    notes = [
+        *row_remarks(profile),
+        *profile.notes,
+        profile.error or "",
+        "" if report.complete else report.problems[-1],
+    ]
     columns = [
         _view_column(profile, column, (profile.name, column.name) in report.personal)
         for column in profile.columns

@@ -56,6 +56,8 @@ class Checklist:
             own = [finding for finding in self.findings if finding.check == check.name]
             if check.outcome == "failed" and any(f.waived for f in own) and not any(f.blocks for f in own):
                 check.outcome = "waived"
+                # Until now it said what holds when the check passes.
+                check.detail = next(f.schema_message or check.detail for f in own if f.waived)
 
 
 def status_of_whole(parts: Sequence[Status], *, has_conclusion: bool, is_cut_short: bool) -> Status:

@@ -63,6 +63,8 @@ class Engine:
     """The columns that tell apart the rows of a flattened value."""
     values_columns: tuple[str, int]
     """What the columns of VALUES are called, and the first one's number."""
+    keeps_offset: tuple[str, str] | None = None
+    """A type whose dates go by each value's own offset, and the type whose dates go by the session's zone."""
     loosely_typed: bool = False
     """Date arithmetic keeps a DATE, and JSON is cast and flattened without saying its type."""
 

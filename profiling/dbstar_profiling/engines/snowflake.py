@@ -24,6 +24,7 @@ SNOWFLAKE = Engine(
     pivot_names_keep_quotes=True,
     flattened_row_key=("SEQ", "PATH"),
     values_columns=("COLUMN", 1),
+    keeps_offset=("TIMESTAMP_TZ", "TIMESTAMP_LTZ"),
     loosely_typed=True,
     edit_distance="EDITDISTANCE({}, {})",
     list_length="ARRAY_SIZE({})",

@@ -84,7 +84,7 @@ def _kind_by_name(name: str, table: TableProfile) -> FigureKind | None:
         return "balance"
     is_audience = all(word_forms(word) & _AUDIENCES for word in set(split_name(name)) - _PLAIN)
     is_active = "active" in said and said & _ACTIVE_THINGS
-    if (said & _DISTINCT and not said & _EVENTS) or is_active or (said & _AUDIENCES and is_audience):
+    if (said & _DISTINCT and not counts_events(name)) or is_active or (said & _AUDIENCES and is_audience):
         return "distinct"
     table_words = word_forms(table.name.rpartition(".")[2])
     is_stock = table_words & {"snapshot", "inventory"} and said & {"quantity", "qty", "unit"}
@@ -102,6 +102,15 @@ def _is_state(said: set[str]) -> bool:
     return said.isdisjoint(FLOWS | _EVENTS) and not any(word.endswith("ed") for word in said)
 
 
+def counts_events(name: str) -> bool:
+    return not _EVENTS.isdisjoint(word_forms(name))
+
+
+def dates_reading(name: str) -> bool:
+    """True of `snapshot_date` and `date_day`, and not of `signup_date`."""
+    return set(split_name(name)) <= _READINGS
+
+
 def is_series(table: str, column: str) -> bool:
     return bool(word_forms(column) & (_RUNNING | {"after"}) or word_forms(table.rpartition(".")[2]) & _SERIES)
 
@@ -116,6 +125,6 @@ def reading_time(table: TableProfile, is_a_series: bool) -> str | None:
     times = [c for c in table.columns if is_period(c) and c.name not in versions]
     times = [column for column in times if not (is_bookkeeping(column) or column.name.lower()[:4] == "dbt_")]
     times.sort(key=lambda column: column.kind not in ("date", "timestamp"))
-    readings = [column for column in times if set(split_name(column.name)) <= _READINGS]
+    readings = [column for column in times if dates_reading(column.name)]
     found = readings or (times if is_a_series and not versions else [])
     return found[0].name if found else None

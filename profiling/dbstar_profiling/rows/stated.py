@@ -17,6 +17,8 @@ def settle_rows(table: TableProfile, statements: Mapping[str, StatedRows]) -> No
     table.deletion = conventions.deletion_of(table)
     for who, stated in statements.items():
         evidence = f"{who} says so"
+        if missing := [name for name in stated.named_columns if not table.column(name)]:
+            table.notes.append(f"No column {missing[0]} can be read, though {who} names it.")
         table.history = _history(table, stated, evidence)
         table.redelivery = _redelivery(table, stated, evidence)
         _overrule_deletion(table, stated, evidence)

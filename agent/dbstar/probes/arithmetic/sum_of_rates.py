@@ -54,7 +54,9 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     if not (found := context.fetch(evidence).rows):
         return
     count, total = found[0][-2:]
-    is_whole = any(abs(float(total) / whole - 1) < 0.005 for whole in (1, 100))
+    is_whole = not is_stored_per_unit(origin) and any(
+        abs(float(total) / whole - 1) < 0.005 for whole in (1, 100)
+    )
     # A row's own quotient may be an amount, as when a fee is spread over instalments.
     is_rate = (
         not parts
