@@ -16,7 +16,7 @@ from typing import Any
 from dbstar_profiling.profile import ColumnProfile, Join, TableProfile
 from dbstar_profiling.row_facts import BrokenKey, History, Redelivery
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 _RECORDS = {
     shape.__name__: shape for shape in (ColumnProfile, TableProfile, Join, History, Redelivery, BrokenKey)

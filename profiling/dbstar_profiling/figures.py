@@ -37,3 +37,12 @@ def percent(share: float, places: int = 0) -> str:
         return ">99.9%"
     is_near_an_end = abs(share) < 0.095 or 0.995 <= share < 1
     return rounded(exact(share, 2), max(places, is_near_an_end)).removesuffix(".0") + "%"
+
+
+def byte_size(count: float) -> str:
+    """In the decimal units that warehouses bill by."""
+    for unit in ("bytes", "kB", "MB", "GB", "TB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:,.0f} PB"

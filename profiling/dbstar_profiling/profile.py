@@ -88,6 +88,8 @@ class TableProfile:
     layer: str | None = None
     parents: list[str] = field(default_factory=list)
     metrics: list[str] = field(default_factory=list)
+    partial: bool = False
+    """Only some rows were read, or the rows have changed since: what it doesn't show may yet be there."""
     history: History | None = None
     deletion: Deletion | None = None
     redelivery: Redelivery | None = None
@@ -120,6 +122,8 @@ class Join:
 class Profile:
     tables: list[TableProfile]
     joins: list[Join]
+    unfinished: list[str] = field(default_factory=list)
+    """What was left unread for its cost, each with the reason."""
 
     def table(self, name: str) -> TableProfile | None:
         return next((table for table in self.tables if table.name == name), None)

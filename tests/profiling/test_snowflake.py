@@ -61,6 +61,8 @@ def scan(columns, totals, row_count, is_view=False):
     def fetch(sql):
         statements.append(sql)
         sqlglot.parse_one(sql, dialect="snowflake")
+        if len(statements) > 1 and sql.startswith("SELECT COUNT(*)"):
+            return [(totals[1],) * sql.count("COUNT(")]
         return [totals] if len(statements) == 1 else []
 
     return scan_table(table, fetch, "snowflake", ProfileOptions()), statements

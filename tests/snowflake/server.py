@@ -62,7 +62,7 @@ class Server:
 
         self.requests = []
         self._replies = []
-        self._fakesnow = fakesnow.server.app
+        self.backend = fakesnow.server.app
         logging.getLogger("fakesnow.server").disabled = True
         listener = socket.create_server(("127.0.0.1", 0))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -146,7 +146,7 @@ class Server:
         async def replay():
             return {"type": "http.request", "body": raw}
 
-        await self._fakesnow(scope, replay, send)
+        await self.backend(scope, replay, send)
 
 
 @functools.cache

@@ -157,11 +157,12 @@ def test_versions_are_live_and_only_for_tables_whose_metadata_follows_their_rows
     tables = warehouse.catalog().tables
     before = warehouse.versions(tables)
     assert [name for name, version in before.items() if version] == ["PLAIN"]
-    assert warehouse.versions(tables) == before
+    assert warehouse.versions_now(tables) == before
     script(server, [table_row("PLAIN", altered="2026-01-03")])
-    assert warehouse.versions(tables)["PLAIN"] not in (None, before["PLAIN"])
+    assert warehouse.versions(tables) == before
+    assert warehouse.versions_now(tables)["PLAIN"] not in (None, before["PLAIN"])
     server.reply("INFORMATION_SCHEMA", failure(2003, "Database 'STORE' does not exist or not authorized."))
-    assert set(warehouse.versions(tables).values()) == {None}
+    assert set(warehouse.versions_now(tables).values()) == {None}
 
 
 def test_the_catalog_is_read_again_after_a_release(server, connect):

@@ -21,7 +21,7 @@ def test_the_estimate_is_charged_and_a_query_over_the_limit_is_never_sent(server
     server.reply("^EXPLAIN USING JSON", plan(600))
     with metered(Meter(Limits(bytes=1000))) as meter:
         assert warehouse.fetch(ORDERS) == [(3,)]
-        with pytest.raises(LimitExceeded, match=r"600 bytes.*400 left"):
+        with pytest.raises(LimitExceeded, match=r"600 bytes.*400 bytes left"):
             warehouse.query(VIEW, 10)
     assert server.statements == [f"EXPLAIN USING JSON {ORDERS}", ORDERS, f"EXPLAIN USING JSON {VIEW}"]
     assert (meter.queries, meter.bytes) == (1, 600)
@@ -72,4 +72,4 @@ def test_metadata_takes_time_but_no_queries(connect):
         with pytest.raises(LimitExceeded, match=r"limits\.queries"):
             warehouse.fetch(ORDERS)
     with metered(Meter(Limits(seconds=0))), pytest.raises(LimitExceeded, match=r"limits\.seconds"):
-        warehouse.versions(tables)
+        warehouse.versions_now(tables)

@@ -84,6 +84,7 @@ def profile_report(
         profile = analyzer.profile(
             names, refresh=refresh, metadata_only=metadata_only or dry_run, progress=progress
         )
+        stopped += [f"The profile is incomplete for {table}" for table in profile.unfinished]
     except LimitExceeded as limit:
         profile = analyzer.so_far(names)
         scanned = sum(table.scanned for table in profile.tables)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from dbstar.core.errors import Cancelled, LimitExceeded
 from dbstar.core.settings import Limits
+from dbstar_profiling.figures import byte_size
 
 
 class Cancellation:
@@ -61,6 +62,9 @@ class Meter:
     queries: int = 0
     bytes: int = 0
     started: float = field(default_factory=time.monotonic)
+    whole: Meter | None = None
+    """The meter that this is a part of, which is charged too."""
+    _shares: dict[str, Meter] = field(default_factory=dict, repr=False)
     _lock: threading.Lock = field(default_factory=threading.Lock, repr=False)
 
     @property
@@ -75,21 +79,43 @@ class Meter:
             raise LimitExceeded(f"The run has used its {self.limits.seconds:g} seconds (limits.seconds).")
         return left
 
+    @property
+    def bytes_left(self) -> int:
+        own = self.limits.bytes - self.bytes
+        return min(own, self.whole.bytes_left) if self.whole else own
+
+    def share(self, purpose: str, limits: Limits) -> Meter:
+        """The one meter for a purpose that may use only some of the run, however many parts ask for it."""
+        if self.whole:
+            return self.whole.share(purpose, limits)
+        with self._lock:
+            share = Meter(limits, self.run_id, self.cancellation, started=self.started, whole=self)
+            return self._shares.setdefault(purpose, share)
+
     def charge(self, estimated_bytes: int = 0) -> float:
         """Count a query that is about to run, and return the seconds it may take."""
-        limits, seconds_left = self.limits, self.seconds_left()
+        limits, seconds = self.limits, self.seconds_left()
         with self._lock:
             if self.queries >= limits.queries:
                 raise LimitExceeded(f"The run has used its {limits.queries} queries (limits.queries).")
             if self.bytes + estimated_bytes > limits.bytes:
                 raise LimitExceeded(
-                    f"The query would scan about {estimated_bytes:,} bytes, and the run has "
-                    f"{limits.bytes - self.bytes:,} left (limits.bytes). "
-                    "Read fewer columns or a shorter period."
+                    f"The query would scan about {byte_size(estimated_bytes)}, and the run has "
+                    f"{byte_size(max(limits.bytes - self.bytes, 0))} left (limits.bytes). "
+                    "Ask about a shorter period, or raise the limit."
                 )
+            if self.whole:
+                seconds = min(seconds, self.whole.charge(estimated_bytes))
             self.queries += 1
             self.bytes += estimated_bytes
-        return min(limits.query_seconds, seconds_left)
+        return min(limits.query_seconds, seconds)
+
+    def refund(self, unused_bytes: int) -> None:
+        """For a query that was charged before its own estimate came."""
+        with self._lock:
+            self.bytes -= unused_bytes
+        if self.whole:
+            self.whole.refund(unused_bytes)
 
 
 _current: ContextVar[Meter | None] = ContextVar("meter", default=None)

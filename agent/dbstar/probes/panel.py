@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import datetime as dt
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from dbstar.core.background import in_parallel
 from dbstar.core.checklist import Checklist
 from dbstar.core.errors import Cancelled, DbstarError, LimitExceeded
 from dbstar.core.findings import Finding
@@ -31,7 +31,7 @@ from dbstar.probes.result import duplicate_rows, empty_result, runs, ties_at_cut
 from dbstar.sql.analysis.blocks import Statement
 from dbstar.sql.query import Query
 from dbstar.warehouse.base import Result, Warehouse
-from dbstar_profiling.catalog import QueryError
+from dbstar_profiling.catalog import QueryError, Table
 from dbstar_profiling.engines import ENGINES
 from dbstar_profiling.metadata import Metadata
 
@@ -72,7 +72,8 @@ PROBES: list[Probe[Any]] = [
     empty_result.PROBE,
 ]
 
-_THREADS = 4
+# These compare the period asked for with the rest of the table, as a caller's own probes may.
+_LOOK_BEYOND = (outside_data.PROBE, last_day.PROBE, unfinished_period.PROBE, stale_source.PROBE)
 _SEVERITIES = ("error", "warning", "note")
 
 
@@ -115,6 +116,8 @@ def run_probes(
                 report.findings += outcome.findings
             if outcome.reasons:
                 report.skip(outcome.probe.name, outcome.reasons[0])
+        if any(finding.blocks for finding in report.findings):
+            report.findings += [_period_note(table) for table in context.narrowing.conditions]
     if reasons:
         report.skip("query_shape", reasons[0])
     report.findings.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
@@ -127,25 +130,34 @@ def _run_all(probes: list[Probe[Any]], context: Context) -> list[_Outcome]:
     if ENGINES[context.query.dialect].is_local:
         return first + [_run(probe, context) for probe in probes[2:]]
     # A remote warehouse's time goes mostly in round trips, which can overlap.
-    pool = ThreadPoolExecutor(_THREADS)
-    try:
-        running = [pool.submit(copy_context().run, _run, probe, context) for probe in probes[2:]]
-        return first + [future.result() for future in running]
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    return first + in_parallel([partial(_run, probe, context) for probe in probes[2:]])
+
+
+def _period_note(table: Table) -> Finding:
+    message = f"{table.name} is costly to read, so the checks looked only at the period that the query reads."
+    return Finding("period_checked", "note", message, schema_message=message)
 
 
 def _run(probe: Probe[Any], context: Context) -> _Outcome:
+    context = context.kept_to_period(probe in PROBES and probe not in _LOOK_BEYOND)
     subjects: list[Any] = []
     findings: dict[str, Finding] = {}
     reasons: list[str] = []
     with _noting_failure(reasons):
         subjects.extend(probe.subjects(context))
-    for subject in subjects:
+
+    def examine(subject: Any) -> list[Finding]:
+        found: list[Finding] = []
         with _noting_failure(reasons):
-            for finding in probe.examine(context, subject):
-                finding.check = probe.name
-                findings.setdefault(finding.message, finding)
+            found.extend(probe.examine(context, subject))
+        return found
+
+    calls = [partial(examine, subject) for subject in subjects]
+    is_local = ENGINES[context.query.dialect].is_local
+    for found in [call() for call in calls] if is_local or len(calls) < 2 else in_parallel(calls):
+        for finding in found:
+            finding.check = probe.name
+            findings.setdefault(finding.message, finding)
     has_failed = any(finding.blocks for finding in findings.values())
     # A failure is listed beside what couldn't run: waiving it must not pass the part that was never checked.
     return _Outcome(probe, list(findings.values()), reasons, has_failed or bool(subjects and not reasons))

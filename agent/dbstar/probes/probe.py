@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import datetime as dt
 import threading
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
@@ -12,6 +13,7 @@ from sqlglot import exp
 
 from dbstar.core.errors import LimitExceeded
 from dbstar.core.findings import Finding, Severity
+from dbstar.probes.reading.narrowing import Narrowing
 from dbstar.sql.analysis.blocks import Block, Statement
 from dbstar.sql.analysis.expressions import unwrap
 from dbstar.sql.analysis.lineage import BaseColumn
@@ -58,6 +60,8 @@ class Context:
     given_result: Result | None
     grain: Sequence[str]
     may_be_null: Collection[str] = ()
+    keeps_to_period: bool = True
+    """Whether queries of a costly table read only the period that the statement reads."""
     _memory: dict[Hashable, Any] = field(default_factory=dict)
     _locks: dict[Hashable, threading.Lock] = field(default_factory=dict)
 
@@ -85,7 +89,16 @@ class Context:
         return self.statement.ctes.prefix(sql, self.query.dialect)
 
     def fetch(self, sql: str) -> Result:
-        return self.once(sql, lambda: self.warehouse.query(self.whole(sql), MAX_ROWS))
+        text = self.narrowing.apply(self.whole(sql)) if self.keeps_to_period else self.whole(sql)
+        return self.once(text, lambda: self.warehouse.query(text, MAX_ROWS))
+
+    @property
+    def narrowing(self) -> Narrowing:
+        return self.once("narrowing", lambda: Narrowing(self.statement, self.analyzer.is_costly))
+
+    def kept_to_period(self, keeps: bool) -> Context:
+        """The same context, sharing all that it has fetched."""
+        return dataclasses.replace(self, keeps_to_period=keeps)
 
     def row(self, sql: str) -> tuple[Any, ...]:
         return self.fetch(sql).rows[0]
@@ -118,7 +131,9 @@ class Context:
     def proven_column(self, base: BaseColumn, *fields: str) -> ColumnProfile | None:
         """A column's profile, only if it is current and these fields are exact."""
         table = self.proven(base.table)
-        column = table.column(base.column.name) if table and table.scanned else None
+        # With no field named, the caller goes by what the profile doesn't show, which a sample can't tell.
+        is_usable = table is not None and table.scanned and (bool(fields) or not table.partial)
+        column = table.column(base.column.name) if table and is_usable else None
         if column is None or column.error or any(name in column.estimated for name in fields):
             return None
         return column if all(getattr(column, name) is not None for name in fields) else None

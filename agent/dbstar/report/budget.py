@@ -21,17 +21,6 @@ _AT_ONCE = 4
 _SHARE_OF_TOKENS = 0.85
 
 
-class _PartMeter(Meter):
-    def __init__(self, whole: Meter) -> None:
-        super().__init__(whole.limits, whole.run_id, whole.cancellation)
-        self._whole = whole
-
-    def charge(self, estimated_bytes: int = 0) -> float:
-        seconds = self._whole.charge(estimated_bytes)
-        super().charge(estimated_bytes)
-        return seconds
-
-
 class _Part(Run):
     """One question of a report. It has no entry of its own in the log, so `last` names the report."""
 
@@ -40,7 +29,8 @@ class _Part(Run):
             whole.workspace, Request(question, whole.request.as_of, waivers=whole.request.waivers)
         )
         self._whole, self._number = whole, number
-        self.run_id, self.now, self.meter = whole.run_id, whole.now, _PartMeter(whole.meter)
+        self.run_id, self.now = whole.run_id, whole.now
+        self.meter = Meter(whole.limits, whole.run_id, whole.meter.cancellation, whole=whole.meter)
 
     def emit(self, kind: EventKind, message: str, step: int | None = None, **data: Any) -> None:
         if kind == "model_call":

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 from dbstar_profiling.catalog import Catalog, Column, DeclaredKeys, Dialect, Table
 from dbstar_profiling.engines import ENGINES, Engine
 from dbstar_profiling.metadata import Document
+from dbstar_profiling.profile import TableProfile
 
 _TYPE_NAMES = (
     (bool, "BOOLEAN"),
@@ -49,6 +50,8 @@ class Warehouse(ABC):
 
     dialect: Dialect
     cache_key: str
+    known_profile: Callable[[str], TableProfile | None] = staticmethod(lambda _: None)
+    """What has been learned of a table, which makes estimates closer."""
 
     @property
     def engine(self) -> Engine:
@@ -75,7 +78,15 @@ class Warehouse(ABC):
     def declared_keys(self, tables: Sequence[Table]) -> DeclaredKeys: ...
 
     @abstractmethod
-    def versions(self, tables: Sequence[Table]) -> dict[str, str | None]: ...
+    def versions(self, tables: Sequence[Table]) -> dict[str, str | None]:
+        """As they were when the catalog was last read."""
+
+    def versions_now(self, tables: Sequence[Table]) -> dict[str, str | None]:
+        return self.versions(tables)
+
+    def cost(self, sql: str) -> int | None:
+        """About how many bytes a statement would be billed for, without running it; None if unknown."""
+        return 0
 
     def documents(self) -> list[Document]:
         return []

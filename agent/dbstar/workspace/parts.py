@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from dbstar.core.errors import DbstarError
 from dbstar.core.meter import Meter, is_metered, metered
 from dbstar.core.settings import Settings, time_zone
+from dbstar.warehouse.allowance import Allowance
 from dbstar.warehouse.base import Warehouse
 from dbstar.warehouse.visible import VisibleWarehouse
 from dbstar_profiling.catalog import Catalog, Connection
@@ -143,7 +144,10 @@ class Workspace:
 
         def build() -> Analyzer:
             options = self.settings.section("profile", ProfileOptions)
-            return Analyzer(self._visible, self.cache_dir, self.metadata, options)
+            budget = Allowance(self.warehouse, options)
+            analyzer = Analyzer(self._visible, self.cache_dir, self.metadata, options, budget)
+            self.warehouse.known_profile = analyzer.cached
+            return analyzer
 
         return self._part("analyzer", build, self.metadata.version)
 

@@ -17,6 +17,7 @@ from dbstar_profiling.find.english import count_tokens
 from dbstar_profiling.find.index import Index
 from dbstar_profiling.find.indexing import index_entries
 from dbstar_profiling.find.metrics import choose_metrics
+from dbstar_profiling.find.needs import needed_tables
 from dbstar_profiling.find.passages import Library, Passage
 from dbstar_profiling.find.phrases import candidate_phrases
 from dbstar_profiling.find.ranking import Match, rank
@@ -63,7 +64,7 @@ class Finder:
         self._metadata = metadata or Metadata()
         self._cache = Cache(Path(cache_dir), connection.cache_key)
         self._index_path = Path(cache_dir) / f"find-{digest(connection.cache_key)}.sqlite"
-        self._value_search = ValueSearch(connection, self._cache)
+        self._value_search = ValueSearch(connection, self._cache, analyzer)
         self._lock = threading.Lock()
         self._index: Index | None = None
         self._fingerprinted: tuple[Catalog | str, str] | None = None
@@ -98,7 +99,7 @@ class Finder:
         if holders := self._known_to_hold_values(question, order, runners_up):
             tables, runners_up = choose([*required, *holders])
         order += [name for name in tables if name not in order]
-        profiled = self._analyzer.profile(list(tables), progress=progress)
+        profiled = self.profile(list(tables), question, progress)
         profile = Profile(sorted(profiled.tables, key=lambda table: order.index(table.name)), profiled.joins)
 
         found = self._value_search.find(question, [(catalog[t.name], t) for t in profile.tables])
@@ -118,6 +119,13 @@ class Finder:
             other_tables=runners_up,
             tables_left_out=len(catalog) - len({name for members in tables.values() for name in members}),
         )
+
+    def profile(
+        self, tables: Sequence[str], question: str, progress: Callable[[str], None] | None = None
+    ) -> Profile:
+        """A large table is read only if the others can't account for the question's words."""
+        needed = partial(needed_tables, question, metadata=self._metadata)
+        return self._analyzer.profile(tables, progress=progress, needed=needed)
 
     def values(self, question: str, tables: Sequence[str]) -> list[ValueMatch]:
         """Cell values that phrases of the question name, in any case; those of the longest phrases first."""

@@ -6,13 +6,17 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from dbstar_profiling.budget import TooCostly
 from dbstar_profiling.cache import Cache, digest
 from dbstar_profiling.catalog import Connection, QueryError, Table, quote, text_literal
 from dbstar_profiling.find.phrases import IGNORED_CHARACTERS, candidate_phrases, value_key
 from dbstar_profiling.parallel import Fetch, in_parallel
 from dbstar_profiling.profile import TableProfile
+
+if TYPE_CHECKING:
+    from dbstar_profiling.analyzer import Analyzer
 
 FORMAT = 1
 MAX_ROWS = 5_000_000
@@ -36,7 +40,8 @@ class ValueMatch:
 
 
 class ValueSearch:
-    def __init__(self, connection: Connection, cache: Cache) -> None:
+    def __init__(self, connection: Connection, cache: Cache, analyzer: Analyzer) -> None:
+        self._analyzer = analyzer
         self._connection = connection
         self._cache = cache
 
@@ -47,13 +52,19 @@ class ValueSearch:
             return []
         matches = [m for _, profile in tables if profile for m in listed_matches(profile, phrases)]
         unlisted = {table: names for table, profile in tables if (names := _unlisted_columns(table, profile))}
+        for table in [table for table in unlisted if self._analyzer.is_costly(table)]:
+            del unlisted[table]
+        for table, profile in tables:
+            # What an old profile or a sample holds is still worth suggesting where a search isn't made.
+            if table not in unlisted and (guide := profile or self._analyzer.cached(table.name)):
+                matches += [m for m in listed_matches(guide, phrases, partly=True) if m not in matches]
         if unlisted:
             versions = self._connection.versions(list(unlisted))
 
             def search(table: Table, fetch: Fetch) -> list[ValueMatch]:
                 return self._search(table, unlisted[table], versions.get(table.name), phrases, fetch)
 
-            for found in in_parallel(search, list(unlisted), self._connection.fetch, PARALLEL_QUERIES):
+            for found in in_parallel(search, list(unlisted), self._analyzer.budget.fetch, PARALLEL_QUERIES):
                 matches += found
         return sorted(matches, key=lambda m: (-len(m.phrase), m.table, m.column, m.value))
 
@@ -66,7 +77,7 @@ class ValueSearch:
         if missing := [key for key in phrases if key not in found]:
             try:
                 rows = fetch(self._query(table, columns, missing))
-            except QueryError:
+            except (QueryError, TooCostly):
                 # Values are hints; whoever goes on to read this table will report why it can't be read.
                 return []
             found.update((key, []) for key in missing)
@@ -98,11 +109,13 @@ class ValueSearch:
         )
 
 
-def listed_matches(profile: TableProfile, phrases: dict[str, str]) -> list[ValueMatch]:
-    """Matches among the columns whose every value is in the profile."""
+def listed_matches(
+    profile: TableProfile, phrases: dict[str, str], *, partly: bool = False
+) -> list[ValueMatch]:
+    """Matches among the columns whose every value is in the profile or, `partly`, among any that it lists."""
     matches = []
     for column in profile.columns:
-        if column.has_all_values and column.kind == "text":
+        if (partly or column.has_all_values) and column.kind == "text":
             values = [str(value) for value, _ in column.common_values]
             named = {value: phrases[key] for value in values if (key := value_key(value.strip())) in phrases}
             for group in column.variants:

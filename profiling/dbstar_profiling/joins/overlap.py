@@ -7,12 +7,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from dbstar_profiling.budget import TooCostly
 from dbstar_profiling.cache import Cache, digest
 from dbstar_profiling.catalog import Dialect, ForeignKey, Table
 from dbstar_profiling.options import ProfileOptions
 from dbstar_profiling.parallel import Fetch, in_batches, in_parallel
 from dbstar_profiling.profile import ColumnProfile, TableProfile
 from dbstar_profiling.scan.source import Source
+from dbstar_profiling.scan_plan import Part
 
 _BATCH = 100
 
@@ -33,6 +35,7 @@ class OverlapMeter:
         self,
         tables: Sequence[tuple[Table, TableProfile]],
         stamps: Mapping[str, float],
+        parts: Mapping[str, Part | None],
         cache: Cache,
         dialect: Dialect,
         options: ProfileOptions,
@@ -42,13 +45,15 @@ class OverlapMeter:
         """`stamps` tell one scan of a table from the next. With no `fetch`, only the cache is read."""
         self._tables = {table.name: (table, profile) for table, profile in tables}
         self._stamps = stamps
+        self._parts = parts
         self._cache = cache
         self._dialect = dialect
         self._options = options
         self._fetch = fetch
         self._progress = progress
         self.errors: dict[ForeignKey, str] = {}
-        self.is_complete = fetch is not None
+        self.too_costly: dict[str, str] = {}
+        """By referring table, why some of its links are unmeasured."""
 
     def measure(self, links: Iterable[ForeignKey]) -> dict[ForeignKey, Overlap]:
         """One query for each referring table. Links that can't be measured are left out."""
@@ -70,13 +75,16 @@ class OverlapMeter:
                 for index, *counts in fetch(sql):
                     link = batch[int(index)]
                     rows, matched_rows, values, matched_values, most = (int(count or 0) for count in counts)
-                    is_estimate = self._source(link.table, fetch).is_partial
+                    is_estimate = self._parts[link.table] is not None
                     overlaps[link] = Overlap(rows, matched_rows, values, matched_values, most, is_estimate)
                 self._cache.put(
                     {keys[link]: {"state": self._state(link), "overlap": overlaps[link]} for link in batch}
                 )
 
-            self.errors.update(in_batches(run, own, _BATCH))
+            try:
+                self.errors.update(in_batches(run, own, _BATCH))
+            except TooCostly as error:
+                self.too_costly[own[0].table] = str(error)
             if self._progress:
                 self._progress(f"Checked the joins of {own[0].table} ({next(numbers)} of {len(missing)})")
 
@@ -87,14 +95,15 @@ class OverlapMeter:
     def _is_measurable(self, link: ForeignKey) -> bool:
         if link.table not in self._tables or link.ref_table not in self._tables:
             return False
-        # A sample of the referenced rows would make orphans of everything else.
-        return not self._source(link.ref_table, lambda _: []).is_partial
+        # A sample of the referenced rows would make orphans of everything else, so all of them are read.
+        # That is affordable for a large table only where proving the same key was.
+        return not self._parts[link.ref_table] or self._is_key(link.ref_table, link.ref_columns)
+
+    def _is_key(self, table: str, columns: Iterable[str]) -> bool:
+        return set(columns) in map(set, self._tables[table][1].keys)
 
     def _state(self, link: ForeignKey) -> list[float]:
         return [self._stamps[link.table], self._stamps[link.ref_table]]
-
-    def _source(self, name: str, fetch: Fetch) -> Source:
-        return Source(self._tables[name][0], self._dialect, self._options, fetch)
 
     def _columns(self, table: str, names: Sequence[str]) -> list[ColumnProfile]:
         return [column for column in map(self._tables[table][1].column, names) if column]
@@ -106,14 +115,14 @@ class OverlapMeter:
         )
         as_text = [(a.kind == "text") != (b.kind == "text") for a, b in zip(own, referenced, strict=True)]
 
-        def counted(table: str, columns: Sequence[ColumnProfile]) -> str:
-            source = self._source(table, fetch)
+        def counted(table: str, columns: Sequence[ColumnProfile], part: Part | None = None) -> str:
+            source = Source(self._tables[table][0], self._dialect, self._options, fetch, part)
             values = [
                 f"CAST({source.value(column)} AS VARCHAR)" if cast else source.value(column)
                 for column, cast in zip(columns, as_text, strict=True)
             ]
             listed = ", ".join(f"{value} AS k{place}" for place, value in enumerate(values))
-            if {column.name for column in columns} in map(set, self._tables[table][1].keys):
+            if self._is_key(table, (column.name for column in columns)):
                 return f"(SELECT {listed}, 1 AS n FROM {source.sql})"
             present = " AND ".join(f"{value} IS NOT NULL" for value in values)
             grouped = ", ".join(values)
@@ -122,6 +131,6 @@ class OverlapMeter:
         matches = " AND ".join(f"own.k{place} = other.k{place}" for place in range(len(own)))
         return (
             f"SELECT {index}, SUM(own.n), SUM(CASE WHEN other.n IS NOT NULL THEN own.n END), COUNT(*), "
-            f"COUNT(other.n), MAX(other.n) FROM {counted(link.table, own)} AS own "
+            f"COUNT(other.n), MAX(other.n) FROM {counted(link.table, own, self._parts[link.table])} AS own "
             f"LEFT JOIN {counted(link.ref_table, referenced)} AS other ON {matches}"
         )

@@ -6,6 +6,8 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 
+from dbstar_profiling.budget import TooCostly
+from dbstar_profiling.catalog import QueryError
 from dbstar_profiling.naming import Name
 from dbstar_profiling.parallel import in_batches
 from dbstar_profiling.profile import ColumnProfile, TableProfile
@@ -28,7 +30,7 @@ def find_keys(
     if not rows:
         return
     if source.is_partial:
-        profile.notes.append("No key is proved, since only a sample was read (profile.full_scan_rows).")
+        profile.keys = _key_of_large_table(source, profile, claimed)
         return
     complete = [c for c in profile.columns if c.null_count == 0 and is_comparable(c) and not c.error]
     by_name = {column.name: column for column in complete}
@@ -55,6 +57,27 @@ def find_keys(
         is_readable = all((column := profile.column(part)) and not column.error for part in key)
         if is_readable and set(key) not in map(set, profile.keys):
             profile.notes.append(f"The declared key ({', '.join(key)}) has repeated values or NULLs.")
+
+
+def _key_of_large_table(
+    source: Source, profile: TableProfile, claimed: Sequence[Sequence[str]]
+) -> list[list[str]]:
+    """A part can only suggest a key. It is proved on every row where its own columns cost little."""
+    table = source.table
+    suggested = [[c.name] for c in profile.columns if c.role == "key" and looks_unique(c, profile.row_count)]
+    names = next(iter([*claimed, *suggested]), [])
+    key = [column for column in map(profile.column, names) if column and column.null_count == 0]
+    if not key or len(key) < len(names) or not table.bytes:
+        return []
+    if table.bytes * len(key) / len(table.columns) > source.options.full_scan_bytes:
+        return []
+    # Snowflake's count leaves out a row with a NULL, so that one comparison proves both.
+    distinct = source.engine.count_combinations.format(", ".join(map(source.value, key)))
+    try:
+        rows, different = source.fetch(f"SELECT COUNT(*), {distinct} FROM {table.sql}")[0]
+    except (QueryError, TooCostly):
+        return []
+    return [[column.name for column in key]] if rows == different else []
 
 
 def _identifies(column: ColumnProfile, names: Mapping[str, Name], profile: TableProfile) -> bool:

@@ -10,6 +10,7 @@ from dbstar_profiling.engines import ENGINES, Engine
 from dbstar_profiling.options import ProfileOptions
 from dbstar_profiling.parallel import Fetch
 from dbstar_profiling.profile import ColumnProfile
+from dbstar_profiling.scan_plan import Part
 
 NUMBERS = ("integer", "decimal", "float")
 TIMES = ("date", "timestamp")
@@ -23,6 +24,9 @@ class Source:
     dialect: Dialect
     options: ProfileOptions
     fetch: Fetch
+    part: Part | None = None
+    """The rows to read, if not all."""
+    rows_read: int = 0
 
     @property
     def engine(self) -> Engine:
@@ -30,22 +34,11 @@ class Source:
 
     @property
     def is_partial(self) -> bool:
-        """Whether only some blocks are read. A view's sample can't be seeded, and DuckDB bills nothing."""
-        too_long = (self.table.row_count or 0) > self.options.full_scan_rows
-        return too_long and bool(self.engine.block_sample) and not self.table.is_view
-
-    @property
-    def share(self) -> float:
-        """The part of the table that is read: about a tenth of the rows that a full scan may take."""
-        if not self.is_partial:
-            return 1.0
-        return max(self.options.full_scan_rows / 10 / (self.table.row_count or 1), 1e-6)
+        return self.part is not None
 
     @property
     def sql(self) -> str:
-        if self.is_partial and self.engine.block_sample:
-            return f"{self.table.sql} {self.engine.block_sample.format(self.share * 100)}"
-        return self.table.sql
+        return self.part.sql if self.part else self.table.sql
 
     def value(self, column: ColumnProfile) -> str:
         """The column in a form that can be compared and grouped."""

@@ -55,7 +55,8 @@ def measure_totals(source: Source, columns: Sequence[ColumnProfile]) -> int:
         raise QueryError(str(unreadable.__cause__)) from None
     if not counted:
         run([])
-    return (source.table.row_count or 0) if source.is_partial else counted[0]
+    source.rows_read = counted[0]
+    return (source.is_partial and source.table.row_count) or counted[0]
 
 
 class _Unreadable(Exception):
@@ -90,7 +91,7 @@ def _record_totals(source: Source, column: ColumnProfile, rows: int, figures: li
         _mark(column, "min", column.min is not figures[2] or source.is_partial)
         _mark(column, "max", column.max is not figures[3] or source.is_partial)
     if source.is_partial:
-        scale = (source.table.row_count or 0) / max(rows, 1)
+        scale = (source.table.row_count or rows) / max(rows, 1)
         column.null_count = round(column.null_count * scale)
         _mark(column, "null_count")
         if column.empty_count is not None:
@@ -111,12 +112,12 @@ def measure_values(source: Source, columns: Sequence[ColumnProfile], rows: int) 
         elif is_comparable(column) or is_nested(column):
             # Twice the limit, since the count so far is only approximate.
             few = is_comparable(column) and (column.distinct_count or 0) <= 2 * source.options.max_values
-            sampled = not few and rows > source.options.exact_rows
+            sampled = not few and source.rows_read > source.options.exact_rows
             readings.append(Reading(column, few, sampled))
     examples = {}
 
     def run(batch: Sequence[Reading]) -> None:
-        read_values(source, batch, rows)
+        read_values(source, batch, source.rows_read)
         for reading in batch:
             reading.values.sort(key=lambda pair: (-pair[1], pair[0] != pair[0], _sortable(pair[0])))
             examples[reading.column.name] = [value for value, _ in reading.values]

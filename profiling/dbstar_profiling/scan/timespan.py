@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime as dt
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from dbstar_profiling.catalog import QueryError, quote, text_literal
@@ -12,6 +14,22 @@ from dbstar_profiling.scan.patterns import parse_iso
 from dbstar_profiling.scan.source import TIMES, Source
 
 _UNITS_PER_SECOND = {"epoch_seconds": 1, "epoch_milliseconds": 1000}
+
+
+def read_stored_ends(
+    source: Source, columns: Sequence[ColumnProfile], cost: Callable[[str], int | None]
+) -> None:
+    """The first and last of each date in the whole table, if the engine knows them without a scan."""
+    times = [column for column in columns if column.kind in TIMES and not column.error]
+    listed = ", ".join(f"MIN({quote(column.name)}), MAX({quote(column.name)})" for column in times)
+    sql = f"SELECT {listed} FROM {source.table.sql}"
+    if not times or (size := cost(sql)) is None or size > source.options.sample_bytes:
+        return
+    with contextlib.suppress(QueryError):
+        ends = iter(source.fetch(sql)[0])
+        for column in times:
+            column.min, column.max = next(ends), next(ends)
+            column.estimated = [figure for figure in column.estimated if figure not in ("min", "max")]
 
 
 def measure_time_span(source: Source, profile: TableProfile) -> None:
@@ -30,7 +48,7 @@ def measure_time_span(source: Source, profile: TableProfile) -> None:
             return
         ends = [_moment(column, end) for end in found]
     profile.earliest, profile.latest = ends
-    if source.is_partial:
+    if source.is_partial and (column.sentinels or "min" in column.estimated):
         profile.estimated += ["earliest", "latest"]
 
 

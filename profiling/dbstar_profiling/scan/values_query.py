@@ -151,7 +151,7 @@ def _row_sets(source: Source, readings: Sequence[Reading], rows: int) -> str:
         if any((reading.column.distinct_count or 0) > 0.7 * rows for reading in hashed):
             hashed = [reading for reading in hashed if not reading.has_few_values] or hashed
         row = ", ".join(source.value(reading.column) for reading in hashed)
-        one_in = max(round(rows * source.share / max(source.options.sample_rows, 1)), 1)
+        one_in = max(round(rows / max(source.options.sample_rows, 1)), 1)
         sets.append(f"dbstar_sample AS ({select(True)} WHERE MOD(HASH({row}), {one_in}) = 0)")
     return ", ".join(sets)
 

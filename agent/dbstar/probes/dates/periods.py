@@ -6,7 +6,7 @@ import datetime as dt
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlglot import exp
 
@@ -16,12 +16,13 @@ from dbstar.sql.analysis.blocks import Block
 from dbstar.sql.analysis.constraints import Constraint, constraints
 from dbstar.sql.analysis.expressions import conjuncts, number
 from dbstar.sql.analysis.lineage import BaseColumn, Origin, trace
-from dbstar_profiling.catalog import quote
+from dbstar_profiling.catalog import QueryError, quote
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _CONVERSIONS = (exp.Cast, exp.TsOrDsToDate, exp.TsOrDsToTimestamp, exp.Date)
 _PARTS: dict[type[exp.Expr], str] = {exp.Year: "year", exp.Quarter: "quarter", exp.Month: "month"}
 _PREFIXES = {"4": "year", "7": "month", "10": "day"}
+_ROWS_OF_A_DAILY_TABLE = 1000
 _FORMATS = {"%Y": "year", "%Y-%M": "month", "%Y%M": "month", "%Y-%M-%D": "day"}
 
 
@@ -110,10 +111,27 @@ def _date_step(node: exp.Expr) -> tuple[exp.Expr, str | None, bool] | None:
 
 def moment_of(context: Context, node: exp.Expr) -> dt.datetime | None:
     """The value of a constant. Anything beyond a literal is left to the engine's own arithmetic."""
-    literal = node.this if isinstance(node, exp.Cast) and node.to.is_type("date") else node
-    if isinstance(literal, exp.Literal):
+    if literal := _literal(node):
         return as_moment(literal.name)
-    return as_moment(context.row(f"SELECT {context.sql(node)} AS moment")[0])
+    sql, known = context.sql(node), context.once("moments", lambda: _computed_moments(context))
+    return as_moment(known[sql] if sql in known else context.row(f"SELECT {sql} AS moment")[0])
+
+
+def _literal(node: exp.Expr) -> exp.Literal | None:
+    inner = node.this if isinstance(node, exp.Cast) and node.to.is_type("date") else node
+    return inner if isinstance(inner, exp.Literal) else None
+
+
+def _computed_moments(context: Context) -> dict[str, Any]:
+    """All the statement's computed bounds, in one round trip."""
+    sites = (site for block in context.blocks for site, _ in date_constraints(block))
+    nodes = (node for site in sites for _, constraint in site for node in constraint.operands)
+    bounds = list(dict.fromkeys(context.sql(node) for node in nodes if not _literal(node)))
+    listed = ", ".join(f"{sql} AS moment_{number}" for number, sql in enumerate(bounds))
+    try:
+        return dict(zip(bounds, context.row(f"SELECT {listed}"), strict=True)) if bounds else {}
+    except QueryError:
+        return {}
 
 
 def date_constraints(block: Block) -> Iterator[tuple[list[tuple[Dated, Constraint]], bool]]:
@@ -212,8 +230,16 @@ def span_sql(base: BaseColumn) -> str:
 
 def span_of(context: Context, base: BaseColumn) -> Span | None:
     profile = context.proven_column(base, "min", "max") if base.column.kind != "text" else None
-    first, last = map(as_moment, (profile.min, profile.max) if profile else context.row(span_sql(base)))
+    first, last = map(as_moment, (profile.min, profile.max) if profile else _ends(context, base))
     return Span(first, last) if first and last else None
+
+
+def _ends(context: Context, base: BaseColumn) -> tuple[Any, ...]:
+    """Of the whole table where the engine has them at hand; else, if it is costly, of the period read."""
+    sql, is_narrowed = span_sql(base), base.table in context.narrowing.conditions
+    if is_narrowed and (size := context.warehouse.cost(sql)) is not None:
+        is_narrowed = size > context.analyzer.options.sample_bytes
+    return context.kept_to_period(is_narrowed).row(sql)
 
 
 def is_unusual_silence(context: Context, base: BaseColumn, silence: dt.timedelta) -> bool:
@@ -222,6 +248,10 @@ def is_unusual_silence(context: Context, base: BaseColumn, silence: dt.timedelta
     if not span or silence <= 4 * DAY:
         return False
     profile = context.proven_column(base, "distinct_count") if base.column.kind == "date" else None
+    rows_a_day = (base.table.row_count or 0) / ((span.last - span.first).days + 1)
+    if not profile and rows_a_day >= _ROWS_OF_A_DAILY_TABLE and context.analyzer.is_costly(base.table):
+        # Counting its days would read all of it.
+        return True
     sql = f"SELECT COUNT(DISTINCT CAST({_as_timestamp(base)} AS DATE)) FROM {base.table.sql}"
     days = int((profile.distinct_count if profile else context.row(sql)[0]) or 0)
     return days > 1 and silence > 3 * (span.last - span.first) / (days - 1)

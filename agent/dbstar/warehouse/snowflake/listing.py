@@ -5,7 +5,10 @@ from __future__ import annotations
 import fnmatch
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, wait
+from functools import partial
 
+from dbstar.core.background import in_background
 from dbstar.core.errors import DbstarError
 from dbstar.core.settings import Access
 from dbstar.warehouse.snowflake.session import Record, Session
@@ -29,11 +32,42 @@ class Listing:
         self._session = session
         self._access = access
         self.problems: list[str] = []
+        self.listed_versions: dict[tuple[str, str, str], str | None] = {}
+        """The version of each table as `read` found it."""
+        self._answered: list[str] = []
+        self._ahead: dict[str, Future[list[Record]]] = {}
+
+    def read(self, project_databases: Sequence[str], earlier: Listing | None) -> list[Table]:
+        """Each statement depends on the one before, but can nearly always be foreseen. Those that the
+        `earlier` reading sent, or that the settings suggest, go out at once, and so take one round trip."""
+        for sql in earlier._answered if earlier else self._foreseen(project_databases):
+            self._ahead[sql] = in_background(partial(self._session.records, sql))
+        try:
+            return [table for name in self.databases(project_databases) for table in self.tables(name)]
+        finally:
+            wait(self._ahead.values())
+            self._ahead = {}
+
+    def _wanted(self, project_databases: Sequence[str]) -> list[str]:
+        access, own = self._access, self._session.database
+        included = [pattern.split(".")[0] for pattern in access.include if pattern.count(".") == 2]
+        return access.databases or [*filter(None, [own]), *project_databases, *included]
+
+    def _foreseen(self, project_databases: Sequence[str]) -> list[str]:
+        # Patterns may rule out schemas, whose columns aren't asked for until the tables have shown which.
+        views = ["TABLES"] if self._access.include or self._access.exclude else list(_FIELDS)
+        names = {stored_name(name) for name in self._wanted(project_databases) if not set(name) & set("*?[")}
+        names = {name for name in names if may_hold(self._access, name)}
+        return [_statement(view, name, _outside([])) for name in sorted(names) for view in views]
+
+    def _records(self, sql: str) -> list[Record]:
+        records = self._ahead[sql].result() if sql in self._ahead else self._session.records(sql)
+        self._answered.append(sql)
+        return records
 
     def databases(self, project_databases: Sequence[str] = ()) -> list[str]:
         """Those in `access.databases`, else those that the connection, the project and `access.include`
         name, else all of the account's own that the role can see."""
-        access, own = self._access, self._session.database
         try:
             listed = show_all(self._session, "SHOW DATABASES")
         except QueryError as error:
@@ -44,8 +78,7 @@ class Listing:
             for record in listed
             if record["name"] not in _SYSTEM_DATABASES and record.get("kind") not in _SYSTEM_KINDS
         ]
-        included = [pattern.split(".")[0] for pattern in access.include if pattern.count(".") == 2]
-        wanted = access.databases or [*filter(None, [own]), *project_databases, *included]
+        wanted = self._wanted(project_databases)
         chosen = set() if wanted else set(ordinary)
         for name in dict.fromkeys(wanted):
             found = _spellings(name, names) or _matching(name, ordinary)
@@ -71,6 +104,7 @@ class Listing:
         except QueryError as error:
             self.problems.append(f"The database {database} can't be listed: {error}")
             return []
+        self.listed_versions |= _versions(database, objects)
         facts = {_parts(database, record): record for record in objects}
         columns: dict[tuple[str, str, str], dict[str, Column]] = defaultdict(dict)
         for record in sorted(fields, key=lambda record: record["ordinal_position"]):
@@ -94,13 +128,9 @@ class Listing:
         tokens: dict[tuple[str, str, str], str | None] = {}
         for (database, schema), names in groups.items():
             try:
-                records = self._read_names("TABLES", database, schema, names)
+                tokens |= _versions(database, self._read_names("TABLES", database, schema, names))
             except QueryError:
                 continue
-            for record in records:
-                parts = _parts(database, record)
-                # Two entries mean that a temporary table hides a permanent one.
-                tokens[parts] = None if parts in tokens else _version(record)
         return {table.name: tokens.get(table.parts) for table in tables}
 
     def _read_database(
@@ -112,9 +142,7 @@ class Listing:
         names: dict[str, list[str]] | None,
     ) -> list[Record]:
         try:
-            return self._select(
-                view, database, f"table_schema NOT IN {_list(['INFORMATION_SCHEMA', *unwanted])}"
-            )
+            return self._select(view, database, _outside(unwanted))
         except QueryError as error:
             if not is_too_much(error):
                 raise
@@ -156,10 +184,7 @@ class Listing:
         return records
 
     def _select(self, view: str, database: str, where: str) -> list[Record]:
-        return self._session.records(
-            f"SELECT table_schema, table_name, {_FIELDS[view]} "
-            f"FROM {quote(database)}.INFORMATION_SCHEMA.{view} WHERE {where}"
-        )
+        return self._records(_statement(view, database, where))
 
     def _schemas(self, database: str) -> list[str]:
         listed = show_all(self._session, f"SHOW SCHEMAS IN DATABASE {quote(database)}")
@@ -182,6 +207,17 @@ def may_hold(access: Access, database: str, schema: str | None = None) -> bool:
 
     include, exclude = access.include, access.exclude
     return (not include or any(map(reaches, include))) and not any(map(covers, exclude))
+
+
+def _statement(view: str, database: str, where: str) -> str:
+    return (
+        f"SELECT table_schema, table_name, {_FIELDS[view]} "
+        f"FROM {quote(database)}.INFORMATION_SCHEMA.{view} WHERE {where}"
+    )
+
+
+def _outside(schemas: Sequence[str]) -> str:
+    return f"table_schema NOT IN {_list(['INFORMATION_SCHEMA', *sorted(schemas)])}"
 
 
 def _spellings(name: str, names: Sequence[str]) -> list[str]:
@@ -212,6 +248,15 @@ def _table(parts: tuple[str, str, str], columns: list[Column], facts: Record) ->
     is_view = "VIEW" in (facts.get("table_type") or "VIEW")
     rows, size = (None if facts.get(key) is None else int(facts[key]) for key in ("row_count", "bytes"))
     return Table(parts, columns, is_view, rows, size, facts.get("comment") or "")
+
+
+def _versions(database: str, records: Iterable[Record]) -> dict[tuple[str, str, str], str | None]:
+    tokens: dict[tuple[str, str, str], str | None] = {}
+    for record in records:
+        parts = _parts(database, record)
+        # Two entries mean that a temporary table hides a permanent one.
+        tokens[parts] = None if parts in tokens else _version(record)
+    return tokens
 
 
 def _version(record: Record) -> str | None:

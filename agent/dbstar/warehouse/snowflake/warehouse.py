@@ -7,6 +7,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from dbstar.core.background import in_background
 from dbstar.core.errors import DbstarError, LimitExceeded
 from dbstar.core.meter import current_meter
 from dbstar.core.settings import Access
@@ -19,13 +20,19 @@ from dbstar.warehouse.snowflake.session import Session
 from dbstar.warehouse.snowflake.show import stored_name
 from dbstar_profiling.catalog import Catalog, DeclaredKeys, Table
 
+_CHEAP_SHARE = 0.05
+
 
 @dataclass
 class _Reading:
     catalog: Catalog
     version: str
     keys: KeyReader
-    problems: list[str]
+    listing: Listing
+
+    @property
+    def problems(self) -> list[str]:
+        return self.listing.problems
 
 
 class SnowflakeWarehouse(Warehouse):
@@ -43,12 +50,30 @@ class SnowflakeWarehouse(Warehouse):
         self._access = access
         self._options = options
         self._project_databases = project_databases
-        self._estimator = Estimator(session, self.catalog)
+        self._estimator = Estimator(session, self.catalog, lambda name: self.known_profile(name))
         self._lock = threading.Lock()
         self._reading: _Reading | None = None
         self._is_current = False
 
     def query(self, sql: str, max_rows: int) -> Result:
+        meter = current_meter()
+        # A user's own function may read tables that the statement doesn't name.
+        is_plain = self._is_current and not self._access.functions
+        ceiling = self._estimator.ceiling(sql) if is_plain else None
+        if ceiling is None or ceiling > meter.bytes_left * _CHEAP_SHARE:
+            return self.session.run(sql, max_rows, meter.charge(self._estimate(sql)))
+        # It is affordable whatever its plan, so the estimate needn't cost a round trip of its own.
+        seconds = meter.charge(ceiling)
+        settling = in_background(lambda: meter.refund(ceiling - self._estimate(sql) if ceiling else 0))
+        result = self.session.run(sql, max_rows, seconds)
+        settling.result()
+        return result
+
+    def cost(self, sql: str) -> int | None:
+        estimate = self._estimator.estimate(sql)
+        return None if estimate.unsized else estimate.bytes
+
+    def _estimate(self, sql: str) -> int:
         estimate = self._estimator.estimate(sql)
         for name in estimate.unsized:
             if self._options.require_estimate:
@@ -59,7 +84,7 @@ class SnowflakeWarehouse(Warehouse):
             self._current().problems.append(
                 f"EXPLAIN gave no estimate for {name}, so limits.bytes doesn't count what is read from it."
             )
-        return self.session.run(sql, max_rows, current_meter().charge(estimate.bytes))
+        return estimate.bytes
 
     def databases(self) -> list[str]:
         return Listing(self.session, self._access).databases(self._project_databases)
@@ -74,6 +99,10 @@ class SnowflakeWarehouse(Warehouse):
         return self._current().keys.read(tables)
 
     def versions(self, tables: Sequence[Table]) -> dict[str, str | None]:
+        listed = self._current().listing.listed_versions
+        return {table.name: listed.get(table.parts) for table in tables}
+
+    def versions_now(self, tables: Sequence[Table]) -> dict[str, str | None]:
         return Listing(self.session, self._access).versions(tables)
 
     def problems(self) -> list[str]:
@@ -81,6 +110,7 @@ class SnowflakeWarehouse(Warehouse):
 
     def refresh(self) -> None:
         self._is_current = False
+        self._estimator.forget()
 
     def release(self) -> None:
         self.refresh()
@@ -97,9 +127,7 @@ class SnowflakeWarehouse(Warehouse):
 
     def _read(self) -> _Reading:
         listing = Listing(self.session, self._access)
-        tables = [
-            table for name in listing.databases(self._project_databases) for table in listing.tables(name)
-        ]
+        tables = listing.read(self._project_databases, self._reading.listing if self._reading else None)
         if listing.problems and not tables:
             raise DbstarError(f"{listing.problems[0]} No table is left to read; run dbstar doctor.")
         database, schema = _stored_defaults(self.session, tables)
@@ -107,9 +135,7 @@ class SnowflakeWarehouse(Warehouse):
         version = hashlib.sha256(repr((database, schema, catalog.tables)).encode()).hexdigest()
         if self._reading and self._reading.version == version:
             catalog = self._reading.catalog
-        return _Reading(
-            catalog, version, KeyReader(self.session, catalog, listing.problems), listing.problems
-        )
+        return _Reading(catalog, version, KeyReader(self.session, catalog, listing.problems), listing)
 
 
 def _stored_defaults(session: Session, tables: Sequence[Table]) -> tuple[str | None, str | None]:
