@@ -12,6 +12,7 @@ from markupsafe import Markup
 from dbstar.core.calendar import period_name
 from dbstar.core.numbers import is_number
 from dbstar.present.charts import chart_svg
+from dbstar.present.charts.renderer import ChartError
 from dbstar.report import evidence
 from dbstar.report.document import Report, Section
 from dbstar.report.phrasing import capitalised
@@ -21,10 +22,13 @@ _CHART_WIDTHS = {"wide": 720, "narrow": 360}
 
 
 def _chart(section: Section) -> Markup:
-    drawn = {
-        name: chart_svg(section.answer, width=width, measure=section.charted)
-        for name, width in _CHART_WIDTHS.items()
-    }
+    try:
+        drawn = {
+            name: chart_svg(section.answer, width=width, measure=section.charted)
+            for name, width in _CHART_WIDTHS.items()
+        }
+    except ChartError:
+        return Markup("<p>The chart couldn't be drawn; the table has its figures.</p>")
     return Markup("".join(f'<div class="{name}">{svg}</div>' for name, svg in drawn.items() if svg))
 
 

@@ -11,16 +11,22 @@ import duckdb
 from dbstar_profiling.files.cache import Contents, Part
 from dbstar_profiling.files.delimited import looks_like_table, read_delimited
 from dbstar_profiling.files.discover import Source
-from dbstar_profiling.files.engine import UnreadableFile, connect, parquet_scan
+from dbstar_profiling.files.engine import SizeLimit, UnreadableFile, connect, parquet_scan
 from dbstar_profiling.files.grid import load_rows
 from dbstar_profiling.files.json_tables import write_json_tables
 from dbstar_profiling.files.notes import shorten
 from dbstar_profiling.files.options import ReadOptions
 from dbstar_profiling.files.tables import write_tables
-from dbstar_profiling.files.text import as_utf8, uncompressed
+from dbstar_profiling.files.text import as_utf8, refuse_long_lines, uncompressed
 from dbstar_profiling.files.web_page import read_page_tables
 
-_LARGEST_DOCUMENT = 10_000_000
+_DOCUMENT = SizeLimit(10, "a document", "split it, or name it .csv if it is a table")
+# These are read whole into memory, where they take many times their size.
+_LIMITS = {
+    "document": _DOCUMENT,
+    "page": SizeLimit(200, "a web page", "save its table as CSV"),
+    "workbook": SizeLimit(500, "a workbook", "save its sheets as CSV"),
+}
 
 
 class Converter:
@@ -55,17 +61,17 @@ class Converter:
     def _read(self, source: Source, options: ReadOptions, scratch: Path) -> Contents:
         if source.kind == "parquet":
             return self._check_parquet(source.path)
+        path = uncompressed(source.path, scratch, _LIMITS.get(source.kind))
         if source.kind == "workbook":
-            return self._read_workbook(uncompressed(source.path, scratch), options, scratch)
-        path, notes = as_utf8(source.path, options.encoding, scratch)
+            return self._read_workbook(path, options, scratch)
+        is_lines = ".json" not in (suffix.lower() for suffix in source.path.suffixes[-2:])
+        if is_lines and source.kind != "page":
+            refuse_long_lines(path)
+        path, notes = as_utf8(path, options.encoding, scratch)
         if source.kind == "document" or (source.kind == "text" and not looks_like_table(path)):
-            if path.stat().st_size > _LARGEST_DOCUMENT:
-                raise UnreadableFile(
-                    "a document may have 10 MB at most; split it, or name it .csv if it is a table"
-                )
+            _DOCUMENT.check(path.stat().st_size)
             return Contents(text=unicodedata.normalize("NFC", path.read_text(encoding="utf-8")))
         if source.kind == "json":
-            is_lines = ".json" not in (suffix.lower() for suffix in source.path.suffixes[-2:])
             parts = write_json_tables(self._connection, path, is_lines, options, scratch)
         elif source.kind == "page":
             parts = self._read_page(path, options, scratch)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,17 @@ _MEMORY_LIMIT = "700MB"
 
 class UnreadableFile(Exception):
     """Its message completes the sentence "FILE can't be read: ..."."""
+
+
+@dataclass(frozen=True)
+class SizeLimit:
+    megabytes: int
+    subject: str
+    advice: str
+
+    def check(self, size: int) -> None:
+        if size > self.megabytes * 10**6:
+            raise UnreadableFile(f"{self.subject} may have {self.megabytes:,} MB at most; {self.advice}")
 
 
 def connect(spill: Path) -> DuckDBPyConnection:

@@ -10,28 +10,49 @@ from pathlib import Path
 
 from dbstar_profiling.encoding import EXAMINED_BYTES, encoding_of, is_guess
 from dbstar_profiling.files.discover import is_gzip
-from dbstar_profiling.files.engine import UnreadableFile
+from dbstar_profiling.files.engine import SizeLimit, UnreadableFile
+from dbstar_profiling.files.grid import LONGEST_ROW
 from dbstar_profiling.files.notes import shown
 
 CHUNK = 1 << 20
+_LARGEST_EXPANSION = SizeLimit(20_000, "a gzip file, once expanded,", "unpack it yourself, or use Parquet")
+_LONGEST_LINE = SizeLimit(
+    LONGEST_ROW // 10**6, "a line", "check that the file is a table with a row on each line"
+)
 _NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b\x08\x00", b"\x1f\x8b\x08\x08")
 
 
-def uncompressed(path: Path, scratch: Path) -> Path:
-    if not is_gzip(path):
-        return path
-    target = scratch / "uncompressed"
-    try:
-        with gzip.open(path) as packed, target.open("wb") as plain:
-            shutil.copyfileobj(packed, plain, CHUNK)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UnreadableFile(f"it is not a whole gzip file ({error}); fetch or compress it again") from error
-    return target
+def uncompressed(path: Path, scratch: Path, limit: SizeLimit | None) -> Path:
+    """Stops at the limit, since a small archive can expand to fill a disk."""
+    if is_gzip(path):
+        target = scratch / "uncompressed"
+        try:
+            with gzip.open(path) as packed, target.open("wb") as plain:
+                while chunk := packed.read(CHUNK):
+                    plain.write(chunk)
+                    (limit or _LARGEST_EXPANSION).check(plain.tell())
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise UnreadableFile(
+                f"it is not a whole gzip file ({error}); fetch or compress it again"
+            ) from error
+        return target
+    if limit:
+        limit.check(path.stat().st_size)
+    return path
+
+
+def refuse_long_lines(path: Path) -> None:
+    """Reads in pieces, since a parser would take the whole line into memory before refusing it."""
+    length = 0
+    with path.open("rb") as file:
+        while chunk := file.read(CHUNK):
+            last_end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+            length = length + len(chunk) if last_end < 0 else len(chunk) - last_end
+            _LONGEST_LINE.check(length)
 
 
 def as_utf8(path: Path, encoding: str | None, scratch: Path) -> tuple[Path, list[str]]:
     """The file itself if it is plain UTF-8, else such a copy; and a note if the encoding was a guess."""
-    path = uncompressed(path, scratch)
     with path.open("rb") as file:
         # One more, so that a character cut in two at the end isn't held against the file.
         start = file.read(EXAMINED_BYTES + 1)

@@ -10,6 +10,7 @@ from dbstar.answer import Answer
 from dbstar.core.errors import DbstarError
 from dbstar.core.files import check_path, write_file
 from dbstar.present.charts.choice import choose
+from dbstar.present.charts.renderer import render
 
 _SUFFIXES = (".svg", ".png", ".html")
 _FILE_WIDTH = 720
@@ -39,9 +40,7 @@ def write_chart(answer: Answer, path: Path) -> bool:
     if specification is None:
         return False
     if path.suffix.lower() == ".png":
-        import vl_convert
-
-        content = vl_convert.vegalite_to_png(specification, scale=2, allowed_base_urls=[])
+        content = render(specification, "png")
     elif path.suffix.lower() == ".svg":
         content = _svg(specification).encode()
     else:
@@ -68,6 +67,4 @@ def _specification(
 
 
 def _svg(specification: dict[str, Any]) -> str:
-    import vl_convert
-
-    return str(vl_convert.vegalite_to_svg(specification, allowed_base_urls=[]))
+    return render(specification, "svg").decode()
