@@ -39,13 +39,21 @@ def loopback_only(monkeypatch):
 
 @pytest.fixture
 def model(monkeypatch):
-    """A scripted model server, configured as a user would configure a real one."""
+    """A scripted model server, configured as a user would configure a real one, for one derivation."""
     server = ScriptedModel()
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret-test-key")
     monkeypatch.setenv("DBSTAR_MODEL", "scripted")
+    monkeypatch.setenv("DBSTAR_EFFORT", "quick")
     yield server
     server.close()
+
+
+@pytest.fixture
+def analysts(model, monkeypatch):
+    """The scripted model at the default effort, where the role `second` must be scripted too."""
+    monkeypatch.delenv("DBSTAR_EFFORT")
+    return model
 
 
 @pytest.fixture(scope="session")

@@ -53,7 +53,7 @@ def code(text, **fields):
 def role_of(request):
     system = request["messages"][0]["content"]
     if "You are now the Debugger" in system:
-        return "debugger"
+        return "second_debugger" if "Second analyst" in system else "debugger"
     for opening, axis in _AXES.items():
         if f"Your axis: {opening}" in system:
             return f"critic_{axis}"

@@ -28,34 +28,22 @@ def test_one_step_is_verified_and_cited_within_its_budget(model, ask):
     assert (answer.status, answer.answered_by, answer.basis) == (
         "verified",
         "model",
-        "data checks and 3 critics",
+        "data checks and 2 critics; quick, so derived only once",
     )
     assert answer.text == f"The total is {TOTAL:,}."
     [cited] = answer.citations
     assert (cited.step, cited.row, cited.column, cited.value) == (1, 0, "total", TOTAL)
-    assert answer.usage.model_calls == 6
+    assert answer.usage.model_calls == 5
     assert 0 < answer.usage.input_tokens < 15_000
-
-
-def test_critics_run_at_once(model, ask):
-    together = threading.Barrier(3, timeout=20)
-
-    def wait_for_the_others(_):
-        together.wait()
-        return PASS
-
-    model.answers_with(RIGHT)
-    model.script(**{f"critic_{axis}": [wait_for_the_others] for axis in ("question", "definitions", "scope")})
-    assert ask().status == "verified"
 
 
 def test_critics_see_no_reasoning_and_can_use_another_model(model, ask):
     model.script(
-        planner=[step("PLANNER-WORDS", reading="READING-WORDS")], coder=[code(RIGHT + " -- CODER-WORDS")]
+        planner=[step("PLANNER-WORDS", reading="As asked.")], coder=[code(RIGHT + " -- CODER-WORDS")]
     )
     ask(settings={"critic_model": "judge"})
     critics = [request for request, role in zip(model.requests, model.roles, strict=True) if "critic" in role]
-    assert [request["model"] for request in critics] == ["judge"] * 3
+    assert [request["model"] for request in critics] == ["judge"] * 2
     assert "-WORDS" not in json.dumps(critics)
 
 
@@ -152,10 +140,10 @@ def test_the_router_escalates_with_the_doubt(model, ask):
 
 def test_a_failed_query_is_never_run_or_judged_again(model, ask):
     model.answers_with(*[RIGHT, RIGHT.lower(), RIGHT + " -- again", RIGHT])
-    model.script(critic_definitions=[{"verdict": "wrong", "step": 1, "reason": "Revenue is net of refunds."}])
+    model.script(critic_scope=[{"verdict": "wrong", "step": 1, "reason": "Revenue is net of refunds."}])
     answer = ask(settings={"limits": {"rounds": 4}})
     assert answer.status == "unverified"
-    assert model.roles.count("critic_definitions") == 1
+    assert model.roles.count("critic_scope") == 1
     assert "already failed" in model.prompts("planner")[-1]
 
 
@@ -190,7 +178,7 @@ def test_a_critic_that_gives_no_verdict_is_never_a_pass(model, ask, reply):
     model.script(critic_scope=[reply] * 3)
     answer = ask()
     assert (answer.status, outcomes(answer)["critic_scope"]) == ("unverified", "not_run")
-    assert answer.basis == "data checks and 2 critics; not checked: critic_scope"
+    assert answer.basis == "data checks and 1 critic; quick, so derived only once; not checked: critic_scope"
 
 
 def test_a_warning_blocks_until_a_critic_waives_it_with_a_reason(model, ask):
@@ -292,32 +280,6 @@ def test_wording_that_a_critic_doubts_is_replaced(model, ask):
     )
     answer = ask()
     assert (answer.status, answer.text) == ("verified", f"Total: {TOTAL:,}.")
-
-
-def test_thorough_agrees_by_value(model, ask):
-    model.answers_with(RIGHT, "SELECT COUNT(*) AS n, SUM(amount::DOUBLE) AS sales FROM orders")
-    answer = ask(thorough=True)
-    assert (answer.status, outcomes(answer)["second_derivation"]) == ("verified", "passed")
-    assert "SUM(amount)" not in model.prompts("planner")[1] + model.prompts("coder")[1]
-
-
-@pytest.mark.parametrize(("fractions", "outcome"), [(["margin"], "passed"), ([], "failed")])
-def test_thorough_allows_a_factor_of_100_only_for_a_fraction(model, ask, fractions, outcome):
-    ratio = "SELECT {}SUM(cost) / SUM(amount) AS margin FROM orders"
-    model.script(
-        planner=[step(), step()],
-        coder=[code(ratio.format(""), fractions=fractions), code(ratio.format("100 * "))],
-        router=[{"action": "escalate"}],
-    )
-    assert outcomes(ask(thorough=True))["second_derivation"] == outcome
-    assert "margin" in model.prompts("planner")[1]
-
-
-def test_thorough_sends_a_disagreement_to_the_router(model, ask):
-    model.answers_with("SELECT SUM(cost) AS total FROM orders", RIGHT, RIGHT, RIGHT)
-    model.script(router=[{"action": "replace_step", "step": 1, "reason": "Use amount."}])
-    answer = ask(thorough=True)
-    assert (answer.status, answer.rows) == ("verified", [[TOTAL]])
 
 
 def test_a_follow_up_sees_the_earlier_question_and_sql(model, ask):

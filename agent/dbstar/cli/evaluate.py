@@ -45,7 +45,7 @@ def evaluate(
 
 
 def _show(run: Evaluation) -> None:
-    from dbstar.cli.output import out, plain
+    from dbstar.cli.output import out, plain, show_table
 
     def share(part: int, whole: int) -> str:
         return f"{part} of {whole}" + (f" ({part / whole:.1%})" if whole else "")
@@ -69,3 +69,6 @@ def _show(run: Evaluation) -> None:
         lines["  gained"], lines["  lost"] = (", ".join(ids) or "none" for ids in (other.gained, other.lost))
     for label, text in lines.items():
         out.print(plain(f"{label:<21}", "bold") + plain(text), soft_wrap=True)
+    out.print()
+    tallies = [[status, *vars(tally).values()] for status, tally in run.by_status.items()]
+    show_table(["status", "right", "wrong", "not scored"], tallies, [])

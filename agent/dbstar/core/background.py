@@ -25,7 +25,10 @@ def in_background(call: Callable[[], Value]) -> Future[Value]:
 
 def in_parallel(calls: Sequence[Callable[[], Value]]) -> list[Value]:
     """Run the calls at once, and return their results in order."""
-    futures = [in_background(call) for call in calls]
+    return results_of([in_background(call) for call in calls])
+
+
+def results_of(futures: Sequence[Future[Value]]) -> list[Value]:
     cancellation = current_meter().cancellation
     while wait(futures, timeout=0.1).not_done:
         cancellation.check()

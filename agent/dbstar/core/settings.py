@@ -28,6 +28,7 @@ _ROW_BYTES = 2000
 
 Section = TypeVar("Section")
 Sharing = Literal["schema", "statistics", "rows"]
+Effort = Literal["quick", "normal", "thorough"]
 SHARED = {
     "schema": "names, types and descriptions, and no value from the data",
     "statistics": "the schema and statistics, and no rows",
@@ -113,6 +114,7 @@ class Settings:
     critic_model: str | None = None
     base_url: str | None = None
     language: Literal["sql", "snowpark"] = "sql"
+    effort: Effort = "normal"
     share_with_model: Sharing | None = None
     timezone: str = "UTC"
     home: Path = Path(".dbstar")
@@ -131,6 +133,7 @@ _ENVIRONMENT = {
     "model": "DBSTAR_MODEL",
     "critic_model": "DBSTAR_CRITIC_MODEL",
     "base_url": "OPENAI_BASE_URL",
+    "effort": "DBSTAR_EFFORT",
     "home": "DBSTAR_HOME",
     "share_with_model": "DBSTAR_SHARE_WITH_MODEL",
     "timezone": "DBSTAR_TIMEZONE",

@@ -18,6 +18,7 @@ _MARK = "dbstar_evaluation"
 # A migration gets the first line, with the others under "results".
 FORMAT = Format(key=_MARK)
 REFUSALS = ("needs_input", "unanswerable")
+_STATUSES = ("verified", "unverified", *REFUSALS)
 
 
 @dataclass
@@ -32,6 +33,13 @@ class Scored:
     run_id: str | None = None
     answered_by: str | None = None
     usage: Usage = field(default_factory=Usage)
+
+
+@dataclass
+class Tally:
+    right: int = 0
+    wrong: int = 0
+    not_scored: int = 0
 
 
 @dataclass
@@ -63,6 +71,8 @@ class Evaluation:
     verified_wrong_share: float | None = None
     refusals: int = 0
     usage: Usage = field(default_factory=Usage)
+    by_status: dict[str, Tally] = field(default_factory=dict)
+    """A status is worth something only as far as it tells right from wrong."""
 
     def __post_init__(self) -> None:
         scored = [result for result in self.results if result.correct is not None]
@@ -73,6 +83,9 @@ class Evaluation:
         self.verified_wrong = _verified_wrong(scored)
         self.verified_wrong_share = self.verified_wrong / self.verified if self.verified else None
         self.refusals = sum(result.status in REFUSALS for result in self.results)
+        for status in _STATUSES:
+            verdicts = [result.correct for result in self.results if result.status == status]
+            self.by_status[status] = Tally(*map(verdicts.count, (True, False, None)))
         totals = {name: sum(getattr(result.usage, name) for result in self.results) for name in vars(Usage())}
         self.usage = Usage(**totals)
 

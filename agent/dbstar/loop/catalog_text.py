@@ -13,47 +13,59 @@ from dbstar_profiling.catalog import Catalog, Column, Table
 from dbstar_profiling.figures import percent
 from dbstar_profiling.find import Selection
 from dbstar_profiling.metadata import Metric
+from dbstar_profiling.naming import names_period
 from dbstar_profiling.profile import ColumnProfile, Join, TableProfile
 
 _MOST_VALUES = 8
 _LONGEST_DESCRIPTION = 240
+_LONGEST_CODE = 2
+_FLAGS = {"0", "1", "y", "n", "t", "f", "no", ""}
 
 
 class CatalogText:
     def __init__(self, catalog: Catalog, privacy: Privacy) -> None:
         self._catalog = catalog
-        self._privacy = privacy
+        self.privacy = privacy
 
     def name(self, table: str) -> str:
         return ".".join(spelt(part, self._catalog.dialect) for part in self._catalog[table].reference)
 
-    def selection(self, selection: Selection) -> str:
+    def selection(self, selection: Selection, only: Collection[str] = ()) -> str:
+        """With `only`, the other tables are merely named."""
         lines = []
-        for profile in selection.profile.tables:
+        tables = [table for table in selection.profile.tables if not only or table.name in only]
+        for profile in tables:
             lines.append(self.table(profile, selection.columns.get(profile.name)))
             if len(family := selection.families.get(profile.name, [])) > 1:
                 lines.append(f"  (one of {len(family)} tables of this shape, {family[0]} to {family[-1]})")
-        lines += map(self.join, selection.profile.joins)
+        shown = {table.name for table in tables}
+        lines += [
+            self.join(join) for join in selection.profile.joins if {join.table, join.ref_table} <= shown
+        ]
         lines += [
             f"The question's {dumps(match.phrase)} matches {self.name(match.table)}.{match.column} = "
-            + dumps(self._privacy.cell(match.value))
+            + dumps(self.privacy.cell(match.value))
             for match in selection.values
-            if self._privacy.may_quote([(match.table, match.column)])
+            if match.table in shown and self.privacy.may_quote([(match.table, match.column)])
         ]
-        if selection.tables_left_out:
-            nearest = f", such as {', '.join(selection.other_tables)}" if selection.other_tables else ""
-            lines.append(f"Left out: {selection.tables_left_out} more tables{nearest}.")
+        if only and (others := [table.name for table in selection.profile.tables if table.name not in shown]):
+            lines.append(f"Other tables: {', '.join(others)}.")
+        elif not only and selection.tables_left_out:
+            nearest = (
+                f" The likeliest: {', '.join(selection.other_tables)}." if selection.other_tables else ""
+            )
+            lines.append(f"Left out: {selection.tables_left_out} more tables.{nearest}")
         return "\n".join(lines)
 
     def table(self, profile: TableProfile, chosen: Collection[str] | None) -> str:
         table, facts = self._catalog[profile.name], []
-        if self._privacy.level != "schema" and profile.row_count is not None:
+        if self.privacy.level != "schema" and profile.row_count is not None:
             facts.append(f"{profile.row_count} rows")
         if profile.keys:
             facts.append(f"one row per {', '.join(profile.keys[0])}")
         described = self._description(profile.description or table.comment)
         lines = [f"Table {self.name(table.name)}{_bracketed(facts)}{described}"]
-        if self._privacy.may_quote((table.name, column.name) for column in table.columns):
+        if self.privacy.may_quote((table.name, column.name) for column in table.columns):
             lines += [f"  (note: {self._note(note)})" for note in table.notes[:4]]
         shown = [column for column in table.columns if chosen is None or column.name in chosen]
         lines += [self._column(table, column, profile) for column in shown]
@@ -61,26 +73,25 @@ class CatalogText:
             lines.append(f"  ({len(table.columns) - len(shown)} more columns left out)")
         return "\n".join(lines)
 
-    def tables_within(self, wanted: Sequence[tuple[TableProfile, Sequence[str]]], characters: int) -> str:
-        """Each table with as many of its wanted columns as fit. The tables take turns."""
-        chosen: dict[str, list[str]] = {profile.name: [] for profile, _ in wanted}
-        turns = [(turn, profile, name) for profile, names in wanted for turn, name in enumerate(names)]
-        for turn, profile, name in sorted(turns, key=lambda item: item[0]):
-            table = self._catalog[profile.name]
-            if (column := table.column(name)) and (characters > 0 or turn == 0):
-                characters -= len(self._column(table, column, profile))
-                chosen[profile.name].append(column.name)
-        return "\n".join(self.table(profile, chosen[profile.name]) for profile, _ in wanted)
+    def bare_table(self, table: Table, chosen: Collection[str] | None = None) -> str:
+        shown = table.columns[:300] if chosen is None else [c for c in table.columns if c.name in chosen]
+        columns = [f"{spelt(column.name, self._catalog.dialect)} {_type(column)}" for column in shown]
+        more = f", and {len(table.columns) - len(shown)} more" * (len(shown) < len(table.columns))
+        return f"Table {self.name(table.name)}: {', '.join(columns)}{more}"
 
-    def bare_table(self, table: Table) -> str:
-        columns = (
-            f"{spelt(column.name, self._catalog.dialect)} {_type(column)}" for column in table.columns[:300]
-        )
-        return f"Table {self.name(table.name)}: {', '.join(columns)}"
+    def is_undocumented_code(self, profile: TableProfile, column: Column) -> bool:
+        """A few bare numbers or letters, with no description to say what they stand for."""
+        seen = profile.column(column.name)
+        if seen is None or seen.role != "category" or seen.description or column.comment:
+            return False
+        values = {str(value).strip().lower() for value, _ in seen.common_values}
+        is_bare = all(value.isdecimal() or len(value) <= _LONGEST_CODE for value in values)
+        is_few = seen.kind in ("text", "integer") and seen.has_all_values and len(values) > 1
+        return is_few and is_bare and not values <= _FLAGS and not names_period(column.name)
 
     def join(self, join: Join) -> str:
         facts: list[str] = [] if join.cardinality == "unknown" else [join.cardinality]
-        if join.orphan_rate and self._privacy.level != "schema":
+        if join.orphan_rate and self.privacy.level != "schema":
             facts.append(f"{percent(join.orphan_rate, 1)} match nothing")
         child, parent = self.name(join.table), self.name(join.ref_table)
         link = f"{child}({', '.join(join.columns)}) -> {parent}({', '.join(join.ref_columns)})"
@@ -89,9 +100,13 @@ class CatalogText:
     def _column(self, table: Table, column: Column, profile: TableProfile) -> str:
         seen = profile.column(column.name) or ColumnProfile(column.name, column.type)
         facts = [f"holds {seen.stored_as.replace('_', ' as ', 1)}"] if seen.stored_as else []
-        if self._privacy.is_personal(table.name, column.name):
+        if seen.stored_as == "date_text":
+            facts.append(f"written {_date_pattern(seen)}")
+        if self.privacy.level != "rows" and self.is_undocumented_code(profile, column):
+            facts.append("undocumented codes")
+        if self.privacy.is_personal(table.name, column.name):
             facts.append("personal, values masked")
-        elif self._privacy.level != "schema":
+        elif self.privacy.level != "schema":
             facts += self._statistics(seen, profile.row_count)
         described = self._description(seen.description or column.comment)
         return f"  {spelt(column.name, self._catalog.dialect)} {_type(column)}{_bracketed(facts)}{described}"
@@ -103,7 +118,7 @@ class CatalogText:
         if seen.empty_count:
             facts.append(f"{seen.empty_count} empty")
         is_time = seen.kind in ("date", "timestamp")
-        if self._privacy.level == "statistics":
+        if self.privacy.level == "statistics":
             facts += [f"{seen.distinct_count} distinct"] if seen.distinct_count is not None else []
             return facts + ([f"{str(seen.min)[:7]} to {str(seen.max)[:7]}"] if is_time and seen.min else [])
         values = [value for value, _ in seen.common_values]
@@ -116,23 +131,23 @@ class CatalogText:
             )
             facts.append(listed if is_whole else f"{seen.distinct_count} distinct, such as {listed}")
         elif seen.min is not None and seen.kind != "boolean" and seen.role != "key":
-            facts.append(f"{self._privacy.cell(seen.min)} to {self._privacy.cell(seen.max)}")
+            facts.append(f"{self.privacy.cell(seen.min)} to {self.privacy.cell(seen.max)}")
         if seen.variants and not (seen.has_all_values and len(values) <= 2 * _MOST_VALUES):
             facts.append("spelt several ways: " + self._values(seen.variants[0]))
         if seen.sentinels:
             facts.append("placeholders: " + self._values(seen.sentinels))
         if seen.json_paths:
-            facts.append("paths: " + self._privacy.text(", ".join(seen.json_paths[:12])))
+            facts.append("paths: " + self.privacy.text(", ".join(seen.json_paths[:12])))
         return facts
 
     def _note(self, note: str) -> str:
         """Without its advice on settings, which only the person can take."""
         return textwrap.shorten(
-            self._privacy.text(re.sub(r"; set files\..*", ".", note)), 700, placeholder=" …"
+            self.privacy.text(re.sub(r"; set files\..*", ".", note)), 700, placeholder=" …"
         )
 
     def _values(self, values: Sequence[object]) -> str:
-        cells = (self._privacy.cell(value) for value in values)
+        cells = (self.privacy.cell(value) for value in values)
         return ", ".join(
             dumps(cell[:60] + "…" if isinstance(cell, str) and len(cell) > 60 else cell) for cell in cells
         )
@@ -141,9 +156,14 @@ class CatalogText:
         return f" -- {flat}" if (flat := _flat(text, _LONGEST_DESCRIPTION)) else ""
 
 
+def _date_pattern(seen: ColumnProfile) -> str:
+    is_iso = re.match(r"\d{4}-\d\d-\d\d", str(seen.max))
+    return seen.date_format or ("as in ISO 8601" if is_iso else "with day and month in an unknown order")
+
+
 def _flat(text: str, longest: int) -> str:
     flat = " ".join(text.split())
-    return flat[:longest] + "…" * (len(flat) > longest)
+    return flat if len(flat) <= longest else f"{flat[:longest].rpartition(' ')[0] or flat[:longest]} …"
 
 
 def metrics_text(metrics: Sequence[Metric], *, dimensions: bool) -> str:

@@ -4,28 +4,34 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any, Literal, Self
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
 
 from pydantic import Field, field_validator
 
-from dbstar.answer import PlannedStep
+from dbstar.answer import Language, PlannedStep
 from dbstar.core.errors import LimitExceeded, StepError
+from dbstar.llm.client import ModelClient
 from dbstar.llm.prompts import instructions, sections, untrusted
 from dbstar.llm.replies import Reply, find_code
 from dbstar.loop.briefing import Briefing, rejections_text
-from dbstar.loop.executor import PREVIEW_ROWS, compile_step, execute
+from dbstar.loop.executor import compile_step, execute
 from dbstar.loop.fixed import announce_result, failure_findings
+from dbstar.loop.hidden_values import resolve_values
 from dbstar.loop.planner import Proposal
 from dbstar.loop.provenance import true_fractions
+from dbstar.loop.result_text import WHOLE_ROWS
 from dbstar.loop.state import Attempt, Rejection, State
 from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import QueryError
 
 
 class Code(Reply):
-    language: Literal["sql", "snowpark", "metric"] = "sql"
+    language: Language = "sql"
     code: str = Field(min_length=1)
     then_sql: str = ""
+    answer: list[str] = []
     grain: list[str] = []
     fractions: list[str] = []
 
@@ -43,29 +49,71 @@ class Code(Reply):
         return cls.model_validate({"language": found[0], "code": found[1]}) if found else None
 
 
+@dataclass
+class Task:
+    """A step to be coded, with what its author was told."""
+
+    description: str
+    prompt: str
+    prompts: list[str]
+    """The names of the instructions."""
+    is_last: bool = True
+    llm: ModelClient | None = None
+    is_aside: bool = False
+    """Another derivation's steps aren't the answer's, so they aren't announced."""
+    repairs: int | None = None
+
+
 class _Repeated(Exception):
     pass
 
 
+def languages(run: Run, briefing: Briefing, *, is_first: bool) -> list[str]:
+    """The instructions for each language that may be written beside SQL."""
+    prompts = ["coder_metric"] if briefing.selection.metrics else []
+    return prompts + (
+        ["coder_snowpark"] if is_first and run.workspace.settings.language == "snowpark" else []
+    )
+
+
 def write_and_run(run: Run, briefing: Briefing, state: State, proposal: Proposal) -> list[Attempt]:
-    """The attempts that the step adds. If it can't be made to run there are none, and `state` says why."""
-    number = state.next_number
-    task = sections(
-        briefing.data(briefing.passages(proposal.step)),
+    prompt = sections(
+        briefing.data(proposal.step),
         briefing.question(guidelines=False),
         briefing.steps(state.attempts),
         rejections_text(state.rejections),
-        f"Write step {number}: {proposal.step}",
+        f"Write step {state.next_number}: {proposal.step}",
     )
-    prompts = ["coder"]
-    prompts += ["coder_metric"] if briefing.selection.metrics else []
-    prompts += ["coder_snowpark"] if run.workspace.settings.language == "snowpark" else []
-    code = run.consult("Coder", instructions(*prompts), task, Code)
-    for repairs_left in range(run.limits.repairs, -1, -1):
+    prompts = ["coder", "sql_rules", *languages(run, briefing, is_first=True)]
+    code = run.consult("Coder", instructions(*prompts), prompt, Code)
+    return run_and_repair(run, briefing, state, Task(proposal.step, prompt, prompts, proposal.is_last), code)
+
+
+def run_and_repair(
+    run: Run,
+    briefing: Briefing,
+    state: State,
+    task: Task,
+    code: Code,
+    vet: Callable[[Attempt], None] = lambda _: None,
+) -> list[Attempt]:
+    """The attempts that the code adds. If it can't be made to run there are none, and `state` says why.
+
+    `vet` raises `StepError` to send a result to the Debugger.
+    """
+    number = state.next_number
+    for repairs_left in range(run.limits.repairs if task.repairs is None else task.repairs, -1, -1):
         attempts = list(state.attempts)
         try:
-            for planned, is_last in _planned_steps(code, proposal, number):
+            for planned, is_last in _planned_steps(code, task, number):
                 attempts.append(_run_step(run, briefing, state, attempts, planned, is_last))
+                if not task.is_aside:
+                    announce_result(run, attempts[-1])
+            last = attempts[-1]
+            last.grain, last.asked_for = code.grain, code.answer
+            last.percentages = true_fractions(last, code.fractions)
+            vet(last)
+            return attempts[number - 1 :]
         except _Repeated:
             reason = "This same query has already failed. Take a different approach."
             break
@@ -75,27 +123,33 @@ def write_and_run(run: Run, briefing: Briefing, state: State, proposal: Proposal
             # A query that costs too much needs another plan, not a repair.
             if isinstance(error, LimitExceeded) or not repairs_left:
                 break
-        else:
-            attempts[-1].grain = code.grain
-            attempts[-1].percentages = true_fractions(attempts[-1], code.fractions)
-            return attempts[number - 1 :]
-        run.emit("repairing", f"Step {number} failed; repairing it: {reason}", number, code=code.code)
-        failure = untrusted("failed code and its error", f"{code.code}\n{code.then_sql}\n\nError: {reason}")
-        repair = sections(task, untrusted("real columns", _real_columns(run, briefing, code.code)), failure)
-        previous, code = code, run.consult("Debugger", instructions(*prompts, "debugger"), repair, Code)
+        if not task.is_aside:
+            run.emit("repairing", f"Step {number} failed; repairing it: {reason}", number, code=code.code)
+        previous, code = code, _repair(run, briefing, task, code, reason)
         if (code.code.split(), code.then_sql) == (previous.code.split(), previous.then_sql):
             break
-    run.emit("replaced", f"Step {number} is dropped: {reason}", number, code=code.code)
+    if not task.is_aside:
+        run.emit("replaced", f"Step {number} is dropped: {reason}", number, code=code.code)
     state.rejections.append(Rejection(number, code.code, [reason]))
     return []
 
 
-def _planned_steps(code: Code, proposal: Proposal, number: int) -> list[tuple[PlannedStep, bool]]:
+def _repair(run: Run, briefing: Briefing, task: Task, code: Code, reason: str) -> Code:
+    failure = untrusted("failed code and its error", f"{code.code}\n{code.then_sql}\n\nError: {reason}")
+    prompt = sections(
+        task.prompt, untrusted("real columns", _real_columns(run, briefing, code.code)), failure
+    )
+    role = "Second analyst's Debugger" if task.is_aside else "Debugger"
+    system = instructions(*task.prompts, "debugger", *["debugger_second"] * task.is_aside)
+    return run.consult(role, system, prompt, Code, task.llm)
+
+
+def _planned_steps(code: Code, task: Task, number: int) -> list[tuple[PlannedStep, bool]]:
     if code.language != "metric" or not code.then_sql.strip():
-        return [(PlannedStep(proposal.step, code.code, code.language), proposal.is_last)]
+        return [(PlannedStep(task.description, code.code, code.language), task.is_last)]
     metrics = PlannedStep("Compute the governed metrics as defined.", code.code, "metric")
     shaping = re.sub(r"\bmetric_result\b", f"step_{number}", code.then_sql, flags=re.IGNORECASE)
-    return [(metrics, False), (PlannedStep(proposal.step, shaping), proposal.is_last)]
+    return [(metrics, False), (PlannedStep(task.description, shaping), task.is_last)]
 
 
 def _run_step(
@@ -103,14 +157,18 @@ def _run_step(
 ) -> Attempt:
     steps, results = (earlier[-1].steps, earlier[-1].results) if earlier else ([], {})
     compiled = compile_step(run, planned, steps, results)
-    if compiled.query.sql in state.failed_sql:
-        raise _Repeated
     # What looks personal is known only from a profile, and the step may read a table that has none yet.
     run.workspace.analyzer.profile([table.name for table in compiled.query.tables], progress=run.progress)
     briefing.privacy.forget_profiles()
+    resolved, remarks = resolve_values(run, briefing, planned, compiled.query)
+    if resolved != planned:
+        compiled = compile_step(run, resolved, steps, results)
+    compiled.remarks = remarks
+    if compiled.query.sql in state.failed_sql:
+        raise _Repeated
     try:
         result = execute(
-            run.workspace.warehouse, compiled.query, run.limits.rows if is_last else PREVIEW_ROWS
+            run.workspace.warehouse, compiled.query, run.limits.rows if is_last else WHOLE_ROWS + 1
         )
     except LimitExceeded:
         state.failed_sql.add(compiled.query.sql)
@@ -118,9 +176,7 @@ def _run_step(
     except QueryError as error:
         state.failed_sql.add(compiled.query.sql)
         raise StepError(briefing.privacy.error(str(error), compiled.query)) from error
-    attempt = Attempt([*steps, compiled], results | {len(steps) + 1: result}, is_last=is_last)
-    announce_result(run, attempt)
-    return attempt
+    return Attempt([*steps, compiled], results | {len(steps) + 1: result}, is_last=is_last)
 
 
 def _real_columns(run: Run, briefing: Briefing, code: str) -> str:

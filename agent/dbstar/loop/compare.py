@@ -1,4 +1,4 @@
-"""Whether two results say the same thing, whatever their column names and order."""
+"""Whether columns of two results hold the same values, row for row, whatever their names and order."""
 
 from __future__ import annotations
 
@@ -7,39 +7,60 @@ import itertools
 import math
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from dbstar.core.jsonable import dumps
 
 Rows = Sequence[Sequence[Any]]
-_MOST_PAIRINGS = 2000
+Cell = float | int | str | None
+MOST_PAIRINGS = 2000
+
+
+class Pair(NamedTuple):
+    """A column from each result."""
+
+    left: Sequence[Cell]
+    right: Sequence[Cell]
+    tolerance: float = 1e-6
+    slack: float = 0.0
+    """The difference that rounding may have made."""
 
 
 def contains_result(rows: Rows, expected: Rows, *, ordered: bool = False, tolerance: float = 1e-6) -> bool:
     """Whether some choice of columns of `rows` gives `expected`, row for row."""
     if len(rows) != len(expected):
         return False
-    if not expected:
-        return True
-    ours = [[_comparable(cell) for cell in column] for column in zip(*rows, strict=True)]
-    theirs = [[_comparable(cell) for cell in column] for column in zip(*expected, strict=True)]
-
-    def same(left: Rows, right: Rows) -> bool:
-        pairs = (list(zip(*columns, strict=True)) for columns in (left, right))
-        a, b = (table if ordered else sorted(table, key=_sort_key) for table in pairs)
-        cells = zip(itertools.chain(*a), itertools.chain(*b), strict=True)
-        return all(_same_cell(x, y, tolerance) for x, y in cells)
-
-    candidates = [[i for i, column in enumerate(ours) if same([column], [wanted])] for wanted in theirs]
-    pairings = itertools.islice(itertools.product(*candidates), _MOST_PAIRINGS)
-    return any(same([ours[i] for i in pairing], theirs) for pairing in pairings)
+    ours = [[comparable(cell) for cell in column] for column in zip(*rows, strict=True)]
+    theirs = [[comparable(cell) for cell in column] for column in zip(*expected, strict=True)]
+    choices = [
+        [pair for column in ours if same_columns([pair := Pair(column, wanted, tolerance)], ordered=ordered)]
+        for wanted in theirs
+    ]
+    pairings = itertools.islice(itertools.product(*choices), MOST_PAIRINGS)
+    return any(same_columns(pairing, ordered=ordered) for pairing in pairings)
 
 
-def _comparable(cell: Any) -> float | int | str | None:
+def same_columns(pairs: Sequence[Pair], *, ordered: bool = False) -> bool:
+    # Rounding makes ties on one side only, so exact columns decide the order first.
+    pairs = sorted(pairs, key=lambda pair: pair.slack)
+    left = list(zip(*(pair.left for pair in pairs), strict=True))
+    right = list(zip(*(pair.right for pair in pairs), strict=True))
+    if not ordered:
+        left, right = sorted(left, key=_sort_key), sorted(right, key=_sort_key)
+    return all(
+        _same_cell(x, y, pair)
+        for one, other in zip(left, right, strict=True)
+        for x, y, pair in zip(one, other, pairs, strict=True)
+    )
+
+
+def comparable(cell: Any) -> Cell:
     if cell is None or isinstance(cell, int):
-        return cell
+        return None if cell is None else int(cell)
     if isinstance(cell, float | Decimal):
-        return float(cell) if math.isfinite(cell) else str(float(cell))
+        if not math.isfinite(cell):
+            return str(float(cell))
+        return int(cell) if cell == int(cell) else float(cell)
     if isinstance(cell, dt.datetime):
         return cell.date().isoformat() if cell.time() == dt.time() else cell.isoformat()
     if isinstance(cell, dt.date | dt.time):
@@ -47,12 +68,13 @@ def _comparable(cell: Any) -> float | int | str | None:
     return cell if isinstance(cell, str) else dumps(cell)
 
 
-def _same_cell(left: Any, right: Any, tolerance: float) -> bool:
-    numbers = isinstance(left, int | float) and isinstance(right, int | float)
+def _same_cell(left: Cell, right: Cell, pair: Pair) -> bool:
+    if not (isinstance(left, int | float) and isinstance(right, int | float)):
+        return left == right
     # Whole numbers are counts and keys, where being close is being wrong.
-    if not numbers or (left == int(left) and right == int(right)):
-        return bool(left == right)
-    return math.isclose(left, right, rel_tol=tolerance, abs_tol=1e-12)
+    if left == int(left) and right == int(right):
+        return left == right
+    return math.isclose(left, right, rel_tol=pair.tolerance, abs_tol=pair.slack * 1.000001 + 1e-12)
 
 
 def _sort_key(row: Sequence[Any]) -> list[tuple[int, Any]]:

@@ -13,6 +13,7 @@ from dbstar.workspace.run import Run
 
 CRITIC_PREFIX = "critic_"
 SECOND_DERIVATION = "second_derivation"
+CHOICE = "choice"
 _UNMET_GUIDELINES = (
     "Code worded this answer, and of guidelines it can apply only decimal places, separators, percentages "
     "and a bare value."
@@ -39,7 +40,7 @@ def conclude(run: Run, attempt: Attempt, answered_by: AnsweredBy) -> Answer:
         attempt.status,
         answered_by,
         text,
-        basis=_basis(attempt, answered_by),
+        basis=_basis(run, attempt, answered_by),
         reading=attempt.reading,
         periods=attempt.periods,
         columns=result.columns,
@@ -53,6 +54,12 @@ def conclude(run: Run, attempt: Attempt, answered_by: AnsweredBy) -> Answer:
         checks=attempt.checks,
         findings=sorted(attempt.findings, key=lambda f: ("error", "warning", "note").index(f.severity)),
     )
+
+
+def gist(attempt: Attempt) -> str:
+    """The result in a sentence, for showing beside another."""
+    cells = cells_of(attempt)
+    return fill(neutral_template(cells, attempt.query.tree, "", Style()), cells, Style())[0]
 
 
 def no_result(run: Run, answered_by: AnsweredBy, findings: list[Finding], reading: str = "") -> Answer:
@@ -73,12 +80,19 @@ def _steps(attempt: Attempt, cited_rows: int) -> list[Step]:
     return steps
 
 
-def _basis(attempt: Attempt, answered_by: AnsweredBy) -> str:
+def _basis(run: Run, attempt: Attempt, answered_by: AnsweredBy) -> str:
     ran = [check.name for check in attempt.checks if check.outcome != "not_run"]
     critics = sum(name.startswith(CRITIC_PREFIX) for name in ran)
     if critics:
         basis = f"data checks and {critics} critic{'s' * (critics > 1)}"
-        basis += ", and a second derivation" * (SECOND_DERIVATION in ran)
+        if attempt.derivations > 1:
+            basis += f", and {attempt.derivations} derivations that agree"
+        elif run.effort == "quick":
+            basis += "; quick, so derived only once"
+    elif CHOICE in ran:
+        basis = "data checks, on the reading that you chose"
+    elif SECOND_DERIVATION in ran:
+        basis = "data checks and a second derivation"
     elif answered_by == "saved":
         basis = "data checks on a saved question"
     else:

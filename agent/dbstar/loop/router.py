@@ -1,13 +1,22 @@
-"""The Router: adds a step, replaces step K, or escalates to the person."""
+"""The Router: adds a step, replaces step K or escalates, and rules on derivations that differ."""
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, Self
 
-from dbstar.llm.prompts import instructions, sections
-from dbstar.llm.replies import Reply
-from dbstar.loop.briefing import Briefing
-from dbstar.loop.state import Rejection, State
+from pydantic import model_validator
+
+from dbstar.core.errors import LimitExceeded
+from dbstar.llm.prompts import instructions, sections, untrusted
+from dbstar.llm.replies import Reply, UnreadableReply
+from dbstar.loop.briefing import Briefing, rejections_text
+from dbstar.loop.choices import Reading
+from dbstar.loop.conclusion import SECOND_DERIVATION
+from dbstar.loop.evidence import Evidence
+from dbstar.loop.parting import partings
+from dbstar.loop.result_text import unindented
+from dbstar.loop.state import Attempt, Rejection, State
+from dbstar.loop.voices import Voice
 from dbstar.workspace.run import Run
 
 
@@ -17,12 +26,59 @@ class Route(Reply):
     step: int = 0
 
 
+class Settlement(Reply):
+    reason: str = ""
+    action: Literal[
+        "replace_first", "replace_second", "replace_both", "two_readings", "same_answer", "escalate"
+    ]
+    step: int = 0
+    term: str = ""
+    readings: list[Reading] = []
+
+    @model_validator(mode="after")
+    def _has_both_readings(self) -> Self:
+        questions = {reading.question.strip() for reading in self.readings} - {""}
+        if self.action == "two_readings" and not len(self.readings) == len(questions) == 2:
+            raise ValueError('the action "two_readings" needs two different readings')
+        return self
+
+
+def settle(run: Run, briefing: Briefing, first: Attempt, second: Voice, state: State) -> Settlement:
+    def account(name: str, attempt: Attempt, sql: str, reading: str) -> str:
+        said = "\n".join(filter(None, (reading and f"Reading: {reading}", unindented(sql))))
+        return sections(untrusted(f"{name} query", said), briefing.result(attempt, with_warnings=True))
+
+    other = second.attempt
+    assert other
+    sql, reading = other.query.sql, other.reading
+    parts = "\n".join(map(str, partings(first.query, other.query)))
+    # The built-in planner reads values straight from the data.
+    if second.is_built_in and not briefing.privacy.may_read(other.query):
+        sql, reading = briefing.privacy.earlier_sql(sql, run.request.question), ""
+        parts = ", ".join(parting.aspect for parting in partings(first.query, other.query))
+    prompt = sections(
+        briefing.dialect,
+        Evidence(run, briefing, [first, other]).for_settling(),
+        briefing.question(guidelines=False),
+        rejections_text(state.rejections),
+        account("first", first, first.query.sql, first.reading),
+        account("second", other, sql, reading),
+        untrusted("where they part, as written", parts),
+    )
+    try:
+        return run.consult("Router", instructions("router_settle"), prompt, Settlement)
+    except UnreadableReply as error:
+        return Settlement(action="escalate", reason=f"The Router's reply couldn't be read: {error}.")
+    except LimitExceeded as error:
+        return Settlement(action="escalate", reason=str(error))
+
+
 def route(run: Run, briefing: Briefing, state: State) -> bool:
     """Prepare the state for the next round. Returns False to escalate."""
     attempt = state.attempts[-1]
-    # No other query can settle how a file should be read, or make a check run that couldn't.
-    blockers = [finding for finding in attempt.blockers if finding.check != "file_reading"]
-    if not blockers:
+    blockers = attempt.blockers
+    # No other query can make a check run that couldn't, and a difference with no step has been ruled on.
+    if not blockers or any(f.check == SECOND_DERIVATION and not f.step for f in blockers):
         return False
     reasons = [f"{briefing.privacy.finding(finding)} ({finding.check})" for finding in blockers]
     if named := [finding.step for finding in blockers if finding.step]:

@@ -21,6 +21,8 @@ class CompiledStep:
     """This step alone, with today's date fixed."""
     query: Query
     """This step with those it reads, as the guard passed it."""
+    remarks: list[Finding] = field(default_factory=list)
+    """What came of settling its filters' values."""
 
 
 @dataclass
@@ -34,6 +36,10 @@ class Attempt(Checklist):
     grain: list[str] = field(default_factory=list)
     percentages: list[str] = field(default_factory=list)
     may_be_null: Collection[str] = ()
+    asked_for: list[str] = field(default_factory=list)
+    """The result columns that hold the answer, by their author's word. The rest support it."""
+    derivations: int = 1
+    """How many gave this result without sight of each other."""
     is_last: bool = True
     template: str | None = None
     periods: list[str] = field(default_factory=list)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from dbstar.core.findings import Check, Finding
@@ -13,6 +14,7 @@ from dbstar.loop.provenance import invented_values
 from dbstar.loop.state import Attempt
 from dbstar.probes import run_probes
 from dbstar.probes.probe import Probe
+from dbstar.sql.compose import steps_needed
 from dbstar.sql.lineage import columns_used
 from dbstar.sql.query import Query
 from dbstar.workspace.run import Run
@@ -36,6 +38,8 @@ def check_data(run: Run, attempt: Attempt, extra: Sequence[Probe[Any]] = ()) -> 
     )
     attempt.checks = [Check("guard", "passed", "One read-only SELECT over known names."), *report.checks]
     attempt.findings = list(report.findings)
+    for number in (*steps_needed([step.tree for step in attempt.steps]), len(attempt.steps)):
+        attempt.findings += [replace(remark, step=number) for remark in attempt.steps[number - 1].remarks]
     if attempt.is_last:
         attempt.record(
             "from_data", invented_values(attempt, run.request.question), "Figures come from tables."

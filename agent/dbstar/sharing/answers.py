@@ -10,6 +10,8 @@ from dbstar.asking.checking import CheckResult
 from dbstar.asking.profile_report import ProfileReport
 from dbstar.core.findings import Check, Finding
 from dbstar.core.jsonable import to_jsonable
+from dbstar.loop.conclusion import CHOICE
+from dbstar.loop.hidden_values import RESOLVED
 from dbstar.sharing.views import Json, Views, only
 from dbstar.sql.query import Query
 from dbstar.workspace.privacy import MASK
@@ -42,6 +44,12 @@ class DataViews(Views):
         ):
             # The rest lists the nearest known things, which may be values.
             view["text"] = answer.text.split(". ")[0]
+        if hidden := [f for f in answer.findings if f.check == CHOICE and not self.privacy.may_detail(f)]:
+            # The text gives each reading's figure, and the choices for a code are its values.
+            view["text"] = self.privacy.finding(hidden[0])
+            view["choices"] = answer.choices if hidden[0].evidence_sql else []
+        if answer.sql and any(finding.check == RESOLVED for finding in answer.findings):
+            view["sql"] = self.privacy.earlier_sql(answer.sql, "")
         table["rows"] = table["rows"][:max_rows]
         table["truncated"] = table["truncated"] or len(table["rows"]) < answer.row_count
         return view | table | self._verdicts(answer.checks, answer.findings, query)

@@ -13,6 +13,7 @@ from dbstar.answer import Answer, AnsweredBy, Status, Usage
 from dbstar.core.errors import Cancelled, DbstarError, LimitExceeded
 from dbstar.core.events import Event, EventKind, Listener
 from dbstar.core.meter import Cancellation, Meter
+from dbstar.core.settings import Effort
 from dbstar.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -30,6 +31,9 @@ class Request:
     """A person's reasons for accepting warnings, by the name of the check."""
     afresh: bool = False
     """Plan anew even if the question is saved."""
+    quick: bool = False
+    keep: bool = False
+    """Put the reading that this request chooses in the glossary."""
 
 
 def read_date(value: str | dt.date | None) -> dt.date | None:
@@ -58,6 +62,7 @@ class Run:
         if request.as_of and request.as_of != self.now.date():
             self.now = dt.datetime.combine(request.as_of, dt.time(23, 59, 59))
         self._usage = Usage()
+        self._withheld: dict[str, str] = {}
         self._listener = listener
         self._lock = threading.Lock()
         self._unlogged: list[Event] = []
@@ -65,6 +70,13 @@ class Run:
     @property
     def today(self) -> dt.date:
         return self.now.date()
+
+    @property
+    def effort(self) -> Effort:
+        request = self.request
+        return (
+            "thorough" if request.thorough else "quick" if request.quick else self.workspace.settings.effort
+        )
 
     def perform(self, work: Callable[[Run], Answer], saved_name: str | None = None) -> Answer:
         """Do the work under this run's meter, and log it however it ends."""
@@ -114,6 +126,10 @@ class Run:
         if self._usage.input_tokens + self._usage.output_tokens >= self.limits.tokens:
             raise LimitExceeded(f"The run has used its {self.limits.tokens:,} tokens (limits.tokens).")
 
+    def withhold(self, stored: str, written: str) -> None:
+        """From now on, every prompt has a literal as the model wrote it, and not as the data spells it."""
+        self._withheld = self._withheld | {stored: written}
+
     def consult(
         self, role: str, system: str, user: str, shape: type[Typed], model: ModelClient | None = None
     ) -> Typed:
@@ -122,6 +138,8 @@ class Run:
         if model is None:
             raise DbstarError("This needs a model; set one with --model or DBSTAR_MODEL.")
         self.check_limits()
+        for stored, written in self._withheld.items():
+            user = user.replace(stored, written)
 
         def record(exchange: Exchange) -> None:
             with self._lock:

@@ -1,0 +1,89 @@
+"""What a judge is shown about the data behind a query: every column that it reads, and what defines them."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+from dbstar.llm.prompts import sections, untrusted
+from dbstar.loop.briefing import Briefing, documents_text
+from dbstar.loop.catalog_text import metrics_text
+from dbstar.loop.state import Attempt
+from dbstar.sql.lineage import columns_used
+from dbstar.workspace.run import Run
+from dbstar_profiling.find import Passage
+from dbstar_profiling.profile import TableProfile
+
+_CHARACTERS_A_TOKEN = 4
+_UNREAD_NAMES = 40
+
+
+class Evidence:
+    def __init__(self, run: Run, briefing: Briefing, attempts: Sequence[Attempt]) -> None:
+        self._briefing, self._text = briefing, briefing.catalog_text
+        self._used = {source for attempt in attempts for source in columns_used(attempt.query)}
+        self._tables = {table.name: table for attempt in attempts for table in attempt.query.tables}
+        self._profile = run.workspace.analyzer.profile(list(self._tables))
+
+    def _read(self, table: TableProfile) -> list[str]:
+        return [column.name for column in table.columns if (table.name, column.name) in self._used]
+
+    def _passages(self, characters: int) -> list[Passage]:
+        columns = " ".join(name for table in self._profile.tables for name in self._read(table)[:12])
+        chosen = self._briefing.selection.passages
+        found = self._briefing.passages(f"{self._briefing.search_text} {columns}")
+        passages = [*found, *(passage for passage in chosen if passage not in found)]
+        sizes = itertools.accumulate(len(passage.text) for passage in passages)
+        return passages[: max(1, sum(size <= characters for size in sizes))]
+
+    def names(self) -> str:
+        """The columns read, and what else was there to be read."""
+        lines = []
+        for table in self._profile.tables:
+            read, chosen = self._read(table), self._briefing.selection.columns.get(table.name, [])
+            unread = sorted(
+                (c.name for c in table.columns if c.name not in read), key=lambda n: n not in chosen
+            )
+            lines.append(self._text.bare_table(self._tables[table.name], {*read, *unread[:_UNREAD_NAMES]}))
+        others = [t.name for t in self._briefing.selection.profile.tables if t.name not in self._tables]
+        return untrusted(
+            "tables", "\n".join(lines) + (f"\nOther tables: {', '.join(others)}" if others else "")
+        )
+
+    def profiles(self) -> str:
+        tables = (self._text.table(table, self._read(table)) for table in self._profile.tables)
+        return untrusted(
+            "profile of the columns used", "\n".join([*tables, *map(self._text.join, self._profile.joins)])
+        )
+
+    def documents(self, share_of_budget: float) -> str:
+        return documents_text(
+            self._passages(int(self._briefing.budget * _CHARACTERS_A_TOKEN * share_of_budget))
+        )
+
+    def definitions(self) -> str:
+        """Empty if nobody has defined anything that could bear on the query."""
+        briefing, tables, is_described = self._briefing, [], False
+        for table in self._profile.tables:
+            # An unused column's description may be the rule that was missed.
+            shown = {*self._read(table), *briefing.selection.columns.get(table.name, [])}
+            described = [c.name for c in table.columns if c.description and c.name in shown]
+            is_described |= bool(described or table.description)
+            tables.append(self._text.table(table, {*self._read(table), *described}))
+        written = sections(
+            untrusted("governed metrics", metrics_text(briefing.selection.metrics, dimensions=False)),
+            self.documents(0.5),
+            briefing.glossary,
+        )
+        return (
+            sections(untrusted("descriptions", "\n".join(tables)), written) if written or is_described else ""
+        )
+
+    def for_settling(self) -> str:
+        return sections(
+            self.profiles(),
+            self.names(),
+            untrusted("governed metrics", metrics_text(self._briefing.selection.metrics, dimensions=False)),
+            self.documents(0.5),
+            self._briefing.glossary,
+        )
