@@ -26,8 +26,10 @@ import sqlglot
 from datasets import Database, databases, questions
 
 from dbstar.answer import Plan
+from dbstar.core.errors import StepError
 from dbstar.core.settings import load_settings
 from dbstar.grammar import plan_question
+from dbstar.saved.capture import compile_steps
 from dbstar.workspace import Workspace
 from dbstar_profiling.catalog import quote
 from dbstar_profiling.words import split_name
@@ -62,10 +64,10 @@ def is_right(plan: Plan, question: dict[str, Any], workspace: Workspace) -> bool
     def run(sql: str) -> Rows:
         return workspace.warehouse.fetch(sql.replace("CURRENT_DATE", f"DATE '{TODAY}'"))
 
-    verdict = workspace.guard.check(plan.steps[-1].code)
-    if verdict.query is None:
+    try:
+        found = run(compile_steps(workspace, plan.steps, TODAY)[-1].query.sql)
+    except StepError:
         return False
-    found = run(plan.steps[-1].code)
     # Some sets list other acceptable queries, such as one that shows a name in place of a key.
     others = [
         sqlglot.transpile(sql, question["dialect"], "duckdb")[0] for sql in question.get("alt_sql") or ()

@@ -7,6 +7,7 @@ import duckdb
 from dbstar.answer import Plan
 from dbstar.core.settings import load_settings
 from dbstar.grammar import plan_question
+from dbstar.saved.capture import compile_steps
 from dbstar.workspace import Workspace
 
 TODAY = dt.date(2024, 5, 15)
@@ -65,8 +66,9 @@ def planned(workspace, question):
 def rows(workspace, question, today=TODAY):
     plan = planned(workspace, question)
     assert isinstance(plan, Plan), plan
-    sql = plan.steps[-1].code.replace("CURRENT_DATE", f"DATE '{today}'")
+    return rows_of(workspace, plan, today)
+
+
+def rows_of(workspace, plan, today=TODAY):
     with workspace.active():
-        verdict = workspace.guard.check(sql)
-        assert verdict.query, verdict.findings
-        return workspace.warehouse.fetch(verdict.query.sql)
+        return workspace.warehouse.fetch(compile_steps(workspace, plan.steps, today)[-1].query.sql)

@@ -6,7 +6,7 @@ from dbstar.dbt.metric_query import MetricFilter, MetricQuery
 from dbstar.grammar import Refusal
 from dbstar.grammar.lexicon import Lexicon
 from dbstar.grammar.planner import Planner
-from dbstar.grammar.schema import Schema
+from dbstar.spec.schema import Schema
 from dbstar.sql.guard import Guard
 from dbstar_profiling.catalog import Catalog, Column, Table
 from dbstar_profiling.metadata import ColumnMetadata, Dimension, Metadata, Metric, TableMetadata
@@ -77,10 +77,10 @@ def test_a_rate_relative_to_its_own_denominator_is_ranked_with_its_inputs(plan):
             MetricFilter("metric_time__day", "<", f"{start} + INTERVAL '3 MONTH'"),
         ],
     )
-    assert 'ORDER BY "scrap_rate" DESC NULLS LAST' in found.steps[1].code
-    assert "LIMIT" not in found.steps[1].code
+    assert 'ORDER BY "scrap_rate" DESC NULLS LAST' in found.steps[-1].code
+    assert "LIMIT" not in found.steps[-1].code
     assert found.percentages == ["scrap_rate"]
-    assert "defined as scrap / good_output" in found.reading
+    assert "scrap_rate as scrap / good_output" in found.steps[0].description
 
 
 def test_a_synonym_a_value_and_a_grain(plan):

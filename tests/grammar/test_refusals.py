@@ -10,7 +10,7 @@ from dbstar.grammar.lexicon import Lexicon
 from dbstar.grammar.planner import Planner
 from dbstar.grammar.sources import schema_for
 from dbstar.grammar.tokens import tokenize
-from tests.grammar.shop import planned, rows
+from tests.grammar.shop import planned, rows, rows_of
 
 TRIPS = """
 CREATE TABLE ports (port_id INTEGER PRIMARY KEY, name TEXT, country TEXT);
@@ -184,7 +184,5 @@ def test_any_question_is_refused_or_gives_sql_that_runs(shop, planner, head, cla
     question = " ".join([head, *clauses])
     plan = planner.plan(question, depth=0)
     if isinstance(plan, Plan):
-        with shop.active():
-            query = shop.guard.check(plan.steps[0].code).query
-            assert query and shop.warehouse.query(query.sql, 10).columns
+        assert isinstance(rows_of(shop, plan), list)
     assert isinstance(planner.plan(f"{question} approximately", depth=0), Refusal)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dbstar.agent.base import AgentBase, DateLike, PathLike
 from dbstar.answer import Answer
@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 class Asking(AgentBase):
     def ask(
         self,
-        question: str,
+        question: str = "",
         *,
+        spec: Mapping[str, Any] | str | None = None,
         as_of: DateLike = None,
         guidelines: str | None = None,
         follow: str | None = None,
@@ -29,12 +30,28 @@ class Asking(AgentBase):
         on_event: Listener | None = None,
         cancellation: Cancellation | None = None,
     ) -> Answer:
-        """`follow` is an earlier run's id. `waive` gives your reason for accepting a check's warnings."""
+        """`follow` is an earlier run's id. `waive` gives your reason for accepting a check's warnings.
+
+        `spec` is a typed question, such as an earlier answer's, which is then answered with no model.
+        """
         from dbstar.asking.ask import answer_question
 
-        request = self._request(question, as_of, guidelines, follow)
+        request = self._request(question if spec is None else question or "A spec", as_of, guidelines, follow)
         request.thorough, request.waivers = thorough, waive or {}
-        return Run(self._workspace, request, on_event, cancellation).perform(answer_question)
+        run = Run(self._workspace, request, on_event, cancellation)
+        if spec is None:
+            return run.perform(answer_question)
+        from dbstar.asking.typed import answer_spec, read_spec
+
+        typed = read_spec(spec)
+        return run.perform(lambda run: answer_spec(run, typed, is_worded=bool(question)))
+
+    def spec_options(self, spec: Mapping[str, Any] | str | None = None) -> dict[str, Any]:
+        """The measures, groups, filters, periods and comparisons that a spec could be given, with labels."""
+        from dbstar.asking.typed import spec_options
+
+        with self.session():
+            return spec_options(spec, self._workspace)
 
     def first_prompt(
         self,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 Language = Literal["sql", "snowpark", "metric"]
 
@@ -28,3 +28,5 @@ class Plan:
     percentages: list[str] = field(default_factory=list)
     """Result columns that hold fractions to be shown as percentages."""
     notes: list[str] = field(default_factory=list)
+    spec: dict[str, Any] | None = None
+    """As JSON, where the steps were compiled from one."""

@@ -82,3 +82,9 @@ class AnswerRecord:
     changes: list[str] = field(default_factory=list)
     """For a saved question, what differs from its last run."""
     usage: Usage = field(default_factory=Usage)
+    spec: dict[str, Any] | None = None
+    """The typed question that the steps were compiled from, if they were. `ask(spec=)` takes it."""
+    understood: dict[str, Any] | None = None
+    """With a refusal, as much of the question as could be read, as a spec."""
+    edits: list[str] = field(default_factory=list)
+    """For a follow-up, what it changed in the question before it."""

@@ -6,20 +6,8 @@ from dataclasses import replace
 from decimal import Decimal
 
 from dbstar.grammar.chart import Grammar
-from dbstar.grammar.meaning import (
-    KEY,
-    Compare,
-    Condition,
-    During,
-    Either,
-    Entity,
-    Field,
-    Is,
-    Like,
-    Missing,
-    Quantity,
-    Rank,
-)
+from dbstar.grammar.meaning import KEY, Rank
+from dbstar.spec.terms import Compare, Condition, During, Either, Entity, Field, Is, Like, Missing, Quantity
 
 Facts = tuple[Condition, ...]
 Tests = tuple[tuple[str, Decimal | None], ...]

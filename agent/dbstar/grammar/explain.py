@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 
 from dbstar.grammar.lexicon import Lexicon, Terminals
-from dbstar.grammar.meaning import Entity, Field, Governed, Is, Measure, Request, measures_in
 from dbstar.grammar.refusal import MODEL_ADVICE, Refusal
-from dbstar.grammar.schema import Schema
 from dbstar.grammar.tokens import Token
-from dbstar.grammar.wording import listing, thing_words
+from dbstar.spec.naming import listing, thing_words
+from dbstar.spec.schema import Schema
+from dbstar.spec.terms import Entity, Field, Governed, Is
 from dbstar_profiling.naming.similarity import resemblance
 from dbstar_profiling.words import plural, split_name, stem
 
@@ -57,28 +57,6 @@ def unknown_words_refusal(phrases: Sequence[str], lexicon: Lexicon) -> Refusal:
     if nearest:
         message += f" The nearest known things are {listing([f'{n} ({known[n]})' for n in nearest])}."
     return Refusal("unanswerable", f"{message} {MODEL_ADVICE}")
-
-
-def shared_name_notes(request: Request, schema: Schema) -> Iterator[str]:
-    """A name may be that of several tables, and a figure for one name that of several things."""
-    items = [
-        *request.shown,
-        *(m.of for q in request.quantities for m in measures_in(q) if isinstance(m, Measure)),
-    ]
-    for table in sorted(
-        request.mentioned | {item.table for item in items if isinstance(item, Entity | Field)}
-    ):
-        others = [t for t in schema.namesakes(schema.table_words(table), table) if not schema.is_backstage(t)]
-        if others and not schema.is_backstage(table):
-            own, *rest = (".".join(schema.catalog[name].parts[-2:]) for name in (table, *others))
-            yield f"This reads {own}, not {listing(rest, 'or')}, which goes by the same name."
-    for condition in request.conditions if request.quantities else ():
-        if isinstance(condition, Is) and not condition.negated:
-            field = condition.field
-            counts = dict(schema.column(field).common_values)
-            is_name = schema.is_label(field) and not schema.is_unique(field)
-            if is_name and any(counts.get(value) != 1 for value in condition.values):
-                yield f"Rows of {field.table} can share a name; all with that one are included."
 
 
 def explicit_words(value: object, schema: Schema) -> str | None:

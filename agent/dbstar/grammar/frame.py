@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dbstar.grammar.meaning import (
-    About,
-    By,
+from dbstar.grammar.meaning import About, By, Part, Rank, Show, Sort, Top, item_of
+from dbstar.grammar.scopes import Scopes, row_or_total
+from dbstar.grammar.timing import check_states, with_dates
+from dbstar.grammar.typecheck import checked, implied_total
+from dbstar.spec.errors import Misfit, Unclear
+from dbstar.spec.schema import Schema
+from dbstar.spec.terms import (
     Compare,
     Condition,
     Either,
@@ -16,20 +20,9 @@ from dbstar.grammar.meaning import (
     Item,
     Label,
     Measure,
-    Part,
     Quantity,
-    Rank,
-    Show,
-    Sort,
-    Top,
-    item_of,
     measures_in,
 )
-from dbstar.grammar.refusal import Misfit, Unclear
-from dbstar.grammar.schema import Schema
-from dbstar.grammar.scopes import Scopes, row_or_total
-from dbstar.grammar.timing import check_states, with_dates
-from dbstar.grammar.typecheck import checked, implied_total
 from dbstar_profiling.naming import KEY_WORDS
 from dbstar_profiling.words import split_name
 

@@ -5,15 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cache
 
+from dbstar.core.calendar import UNITS
 from dbstar.grammar.chart import Grammar
 from dbstar.grammar.conditions import BE, Facts, add_condition_rules
-from dbstar.grammar.meaning import (
-    START,
-    TIME,
-    About,
-    By,
+from dbstar.grammar.meaning import START, TIME, About, By, Dated, Overall, Part, Rank, Show, Sort, Top
+from dbstar.grammar.periods import add_period_rules
+from dbstar.spec.terms import (
     Compare,
-    Dated,
     Entity,
     Field,
     Function,
@@ -22,17 +20,10 @@ from dbstar.grammar.meaning import (
     Label,
     Measure,
     Missing,
-    Overall,
-    Part,
     Quantity,
-    Rank,
     Ratio,
     Share,
-    Show,
-    Sort,
-    Top,
 )
-from dbstar.grammar.periods import UNITS, add_period_rules
 from dbstar_profiling.words import split_name
 
 Parts = tuple[Part, ...]

@@ -1,4 +1,4 @@
-"""A request for figures: what they are grouped by, and which conditions limit rows, groups or a share."""
+"""A draft for figures: what they are grouped by, and which conditions limit rows, groups or a share."""
 
 from __future__ import annotations
 
@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dbstar.grammar.frame import Frame
-from dbstar.grammar.meaning import (
-    About,
+from dbstar.grammar.meaning import About, Draft, Overall, Part, item_of
+from dbstar.grammar.scopes import refuse_contradictions
+from dbstar.spec.errors import Misfit, Unclear
+from dbstar.spec.schema import Schema
+from dbstar.spec.terms import (
     Compare,
     Condition,
     During,
@@ -18,25 +21,18 @@ from dbstar.grammar.meaning import (
     Is,
     Label,
     Measure,
-    Overall,
-    Part,
     Quantity,
     Related,
-    Request,
     Share,
     is_additive,
-    item_of,
     measures_in,
     passes_at_zero,
     subject_of,
 )
-from dbstar.grammar.refusal import Misfit, Unclear
-from dbstar.grammar.schema import Schema
-from dbstar.grammar.scopes import refuse_contradictions
 from dbstar_profiling.words import split_name
 
 
-def grouped_request(frame: Frame) -> Request:
+def grouped_draft(frame: Frame) -> Draft:
     labels = [item for item in frame.shown if isinstance(item, Label)]
     quantities = [item for item in frame.shown if isinstance(item, Quantity)]
     keys = [
@@ -48,26 +44,26 @@ def grouped_request(frame: Frame) -> Request:
     groups = _groups(frame, labels, quantities, facts)
     named = {label.table for label in labels if isinstance(label, Field) and frame.identifies(label)}
     unnamed = [g for g in frame.groups if g in groups and not (isinstance(g, Entity) and g.table in named)]
-    request = Request([*dict.fromkeys([*unnamed, *labels]), *quantities], groups=groups)
-    request.overall = next((part.function for part in frame.parts if isinstance(part, Overall)), None)
-    _add_tests(request, frame)
-    measures = list(dict.fromkeys(m for item in (*request.quantities, *keys) for m in measures_in(item)))
+    draft = Draft([*dict.fromkeys([*unnamed, *labels]), *quantities], groups=groups)
+    draft.overall = next((part.function for part in frame.parts if isinstance(part, Overall)), None)
+    _add_tests(draft, frame)
+    measures = list(dict.fromkeys(m for item in (*draft.quantities, *keys) for m in measures_in(item)))
     own = [measure for measure in measures if isinstance(measure, Measure)]
     if own and len(own) < len(measures):
         raise Misfit("A defined metric can't be mixed with other figures without a model.")
-    if request.overall and (keys or len(request.groups) != 1 or len(request.quantities) != 1):
+    if draft.overall and (keys or len(draft.groups) != 1 or len(draft.quantities) != 1):
         raise Misfit("An average of totals can't also be grouped or ranked without a model.")
-    if frame.rank and (not request.groups or not isinstance(frame.rank.key, Quantity)):
+    if frame.rank and (not draft.groups or not isinstance(frame.rank.key, Quantity)):
         raise Misfit("Ranking one kind of thing to measure another needs a model.")
     if not own:
-        request.conditions = _metric_conditions(request, frame, measures)
-        return request
-    for group in request.groups:
+        draft.conditions = _metric_conditions(draft, frame, measures)
+        return draft
+    for group in draft.groups:
         if isinstance(group, Entity) and all(frame.schema.determines(group.table, m.of) for m in own):
             raise Misfit(f"Each row of {group.table} has only one such value.")
-    _add_conditions(request, frame, own)
-    request.keeps_empty_groups = _needs_empty_groups(request, frame)
-    return request
+    _add_conditions(draft, frame, own)
+    draft.keeps_empty_groups = _needs_empty_groups(draft, frame)
+    return draft
 
 
 def _groups(frame: Frame, labels: list[Label], quantities: list[Quantity], facts: set[str]) -> list[Label]:
@@ -108,27 +104,27 @@ def _groups(frame: Frame, labels: list[Label], quantities: list[Quantity], facts
     return list(dict.fromkeys([*groups, *labels]))
 
 
-def _add_tests(request: Request, frame: Frame) -> None:
+def _add_tests(draft: Draft, frame: Frame) -> None:
     """A test of a figure is a test of the groups, unless it follows the mention of some other things."""
     for test in frame.tests:
         owner, measure = frame.entity_before(frame.parts.index(test)), measures_in(test.operand)[0]
         is_own = owner is None or (isinstance(measure, Measure) and owner.table == measure.of.table)
-        if request.groups and (is_own or owner in request.groups):
-            request.tests.append(test)
+        if draft.groups and (is_own or owner in draft.groups):
+            draft.tests.append(test)
         elif not isinstance(test.operand, Measure):
             raise Misfit("That comparison needs groups to compare.")
-    match request.shown:
+    match draft.shown:
         case [Measure("distinct", Field() as field)] if frame.tests and not frame.subject:
-            request.shown, request.groups = [field], [field]
-            request.tests, request.overall = frame.tests, "count"
-    if request.tests and not frame.names_its_columns and not request.overall:
-        request.shown = list(dict.fromkeys([*request.shown, *(test.operand for test in request.tests)]))
+            draft.shown, draft.groups = [field], [field]
+            draft.tests, draft.overall = frame.tests, "count"
+    if draft.tests and not frame.names_its_columns and not draft.overall:
+        draft.shown = list(dict.fromkeys([*draft.shown, *(test.operand for test in draft.tests)]))
 
 
-def _add_conditions(request: Request, frame: Frame, measures: list[Measure]) -> None:
+def _add_conditions(draft: Draft, frame: Frame, measures: list[Measure]) -> None:
     schema, first = frame.schema, measures[0]
-    parts = [part for part in frame.parts if part not in request.tests]
-    targets = [group for group in request.groups if not isinstance(group, Grain)]
+    parts = [part for part in frame.parts if part not in draft.tests]
+    targets = [group for group in draft.groups if not isinstance(group, Grain)]
     table = schema.bridge([first.of, *targets], frame.mentioned)
     subject = first.of if isinstance(first.of, Entity) else Entity(first.of.table)
     owners = [part.entity for part in parts if isinstance(part, About) and part.owns]
@@ -140,26 +136,26 @@ def _add_conditions(request: Request, frame: Frame, measures: list[Measure]) -> 
         own = frame.conditions(measure.only, measure.of.table, Entity(measure.of.table, plural=True), ())
         if any(isinstance(condition, Related) for condition in own):
             raise Misfit(f"That condition isn't one on the rows of {measure.of.table}.")
-    if share := next((item for item in request.shown if isinstance(item, Share)), None):
-        if len(request.quantities) > 1 or frame.rank or request.tests:
+    if share := next((item for item in draft.shown if isinstance(item, Share)), None):
+        if len(draft.quantities) > 1 or frame.rank or draft.tests:
             raise Misfit("A share can't be mixed with other figures without a model.")
-        parts, claim = _split_share(parts, share, bool(request.groups))
+        parts, claim = _split_share(parts, share, bool(draft.groups))
         part = tuple(frame.conditions(claim, table, subject, named))
         if not claim and len(frame.groups) > 1:
             raise Unclear("With two groupings, a share could be of the whole or of either; ask for one.")
         if claim and not part:
             raise Misfit("That holds for every row, so it has no share to work out.")
-        request.shown[request.shown.index(share)] = Share(replace(first, only=()), part)
-    request.conditions = frame.conditions(parts, table, subject, named)
-    _check_grain(request, frame, measures)
-    _check_shared_groups(request, {measure.of.table for measure in measures}, schema)
-    _check_dates(request, {measure.of.table for measure in measures}, table, schema)
+        draft.shown[draft.shown.index(share)] = Share(replace(first, only=()), part)
+    draft.conditions = frame.conditions(parts, table, subject, named)
+    _check_grain(draft, frame, measures)
+    _check_shared_groups(draft, {measure.of.table for measure in measures}, schema)
+    _check_dates(draft, {measure.of.table for measure in measures}, table, schema)
 
 
-def _check_grain(request: Request, frame: Frame, measures: list[Measure]) -> None:
+def _check_grain(draft: Draft, frame: Frame, measures: list[Measure]) -> None:
     """Where one thing has several rows, a figure of the rows is not one of the things."""
     schema = frame.schema
-    limits = [*request.groups, *(subject_of(c) or c for c in request.conditions)]
+    limits = [*draft.groups, *(subject_of(c) or c for c in draft.conditions)]
     is_timed = any(
         isinstance(limit, Grain | During) or (isinstance(limit, Field) and schema.is_year(limit))
         for limit in limits
@@ -170,7 +166,7 @@ def _check_grain(request: Request, frame: Frame, measures: list[Measure]) -> Non
         is_total, is_of_things = measure.function == "sum", field.qualified or field.table in frame.mentioned
         if is_total and schema.is_yearly_reading(field) and not is_timed:
             raise Unclear(f"{field.table} has {field.column} for each year; say which year, or 'by year'.")
-        is_related = any(isinstance(c, Related) and not c.negated for c in request.conditions)
+        is_related = any(isinstance(c, Related) and not c.negated for c in draft.conditions)
         if (
             is_total
             and is_related
@@ -183,9 +179,9 @@ def _check_grain(request: Request, frame: Frame, measures: list[Measure]) -> Non
             raise Unclear(f"One {identity.column} has several rows, so that could be of rows or of totals.")
 
 
-def _check_shared_groups(request: Request, facts: set[str], schema: Schema) -> None:
+def _check_shared_groups(draft: Draft, facts: set[str], schema: Schema) -> None:
     """`Buyers and sellers by city` doesn't put the sellers under their buyers' cities."""
-    for group in request.groups:
+    for group in draft.groups:
         if isinstance(group, Field) and not group.qualified and group.table in facts:
             for table in sorted(facts - {group.table}):
                 if any(schema.own_words(field) == schema.own_words(group) for field in schema.fields(table)):
@@ -206,12 +202,12 @@ def _check_mentions(parts: list[Part], fact: str, schema: Schema) -> None:
             owners.append(item)
 
 
-def _check_dates(request: Request, facts: set[str], root: str, schema: Schema) -> None:
-    related = [condition for condition in request.conditions if isinstance(condition, Related)]
-    by_period = any(isinstance(group, Grain) and not group.field for group in request.groups)
+def _check_dates(draft: Draft, facts: set[str], root: str, schema: Schema) -> None:
+    related = [condition for condition in draft.conditions if isinstance(condition, Related)]
+    by_period = any(isinstance(group, Grain) and not group.field for group in draft.groups)
     if related and (len(facts) > 1 or (by_period and not all(each.negated for each in related))):
         raise Unclear(f"It isn't clear how {related[0].entity.table} bears on the figures asked for.")
-    if by_period or any(isinstance(c, During) and not c.field for c in request.conditions):
+    if by_period or any(isinstance(c, During) and not c.field for c in draft.conditions):
         tables = facts | {root} if schema.is_dated(root) else facts
         for one in sorted(tables):
             for other in sorted(filter(schema.is_dated, tables - {one})):
@@ -219,31 +215,31 @@ def _check_dates(request: Request, facts: set[str], root: str, schema: Schema) -
                     raise Unclear(f"The period could go by the dates of {one} or of {other}.")
 
 
-def _needs_empty_groups(request: Request, frame: Frame) -> bool:
+def _needs_empty_groups(draft: Draft, frame: Frame) -> bool:
     """Whether a group with no rows belongs in the answer, as it does in `the fewest`."""
 
     def is_count(item: object) -> bool:
         return isinstance(item, Measure) and item.function in ("count", "distinct")
 
-    if request.tests:
-        return all(passes_at_zero(test) and is_additive(test.operand) for test in request.tests)
-    if request.overall:
-        return is_count(request.quantities[0]) and isinstance(request.groups[0], Entity)
-    by_period = any(isinstance(group, Grain) for group in request.groups)
+    if draft.tests:
+        return all(passes_at_zero(test) and is_additive(test.operand) for test in draft.tests)
+    if draft.overall:
+        return is_count(draft.quantities[0]) and isinstance(draft.groups[0], Entity)
+    by_period = any(isinstance(group, Grain) for group in draft.groups)
     return frame.rank is not None and not frame.rank.descending and is_count(frame.rank.key) and not by_period
 
 
-def _metric_conditions(request: Request, frame: Frame, measures: Sequence[object]) -> list[Condition]:
+def _metric_conditions(draft: Draft, frame: Frame, measures: Sequence[object]) -> list[Condition]:
     parts, schema = frame.parts, frame.schema
     described = {part.field.table for part in parts if isinstance(part, Is)}
     described |= {
         table for m in measures if isinstance(m, Governed) for table in schema.metrics[m.name].tables
     }
-    described |= {group.table for group in request.groups if not isinstance(group, Grain)}
+    described |= {group.table for group in draft.groups if not isinstance(group, Grain)}
     for part in parts:
         if isinstance(part, About) and (part.negated or part.entity.table not in described):
             raise Unclear(f"A defined metric can't be limited by {part.entity.table} without a model.")
-    conditions = [part for part in parts if isinstance(part, Condition) and part not in request.tests]
+    conditions = [part for part in parts if isinstance(part, Condition) and part not in draft.tests]
     refuse_contradictions(conditions)
     return conditions
 
@@ -253,7 +249,7 @@ def _split_share(parts: list[Part], share: Share, is_grouped: bool) -> tuple[lis
     spoken: list[Part] = [part for part in parts if isinstance(part, Condition | About) or part == "verb"]
     while spoken[-1:] == ["verb"]:
         spoken.pop()
-    spoken = [*share.whole.only, *spoken]
+    spoken = [*getattr(share.whole, "only", ()), *spoken]
     verb = max((at for at, part in enumerate(spoken) if part == "verb"), default=None)
     whole, claim = ([], spoken) if verb is None else (spoken[:verb], spoken[verb + 1 :])
     periods = [part for part in claim if isinstance(part, During) and part.field is None]

@@ -1,45 +1,34 @@
-"""From the parts of a question to one request, filling in only what English leaves no doubt about."""
+"""From the parts of a question to one draft, filling in only what English leaves no doubt about."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from dbstar.grammar.frame import Frame
-from dbstar.grammar.grouping import grouped_request
-from dbstar.grammar.meaning import (
-    About,
-    By,
-    Entity,
-    Field,
-    Grain,
-    Item,
-    Measure,
-    Missing,
-    Part,
-    Quantity,
-    Request,
-)
-from dbstar.grammar.refusal import Misfit, Unclear
-from dbstar.grammar.schema import Schema
-from dbstar.grammar.wording import listing
+from dbstar.grammar.grouping import grouped_draft
+from dbstar.grammar.meaning import About, By, Draft, Part
+from dbstar.spec.errors import Misfit, Unclear
+from dbstar.spec.naming import listing
+from dbstar.spec.schema import Schema
+from dbstar.spec.terms import Entity, Field, Grain, Item, Measure, Missing, Quantity
 
 
-def interpret(parts: Sequence[Part], schema: Schema) -> Request:
+def interpret(parts: Sequence[Part], schema: Schema) -> Draft:
     """Raises Misfit or Unclear."""
     frame = Frame(parts, schema)
     keys = [*frame.shown, *(sort.key for sort in frame.sorts), frame.rank.key if frame.rank else None]
     tests_groups = any(frame.subject is None or not isinstance(t.operand, Measure) for t in frame.tests)
     is_grouped = tests_groups or any(isinstance(key, Quantity) for key in keys)
-    request = grouped_request(frame) if is_grouped else _listed_request(frame)
-    request.mentioned = frame.mentioned
+    draft = grouped_draft(frame) if is_grouped else _listed_draft(frame)
+    draft.mentioned = frame.mentioned
     if frame.rank:
-        _rank(request, frame)
+        _rank(draft, frame)
     else:
-        _sort(request, frame)
-    return request
+        _sort(draft, frame)
+    return draft
 
 
-def _listed_request(frame: Frame) -> Request:
+def _listed_draft(frame: Frame) -> Draft:
     schema = frame.schema
     if any(isinstance(item, Grain) for item in (*frame.shown, *frame.groups)):
         raise Misfit("Say what to count or total for each period.")
@@ -61,26 +50,24 @@ def _listed_request(frame: Frame) -> Request:
     is_anchored = subject == Entity(root) or any(isinstance(part, About | By) for part in frame.parts)
     if len(tables) > 1 and not is_anchored and not all(getattr(c, "qualified", False) for c in columns):
         raise Unclear(f"Say whose those are, since they come from {listing(sorted(tables))}.")
-    request = Request([*columns], root=root)
-    request.conditions = frame.conditions(
-        frame.parts, root, subject or Entity(root), [*columns, *frame.groups]
-    )
+    draft = Draft([*columns], root=root)
+    draft.conditions = frame.conditions(frame.parts, root, subject or Entity(root), [*columns, *frame.groups])
     # "Which countries ..." wants each once; "the countries of these things" wants one for each thing.
     asks_for_kinds = len(columns) == 1 and isinstance(columns[0], Field) and not frame.identifies(columns[0])
     asks_for_kinds = asks_for_kinds and not frame.names_its_columns and not frame.rank
-    request.distinct = "distinct" in frame.parts or (asks_for_kinds and not _is_amount(columns[0], schema))
+    draft.distinct = "distinct" in frame.parts or (asks_for_kinds and not _is_amount(columns[0], schema))
     if subject and subject.via and subject in columns and root not in tables | frame.mentioned:
         # Things named by a reference to them are listed once each, not once for each reference.
-        request.distinct = True
-        request.conditions.append(Missing(schema.key(subject)[0], negated=True))
+        draft.distinct = True
+        draft.conditions.append(Missing(schema.key(subject)[0], negated=True))
     if frame.rank and isinstance(key := frame.rank.key, Field):
-        if request.distinct or (owner and root != owner.table) or not schema.determines(root, key):
+        if draft.distinct or (owner and root != owner.table) or not schema.determines(root, key):
             raise Misfit("Ranking one kind of thing to list another needs a model.")
         if key.described and key.table != root:
             raise Misfit(f"That describes {key.table}, not {root}.")
         if not schema.is_number(key) and not schema.is_time(key):
             raise Misfit(f"{key.column} holds nothing to rank by.")
-    return request
+    return draft
 
 
 def _is_amount(column: Field | Entity, schema: Schema) -> bool:
@@ -89,38 +76,38 @@ def _is_amount(column: Field | Entity, schema: Schema) -> bool:
     )
 
 
-def _rank(request: Request, frame: Frame) -> None:
+def _rank(draft: Draft, frame: Frame) -> None:
     assert frame.rank
     key, descending = frame.rank.key, frame.rank.descending
     if any(sort.key not in (None, key) or sort.descending not in (None, descending) for sort in frame.sorts):
         raise Misfit("Ranking one way and sorting another needs a model.")
     wants_one = not getattr(frame.ranked or frame.shown[0], "plural", False)
-    request.order, request.ranked = [(key, descending)], True
-    request.keeps_ties = wants_one and frame.limit is None
-    request.limit = 1 if request.keeps_ties else frame.limit
-    if not frame.names_its_columns and key not in request.shown:
-        request.shown.append(key)
+    draft.order = [(key, descending)]
+    draft.keeps_ties = wants_one and frame.limit is None
+    draft.limit = 1 if draft.keeps_ties else frame.limit
+    if not frame.names_its_columns and key not in draft.shown:
+        draft.shown.append(key)
 
 
-def _implied_key(request: Request, frame: Frame) -> Item:
+def _implied_key(draft: Draft, frame: Frame) -> Item:
     """What a bare `descending` sorts by: the only column, or the only figure of some named groups."""
-    if len(frame.sorts) == 1 and len(request.shown) == 1:
-        return request.shown[0]
-    is_timed = any(isinstance(group, Grain) for group in request.groups)
-    if [sort.descending for sort in frame.sorts] == [True] and len(request.quantities) == 1 and not is_timed:
-        return request.quantities[0]
+    if len(frame.sorts) == 1 and len(draft.shown) == 1:
+        return draft.shown[0]
+    is_timed = any(isinstance(group, Grain) for group in draft.groups)
+    if [sort.descending for sort in frame.sorts] == [True] and len(draft.quantities) == 1 and not is_timed:
+        return draft.quantities[0]
     raise Misfit("Say what to sort by.")
 
 
-def _sort(request: Request, frame: Frame) -> None:
+def _sort(draft: Draft, frame: Frame) -> None:
     for sort in frame.sorts:
-        key = sort.key or _implied_key(request, frame)
-        is_of_amounts = all(isinstance(item, Field) and frame.schema.is_flow(item) for item in request.shown)
+        key = sort.key or _implied_key(draft, frame)
+        is_of_amounts = all(isinstance(item, Field) and frame.schema.is_flow(item) for item in draft.shown)
         if is_of_amounts and isinstance(key, Field) and not frame.schema.is_quantity(key):
             raise Misfit(f"Amounts by {key.column} are grouped by it, not sorted.")
-        if isinstance(key, Field) and key not in request.shown:
-            if request.distinct or (request.root is None and not frame.fixes(request.groups, key)):
+        if isinstance(key, Field) and key not in draft.shown:
+            if draft.distinct or (draft.root is None and not frame.fixes(draft.groups, key)):
                 raise Misfit(f"There are several values of {key.column} for each row of the answer.")
-            if request.root is None:
-                request.groups.append(key)
-        request.order.append((key, bool(sort.descending)))
+            if draft.root is None:
+                draft.groups.append(key)
+        draft.order.append((key, bool(sort.descending)))

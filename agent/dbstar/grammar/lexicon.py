@@ -11,11 +11,13 @@ from itertools import islice
 from typing import Any
 
 from dbstar.grammar.chart import ARTICLES, Binding
-from dbstar.grammar.meaning import Entity, Field, Governed, Is, Missing, Rank
-from dbstar.grammar.schema import Schema
-from dbstar.grammar.schema.dates import event_words
-from dbstar.grammar.schema.tables import FLAG_WORDS, SERIAL_WORDS, SUMS_OF_MONEY, role_words
-from dbstar.grammar.tokens import Token, is_participle, name_keys, same_name, tokenize, undoubled, verb_stem
+from dbstar.grammar.meaning import Rank
+from dbstar.grammar.tokens import Token, tokenize
+from dbstar.spec.names import is_participle, name_keys, same_name, undoubled, verb_stem
+from dbstar.spec.schema import Schema
+from dbstar.spec.schema.dates import event_words
+from dbstar.spec.schema.tables import FLAG_WORDS, SERIAL_WORDS, SUMS_OF_MONEY, role_words
+from dbstar.spec.terms import Entity, Field, Governed, Is, Missing
 from dbstar_profiling.metadata import Metric
 from dbstar_profiling.naming import KEY_WORDS
 from dbstar_profiling.naming.quantities import CURRENCIES, MEASURING_UNITS, SCALES

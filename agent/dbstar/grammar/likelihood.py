@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from dbstar.grammar.meaning import (
-    About,
-    By,
+from dbstar.grammar.meaning import About, By, Part, Show, item_of
+from dbstar.spec.schema import Schema
+from dbstar.spec.terms import (
     Compare,
     Condition,
     Either,
@@ -16,13 +16,9 @@ from dbstar.grammar.meaning import (
     Is,
     Measure,
     Missing,
-    Part,
     Related,
-    Show,
-    item_of,
     measures_in,
 )
-from dbstar.grammar.schema import Schema
 from dbstar_profiling.words import split_name
 
 _OTHER_MENTIONED = 1

@@ -1,65 +1,135 @@
-"""Calendar and relative periods: their grammar, and their half-open bounds in SQL."""
+"""The grammar of periods: `<span>`, a stretch of time; `<periods>`, spans with prepositions; and `<unit>`."""
 
 from __future__ import annotations
 
 import re
-from datetime import date, datetime, timedelta
+from dataclasses import replace
+from datetime import date
 
-from dbstar.core.calendar import UNITS, Unit, shifted
+from dbstar.core.calendar import DAY, UNITS, Unit
 from dbstar.grammar.chart import Grammar
-from dbstar.grammar.meaning import Moment, Period
+from dbstar.spec.periods import TODAY, TOMORROW, Bound, Moment, Period, Shift, moved
 from dbstar_profiling.months import MONTH_NAMES, MONTH_NUMBERS
 
-_TOMORROW = Moment("day", 1)
+THROUGH = "to|through|thru|until|till|-|–"
+_ORDINALS = ("first|1st", "second|2nd", "third|3rd", "fourth|4th")
+_TO_DATE = "to_date|so_far|until_now|up_to_now|thus_far"
 
 
-def add_period_rules(grammar: Grammar) -> None:
-    """Define `<span>`, a stretch of time; `<periods>`, spans with their prepositions; and `<unit>`."""
-    add = grammar.add
-    grammar.constants("unit", {f"calendar? {unit}|{unit}s": unit for unit in UNITS})
-    grammar.constants("month", MONTH_NUMBERS)
-    ordinals = ("first|1st", "second|2nd", "third|3rd", "fourth|4th")
-    grammar.constants("quarter", {f"{word} quarter": at for at, word in enumerate(ordinals, 1)})
-    grammar.constants("quarter", {f"q{at}": at for at in (1, 2, 3, 4)})
-    grammar.constants("half", {"h1|first_half": 1, "h2|second_half": 2})
+def add_period_rules(g: Grammar) -> None:
+    g.constants("unit", {f"calendar? {unit}|{unit}s": unit for unit in UNITS})
+    g.constants("month", MONTH_NUMBERS)
+    g.constants("quarter", {f"{word} quarter": at for at, word in enumerate(_ORDINALS, 1)})
+    g.constants("quarter", {f"q{at}|quarter_{at}": at for at in (1, 2, 3, 4)})
+    g.constants("half", {"h1|first_half": 1, "h2|second_half": 2})
+    g.constants("offset", {"this|current": 0, "last|previous|prior": -1, "next": 1})
+    _years(g)
+    _relative(g)
+    _ranges(g)
 
-    add("span", "year|years|calendar_year? <year>", lambda year: _months(year, 1, 12, str(year)))
-    add("span", "<month> of|,? <year>", _month)
-    add("span", "<quarter> of? <year>", _quarter)
-    add("span", "<year> <quarter>", lambda year, quarter: _quarter(quarter, year))
-    add("span", "<half> of? <year>", lambda half, year: _months(year, half * 6 - 5, 6, f"H{half} {year}"))
-    add("span", "<month> <day> ,? <year>", lambda month, day, year: _day(year, month, day))
-    add("span", "<day> of? <month> ,? <year>", lambda day, month, year: _day(year, month, day))
-    add("span", "<date>", _iso)
-    add("span", "<month> of? <year_offset>", lambda at, by: _of_year(at, 1, by, MONTH_NAMES[at - 1]))
-    add("span", "<quarter> of? <year_offset>", lambda at, by: _of_year(at * 3 - 2, 3, by, f"Q{at}"))
-    grammar.constants("year_offset", {"this_year": 0, "last_year": -1})
 
-    add("span", "today", lambda: _calendar("day", 0, 1, "today"))
-    add("span", "yesterday", lambda: _calendar("day", -1, 0, "yesterday"))
-    add("span", "this|current <unit>", lambda unit: _calendar(unit, 0, 1, f"this calendar {unit}"))
-    add("span", "last|previous|prior <unit>", lambda unit: _calendar(unit, -1, 0, f"last calendar {unit}"))
-    add("span", "next <unit>", lambda unit: _calendar(unit, 1, 2, f"next calendar {unit}"))
-    add("span", "last|previous|prior <count> full|complete? <unit>", _last)
-    add("span", "past|trailing <count>? <unit>", _past)
-    add("span", "this? <unit> to_date|so_far", _to_date)
-    add("span", "so_far this <unit>", _to_date)
-    grammar.constants("span", {f"{unit[0]}td": _to_date(unit) for unit in UNITS[2:]})
+def _years(g: Grammar) -> None:
+    """A `<whole_year>` is its first day. `<fiscal>` is the word, bound to the fiscal year's first month."""
+    g.add(
+        "calendar_year", "year|years|calendar_year|calendar|full_year? <year>", lambda year: date(year, 1, 1)
+    )
+    g.add("calendar_year", "<offset> calendar? year", lambda by: Moment("year", 12 * by))
+    g.add(
+        "fiscal_year",
+        "<offset> full|complete? <fiscal> year?",
+        lambda by, first: Moment("year", 12 * by, 0, first),
+    )
+    g.add("fiscal_year", "<fiscal> year? <year>", _ending_in)
+    g.add("fiscal_year", "<year> <fiscal> year", lambda year, first: _ending_in(first, year))
+    g.add("fiscal_year", "<numbered_fiscal_year>", lambda named: _ending_in(*named))
+    ends, starts = "ended|ending|ends", "started|starting|starts|began|beginning|begins"
+    g.add("fiscal_year", f"<fiscal> year that|which? {ends} in? <year>", _ending_in)
+    g.add(
+        "fiscal_year",
+        f"<fiscal> year that|which? {ends} in|on? <fixed_span>",
+        lambda first, last: _fiscal(first, moved(last.end, Shift(-12))),
+    )
+    g.add(
+        "fiscal_year",
+        f"<fiscal> year that|which? {starts} in|on? <fixed_span>",
+        lambda first, span: _fiscal(first, span.start),
+    )
+    g.add("whole_year", "<calendar_year>")
+    g.add("whole_year", "<fiscal_year>")
 
-    add("other_span", ",|or|,_or in? <span>", lambda span: (span,))
-    add("periods", "in|during|for|of|on|within? <span> <other_span>*", lambda one, more: (one, *more))
+    g.add("span", "all_of|whole_of? <whole_year>", lambda start: Period.of_months(start, 12))
+    g.add("span", "<whole_year> " + _TO_DATE, _so_far)
+    g.add("span", "so_far in? <whole_year>", _so_far)
+    g.add("span", "<quarter> of|in|,? <whole_year>", _quarter)
+    g.add("span", "<whole_year> 's? <quarter>", lambda start, at: _quarter(at, start))
+    g.add(
+        "span", "<fiscal> <quarter> of? <year>", lambda first, at, year: _quarter(at, _ending_in(first, year))
+    )
+    g.add("span", "<half> of? <whole_year>", lambda half, start: _part(start, half * 6 - 6, 6))
+    g.add(
+        "span",
+        "first <count> months of <whole_year>",
+        lambda count, start: _part(start, 0, count) if count <= 12 else None,
+    )
+    g.add("fixed_span", "<month> of|,? <year>", lambda month, year: _part(date(year, 1, 1), month - 1, 1))
+    g.add("fixed_span", "<month> <day> ,? <year>", lambda month, day, year: _day(year, month, day))
+    g.add("fixed_span", "<day> of? <month> ,? <year>", lambda day, month, year: _day(year, month, day))
+    g.add("fixed_span", "<date>", _iso)
+    g.add("span", "month_of? <fixed_span>")
+    g.add("span", "<month> of? <offset> year", lambda month, by: _part(Moment("year", 12 * by), month - 1, 1))
+
+
+def _relative(g: Grammar) -> None:
+    g.constants("span", {"today": Period(TODAY, TOMORROW), "yesterday": Period.relative("day", -1)})
+    g.add("span", "<offset> full|complete? <unit>", lambda by, unit: Period.relative(unit, by))
+    g.add("span", "<offset> <fiscal> quarter", lambda by, first: Period.relative("quarter", by, 1, first))
+    g.add("span", "<unit> before last", lambda unit: Period.relative(unit, -2))
+    g.add("span", "last|previous|prior|past <count> full|complete <unit>", _complete)
+    g.add(
+        "span",
+        "last|previous|prior <count> <unit>",
+        lambda count, unit: (_past if unit == "day" else _complete)(count, unit),
+    )
+    g.add("span", "past|trailing <count>? <unit>", _past)
+    g.add("span", f"this|current? <unit> {_TO_DATE}", _to_date)
+    g.add("span", "so_far this <unit>", _to_date)
+    g.add("span", "<fiscal> year_to_date|year_so_far|ytd", lambda first: _to_date("year", first))
+    g.add("span", f"this|current? <fiscal> quarter {_TO_DATE}", lambda first: _to_date("quarter", first))
+    g.constants("span", {f"{unit[0]}td": _to_date(unit) for unit in UNITS[2:]})
+
+
+def _ranges(g: Grammar) -> None:
+    g.add("other_span", ",|or|,_or in? <span>", lambda span: (span,))
+    g.add(
+        "periods",
+        "in|during|for|of|on|within|throughout? <span> <other_span>*",
+        lambda one, more: (one, *more),
+    )
     # "Over 2000" is far more often a number than a year.
-    add("periods", "over <year>! <span>", lambda span: (span,))
-    add("periods", "<open_period>", lambda period: (period,))
-    add("open_period", "before|prior_to|earlier_than <span>", lambda s: _between(None, s.start, "before", s))
-    add("open_period", "after|later_than <span>", lambda s: _between(s.end, None, "after", s))
-    for pattern in ("since|on_or_after|in_or_after <span>", "in|from? <span> or_after|or_later|onwards"):
-        add("open_period", pattern, lambda s: _between(s.start, None, "from the start of", s))
-    for pattern in ("through|on_or_before|in_or_before <span>", "in? <span> or_before|or_earlier"):
-        add("open_period", pattern, lambda s: _between(None, s.end, "up to the end of", s))
-    add("open_period", "between <span> and <span>", _range)
-    add("open_period", "between|from <month> and|to|through <month> <year>", _month_range)
-    add("open_period", "from <span> to|through <span>", _range)
+    g.add("periods", "over|across <year>! <span>", lambda span: (span,))
+    g.add("periods", "<open_period>", lambda period: (period,))
+    g.add("open_period", "before|prior_to|earlier_than <span>", lambda span: Period(None, span.start))
+    g.add("open_period", "after|later_than <span>", lambda span: Period(span.end, None))
+    for pattern in (
+        "since|on_or_after|in_or_after start_of|beginning_of? <span>",
+        "in|from? <span> or_after|or_later|onwards|onward",
+    ):
+        g.add("open_period", pattern, lambda span: Period(span.start, None))
+    for pattern in ("through|on_or_before|in_or_before|until <span>", "in? <span> or_before|or_earlier"):
+        g.add("open_period", pattern, lambda span: Period(None, span.end))
+    g.add("ends", "between <span> and <span>", lambda first, last: (first, last))
+    g.add("ends", f"from <span> {THROUGH} <span>", lambda first, last: (first, last))
+    g.add("ends", "for|in|during? <span> through|thru <span>", lambda first, last: (first, last))
+    for part, count in (("month", 1), ("quarter", 3)):
+        for pattern in (f"between <{part}> and <span>", f"from|for|in|during? <{part}> {THROUGH} <span>"):
+            g.add(
+                "ends",
+                pattern,
+                lambda at, last, count=count: (
+                    (first, last) if (first := part_before(at, count, last)) else None
+                ),
+            )
+    g.add("open_period", "<ends> inclusive?", _range)
 
 
 def vague_period(question: str) -> tuple[str, list[str]] | None:
@@ -74,29 +144,52 @@ def with_years(question: str) -> list[str]:
     """The question with each year that a month or quarter given without one is likely to be in."""
     names = "|".join([*MONTH_NAMES, "q[1-4]", "(?:first|second|third|fourth) quarter"])
     found = re.search(
-        rf"\b(?:in|during|since) (?:the )?(?:{names})\b(?!.*(?:\d{{4}}|year))", question, re.IGNORECASE
+        rf"\b(?:in|during|since|for|of) (?:the )?(?:{names})\b(?!.*(?:\d{{4}}|year))", question, re.IGNORECASE
     )
     years = ("this year", "last year")
     return [f"{question[: found.end()]} {year}{question[found.end() :]}" for year in years] if found else []
 
 
-def _months(year: int, month: int, count: int, words: str) -> Period:
-    start = datetime(year, month, 1)
-    return Period(start.date(), shifted(start, "month", count).date(), f"in {words}")
+def part_of_year(at: int, months: int, other: Period) -> Period | None:
+    """A month or quarter given with no year, in the year of another period."""
+    start = other.start
+    if isinstance(start, date):
+        return _part(start.replace(month=1, day=1), (at - 1) * months, months)
+    if start and start.anchor == "year" and (start.year_starts == 1 or months == 3):
+        return _part(replace(start, months=start.months // 12 * 12), (at - 1) * months, months)
+    return None
 
 
-def _month(month: int, year: int) -> Period:
-    return _months(year, month, 1, f"{MONTH_NAMES[month - 1]} {year}")
+def part_before(at: int, months: int, other: Period) -> Period | None:
+    """The latest such month or quarter that starts before another period does."""
+    found = part_of_year(at, months, other)
+    if found and found.start and other.start:
+        first, second = (
+            bound.months if isinstance(bound, Moment) else bound.month for bound in (found.start, other.start)
+        )
+        return found if first < second else found.moved(Shift(-12))
+    return None
 
 
-def _quarter(quarter: int, year: int) -> Period:
-    return _months(year, quarter * 3 - 2, 3, f"Q{quarter} {year}")
+def _ending_in(first_month: int, year: int) -> date:
+    return date(year - (first_month > 1), first_month, 1)
+
+
+def _fiscal(first_month: int, start: Bound) -> Bound | None:
+    return start if isinstance(start, date) and (start.month, start.day) == (first_month, 1) else None
+
+
+def _part(start: Bound, offset: int, months: int) -> Period:
+    return Period.of_months(moved(start, Shift(offset)), months)
+
+
+def _quarter(quarter: int, start: Bound) -> Period:
+    return _part(start, quarter * 3 - 3, 3)
 
 
 def _day(year: int, month: int, day: int) -> Period | None:
     try:
-        start = date(year, month, day)
-        return Period(start, start + timedelta(days=1), f"on {start}")
+        return Period(date(year, month, day), date(year, month, day) + DAY)
     except (ValueError, OverflowError):
         return None
 
@@ -105,73 +198,32 @@ def _iso(text: str) -> Period | None:
     year, month, *day = map(int, text.split("-"))
     if day:
         return _day(year, month, day[0])
-    return _month(month, year) if 1 <= month <= 12 and 0 < year < 9999 else None
+    return _part(date(year, month, 1), 0, 1) if 1 <= month <= 12 and 0 < year < 9999 else None
 
 
-def _of_year(month: int, months: int, year_offset: int, name: str) -> Period:
-    first = 12 * year_offset + month - 1
-    words = f"in {name} of {'last' if year_offset else 'this'} year"
-    return Period(Moment("year", first, "month"), Moment("year", first + months, "month"), words)
-
-
-def _calendar(unit: Unit, start: int, end: int, words: str) -> Period:
-    words = words if words in ("today", "yesterday") else f"in {words}"
-    return Period(Moment(unit, start, unit), Moment(unit, end, unit), words)
-
-
-def _last(count: int, unit: Unit) -> Period | None:
-    if unit == "day" or count > 1000:
-        return _past(count, unit)
-    return _calendar(unit, -count, 0, f"the last {count} complete calendar {unit}s")
+def _complete(count: int, unit: Unit) -> Period | None:
+    return Period.relative(unit, -count, count) if count <= 1000 else None
 
 
 def _past(count: int | None, unit: Unit) -> Period | None:
     if count and count > (100_000 if unit == "day" else 1000):
         return None
-    words = f"in the {count} {unit}s ending today" if count else f"in the {unit} ending today"
-    if unit in ("day", "week"):
-        return Period(Moment("day", 1 - (count or 1) * (7 if unit == "week" else 1)), _TOMORROW, words)
-    return Period(Moment("day", -(count or 1), unit), _TOMORROW, words)
+    shift = Shift.of(-(count or 1), unit)
+    return Period(moved(TODAY if shift.months else TOMORROW, shift), TOMORROW)
 
 
-def _to_date(unit: Unit) -> Period:
-    return Period(Moment(unit), _TOMORROW, f"in this {unit} up to and including today")
+def _so_far(start: Bound) -> Period:
+    return (
+        Period(start, TOMORROW)
+        if isinstance(start, Moment) and not start.months
+        else Period.of_months(start, 12)
+    )
 
 
-def _bare(period: Period) -> str:
-    return period.words.removeprefix("in ").removeprefix("on ")
+def _to_date(unit: Unit, year_starts: int = 1) -> Period:
+    return Period(Moment(unit, year_starts=year_starts), TOMORROW)
 
 
-def _between(start: date | Moment | None, end: date | Moment | None, words: str, span: Period) -> Period:
-    return Period(start, end, f"{words} {_bare(span)}")
-
-
-def _range(first: Period, last: Period) -> Period | None:
-    if isinstance(first.start, date) and isinstance(last.end, date) and first.start >= last.end:
-        return None
-    return Period(first.start, last.end, f"from {_bare(first)} to {_bare(last)} inclusive")
-
-
-def _month_range(first: int, last: int, year: int) -> Period | None:
-    return _range(_month(first, year), _month(last, year))
-
-
-def bound_sql(bound: date | Moment) -> str:
-    """The same in both dialects. A relative bound stays relative, so that a saved question moves."""
-    if isinstance(bound, date):
-        return f"DATE '{bound}'"
-    anchor = "CURRENT_DATE" if bound.anchor == "day" else f"DATE_TRUNC('{bound.anchor}', CURRENT_DATE)"
-    if not bound.offset:
-        return anchor
-    size, unit = (3, "month") if bound.unit == "quarter" else (1, bound.unit)
-    sign = "+" if bound.offset > 0 else "-"
-    return f"{anchor} {sign} INTERVAL '{abs(bound.offset) * size} {unit.upper()}'"
-
-
-def year_sql(bound: date | Moment) -> str | None:
-    """The bound for a column that holds only the year; None if it falls inside a year."""
-    if isinstance(bound, date):
-        return str(bound.year) if (bound.month, bound.day) == (1, 1) else None
-    if bound.anchor != "year" or (bound.offset and bound.unit != "year"):
-        return None
-    return f"YEAR({bound_sql(bound)})"
+def _range(ends: tuple[Period, Period]) -> Period | None:
+    start, end = ends[0].start, ends[1].end
+    return None if isinstance(start, date) and isinstance(end, date) and start >= end else Period(start, end)

@@ -7,24 +7,24 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
 
-from dbstar.answer import Plan, PlannedStep
+from dbstar.answer import Plan
 from dbstar.core.calendar import UNITS
 from dbstar.grammar.chart import Binding, Parser, TooManyReadings
-from dbstar.grammar.explain import explicit_words, shared_name_notes, unbound_words, unknown_words_refusal
+from dbstar.grammar.explain import explicit_words, unbound_words, unknown_words_refusal
 from dbstar.grammar.grammar import english
 from dbstar.grammar.interpret import interpret
 from dbstar.grammar.lexicon import Lexicon
 from dbstar.grammar.likelihood import attachment_cost
-from dbstar.grammar.meaning import During, Entity, Field, Grain, Part, Request
+from dbstar.grammar.meaning import Part
 from dbstar.grammar.periods import vague_period, with_years
-from dbstar.grammar.refusal import MODEL_ADVICE, Misfit, Refusal, Unclear
-from dbstar.grammar.schema import Schema
+from dbstar.grammar.refusal import MODEL_ADVICE, Refusal
 from dbstar.grammar.sources import lexicon_for, schema_for
-from dbstar.grammar.sql import list_sql
-from dbstar.grammar.timing import outcome_notes
 from dbstar.grammar.tokens import Token, tokenize
-from dbstar.grammar.totals import Totals
-from dbstar.grammar.wording import Reader, listing
+from dbstar.spec import Spec, compile_with, from_json
+from dbstar.spec.errors import Misfit, Unclear
+from dbstar.spec.naming import listing
+from dbstar.spec.schema import Schema
+from dbstar.spec.terms import During, Entity, Field, Grain
 
 if TYPE_CHECKING:
     from dbstar.workspace import Workspace
@@ -37,11 +37,15 @@ _IDLE_VERBS = ("placed", "made", "listed", "recorded", "located", "based")
 
 
 def plan_question(question: str, workspace: Workspace, today: date) -> Plan | Refusal:
-    """The plan doesn't depend on `today`: relative periods are written on CURRENT_DATE."""
     if not 0 < len(tokenize(question[:2000])) <= _MAX_TOKENS or len(question) > 2000:
         return Refusal("unanswerable", f"Ask one question of at most {_MAX_TOKENS} words. {MODEL_ADVICE}")
     schema = schema_for(question, workspace)
-    return Planner(schema, lexicon_for(question, schema, workspace)).plan(question)
+    return Planner(schema, lexicon_for(question, schema, workspace), today).plan(question)
+
+
+def read_question(question: str, workspace: Workspace, today: date) -> Spec | Refusal:
+    plan = plan_question(question, workspace, today)
+    return from_json(plan.spec) if isinstance(plan, Plan) else plan
 
 
 @dataclass
@@ -52,13 +56,14 @@ class _Reading:
 
 
 class Planner:
-    def __init__(self, schema: Schema, lexicon: Lexicon) -> None:
+    def __init__(self, schema: Schema, lexicon: Lexicon, today: date | None = None) -> None:
+        self._today = today or date.today()
         self._schema, self._lexicon = schema, lexicon
 
     def answers(self, question: str) -> bool:
-        return self.request(question) is not None
+        return self.spec(question) is not None
 
-    def request(self, question: str) -> Request | None:
+    def spec(self, question: str) -> Spec | None:
         """The one reading of a question, if it has one that can be answered."""
         if vague_period(question):
             return None
@@ -70,7 +75,7 @@ class Planner:
         except (Misfit, TooManyReadings):
             return None
         is_plain = len(readings) == 1 and isinstance(readings[0].outcome, Plan)
-        return interpret(readings[0].parts, self._schema) if is_plain else None
+        return interpret(readings[0].parts, self._schema).spec() if is_plain else None
 
     def plan(self, question: str, depth: int = 2) -> Plan | Refusal:
         """`depth` is how many doubts in a row may be settled in search of choices that work."""
@@ -124,7 +129,7 @@ class Planner:
                 raise TooManyReadings
             outcome: Plan | Unclear
             try:
-                outcome = self._plan(interpret(match.value, self._schema))
+                outcome = compile_with(interpret(match.value, self._schema).spec(), self._schema, self._today)
             except Misfit as misfit:
                 misfits.append(misfit)
                 continue
@@ -136,22 +141,6 @@ class Planner:
         if misfits and not found:
             raise misfits[0]
         return list(found.values())
-
-    def _plan(self, request: Request) -> Plan:
-        if request.is_governed:
-            from dbstar.grammar.governed import MetricPlanner
-
-            return MetricPlanner(request, self._schema).plan()
-        totals = None if request.root else Totals(request, self._schema)
-        sql = totals.sql() if totals else list_sql(request, request.root or "", self._schema)
-        reading = Reader(request, self._schema).sentence()
-        plan = Plan(reading, [PlannedStep(reading, sql)])
-        if totals:
-            plan.percentages, plan.notes = totals.percentages, totals.notes
-        plan.notes += dict.fromkeys(
-            [*shared_name_notes(request, self._schema), *outcome_notes(request, self._schema)]
-        )
-        return plan
 
     def _doubt(
         self, question: str, tokens: Sequence[Token], readings: list[_Reading]

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from dbstar.grammar.meaning import (
-    About,
+from dbstar.grammar.meaning import About, Part
+from dbstar.spec.errors import Misfit, Unclear
+from dbstar.spec.names import is_participle
+from dbstar.spec.schema import Schema
+from dbstar.spec.terms import (
     Compare,
     Condition,
     During,
@@ -17,13 +20,9 @@ from dbstar.grammar.meaning import (
     Like,
     Measure,
     Missing,
-    Part,
     Related,
     subject_of,
 )
-from dbstar.grammar.refusal import Misfit, Unclear
-from dbstar.grammar.schema import Schema
-from dbstar.grammar.tokens import is_participle
 from dbstar_profiling.words import split_name
 
 

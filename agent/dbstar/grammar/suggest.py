@@ -12,13 +12,14 @@ from dbstar.grammar.chart import Parser
 from dbstar.grammar.explain import explicit_words
 from dbstar.grammar.grammar import english
 from dbstar.grammar.lexicon import Lexicon
-from dbstar.grammar.meaning import Entity, Field, Governed, Measure, Quantity, measures_in
 from dbstar.grammar.planner import Planner
 from dbstar.grammar.refusal import MODEL_ADVICE, Refusal
-from dbstar.grammar.schema import Schema
 from dbstar.grammar.sources import lexicon_for, schema_for
 from dbstar.grammar.tokens import tokenize
-from dbstar.grammar.wording import thing_words
+from dbstar.spec.naming import thing_words
+from dbstar.spec.schema import Schema
+from dbstar.spec.terms import Entity, Field, Governed, Measure, Quantity, measures_in
+from dbstar_profiling.catalog import Table
 from dbstar_profiling.naming.quantities import CURRENCIES
 from dbstar_profiling.words import plural, split_name, stem
 
@@ -57,9 +58,9 @@ def topic_questions(topic: str, workspace: Workspace, today: date) -> TopicQuest
     planner = Planner(schema, lexicon)
     words, period = _without_period(topic.strip(" ?.!"), lexicon)
     for measure in (words, f"number of {words}", f"average {words}"):
-        request = planner.request(measure)
-        if request and not request.groups and len(request.shown) == 1 and request.quantities:
-            return _cuts(measure, request.quantities[0], planner, schema, period)
+        spec = planner.spec(measure)
+        if spec and not spec.groups and len(spec.shown) == 1 and spec.quantities:
+            return _cuts(measure, spec.quantities[0], planner, schema, period)
     wanted = set(map(stem, split_name(words)))
     labels = [" ".join(split_name(metric.label or metric.name)) for metric in schema.metrics.values()]
     if near := [label for label in labels if wanted and wanted <= set(map(stem, label.split()))]:
@@ -93,8 +94,8 @@ def _cuts(
     ):
         thing = [" ".join(thing_words(field, schema))] if schema.is_label(field) else []
         for phrase in (*thing, " ".join(split_name(field.column)), explicit_words(field, schema) or ""):
-            request = planner.request(cuts.question(phrase))
-            if request and request.groups[:1] in ([field], [Entity(field.table)]):
+            spec = planner.spec(cuts.question(phrase))
+            if spec and spec.groups[:1] in ((field,), (Entity(field.table),)):
                 cuts.dimensions += [phrase] if phrase not in cuts.dimensions else []
                 break
         if len(cuts.dimensions) == _MAX_DIMENSIONS:
@@ -140,7 +141,8 @@ def _categories(quantity: Quantity, schema: Schema) -> Iterator[Field]:
             yield field
 
 
-def suggest_questions(workspace: Workspace, count: int = 5) -> list[str]:
+def _likeliest(workspace: Workspace, count: int) -> tuple[list[str], list[Table]]:
+    """The metrics and tables to start from."""
     metadata = workspace.metadata
     tables = [
         table
@@ -149,7 +151,17 @@ def suggest_questions(workspace: Workspace, count: int = 5) -> list[str]:
     ]
     largest = sorted(tables, key=lambda table: -(table.row_count or 0))[:_SUGGESTED_TABLES]
     metrics = [" ".join(split_name(metric.label or metric.name)) for metric in metadata.metrics[:count]]
-    schema = schema_for(" ".join([*metrics, *(table.parts[-1] for table in largest)]), workspace)
+    return metrics, largest
+
+
+def broad_schema(workspace: Workspace, count: int = 5) -> Schema:
+    """What there is to ask about, before anything has been asked."""
+    metrics, largest = _likeliest(workspace, count)
+    return schema_for(" ".join([*metrics, *(table.parts[-1] for table in largest)]), workspace)
+
+
+def suggest_questions(workspace: Workspace, count: int = 5) -> list[str]:
+    (metrics, largest), schema = _likeliest(workspace, count), broad_schema(workspace, count)
     planner = Planner(schema, Lexicon(schema))
     fields = [
         field for table in schema.tables if not schema.is_backstage(table) for field in schema.fields(table)
@@ -164,8 +176,8 @@ def suggest_questions(workspace: Workspace, count: int = 5) -> list[str]:
     mixed = [each for pair in zip_longest(sums, [f"number of {words}" for words in things]) for each in pair]
     by_measure = []
     for at, measure in enumerate([*metrics, *filter(None, mixed)][: count + 2]):
-        if (request := planner.request(measure)) and request.quantities:
-            questions = list(_questions(_cuts(measure, request.quantities[0], planner, schema), at))
+        if (spec := planner.spec(measure)) and spec.quantities:
+            questions = list(_questions(_cuts(measure, spec.quantities[0], planner, schema), at))
             by_measure.append([question for question in questions if planner.answers(question)])
     suggestions = [question for row in zip_longest(*by_measure) for question in row if question]
     return list(dict.fromkeys(suggestions))[:count]

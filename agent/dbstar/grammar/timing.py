@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from dbstar.grammar.meaning import (
-    START,
-    About,
-    By,
-    Condition,
-    Dated,
+from dbstar.grammar.meaning import START, About, By, Dated, Part, Show, item_of
+from dbstar.spec.errors import Misfit, Unclear
+from dbstar.spec.names import is_participle, verb_stem
+from dbstar.spec.schema import Schema
+from dbstar.spec.schema.dates import TIME_SUFFIXES
+from dbstar.spec.terms import (
     During,
-    Either,
     Entity,
     Field,
     Governed,
@@ -20,20 +19,8 @@ from dbstar.grammar.meaning import (
     Is,
     Measure,
     Missing,
-    Part,
-    Quantity,
-    Related,
-    Request,
-    Share,
-    Show,
-    item_of,
     measures_in,
-    subject_of,
 )
-from dbstar.grammar.refusal import Misfit, Unclear
-from dbstar.grammar.schema import Schema
-from dbstar.grammar.schema.dates import TIME_SUFFIXES
-from dbstar.grammar.tokens import is_participle, verb_stem
 from dbstar_profiling.words import split_name, word_set
 
 _ONGOING = word_set("active inactive current live")
@@ -110,39 +97,6 @@ def _dates_named_after(measure: Measure | Governed, schema: Schema) -> list[Fiel
     return [
         date for date in schema.dates(field.table) if stems & set(map(verb_stem, schema.own_words(date)[:1]))
     ]
-
-
-def outcome_notes(request: Request, schema: Schema) -> Iterator[str]:
-    """Rows can have a closing date without being closed. Raises Unclear where some are known to."""
-    conditions = list(_flattened([*request.conditions, *request.quantities]))
-    tested = {subject_of(condition) for condition in conditions}
-    times = [each.field for each in (*conditions, *request.groups) if isinstance(each, During | Grain)]
-    for date in (field for field in times if field and field.described):
-        columns, nulls = schema.state_columns(date), schema.column(date).null_count
-        for state in columns if tested.isdisjoint(columns) else ():
-            values = schema.states_for(date, state)
-            others = sum(count for value, count in schema.column(state).common_values if value not in values)
-            if values and others and nulls == 0:
-                name = " ".join(["{}", *split_name(date.column)])
-                quoted = " or ".join(f'"{value}"' for value in values)
-                which = " ".join(split_name(state.column)) + (
-                    "" if schema.flag_sides(state) else f" {quoted}"
-                )
-                message = f"Every row of {date.table} has a {date.column}, whatever its {state.column}."
-                raise Unclear(message, date, (name.format(f"with {which} and"), name.format("with")))
-            if nulls == 0 or (values and others > (nulls or 0)):
-                yield f"Rows count by their {date.table}.{date.column}, whatever their {state.column}."
-
-
-def _flattened(nodes: Iterable[Condition | Quantity]) -> Iterator[Condition]:
-    for node in nodes:
-        if isinstance(node, Quantity):
-            yield from _flattened(node.part if isinstance(node, Share) else ())
-            yield from _flattened(c for m in measures_in(node) if isinstance(m, Measure) for c in m.only)
-        elif isinstance(node, Either | Related):
-            yield from _flattened(node.options if isinstance(node, Either) else node.conditions)
-        else:
-            yield node
 
 
 def _has_bare_time(parts: Sequence[Part]) -> bool:

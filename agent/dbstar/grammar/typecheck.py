@@ -6,10 +6,13 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any, TypeVar
 
-from dbstar.grammar.meaning import (
-    KEY,
-    TIME,
-    By,
+from dbstar.grammar.meaning import KEY, TIME, By, Rank, Show, Sort
+from dbstar.spec.checks import checked_measure, require
+from dbstar.spec.errors import Misfit, Unclear
+from dbstar.spec.names import same_name
+from dbstar.spec.schema import Schema
+from dbstar.spec.schema.tables import SUMS_OF_MONEY
+from dbstar.spec.terms import (
     Compare,
     Either,
     Entity,
@@ -19,16 +22,9 @@ from dbstar.grammar.meaning import (
     Like,
     Measure,
     Missing,
-    Rank,
     Ratio,
     Share,
-    Show,
-    Sort,
 )
-from dbstar.grammar.refusal import Misfit, Unclear
-from dbstar.grammar.schema import Schema
-from dbstar.grammar.schema.tables import SUMS_OF_MONEY
-from dbstar.grammar.tokens import same_name
 from dbstar_profiling.naming.quantities import MEASURING_UNITS, SCALES
 from dbstar_profiling.words import is_plural, singulars, split_name, word_set
 
@@ -61,10 +57,10 @@ def _check(node: Any, schema: Schema) -> Any:
         case Missing(or_nil=True):
             return _absence(node, schema)
         case Like(field):
-            _require(schema.column(field).kind == "text", field, "text")
+            require(schema.column(field).kind == "text", field, "text")
         case Measure():
             return _measure(node, schema)
-        case Share(whole):
+        case Share(Measure() as whole):
             # "What share of payments failed" counts them, but a share of sales is one of money.
             counts = isinstance(whole.of, Entity) and schema.noun(whole.of.table)[-1] != "sales"
             whole = _measure(replace(whole, implied=whole.implied and not counts), schema)
@@ -75,11 +71,6 @@ def _check(node: Any, schema: Schema) -> Any:
             top, bottom = _check(numerator, schema), _check(denominator, schema)
             return _ratio(replace(node, numerator=top, denominator=bottom), schema)
     return node
-
-
-def _require(holds: bool, field: Field, what: str) -> None:
-    if not holds:
-        raise Misfit(f"{field.table}.{field.column} doesn't hold {what}.")
 
 
 def _field(field: Field, schema: Schema) -> Field:
@@ -122,7 +113,7 @@ def _compare(test: Compare, schema: Schema) -> Compare:
     if test.number is None and not isinstance(operand, Field):
         raise Misfit("Only a column can be compared with its average.")
     if isinstance(operand, Field):
-        _require(schema.is_number(operand), operand, "numbers")
+        require(schema.is_number(operand), operand, "numbers")
     field = operand.of if isinstance(operand, Measure) else operand
     if isinstance(field, Field) and test.number and (scale := SCALES.intersection(split_name(field.column))):
         raise Unclear(f"{field.column} is in {min(scale)}, so it isn't clear what {test.number} stands for.")
@@ -186,7 +177,7 @@ def _measure(measure: Measure, schema: Schema) -> Measure:
         # "How many units" wants their total, and "how many countries" the number of different ones.
         if _holds_how_many(field, schema):
             return replace(measure, function="sum")
-        _require(not schema.is_quantity(field), field, "things to count")
+        require(not schema.is_quantity(field), field, "things to count")
         if field.plural and (sides := schema.flag_sides(field)):
             only = (*measure.only, Is(field, sides[0], named=True))
             return _measure(Measure("count", Entity(field.table, field.via), only), schema)
@@ -194,15 +185,7 @@ def _measure(measure: Measure, schema: Schema) -> Measure:
             message = f"That could count the different values of {field.column}, or the rows that have one."
             raise Unclear(message, field, ("different {}",))
         return replace(measure, function="distinct")
-    if measure.function in ("min", "max"):
-        _require(schema.is_number(field) or schema.is_time(field), field, "numbers or dates")
-    else:
-        _require(schema.is_quantity(field), field, "amounts")
-    if measure.function == "sum" and schema.is_proportion(field):
-        raise Unclear(f"{field.column} is a proportion, which doesn't add up.", "total", ("average",))
-    if measure.function == "sum" and schema.is_per_unit(field):
-        raise Unclear(f"{field.column} is for one unit, and multiplying it by a quantity needs a model.")
-    return measure
+    return checked_measure(measure, schema)
 
 
 def _ratio(ratio: Ratio, schema: Schema) -> Ratio | Governed:

@@ -37,6 +37,7 @@ def run_plan(
         findings = failure_findings(error, min(len(steps) + 1, len(plan.steps)))
         answer = no_result(run, answered_by, findings, plan.reading)
         answer.checks = [Check("guard" if isinstance(error, Refused) else findings[0].check, "failed")]
+        answer.spec = plan.spec
         return answer
     attempt = Attempt(
         steps, {len(steps): result}, plan.reading, percentages=plan.percentages, may_be_null=may_be_null
@@ -47,7 +48,9 @@ def run_plan(
     waive_as_asked(run, attempt)
     attempt.findings += [Finding("reading", "note", note) for note in plan.notes]
     announce(run, attempt)
-    return conclude(run, attempt, answered_by)
+    answer = conclude(run, attempt, answered_by)
+    answer.spec = plan.spec
+    return answer
 
 
 def failure_findings(error: BaseException, step: int | None) -> list[Finding]:

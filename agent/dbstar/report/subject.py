@@ -7,17 +7,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from dbstar.core.calendar import UNITS, floor, shifted
+from dbstar.core.calendar import UNITS
 from dbstar.glossary.file import load_glossary
 from dbstar.grammar import Refusal, TopicQuestions, topic_questions
 from dbstar.grammar.chart import Parser
 from dbstar.grammar.grammar import english
 from dbstar.grammar.lexicon import Lexicon
-from dbstar.grammar.meaning import Governed, Moment, Period
 from dbstar.grammar.planner import Planner
-from dbstar.grammar.schema import Schema
 from dbstar.grammar.sources import lexicon_for, schema_for
 from dbstar.grammar.tokens import tokenize
+from dbstar.spec.periods import Bound, Period, resolved
+from dbstar.spec.schema import Schema
+from dbstar.spec.terms import Governed
 from dbstar.workspace.run import Run
 from dbstar_profiling.metadata import Metric
 from dbstar_profiling.words import plural, split_name, stem
@@ -122,12 +123,10 @@ def bounds(run: Run, period: str) -> tuple[dt.datetime | None, dt.datetime | Non
     """Where a topic's period starts and ends, as of the run's date."""
     found = _period(period, Lexicon(schema_for(period, run.workspace))) if period else None
 
-    def resolved(bound: dt.date | Moment | None) -> dt.datetime | None:
-        if isinstance(bound, Moment):
-            return shifted(floor(run.now, bound.anchor), bound.unit, bound.offset)
-        return dt.datetime.combine(bound, dt.time()) if bound else None
+    def moment(bound: Bound | None) -> dt.datetime | None:
+        return dt.datetime.combine(resolved(bound, run.today), dt.time()) if bound else None
 
-    return (resolved(found.start), resolved(found.end)) if found else (None, None)
+    return (moment(found.start), moment(found.end)) if found else (None, None)
 
 
 def _words(text: str) -> list[str]:
@@ -211,13 +210,13 @@ def _takings(words: str, schema: Schema) -> list[str]:
 def _distinct(dimensions: list[str], cuts: TopicQuestions, planner: Planner) -> list[str]:
     by_groups: dict[object, str] = {}
     for dimension in dimensions:
-        if request := planner.request(cuts.question(dimension)):
+        if request := planner.spec(cuts.question(dimension)):
             by_groups.setdefault(tuple(request.groups), dimension)
     return list(by_groups.values())
 
 
 def _metric(measure: str, planner: Planner, schema: Schema) -> Metric | None:
-    request = planner.request(measure)
+    request = planner.spec(measure)
     quantity = request.quantities[0] if request else None
     return schema.metrics[quantity.name] if isinstance(quantity, Governed) else None
 

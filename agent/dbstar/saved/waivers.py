@@ -41,7 +41,7 @@ def apply_waivers(recipe: Recipe, attempt: Attempt) -> None:
         if recipe.is_edited("steps"):
             finding.message += " Its waiver has lapsed, as the SQL was edited."
         elif waiver.effect is not None and (finding.effect or 0) > waiver.effect * _GROWTH + _SLACK:
-            growth = f"from {percent(waiver.effect, 1)} to {percent(finding.effect, 1)}"
+            growth = f"from {percent(waiver.effect, 1)} to {percent(finding.effect or 0, 1)}"
             finding.message += f" Its waiver has lapsed: the effect has grown {growth}."
         else:
             unused.remove(waiver)

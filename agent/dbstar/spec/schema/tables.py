@@ -8,8 +8,8 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 
-from dbstar.grammar.meaning import Entity, Field, Link
-from dbstar.grammar.tokens import name_keys, same_name, undoubled
+from dbstar.spec.names import name_keys, same_name, undoubled
+from dbstar.spec.terms import Entity, Field, Link
 from dbstar_profiling.catalog import Catalog
 from dbstar_profiling.metadata import Metadata, TableMetadata
 from dbstar_profiling.naming import KEY_WORDS
@@ -59,7 +59,13 @@ class Tables:
         }
         self._labels: dict[str, list[str]] = {}
         orphan_rates = dict(self._to_one_links(profile))
-        self.links = list(orphan_rates)
+        self.versions = [
+            Link(link.ref_table, link.ref_columns, link.table, link.columns)
+            for link in orphan_rates
+            if self.tables[link.table].history and self.default_key(link.table) == link.columns
+        ]
+        """From things to their history, in which each has one version at a time."""
+        self.links = list(dict.fromkeys([*orphan_rates, *self.versions]))
         self._whole_links = {link for link, rate in orphan_rates.items() if rate == 0}
 
     def _to_one_links(self, profile: Profile) -> Iterator[tuple[Link, float | None]]:
@@ -67,9 +73,21 @@ class Tables:
             if join.table not in self.tables or join.ref_table not in self.tables:
                 continue
             is_to_one = join.cardinality in ("many-to-one", "one-to-one")
+            is_to_one = is_to_one or self.default_key(join.ref_table) == tuple(join.ref_columns)
             if is_to_one or (join.cardinality == "unknown" and join.source != "inferred"):
                 link = Link(join.table, tuple(join.columns), join.ref_table, tuple(join.ref_columns))
                 yield link, join.orphan_rate
+
+    def default_key(self, table: str) -> tuple[str, ...]:
+        """What is unique once past versions and extra copies are left out."""
+        facts = self.tables[table].history or self.tables[table].redelivery
+        return tuple(facts.key) if facts else ()
+
+    def is_bookkeeping(self, field: Field) -> bool:
+        """Whether a column only says which rows count."""
+        table = self.tables[field.table]
+        marks = [table.deletion and table.deletion.column, table.redelivery and table.redelivery.loaded_at]
+        return field.column in (*marks, *(table.history.columns if table.history else ()))
 
     def about(self, table: str) -> TableMetadata:
         return self.metadata.tables.get(table) or TableMetadata()
@@ -154,7 +172,8 @@ class Tables:
     def is_flow(self, field: Field) -> bool:
         words = [word for word in split_name(field.column) if word not in CURRENCIES | SCALES]
         is_named_so = bool(words) and (words[-1] in FLOWS or words[0] == "total")
-        return self.is_quantity(field) and is_named_so and NOT_FLOWS.isdisjoint(words)
+        is_level = self.column(field).non_additive is not None
+        return self.is_quantity(field) and (is_named_so or is_level) and NOT_FLOWS.isdisjoint(words)
 
     def adds_up(self, field: Field) -> bool:
         """Also true of a column such as `hours`, whose total is meant by `how many` but not by itself."""
@@ -185,7 +204,11 @@ class Tables:
 
     def repeated_identity(self, entity: Entity) -> Field | None:
         """The `thing_id` or `thing` of a table of `things` in which each has several rows."""
-        if entity.as_rows or any(link.ref_table == entity.table for link in self.links):
+        if (
+            entity.as_rows
+            or self.default_key(entity.table)
+            or any(link.ref_table == entity.table for link in self.links)
+        ):
             return None
         noun, fields = self.noun(entity.table), self.fields(entity.table)
 
@@ -274,11 +297,13 @@ class Tables:
         return [field.column] in table.keys or (counted and bool(table.row_count))
 
     def reference(self, field: Field) -> Link | None:
-        return next((k for k in self.links if (k.table, k.columns) == (field.table, (field.column,))), None)
+        links = (link for link in self.links if (link.table, link.columns) == (field.table, (field.column,)))
+        return next((link for link in links if link not in self.versions), None)
 
     def key(self, entity: Entity) -> list[Field]:
         """The columns that tell one row from another; none if nothing does."""
-        keys = [link.ref_columns for link in self.links if link.ref_table == entity.table]
+        keys = [key] if (key := self.default_key(entity.table)) else []
+        keys += [link.ref_columns for link in self.links if link.ref_table == entity.table]
         keys += map(tuple, [*self.about(entity.table).tested_keys, *self.tables[entity.table].keys])
         return [Field(entity.table, column, entity.via) for column in keys[0]] if keys else []
 

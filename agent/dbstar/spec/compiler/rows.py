@@ -3,33 +3,35 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import date
 
-from dbstar.grammar.meaning import (
+from dbstar.spec.compiler.defaults import relation
+from dbstar.spec.compiler.steps import Steps, indented
+from dbstar.spec.compiler.times import Time
+from dbstar.spec.errors import Misfit, Unclear
+from dbstar.spec.periods import Bound
+from dbstar.spec.schema.joins import Path
+from dbstar.spec.schema.tables import role_words
+from dbstar.spec.terms import (
     Compare,
     Condition,
     During,
     Either,
     Entity,
     Field,
+    Formula,
     Grain,
     Is,
     Like,
     Measure,
     Missing,
-    Moment,
-    Period,
+    Operand,
     Related,
     is_additive,
     passes_at_zero,
     subject_of,
 )
-from dbstar.grammar.periods import bound_sql, year_sql
-from dbstar.grammar.refusal import Misfit, Unclear
-from dbstar.grammar.schema import Schema
-from dbstar.grammar.schema.joins import Path
-from dbstar.grammar.schema.tables import role_words
 from dbstar.sql.render import spelt
 from dbstar_profiling.catalog import Dialect, text_literal
 from dbstar_profiling.engines import ENGINES
@@ -43,28 +45,39 @@ def literal(value: object, dialect: Dialect) -> str:
     return text_literal(value, dialect) if isinstance(value, str) else str(value).upper()
 
 
-def indented(sql: str) -> str:
-    return "(\n  " + sql.replace("\n", "\n  ") + "\n)"
-
-
 class Rows:
     def __init__(
-        self, schema: Schema, table: str, dated: str | None = None, outer: Rows | None = None
+        self,
+        steps: Steps,
+        table: str,
+        dated: str | None = None,
+        outer: Rows | None = None,
+        as_of: Bound | None = None,
     ) -> None:
-        """`dated` is the table whose date a bare period goes by."""
-        self.schema = schema
-        self.table = table
+        """`dated` is the table whose date a bare period goes by, and `as_of` is when histories are read."""
+        self.steps, self.table = steps, table
+        self.schema = schema = steps.schema
+        self._as_of: Bound | None = outer._as_of if outer else as_of
         self._dated = dated or table
         self._dialect = schema.catalog.dialect
         self._taken: set[str] = outer._taken if outer else set()
         self._aliases: dict[Path, str] = {}
-        self._sources: dict[Path, str] = {}
+        self._read: dict[Path, list[str]] = defaultdict(list)
         self._required: set[Path] = set()
         self._join(())
+        for link in schema.links:
+            # The lines of a deleted document go with it.
+            if link.table == table and schema.tables[link.ref_table].deletion and self._is_document((link,)):
+                self._join((link,))
+                self._required.add((link,))
+
+    def _is_document(self, path: Path) -> bool:
+        return len(path) == 1 and self.schema.is_line_of(self.table, path[0].ref_table)
 
     def _join(self, path: Path) -> str:
         if path not in self._aliases:
-            parent = self._join(path[:-1]) if path else ""
+            if path:
+                self._join(path[:-1])
             table = self.schema.catalog[path[-1].ref_table if path else self.table]
             if table.name in self.schema.sharded:
                 raise Unclear(
@@ -77,17 +90,36 @@ class Rows:
                 )
                 name = next(n for at in range(1, 99) if (n := base + f"_{at}" * (at > 1)) not in self._taken)
             self._taken.add(name.lower())
-            alias = self._aliases[path] = self._name(name)
-            source = ".".join(map(self._name, table.reference or table.parts))
-            source += "" if source == alias else f" AS {alias}"
-            if path:
-                pairs = zip(path[-1].columns, path[-1].ref_columns, strict=True)
-                on = " AND ".join(
-                    f"{alias}.{self._name(ref)} = {parent}.{self._name(own)}" for own, ref in pairs
-                )
-                source = f"JOIN {source} ON {on}"
-            self._sources[path] = source
+            self._aliases[path] = self._name(name)
+            if self._as_of and self.schema.is_history(table.name):
+                # What had no version then didn't yet exist.
+                self._required |= _steps(path)
         return self._aliases[path]
+
+    def _column(self, path: Path, name: str) -> str:
+        self._read[path].append(name)
+        return f"{self._join(path)}.{self._name(name)}"
+
+    def _from(self) -> str:
+        """A row with nothing to join to is kept, unless a condition would drop it anyway."""
+        matches = {
+            path: " AND ".join(
+                f"{self._column(path, ref)} = {self._column(path[:-1], own)}"
+                for own, ref in zip(path[-1].columns, path[-1].ref_columns, strict=True)
+            )
+            for path in list(self._aliases)[1:]
+        }
+        lines = []
+        for path, alias in self._aliases.items():
+            table, is_looked_up = (
+                path[-1].ref_table if path else self.table,
+                bool(path) and not self._is_document(path),
+            )
+            source = relation(table, self._read[path], self.steps, self._as_of, is_looked_up)
+            source += "" if source == alias else f" AS {alias}"
+            join = "JOIN" if path in self._required else "LEFT JOIN"
+            lines.append(f"{join} {source} ON {matches[path]}" if path else f"FROM {source}")
+        return "\n".join(lines)
 
     def _name(self, name: str) -> str:
         return spelt(name, self._dialect)
@@ -95,7 +127,7 @@ class Rows:
     def stored(self, field: Field) -> str:
         if not self.schema.catalog[field.table].column(field.column):
             raise Misfit(f"{field.column} is known only to the project's metrics.")
-        return f"{self._join(self.schema.path(self.table, field))}.{self._name(field.column)}"
+        return self._column(self.schema.path(self.table, field), field.column)
 
     def reference_to(self, entity: Entity) -> tuple[list[str], list[Field]]:
         """The columns here that point at an entity, without joining it, and its columns that they match."""
@@ -103,9 +135,9 @@ class Rows:
         if not path:
             key = self.schema.key(entity)
             return [self.stored(field) for field in key], key
-        alias, link = self._join(path[:-1]), path[-1]
+        link = path[-1]
         key = [Field(entity.table, column, entity.via) for column in link.ref_columns]
-        return [f"{alias}.{self._name(column)}" for column in link.columns], key
+        return [self._column(path[:-1], column) for column in link.columns], key
 
     def typed(self, field: Field) -> str:
         """The column as the number or time that it holds, however it is stored."""
@@ -124,7 +156,8 @@ class Rows:
             return f"TO_TIMESTAMP({sql})"
         if column.stored_as == "epoch_milliseconds":
             return engine.from_epoch_milliseconds.format(sql)
-        return sql
+        # Snowflake would cut each row's time in its own zone, though it compares them in the session's.
+        return f"CAST({sql} AS TIMESTAMP_LTZ)" if column.type.upper().startswith("TIMESTAMP_TZ") else sql
 
     def merged(self, field: Field) -> str:
         """The column with every spelling of a code turned into its commonest."""
@@ -139,16 +172,28 @@ class Rows:
     def time(self) -> Field:
         return self.schema.time_of(self._dated)
 
+    def _time(self, field: Field | None) -> Time:
+        field, start = field or self.time(), None
+        if part := self.schema.part_of_year(field):
+            days = " ".join(
+                f"WHEN {literal(value, self._dialect)} THEN '-{month:02}-01'"
+                for value, month in part.months.items()
+            )
+            rest = f"CASE {self.stored(part.field)} {days} END"
+            start = f"CAST(CAST({self.typed(field)} AS VARCHAR) || {rest} AS DATE)"
+        return Time(field, self.typed(field), self.schema, start)
+
     def period(self, grain: Grain) -> str:
-        field = grain.field or self.time()
-        if grain.unit in ("day", "week") and self.schema.is_month(field):
-            raise Unclear(f"{field.table}.{field.column} holds only the month, not the {grain.unit}.")
-        if not self.schema.is_year(field):
-            start = f"DATE_TRUNC('{grain.unit}', {self.typed(field)})"
-            return f"YEAR({self.typed(field)})" if grain.unit == "year" else f"CAST({start} AS DATE)"
-        if grain.unit != "year":
-            raise Unclear(f"{field.table}.{field.column} holds only the year, not the {grain.unit}.")
-        return self.merged(field)
+        return self._time(grain.field).label(grain)
+
+    def start_of(self, grain: Grain) -> str:
+        return self._time(grain.field).start_of(grain)
+
+    def _computed(self, operand: Operand) -> str:
+        if not isinstance(operand, Formula):
+            return self.typed(operand) if isinstance(operand, Field) else f"{operand:f}"
+        left, right = self._computed(operand.left), self._computed(operand.right)
+        return f"({left} {operand.operator} {f'NULLIF({right}, 0)' if operand.operator == '/' else right})"
 
     def aggregate(self, measure: Measure, also: Sequence[Condition] = ()) -> str:
         target, function = measure.of, measure.function
@@ -157,7 +202,9 @@ class Rows:
                 f"One row of {target.table} falls in several groups, so it would count more than once."
             )
         if isinstance(target, Field):
-            value = self.merged(target) if function == "distinct" else self.typed(target)
+            value = (
+                self.merged(target) if function == "distinct" else self._computed(measure.formula or target)
+            )
         elif target.table == self.table and not target.via:
             value = "*"
         else:
@@ -179,12 +226,7 @@ class Rows:
         for condition in conditions:
             tests.append(self.test(condition))
             self._required |= self._needed_by(condition)
-        # A row with nothing to join to is kept, unless a condition would drop it anyway.
-        joins = [
-            sql if not path or path in self._required else f"LEFT {sql}"
-            for path, sql in self._sources.items()
-        ]
-        return "FROM " + "\n".join(joins) + ("\nWHERE " + "\n  AND ".join(tests) if tests else "")
+        return self._from() + ("\nWHERE " + "\n  AND ".join(tests) if tests else "")
 
     def _needed_by(self, condition: Condition) -> set[Path]:
         """The joins without whose match the condition can't hold."""
@@ -201,7 +243,7 @@ class Rows:
             case Is():
                 return self._is(condition)
             case Compare(Field() as field, operator, None):
-                inner = Rows(self.schema, field.table, outer=self)
+                inner = Rows(self.steps, field.table, outer=self)
                 average = f"SELECT AVG({inner.typed(Field(field.table, field.column))}) {inner.source(())}"
                 return f"{self.typed(field)} {operator} ({average})"
             case Compare(Field() as field, operator, number):
@@ -220,8 +262,7 @@ class Rows:
                 sql = f"NULLIF(TRIM({self.stored(field)}), '')" if has_blanks else self.stored(field)
                 return f"{sql} IS {'NOT ' * negated}NULL"
             case During(periods, field):
-                field = field or self.time()
-                return _any_of([self._within(field, period) for period in periods])
+                return _any_of(list(map(self._time(field).within, periods)))
             case Either(options):
                 return _any_of([self.test(option) for option in options])
             case Related():
@@ -243,23 +284,10 @@ class Rows:
         never_null = field.table == self.table and self.schema.column(field).null_count == 0
         return sql if never_null else f"({sql} OR {self.stored(field)} IS NULL)"
 
-    def _within(self, field: Field, period: Period) -> str:
-        sql, start, end = self.typed(field), period.start, period.end
-        if self.schema.is_month(field) and (_splits_month(start) or (isinstance(end, date) and end.day > 1)):
-            raise Unclear(f"{field.table}.{field.column} holds only the month, which is too coarse for that.")
-        if not self.schema.is_year(field):
-            return " AND ".join(f"{sql} {op} {bound_sql(at)}" for op, at in ((">=", start), ("<", end)) if at)
-        if any(bound and year_sql(bound) is None for bound in (start, end)):
-            raise Unclear(f"{field.table}.{field.column} holds only the year, which is too coarse for that.")
-        if isinstance(start, date) and isinstance(end, date):
-            first, last = start.year, end.year - 1
-            return f"{sql} = {first}" if first == last else f"{sql} >= {first}\n  AND {sql} <= {last}"
-        return " AND ".join(f"{sql} {op} {year_sql(at)}" for op, at in ((">=", start), ("<", end)) if at)
-
     def _related(self, related: Related) -> str:
         """A semi-join, so that having several matches doesn't repeat a row."""
         owner, is_to_one = related.owner, related.table == related.owner.table
-        inner = Rows(self.schema, related.entity.table if is_to_one else related.table, outer=self)
+        inner = Rows(self.steps, related.entity.table if is_to_one else related.table, outer=self)
         if is_to_one:
             outside, key = self.reference_to(related.entity) if self.table == related.table else ([], [])
             inside = [inner.stored(Field(field.table, field.column)) for field in key]
@@ -292,12 +320,6 @@ class Rows:
         return (
             "NOT " * inverted + "IN " + indented(f"SELECT {key}\n{source}\nGROUP BY {key}\nHAVING {having}")
         )
-
-
-def _splits_month(bound: date | Moment | None) -> bool:
-    if isinstance(bound, Moment):
-        return bound.anchor in ("day", "week")
-    return bound is not None and bound.day > 1
 
 
 def _steps(path: Path) -> set[Path]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 
-from dbstar.grammar.meaning import Entity, Field, Link
-from dbstar.grammar.refusal import Misfit, Unclear
-from dbstar.grammar.schema.tables import Tables, role_words
-from dbstar.grammar.tokens import same_name
+from dbstar.spec.errors import Misfit, Unclear
+from dbstar.spec.names import same_name
+from dbstar.spec.schema.tables import Tables, role_words
+from dbstar.spec.terms import Entity, Field, Link
 
 Path = tuple[Link, ...]
 _MAX_HOPS = 5
@@ -68,7 +68,7 @@ class Joins(Tables):
         """Whether a reference says what its target is to it, as `head` does, and doesn't just name it."""
         target = self.table_words(link.ref_table)
         names_it = any(same_name([word], [other]) for word in role_words(link) for other in target)
-        return not names_it and link.columns != link.ref_columns
+        return not names_it and link not in self.versions and link.columns != link.ref_columns
 
     def _rival(self, link: Link) -> str | None:
         """A table that relates the two ends of a role plainly: a team's members are not its captain."""

@@ -2,20 +2,32 @@
 
 from __future__ import annotations
 
-from dbstar.grammar.meaning import Entity, Field, Is, Link
-from dbstar.grammar.refusal import Misfit, Unclear
-from dbstar.grammar.schema.tables import FLAG_WORDS, Tables
-from dbstar.grammar.tokens import is_participle, same_name, verb_stem
+import re
+from typing import NamedTuple
+
+from dbstar.core.calendar import Unit
+from dbstar.spec.errors import Misfit, Unclear
+from dbstar.spec.names import is_participle, same_name, verb_stem
+from dbstar.spec.schema.tables import FLAG_WORDS, Tables
+from dbstar.spec.terms import Entity, Field, Is, Link
+from dbstar_profiling.months import MONTH_NUMBERS
 from dbstar_profiling.naming.quantities import MEASURING_UNITS
 from dbstar_profiling.words import split_name, stem, word_set
 
 TIME_SUFFIXES = word_set("at on date time timestamp ts datetime dt utc")
 # Dates that say something about a row without being when it happened.
-_SIDE_DATES = word_set("birth dob born updated modified update end expiry due deleted loaded left closed")
+_SIDE_DATES = word_set(
+    "birth dob born updated modified update end expiry due deleted loaded synced left closed"
+)
 # Dates from which a row goes on being so.
 _BEGINNINGS = word_set("hired joined signup registered enrolled founded established became")
 _STATES = word_set("status stage phase")
 _BOOKKEEPING = word_set("updated modified loaded synced")
+_PARTS_OF_YEAR: tuple[tuple[Unit, frozenset[str]], ...] = (
+    ("month", word_set("month")),
+    ("quarter", word_set("quarter qtr")),
+)
+_PART_ENDINGS = word_set("name number num no")
 _SCALE_POINTS = 6
 _CALENDARS = word_set("date dates calendar day days")
 
@@ -25,9 +37,45 @@ def event_words(name: list[str]) -> list[str]:
     return [word for word in name if word not in TIME_SUFFIXES | {"year", "of"}]
 
 
+class PartOfYear(NamedTuple):
+    field: Field
+    unit: Unit
+    months: dict[object, int]
+    """The first month of each of its values."""
+
+
+def _first_month(value: object, unit: str) -> int | None:
+    text = str(value).strip().lower()
+    if unit == "quarter":
+        found = re.fullmatch(r"(?:q|qtr|quarter)? ?([1-4])", text)
+        return int(found[1]) * 3 - 2 if found else None
+    return int(text) if re.fullmatch(r"0?[1-9]|1[0-2]", text) else MONTH_NUMBERS.get(text)
+
+
 class Dates(Tables):
+    def part_of_year(self, year: Field) -> PartOfYear | None:
+        """The column that says which month or quarter of the year a row is for."""
+        stem_words = [word for word in split_name(year.column) if word != "year"]
+        for unit, names in _PARTS_OF_YEAR if self.is_year(year) else ():
+            for field in self.fields(year.table):
+                words, column = split_name(field.column), self.column(field)
+                if (
+                    names.isdisjoint(words)
+                    or [w for w in words if w not in names | _PART_ENDINGS] != stem_words
+                ):
+                    continue
+                months = {value: _first_month(value, unit) or 0 for value, _ in column.common_values}
+                if column.has_all_values and months and all(months.values()):
+                    return PartOfYear(Field(field.table, field.column, year.via), unit, months)
+        return None
+
+    def finest_unit(self, field: Field) -> Unit:
+        if self.is_year(field):
+            return part.unit if (part := self.part_of_year(field)) else "year"
+        return "month" if self.is_month(field) else "day"
+
     def dates(self, table: str) -> list[Field]:
-        fields = self.fields(table)
+        fields = [field for field in self.fields(table) if not self.is_bookkeeping(field)]
         return [field for field in fields if self.is_time(field)] or list(filter(self.is_year, fields))
 
     def event_dates(self, table: str) -> list[Field]:

@@ -1,0 +1,40 @@
+"""When two names, or a verb and its noun, are the same."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dbstar_profiling.naming.synonyms import SURE_ABBREVIATIONS
+from dbstar_profiling.words import singulars, stem
+
+_PARTICIPLES = ("born", "paid", "sent", "sold", "built", "won", "lost", "left")
+# Nouns that a stemmer doesn't bring together with their verbs.
+_VERBS = {"delivery": "delivered", "payment": "paid", "resolution": "resolved", "shipment": "shipped"}
+_VERBS |= {"registration": "registered", "creation": "created", "closure": "closed", "birth": "born"}
+_VERBS |= {"admission": "admitted", "submission": "submitted", "expiry": "expired", "dob": "born"}
+
+
+def name_keys(words: Sequence[str]) -> set[str]:
+    """Keys that two names share when they differ only in spacing and plurals."""
+    keys = {""}
+    for word in words[:6]:
+        keys = {key + form for key in keys for form in {*singulars(word), SURE_ABBREVIATIONS.get(word, word)}}
+    return {key + "".join(words[6:]) for key in keys}
+
+
+def same_name(one: Sequence[str], other: Sequence[str]) -> bool:
+    return not name_keys(one).isdisjoint(name_keys(other))
+
+
+def is_participle(word: str) -> bool:
+    return (len(word) > 4 and word.endswith("ed")) or word in _PARTICIPLES
+
+
+def verb_stem(word: str) -> str:
+    """What a verb shares with its noun, as `delivered` does with `deliveries`."""
+    return stem(next((_VERBS[form] for form in singulars(word) if form in _VERBS), word))
+
+
+def undoubled(word: str) -> str:
+    """British and American spellings of a participle are one code."""
+    return word[:-3] + "ed" if len(word) > 7 and word.endswith("elled") else word
