@@ -62,6 +62,11 @@ class Metric:
     denominator: str | None = None
     is_additive: bool = False
     is_percentage: bool = False
+    is_cumulative: bool = False
+    looks_back: bool = False
+    """Whether it is built from a metric at an earlier time."""
+    is_balance: bool = False
+    """Whether it is read on one date of a period."""
 
 
 @dataclass

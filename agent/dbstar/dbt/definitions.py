@@ -84,6 +84,7 @@ class _SemanticLayer:
         parameters, meta, label = metric["type_params"], meta_of(metric), metric.get("label") or ""
         formulas = [f"{part} = {self._formula(self.metrics[part])}" for part in self._family(name)[1:]]
         is_ratio = metric["type"] == "ratio"
+        family = [self.metrics[part] for part in self._family(name)]
         return Metric(
             name=name,
             source="dbt",
@@ -98,6 +99,13 @@ class _SemanticLayer:
             is_additive=metric["type"] == "simple"
             and measures[0][1]["agg"] in ("sum", "count", "sum_boolean")
             and not measures[0][1].get("non_additive_dimension"),
+            is_cumulative=any(part["type"] == "cumulative" for part in family),
+            looks_back=any(
+                source.get("offset_window") or source.get("offset_to_grain")
+                for part in family
+                for source in part["type_params"].get("metrics") or []
+            ),
+            is_balance=all(measure.get("non_additive_dimension") for _, measure in measures),
             is_percentage=bool(
                 _PERCENTAGE_WORD.search(str(meta["format"]))
                 if "format" in meta

@@ -52,7 +52,7 @@ def read_schema(
     front = marts or catalog.tables
     is_small = len(front) <= _SMALL_TABLES and not any(table.is_view for table in front)
     if is_small and sum(table.row_count or 0 for table in front) <= _SMALL_ROWS:
-        profile = workspace.analyzer.profile(sorted(needed | {table.name for table in front}))
+        profile = workspace.finder.profile(sorted(needed | {table.name for table in front}), text)
         return Schema(profile, catalog, metadata, is_personal)
     needed |= set(_named_or_referred_to(phrases, front))
     selection = workspace.finder.select(text, token_budget=_TOKEN_BUDGET, also=sorted(needed))

@@ -114,17 +114,13 @@ class Metrics:
 
     def _is_closing(self) -> bool:
         """A cumulative metric has a value for each day, and a period's is that of its last."""
-        kinds = {getattr(metric, "is_cumulative", False) for metric in self._asked}
+        kinds = {metric.is_cumulative for metric in self._asked}
         if len(kinds) > 1:
             raise Unclear(
                 "A cumulative metric is read at the end of a period; ask for it apart from the others."
             )
         is_closing, grain = kinds.pop(), self._spec.grain
-        if (
-            self._spec.as_of
-            and not is_closing
-            and not all(getattr(metric, "is_balance", False) for metric in self._asked)
-        ):
+        if self._spec.as_of and not is_closing and not all(metric.is_balance for metric in self._asked):
             raise Unclear("That metric is for a period and not a date; say which period.")
         if grain and grain.year_starts != 1 and not is_closing:
             raise Unclear(
@@ -143,7 +139,7 @@ class Metrics:
     def _own_period(self) -> list[str]:
         """A metric that looks back is defined only by period, so one period is a group of one."""
         span, today = self._spec.span, self._steps.today
-        if self._spec.grain or not any(getattr(metric, "looks_back", False) for metric in self._asked):
+        if self._spec.grain or not any(metric.looks_back for metric in self._asked):
             return []
         for unit in UNITS:
             if span and span.start and span.length(today) == Shift.of(1, unit):
@@ -161,13 +157,7 @@ class Metrics:
             return [quantity, *measures_in(quantity)]
         metric = self._schema.metrics[quantity.name]
         inputs = [self._schema.metrics.get(name or "") for name in (metric.numerator, metric.denominator)]
-        alike = [
-            each
-            for each in inputs
-            if each
-            and getattr(each, "is_cumulative", False) == getattr(metric, "is_cumulative", False)
-            and is_last
-        ]
+        alike = [each for each in inputs if each and each.is_cumulative == metric.is_cumulative and is_last]
         return [quantity, *(Governed(each.name) for each in alike)]
 
     def _dimension(self, field: Field) -> str:
