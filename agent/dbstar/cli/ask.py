@@ -32,7 +32,11 @@ def ask(
         str | None, typer.Option(metavar="RUN_ID", help="Follow on from a run, or `last`.")
     ] = None,
     thorough: Annotated[
-        bool, typer.Option("--thorough", help="Derive the answer twice, and compare.")
+        bool, typer.Option("--thorough", help="Three derivations must agree, instead of two.")
+    ] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="Derive the answer only once.")] = False,
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Keep the reading that you choose in the glossary.")
     ] = False,
     waive: Annotated[
         list[str] | None, typer.Option(metavar="CHECK=REASON", help="Accept a check's warnings. Repeatable.")
@@ -49,7 +53,8 @@ def ask(
         str | None, typer.Option(metavar="sql|snowpark", help="What the Coder writes.")
     ] = None,
     critic_model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Another model for the critics.")
+        str | None,
+        typer.Option(metavar="NAME", help="Another model for the second derivation and the critics."),
     ] = None,
     show_prompt: Annotated[
         bool, typer.Option("--show-prompt", help="Print the first request, unsent.")
@@ -77,6 +82,8 @@ def ask(
             guidelines=guidelines,
             follow=follow,
             thorough=thorough,
+            quick=quick,
+            keep=keep,
             waive=waivers,
             on_event=terminal.show_event,
         )

@@ -37,7 +37,9 @@ class Question(Body):
     as_of: str | None = Field(None, description="Take this as today (YYYY-MM-DD).")
     guidelines: str | None = Field(None, description="Format and rounding of the answer.")
     follow: str | None = Field(None, description="The id of the run that this follows on from.")
-    thorough: bool = Field(False, description="Derive the answer twice, and compare. Needs a model.")
+    thorough: bool = Field(False, description="Three derivations must agree, instead of two. Needs a model.")
+    quick: bool = Field(False, description="Derive the answer only once.")
+    keep: bool = Field(False, description="Keep the reading that this chooses in the glossary.")
     waive: dict[str, str] | None = Field(None, description="By check, why its warnings are accepted.")
 
 
