@@ -8,6 +8,8 @@ import duckdb
 import pytest
 
 from dbstar import Agent, Cancellation, Cancelled, DbstarError
+from dbstar.llm.prompts import instructions
+from dbstar.spec import from_json
 from tests.scripted_model import PASS, code, failure, step
 from tests.shop import CUSTOMERS, ORDERS
 
@@ -330,3 +332,28 @@ def test_cancelling_stops_the_query_and_keeps_the_log(model, ask, shop_path):
     agent = Agent(data=shop_path)
     assert agent.history()[0].status == "cancelled"
     assert "Planner" in [event.message for event in agent.events("last") if event.kind == "model_call"]
+
+
+def test_the_coder_can_give_a_spec(model, ask):
+    spec = {
+        "measures": [{"sum": "orders.amount"}],
+        "groups": ["customers.region"],
+        "filters": [{"column": "orders.status", "in": ["paid"]}],
+    }
+    model.script(planner=[step()], coder=[code({"measures": [{"sum": "orders.nope"}]}, language="spec")])
+    model.script(debugger=[code(spec, language="spec")])
+    answer = ask("Paid takings by region")
+    assert (answer.status, answer.answered_by, answer.spec["groups"]) == (
+        "verified",
+        "model",
+        ["customers.region"],
+    )
+    assert sum(row[1] for row in answer.rows) == sum(
+        order.amount for order in ORDERS if order.status == "paid"
+    )
+    assert "paid" in answer.reading and "write SQL instead" in model.prompts("debugger")[0]
+
+
+def test_the_example_in_the_coders_instructions_is_a_spec():
+    example = instructions("coder_spec").splitlines()[1]
+    assert from_json(example.replace("previous|", "").replace("change|", "")).limit == 5

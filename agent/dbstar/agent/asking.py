@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from dbstar.agent.base import AgentBase, DateLike, PathLike
 from dbstar.answer import Answer
+from dbstar.core.errors import DbstarError
 from dbstar.core.events import Event, Listener
 from dbstar.core.meter import Cancellation
 from dbstar.workspace.run import Run, read_date
@@ -26,6 +27,8 @@ class Asking(AgentBase):
         guidelines: str | None = None,
         follow: str | None = None,
         thorough: bool = False,
+        quick: bool = False,
+        keep: bool = False,
         waive: Mapping[str, str] | None = None,
         on_event: Listener | None = None,
         cancellation: Cancellation | None = None,
@@ -37,7 +40,10 @@ class Asking(AgentBase):
         from dbstar.asking.ask import answer_question
 
         request = self._request(question if spec is None else question or "A spec", as_of, guidelines, follow)
-        request.thorough, request.waivers = thorough, waive or {}
+        if quick and thorough:
+            raise DbstarError("An answer can't be both quick and thorough; choose one.")
+        request.thorough, request.quick, request.keep = thorough, quick, keep
+        request.waivers = waive or {}
         run = Run(self._workspace, request, on_event, cancellation)
         if spec is None:
             return run.perform(answer_question)

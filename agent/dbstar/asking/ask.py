@@ -31,6 +31,11 @@ def answer_question(run: Run) -> Answer:
         raise DbstarError(
             f"The source has no table that can be read; check the path, role and settings. {unread}"
         )
+    if workspace.llm is not None:
+        from dbstar.asking.replies import take_reply
+
+        if chosen := take_reply(run):
+            return chosen
     if not request.follows and not request.thorough and (saved := answer_from_saved(run)):
         return saved
     try:
@@ -38,17 +43,23 @@ def answer_question(run: Run) -> Answer:
             return _answer_without_model(run)
         from dbstar.loop.dsstar import answer_with_model
 
-        return answer_with_model(run, examples_for(request.question, workspace))
+        return answer_with_model(run, examples_for(request.question, workspace), lambda: _built_in_plan(run))
     except LimitExceeded as error:
         return no_result(
             run, "model" if workspace.llm else "built-in", [Finding("limit", "error", str(error))]
         )
 
 
+def _built_in_plan(run: Run) -> Plan | None:
+    """A follow-up isn't a whole question, so the built-in planner has no voice in it."""
+    plan = None if run.request.follows else plan_with_glossary(run)[0]
+    return plan if isinstance(plan, Plan) else None
+
+
 def _answer_without_model(run: Run) -> Answer:
     request = run.request
     if request.thorough:
-        raise DbstarError("--thorough needs a model for its second derivation; set --model or DBSTAR_MODEL.")
+        raise DbstarError("--thorough needs a model for its derivations; set --model or DBSTAR_MODEL.")
     run.progress("Reading the question with the built-in planner")
     if request.follows:
         from dbstar.asking.follow_up import whole_question

@@ -17,6 +17,9 @@ from dbstar_profiling.naming import names_period
 from dbstar_profiling.profile import ColumnProfile, Join, TableProfile
 
 _MOST_VALUES = 8
+_MOST_NOTES = 4
+_PROSE = ("Title", "Footnotes")
+_NOTE = "  (note: "
 _LONGEST_DESCRIPTION = 240
 _LONGEST_CODE = 2
 _FLAGS = {"0", "1", "y", "n", "t", "f", "no", ""}
@@ -52,10 +55,12 @@ class CatalogText:
             lines.append(f"Other tables: {', '.join(others)}.")
         elif not only and selection.tables_left_out:
             nearest = (
-                f" The likeliest: {', '.join(selection.other_tables)}." if selection.other_tables else ""
+                f" The likeliest: {', '.join(map(self.name, selection.other_tables))}."
+                if selection.other_tables
+                else ""
             )
             lines.append(f"Left out: {selection.tables_left_out} more tables.{nearest}")
-        return "\n".join(lines)
+        return _without_repeated_notes("\n".join(lines))
 
     def table(self, profile: TableProfile, chosen: Collection[str] | None) -> str:
         table, facts = self._catalog[profile.name], []
@@ -66,7 +71,8 @@ class CatalogText:
         described = self._description(profile.description or table.comment)
         lines = [f"Table {self.name(table.name)}{_bracketed(facts)}{described}"]
         if self.privacy.may_quote((table.name, column.name) for column in table.columns):
-            lines += [f"  (note: {self._note(note)})" for note in table.notes[:4]]
+            notes = [note for note in map(self._note, table.notes) if note][:_MOST_NOTES]
+            lines += [f"{_NOTE}{note})" for note in notes]
         shown = [column for column in table.columns if chosen is None or column.name in chosen]
         lines += [self._column(table, column, profile) for column in shown]
         if len(shown) < len(table.columns):
@@ -141,10 +147,14 @@ class CatalogText:
         return facts
 
     def _note(self, note: str) -> str:
-        """Without its advice on settings, which only the person can take."""
-        return textwrap.shorten(
-            self.privacy.text(re.sub(r"; set files\..*", ".", note)), 700, placeholder=" …"
-        )
+        """Only what bears on a query: not where the table lay, nor advice that only the person can take."""
+        if note.startswith("Converted from text"):
+            # The column's type says the rest.
+            note = "; ".join(part for part in note.partition(": ")[2].split("; ") if "%'" in part)
+        if "tables found together" in note:
+            return ""
+        note = re.sub(r"; set files\..*", ".", note).replace(" set aside: ", ": ", note.startswith(_PROSE))
+        return textwrap.shorten(self.privacy.text(note), 700, placeholder=" …")
 
     def _values(self, values: Sequence[object]) -> str:
         cells = (self.privacy.cell(value) for value in values)
@@ -154,6 +164,19 @@ class CatalogText:
 
     def _description(self, text: str) -> str:
         return f" -- {flat}" if (flat := _flat(text, _LONGEST_DESCRIPTION)) else ""
+
+
+def _without_repeated_notes(text: str) -> str:
+    """The tables of one publication each carry its footnotes."""
+    lines, said = [], set()
+    for line in text.split("\n"):
+        if line.startswith(opening := f"{_NOTE}Footnotes: "):
+            parts = [part for part in line[len(opening) : -1].split(" / ") if part not in said]
+            said.update(parts)
+            lines += [f"{opening}{' / '.join(parts)})"] if parts else []
+        else:
+            lines.append(line)
+    return "\n".join(lines)
 
 
 def _date_pattern(seen: ColumnProfile) -> str:

@@ -6,12 +6,13 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator
 
-from dbstar.answer import Language, PlannedStep
+from dbstar.answer import Language, Plan, PlannedStep
 from dbstar.core.errors import LimitExceeded, StepError
+from dbstar.core.findings import Finding
 from dbstar.llm.client import ModelClient
 from dbstar.llm.prompts import instructions, sections, untrusted
 from dbstar.llm.replies import Reply, find_code
@@ -23,12 +24,13 @@ from dbstar.loop.planner import Proposal
 from dbstar.loop.provenance import true_fractions
 from dbstar.loop.result_text import WHOLE_ROWS
 from dbstar.loop.state import Attempt, Rejection, State
+from dbstar.spec import SpecError, compile_spec, from_json
 from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import QueryError
 
 
 class Code(Reply):
-    language: Language = "sql"
+    language: Literal[Language, "spec"] = "sql"
     code: str = Field(min_length=1)
     then_sql: str = ""
     answer: list[str] = []
@@ -85,6 +87,8 @@ def write_and_run(run: Run, briefing: Briefing, state: State, proposal: Proposal
         f"Write step {state.next_number}: {proposal.step}",
     )
     prompts = ["coder", "sql_rules", *languages(run, briefing, is_first=True)]
+    if proposal.is_last and not state.attempts and "coder_snowpark" not in prompts:
+        prompts.append("coder_spec")
     code = run.consult("Coder", instructions(*prompts), prompt, Code)
     return run_and_repair(run, briefing, state, Task(proposal.step, prompt, prompts, proposal.is_last), code)
 
@@ -105,13 +109,19 @@ def run_and_repair(
     for repairs_left in range(run.limits.repairs if task.repairs is None else task.repairs, -1, -1):
         attempts = list(state.attempts)
         try:
-            for planned, is_last in _planned_steps(code, task, number):
+            plan = _plan(run, briefing, code, task, number)
+            for planned in plan.steps:
+                is_last = task.is_last and planned is plan.steps[-1]
                 attempts.append(_run_step(run, briefing, state, attempts, planned, is_last))
                 if not task.is_aside:
                     announce_result(run, attempts[-1])
             last = attempts[-1]
             last.grain, last.asked_for = code.grain, code.answer
-            last.percentages = true_fractions(last, code.fractions)
+            last.percentages = plan.percentages or true_fractions(last, code.fractions)
+            last.reading = plan.reading
+            last.steps[-1].remarks += [Finding("reading", "note", note) for note in plan.notes]
+            # A spec with a value as the model guessed it would no longer give this result.
+            last.spec = plan.spec if last.planned == plan.steps else None
             vet(last)
             return attempts[number - 1 :]
         except _Repeated:
@@ -144,12 +154,25 @@ def _repair(run: Run, briefing: Briefing, task: Task, code: Code, reason: str) -
     return run.consult(role, system, prompt, Code, task.llm)
 
 
-def _planned_steps(code: Code, task: Task, number: int) -> list[tuple[PlannedStep, bool]]:
+def _plan(run: Run, briefing: Briefing, code: Code, task: Task, number: int) -> Plan:
+    """The steps that one reply comes to."""
+    if code.language == "spec":
+        return _compiled(run, briefing, code.code, number)
     if code.language != "metric" or not code.then_sql.strip():
-        return [(PlannedStep(task.description, code.code, code.language), task.is_last)]
+        return Plan("", [PlannedStep(task.description, code.code, code.language)])
     metrics = PlannedStep("Compute the governed metrics as defined.", code.code, "metric")
     shaping = re.sub(r"\bmetric_result\b", f"step_{number}", code.then_sql, flags=re.IGNORECASE)
-    return [(metrics, False), (PlannedStep(task.description, shaping), task.is_last)]
+    return Plan("", [metrics, PlannedStep(task.description, shaping)])
+
+
+def _compiled(run: Run, briefing: Briefing, spec: str, number: int) -> Plan:
+    if number > 1:
+        raise StepError("A spec can't follow other steps; write this one in SQL.")
+    try:
+        return compile_spec(from_json(spec), run.workspace, run.today)
+    except SpecError as error:
+        said = str(error) if briefing.privacy.level == "rows" else briefing.privacy.without_quoted(str(error))
+        raise StepError(f"{said} Mend the spec, or write SQL instead.") from error
 
 
 def _run_step(

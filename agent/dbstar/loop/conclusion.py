@@ -42,6 +42,7 @@ def conclude(run: Run, attempt: Attempt, answered_by: AnsweredBy) -> Answer:
         text,
         basis=_basis(run, attempt, answered_by),
         reading=attempt.reading,
+        spec=attempt.spec,
         periods=attempt.periods,
         columns=result.columns,
         rows=rows,

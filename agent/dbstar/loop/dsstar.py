@@ -42,9 +42,7 @@ class Stop:
     reason: str = ""
 
 
-def answer_with_model(
-    run: Run, examples: Sequence[VerifiedQuery], built_in: BuiltInPlanner = lambda: None
-) -> Answer:
+def answer_with_model(run: Run, examples: Sequence[VerifiedQuery], built_in: BuiltInPlanner) -> Answer:
     briefing, needed = Briefing(run, examples), _DERIVATIONS[run.effort]
     voices = Voices(run, briefing)
     for _ in range(needed - 1):
@@ -109,7 +107,9 @@ def _solve(
                 continue
             state.stalls = 0
             check_data(run, attempt)
-            attempt.reading = briefing.without_results(proposal.reading or attempt.reading, attempt)
+            # A compiler's reading says exactly what it did.
+            reading = attempt.reading if attempt.spec else proposal.reading or attempt.reading
+            attempt.reading = briefing.without_results(reading, attempt)
             if attempt.is_last and not attempt.has_error:
                 judge(attempt)
             state.consider(attempt)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import Any
 
 from sqlglot import exp
 
@@ -40,6 +41,7 @@ class Attempt(Checklist):
     """The result columns that hold the answer, by their author's word. The rest support it."""
     derivations: int = 1
     """How many gave this result without sight of each other."""
+    spec: dict[str, Any] | None = None
     is_last: bool = True
     template: str | None = None
     periods: list[str] = field(default_factory=list)

@@ -22,8 +22,9 @@ class AskingTools(Tools):
             str | None, Field(description="The run_id that this question follows on from.")
         ] = None,
         max_rows: MaxRows = 50,
+        quick: Annotated[bool, Field(description="Derive the answer once, instead of twice.")] = False,
     ) -> Json:
         """Answer a plain-English question from the warehouse, with citations, checks and SQL."""
         call = Call(self._agent, context)
-        options: dict[str, Any] = {"as_of": as_of, "guidelines": guidelines, "follow": follow}
+        options: dict[str, Any] = {"as_of": as_of, "guidelines": guidelines, "follow": follow, "quick": quick}
         return await call.shared(lambda: self._agent.ask(question, **options, **call.hooks), max_rows)

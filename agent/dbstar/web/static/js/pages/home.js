@@ -1,9 +1,11 @@
 import { get } from "../api.js";
 import { ask, questionBox, suggestions } from "../asking.js";
 import { h } from "../dom.js";
-import { field, tick } from "../forms.js";
+import { field } from "../forms.js";
 import { disclosure } from "../parts.js";
 import { runList } from "./history.js";
+
+const EFFORTS = [["", "As usual"], ["quick", "Once, quickly"], ["thorough", "Three times, and compare"]];
 
 export async function homePage({ about, signal }) {
   const recent = await get("/runs", { limit: 4 }, signal);
@@ -11,8 +13,8 @@ export async function homePage({ about, signal }) {
     label: "Your question",
     placeholder: "Ask in plain English",
     extras: options(about),
-    submit: ({ question, as_of, guidelines, thorough }) =>
-      ask(question, { as_of: as_of || null, guidelines: guidelines || null, thorough: Boolean(thorough) }),
+    submit: ({ question, as_of, guidelines, effort }) =>
+      ask(question, { as_of: as_of || null, guidelines: guidelines || null, ...(effort && { [effort]: true }) }),
   });
   // On a phone the keyboard would cover the suggestions.
   box.elements.question.toggleAttribute("data-first", matchMedia("(pointer: fine)").matches);
@@ -31,6 +33,7 @@ export async function homePage({ about, signal }) {
 }
 
 function options(about) {
+  const efforts = EFFORTS.map(([value, label]) => h("option", { value }, label));
   return disclosure(
     "Options",
     h(
@@ -38,7 +41,7 @@ function options(about) {
       { class: "options" },
       field("Take today as", h("input", { type: "date", name: "as_of" })),
       field("Format", h("input", { name: "guidelines", placeholder: "Round to 1 decimal place" })),
-      about.model && tick("Work it out twice and compare", "thorough"),
+      about.model && field("Work it out", h("select", { name: "effort" }, efforts)),
     ),
   );
 }
