@@ -6,6 +6,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 from dbstar_profiling.engines import ENGINES
@@ -61,6 +63,66 @@ class Column(NamedTuple):
         return kind_of(self.type)
 
 
+@dataclass
+class Doubt:
+    """A second way to read a file. With neither `rows` nor `values`, only the columns in doubt are known."""
+
+    note: str
+    columns: list[str] = field(default_factory=list)
+    """Empty if it bears on every query, as a row too many does on a count."""
+    rows: dict[str, str] = field(default_factory=dict)
+    """The rows that may not be data: a SQL condition for each, with the row's label."""
+    values: dict[str, str] = field(default_factory=dict)
+    """By column, SQL for what it would hold instead."""
+    spoils: Literal["", "order", "filters"] = ""
+    """What the columns can't be trusted for, whichever rows are read."""
+
+
+@dataclass
+class SourceFile:
+    path: Path
+    title: str
+    """The table's name before namesakes in other folders are told apart."""
+    empty_columns: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Member:
+    table: Table
+    label: str
+    """What the family's `column` holds in this member's rows."""
+    columns: dict[str, Column] = field(default_factory=dict)
+    """By the family's name for each column, the member's own."""
+    constants: dict[str, str] = field(default_factory=dict)
+    """SQL for the columns that come from the member's name."""
+
+    def has(self, column: str) -> bool:
+        return column in self.columns or column in self.constants
+
+
+@dataclass(eq=False)
+class Family:
+    members: list[Member]
+    """Oldest first."""
+    column: str
+    """The added column that names each row's member."""
+    left_out: list[str] = field(default_factory=list)
+    """Named like members, but unreadable or of another shape."""
+
+    @cached_property
+    def by_table(self) -> dict[str, Member]:
+        return {member.table.name: member for member in self.members}
+
+    @property
+    def summary(self) -> str:
+        """Quotes no value but the members' names."""
+        first, last = self.members[0], self.members[-1]
+        kind = "files" if first.table.file else "tables"
+        span = f"{first.label} {'and' if len(self.members) == 2 else 'to'} {last.label}"
+        return f"{len(self.members):,} {kind} read as one, {span}; {quote(self.column)} names each row's own."
+
+
 @dataclass(eq=False)
 class Table:
     parts: tuple[str, str, str]
@@ -77,6 +139,15 @@ class Table:
     """Dotted, and as qualified as needed to be unique. Set by the catalog; the key everywhere else."""
     reference: tuple[str, ...] = ()
     """The fewest trailing parts by which the engine itself finds the table. Set by the catalog."""
+
+    file: SourceFile | None = field(default=None, repr=False)
+    family: Family | None = field(default=None, repr=False)
+    """Set if no such table is stored, and reading it reads these members."""
+
+    @property
+    def stored(self) -> list[Table]:
+        """The tables that hold its rows."""
+        return [member.table for member in self.family.members] if self.family else [self]
 
     @property
     def sql(self) -> str:
@@ -127,6 +198,8 @@ class Catalog:
             table.name = ".".join(quote(part) if "." in part else part for part in table.parts[-size:])
             table.reference = self._reference(table)
         self._by_name = {table.name: table for table in self.tables}
+        self.families = [table for table in self.tables if table.family]
+        self._family_of = {part.name: table for table in self.families for part in table.stored}
 
     def _reference(self, table: Table) -> tuple[str, ...]:
         # A Snowflake worksheet has its own current schema, so pasted SQL must name everything.
@@ -148,6 +221,20 @@ class Catalog:
 
     def __contains__(self, name: object) -> bool:
         return name in self._by_name
+
+    def family_of(self, name: str) -> Table | None:
+        """The table that reads this one together with its fellow members."""
+        return self._family_of.get(name)
+
+    def column_paths(self, table: Table, column: str) -> Iterator[tuple[str, ...]]:
+        """Every full name under which a column's values can be read, since a rule on one must bind all."""
+        yield (*table.parts, column)
+        for member in table.family.members if table.family else ():
+            if column in member.columns:
+                yield (*member.table.parts, member.columns[column].name)
+        if (whole := self.family_of(table.name)) and whole.family:
+            member = whole.family.by_table[table.name]
+            yield from ((*whole.parts, name) for name, own in member.columns.items() if own.name == column)
 
     def matching(self, parts: Sequence[str]) -> list[Table]:
         """Tables whose names end in `parts`, whatever the case; exact spellings alone where there are any."""

@@ -31,6 +31,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def some(items: Sequence[str], limit: int = 3, separator: str = ", ") -> str:
+    more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return separator.join(items[:limit]) + more
+
+
 def split_name(identifier: str) -> list[str]:
     """The lower-case words and numbers of a name or a sentence: `orderIDs_2024` gives order, ids, 2024."""
     return _WORD.findall(_CASE_CHANGE.sub(" ", identifier).lower())

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from dbstar.cli import build_app
-from dbstar_profiling.find.families import periods_in
+from dbstar_profiling.families.names import periods_in
 from dbstar_profiling.metadata import Metadata, Metric, TableMetadata
 
 

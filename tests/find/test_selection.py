@@ -30,11 +30,11 @@ def test_a_bridge_between_chosen_tables_is_added(crowded):
     assert set(selection.columns) == {"actors", "films", "parts"}
 
 
-def test_a_family_is_profiled_through_one_shard(crowded):
+def test_a_family_is_offered_as_one_table(crowded):
     shards = [f"events_{year}" for year in range(2020, 2025)]
     selection = crowded.tables(*(f"{name}: action" for name in shards)).finder().select("events in 2022")
-    assert selection.families == {"events_2022": shards}
-    assert [table.name for table in selection.profile.tables] == ["events_2022"]
+    assert selection.families == {}
+    assert [table.name for table in selection.profile.tables] == ["events"]
     assert selection.tables_left_out == 36
 
 

@@ -59,7 +59,12 @@ class Tables:
 
     def is_excluded(self, table: Table, column: str) -> bool:
         patterns = self._access.exclude_columns
-        return bool(patterns) and name_matches((*table.parts, column), patterns)
+        return bool(patterns) and any(
+            name_matches(path, patterns) for path in self.catalog.column_paths(table, column)
+        )
+
+    def _permits(self, table: Table) -> bool:
+        return all(self._access.permits(part.parts) for part in table.stored)
 
     def _matching(self, parts: list[str], naming: Naming) -> list[Table]:
         found = self.catalog.matching(parts)
@@ -67,7 +72,7 @@ class Tables:
             found = [table for table in found if list(table.parts[-len(parts) :]) == parts]
         if not found and len(parts) == 2 and naming.engine.implied_schema:
             found = self.catalog.matching([parts[0], naming.engine.implied_schema, parts[1]])
-        return [table for table in found if self._access.permits(table.parts)]
+        return [table for table in found if self._permits(table)]
 
     def _suggest(self, word: str, naming: Naming, ctes: list[str]) -> list[str]:
         # A slip leaves either the start or the end of a name intact, so only its neighbours in the two
@@ -79,7 +84,7 @@ class Tables:
         shown = []
         for name in nearest(word, ctes + names):
             alike = dict.fromkeys(self.catalog.matching([name.upper()]) + self.catalog.matching([name]))
-            tables = [table for table in alike if self._access.permits(table.parts)]
+            tables = [table for table in alike if self._permits(table)]
             tables.sort(key=lambda table: len(table.reference))
             shown += (
                 [naming.show(name)] if name in ctes else [naming.show(*table.reference) for table in tables]

@@ -24,6 +24,7 @@ from dbstar.core.meter import current_meter
 from dbstar.core.settings import Access, Limits
 from dbstar.warehouse.base import Result, Warehouse
 from dbstar.warehouse.duckdb_memory import MemoryWatch, over_limit, refuse_huge_values
+from dbstar.warehouse.families import permitted, written_out
 from dbstar.warehouse.size import rows_within
 from dbstar_profiling.catalog import (
     Catalog,
@@ -35,6 +36,7 @@ from dbstar_profiling.catalog import (
     quote,
     text_literal,
 )
+from dbstar_profiling.families import FamilyOptions, union_sql, versions_of
 from dbstar_profiling.files import FileOptions, LoadedFiles, load_files
 from dbstar_profiling.metadata import Document
 
@@ -65,6 +67,7 @@ class DuckDBWarehouse(Warehouse):
         access: Access | None = None,
         limits: Limits | None = None,
         file_options: FileOptions | None = None,
+        family_options: FamilyOptions | None = None,
         timezone: str = "UTC",
         base_dir: Path | None = None,
     ) -> None:
@@ -75,6 +78,7 @@ class DuckDBWarehouse(Warehouse):
         self._access = access or Access()
         self._limits = limits or Limits()
         self._file_options = file_options
+        self._family_options = family_options
         self._timezone = timezone
         self._base_dir = base_dir or Path.cwd()
         self.cache_key = "duckdb:" + _digest(*sorted(map(str, self._paths)), timezone)
@@ -86,6 +90,7 @@ class DuckDBWarehouse(Warehouse):
         self._connected_version: str | None = None
         self._catalog: tuple[str, Catalog] | None = None
         self._unreadable: dict[str, str] = {}
+        self._has_family_views = False
         for path in self._paths:
             if not path.exists():
                 raise DbstarError(f"There is no file or folder at {path}; check the path.")
@@ -94,6 +99,7 @@ class DuckDBWarehouse(Warehouse):
         meter = current_meter()
         seconds = meter.charge()
         with self._cursor() as cursor:
+            sql = self._with_families(sql, cursor)
             # DuckDB doesn't always notice Ctrl-C, so the query runs aside while this thread watches it.
             running = in_background(lambda: _run(cursor, sql, max_rows, self._limits))
             deadline, memory = time.monotonic() + seconds, MemoryWatch(self._limits)
@@ -111,11 +117,27 @@ class DuckDBWarehouse(Warehouse):
                     wait([running], timeout=0.05)
         return running.result()
 
+    def _with_families(self, sql: str, cursor: duckdb.DuckDBPyConnection) -> str:
+        """Families of files are views, like their members. A read-only database can't be given any."""
+        with self._lock:
+            if self._catalog is None or not self._catalog[1].families:
+                return sql
+            # While a cursor is open, the connection stays that of the sources as they were.
+            is_current = self._connected_version == self._sources().version
+            catalog = self.catalog() if is_current else self._catalog[1]
+            for table in [] if self._has_family_views else catalog.families:
+                if table.stored[0].file:
+                    rows = union_sql(table, lambda member: ".".join(map(quote, member.parts)))
+                    cursor.execute(f"CREATE VIEW {'.'.join(map(quote, table.parts))} AS {rows}")
+            self._has_family_views = True
+        return written_out(sql, catalog)
+
     def catalog(self) -> Catalog:
         with self._lock:
             sources = self._sources()
             if self._catalog is None or self._catalog[0] != sources.version:
-                tables = [table for table in self._read_tables() if self._access.permits(table.parts)]
+                unread = [Table((_FILES_DATABASE, "main", f.title), [], file=f) for f in sources.files.unread]
+                tables = permitted(self._read_tables(), "duckdb", self._access, self._family_options, unread)
                 self._catalog = (sources.version, Catalog(tables, "duckdb", self._default_database(), "main"))
             return self._catalog[1]
 
@@ -147,6 +169,9 @@ class DuckDBWarehouse(Warehouse):
         return keys
 
     def versions(self, tables: Sequence[Table]) -> dict[str, str | None]:
+        return versions_of(tables, self._stored_versions)
+
+    def _stored_versions(self, tables: Sequence[Table]) -> dict[str, str | None]:
         sources = self._sources()
         of_file = {table.name: table.version for table in sources.files.tables}
         return {
@@ -183,7 +208,7 @@ class DuckDBWarehouse(Warehouse):
         if self._connection is not None:
             self._connection.close()
             self._connection = None
-        self._holds_locks = False
+        self._holds_locks = self._has_family_views = False
 
     def _sources(self) -> _Sources:
         with self._lock:
@@ -192,7 +217,8 @@ class DuckDBWarehouse(Warehouse):
                 databases = _name_databases(files.databases)
                 versions = {name: _database_version(path) for name, path in databases.items()}
                 tokens = [f"{table.name}={table.version}" for table in files.tables]
-                version = _digest(*tokens, repr(versions), repr(self._access))
+                rules = repr((self._access, self._family_options, files.unread))
+                version = _digest(*tokens, repr(versions), rules)
                 self._known_sources = _Sources(files, databases, versions, version)
             return self._known_sources
 
@@ -293,6 +319,7 @@ class DuckDBWarehouse(Warehouse):
                 if parts[0] == _FILES_DATABASE:
                     file = files[parts[2]]
                     table.is_view, table.notes, table.bytes = False, file.notes, file.parquet.stat().st_size
+                    table.file = file.origin
                     # Parquet's footer holds the count, so this scans nothing.
                     count = f"SELECT count(*) FROM {'.'.join(map(quote, parts))}"
                     table.row_count = cursor.execute(count).fetchall()[0][0]

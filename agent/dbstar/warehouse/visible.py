@@ -29,18 +29,18 @@ class VisibleWarehouse:
     def catalog(self) -> Catalog:
         whole = self._warehouse.catalog()
         if self._narrowed is None or self._narrowed[0] is not whole:
-            tables = map(self._narrow, whole)
+            tables = (self._narrow(table, whole) for table in whole)
             self._narrowed = (
                 whole,
                 Catalog(tables, whole.dialect, whole.default_database, whole.default_schema),
             )
         return self._narrowed[1]
 
-    def _narrow(self, table: Table) -> Table:
+    def _narrow(self, table: Table, whole: Catalog) -> Table:
         kept = [
             column
             for column in table.columns
-            if not name_matches((*table.parts, column.name), self._excluded)
+            if not any(name_matches(path, self._excluded) for path in whole.column_paths(table, column.name))
         ]
         return dataclasses.replace(table, columns=kept)
 

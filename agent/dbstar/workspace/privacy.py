@@ -83,7 +83,10 @@ class Privacy:
     def _is_marked(self, name: str, column: str) -> bool:
         workspace = self._workspace
         table = workspace.catalog.get(name)
-        if table is None or name_matches((*table.parts, column), workspace.settings.access.personal):
+        if table is None:
+            return True
+        paths = workspace.catalog.column_paths(table, column)
+        if any(name_matches(path, workspace.settings.access.personal) for path in paths):
             return True
         written = workspace.metadata.tables.get(table.name)
         if written and any(c.personal for key, c in written.columns.items() if key.lower() == column.lower()):

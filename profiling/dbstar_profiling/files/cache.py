@@ -11,11 +11,13 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, cast
 
+from dbstar_profiling.catalog import Doubt
 from dbstar_profiling.files.options import ReadOptions
 
 # Raise it whenever a reader would give a different table for the same file.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 @dataclass
@@ -28,6 +30,8 @@ class Part:
     """The Parquet file's name in the cache; empty if the source is read in place."""
     notes: list[str]
     size: int = 0
+    doubts: list[Doubt] = field(default_factory=list)
+    empty_columns: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -54,6 +58,8 @@ class Entry:
             if (stored["format"], stored["version"]) != (FORMAT_VERSION, self.version):
                 return None
             parts = [Part(**part) for part in stored["parts"]]
+            for part in parts:
+                part.doubts = [Doubt(**cast("dict[str, Any]", doubt)) for doubt in part.doubts]
             if any(part.file and (self.folder / part.file).stat().st_size != part.size for part in parts):
                 return None
             return Contents(parts, stored["text"], stored["problems"])

@@ -18,6 +18,9 @@ _MISSING = {
     *("-", "--", "–", "—", ".", "..", "...", "…", "?", "$-", "$ -", "0000-00-00", "0000-00-00 00:00:00"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"),
 }
+# Full-width, Arabic and Persian digits and signs, which are translated in cells that hold nothing else.
+_OTHER_FIGURES = "０１２３４５６７８９，．－＋％／：￥＄٠١٢٣٤٥٦٧٨٩٫٬۰۱۲۳۴۵۶۷۸۹"
+_FIGURES = "0123456789,.-+%/:¥$0123456789.,0123456789"
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -27,6 +30,9 @@ def tidy_sql(cell: str) -> str:
     trimmed = rf"regexp_replace({spaced}, '^[\s\x00\x{{feff}}]+|[\s\x00]+$', '', 'g')"
     # Exports write ="00123" so that Excel keeps the zeros.
     trimmed = rf"""regexp_replace({trimmed}, '^="([^"]*)"$', '\1')"""
+    figures = f"regexp_full_match({cell}, '[{_OTHER_FIGURES}0-9,./: \u3000+-]+')"
+    trimmed = f"""CASE WHEN {figures} THEN trim(translate({cell}, '{_OTHER_FIGURES}\u3000', '{_FIGURES} '))
+        ELSE {trimmed} END"""
     # Most cells need nothing, and this test is far cheaper than the cure.
     clean = f"{cell} >= '!' AND strlen({cell}) = length({cell}) AND {cell}[-1] >= '#'"
     return f"CASE WHEN {clean} THEN {cell} ELSE nullif({trimmed}, '') END"

@@ -11,17 +11,28 @@ from typing import Literal
 from duckdb import DuckDBPyConnection
 
 from dbstar_profiling.files.cells import cell_kind, tidy_sql
-from dbstar_profiling.files.dates import ORDER_NAMES, date_sql, is_iso, match_date
+from dbstar_profiling.files.dates import ORDER_NAMES, date_sql, date_type, is_iso, match_date
+from dbstar_profiling.files.day_numbers import are_day_numbers, day_number_sql, names_date
 from dbstar_profiling.files.engine import literal
-from dbstar_profiling.files.notes import AMBIGUOUS, shown, some
+from dbstar_profiling.files.markers import read_markers
+from dbstar_profiling.files.notes import shown
 from dbstar_profiling.files.numbers import Number, are_quantities, number_text_sql, number_type, parse_number
 from dbstar_profiling.files.options import ReadOptions
 from dbstar_profiling.files.shapes import DATABASE_NULLS, Survey, survey_columns
-from dbstar_profiling.words import counted
+from dbstar_profiling.words import counted, some
 
-_DATE_NAME = re.compile(r"(?:^|[\W_])(?:date|day)(?:$|[\W_])", re.IGNORECASE)
 _VERSION_NAME = re.compile(r"(?:^|[\W_])ver(?:sion)?$", re.IGNORECASE)
 _CODE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w-]+")
+
+# What a cell would hold under the other reading, with `{}` for the column.
+_OTHER_MARK = "CASE WHEN {} <> trunc({}) THEN {} * 1e3 WHEN abs({}) >= 1000 THEN {} / 1e3 ELSE {} END"
+_SWAPPED_DAY = "make_date(year({}), day({}), month({}))"
+_OTHER_DATE = f"CASE WHEN day({{}}) <= 12 THEN {_SWAPPED_DAY} ELSE {{}} END"
+_OTHER_TIME = (
+    f"CASE WHEN day({{}}) <= 12 THEN {{}} + to_days({_SWAPPED_DAY} - CAST({{}} AS DATE)) ELSE {{}} END"
+)
+_FIGURE_WITHIN = r"nullif(regexp_extract(replace({}, ',', ''), '-?\d*\.?\d+'), '')"
+_WITHOUT_WORDS = r"CASE WHEN regexp_matches({}, '\d') THEN {} END"
 
 Storage = Literal["unknown", "number", "string"]
 
@@ -40,11 +51,16 @@ class Column:
     is_empty: bool = False
     remarks: list[tuple[str, str]] = field(default_factory=list)
     """The words before and after the column's name, so that columns can share a note."""
+    doubts: list[tuple[str, str, str]] = field(default_factory=list)
+    """As remarks, each with SQL for the column's value under the other reading, if that is known."""
     example: tuple[str, str] | None = None
     """A style of writing and one conversion from it. Columns in the same style share an example."""
 
     def remark(self, before: str, after: str) -> None:
         self.remarks.append((before, after))
+
+    def doubt(self, before: str, after: str, instead: str = "") -> None:
+        self.doubts.append((before, after, instead))
 
 
 def decide_types(
@@ -59,6 +75,8 @@ def decide_types(
     nulls = [value.strip() for value in options.null_values or []]
     surveys = survey_columns(connection, rows, height, [column.cell for column in columns], nulls)
     verbatim = {name.casefold() for name in options.text_columns or []}
+    guessed = [column for column in columns if not verbatim & {column.name.casefold(), "*"}]
+    read_markers({column.name: surveys[column.cell] for column in guessed})
     numbers: list[tuple[Column, Survey, dict[str, list[Number]]]] = []
     dates: list[tuple[Column, Survey, dict[str, str]]] = []
     for column in columns:
@@ -150,10 +168,12 @@ def _remark_on_strays(column: Column, survey: Survey) -> None:
             and not padded
             and not (whole and all(map(_CODE.fullmatch, strays)))
         ):
-            column.remark(
-                f"{AMBIGUOUS} ",
+            only_words = not any(map(str.isdigit, "".join(strays)))
+            column.doubt(
+                "",
                 f" is kept as text, since among its {kind}s it has {some([shown(text) for text in strays])}; "
                 "list those in files.null_values, or the column in files.text_columns.",
+                _FIGURE_WITHIN if kind == "number" else _WITHOUT_WORDS * only_words,
             )
 
 
@@ -167,7 +187,7 @@ def _number_readings(column: Column, texts: Sequence[str]) -> dict[str, list[Num
     if len(readings) == 2 and readings["."] == readings[","]:
         return {"": readings["."]}
     if not readings and column.stored_as != "number" and all(cell_kind(text) == "number" for text in texts):
-        column.remark(f"{AMBIGUOUS} ", " is kept as text, since it mixes decimal points and decimal commas.")
+        column.doubt("", " is kept as text, since it mixes decimal points and decimal commas.")
     return readings
 
 
@@ -190,7 +210,11 @@ def _convert_numbers(
     units = sorted({number.unit.removesuffix("s") for number in numbers if number.unit or number.value})
     if len(set(units) - {""}) > 1 or units == ["", "%"]:
         mixed = " and ".join(unit or "plain numbers" for unit in units)
-        column.remark(f"{AMBIGUOUS} ", f" is kept as text, since it mixes {mixed}.")
+        column.doubt("", f" is kept as text, since it mixes {mixed}.", _in_usual_unit(survey, numbers))
+        return
+    if names_date(column.name) and are_day_numbers(numbers):
+        _convert(column, survey, day_number_sql(_cell_sql(column, survey), numbers))
+        column.remark("Spreadsheet day numbers, which count from 1899-12-30, are read as dates in ", ".")
         return
     column.mark = mark or "."
     cell = _cell_sql(column, survey)
@@ -209,13 +233,21 @@ def _convert_numbers(
         doubtful = next(one for one, other in pairs if one != other)
         # Those who part cells with commas, or count in dollars or pounds, write a decimal point.
         if not (mark == "." and "," in doubtful.text and (delimiter == "," or doubtful.unit in ("$", "£"))):
-            column.remark(
-                f"{AMBIGUOUS} in ",
+            column.doubt(
+                "in ",
                 f", {shown(doubtful.text)} is read as {doubtful.value:f}; "
                 "set files.decimal_mark to '.' or ',' to settle it.",
+                _OTHER_MARK,
             )
-    if _DATE_NAME.search(column.name) and all(n.plain and 25_000 < n.value < 60_000 for n in numbers):
-        column.remark("", " may hold spreadsheet day numbers, which count from 1899-12-30.")
+
+
+def _in_usual_unit(survey: Survey, numbers: Sequence[Number]) -> str:
+    """SQL that keeps only the cells written as the commonest ones are."""
+    usual = max(survey.shapes, key=lambda shape: shape.count).least
+    unit = next(number.unit for number in numbers if number.text == usual)
+    others = sorted({number.unit for number in numbers} - {unit, ""})
+    tests = [f"NOT contains({{}}, {literal(other)})" for other in others]
+    return f"CASE WHEN {' AND '.join([*tests, f'contains({{}}, {literal(unit)})'])} THEN {{}} END"
 
 
 def _date_readings(
@@ -238,7 +270,7 @@ def _date_readings(
     if not valid:
         why = "no one order of day and month fits" if orders[0] else "there is no such date as"
         culprits = some([shown(text) for text in dict.fromkeys(failed[:2])])
-        column.remark(f"{AMBIGUOUS} ", f" is kept as text, since {why} {culprits}; correct the file.")
+        column.doubt("", f" is kept as text, since {why} {culprits}; correct the file.")
     return {"": valid["dmy"]} if valid.keys() == {"dmy", "mdy"} and not differs else valid
 
 
@@ -251,13 +283,14 @@ def _convert_dates(
     order = next(order for order in (known, "dmy" if european else "mdy", *orders) if order in orders)
     _convert(column, survey, orders[order])
     if sample and len(orders) > 1 and order != known:
-        column.remark(
-            f"{AMBIGUOUS} in ",
+        column.doubt(
+            "in ",
             f", {shown(sample.string)} is read {ORDER_NAMES[order]}; "
             "set files.date_order to 'dmy' or 'mdy' to settle it.",
+            _OTHER_DATE if date_type(dates) == "DATE" else _OTHER_TIME,
         )
     elif written := sample or next((date for date in dates if not is_iso(date.string)), None):
         reading = f"a date, {ORDER_NAMES[order]}" if order else "a date"
         column.example = (reading, f"{shown(written.string)} is {reading}")
     if len({bool(date["zone"]) for date in dates}) > 1:
-        column.remark(f"{AMBIGUOUS} in ", ", only some times give a zone; the others are read as UTC.")
+        column.doubt("in ", ", only some times give a zone; the others are read as UTC.")

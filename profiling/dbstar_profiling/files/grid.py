@@ -27,6 +27,7 @@ class CellNote(NamedTuple):
     """Row and column, from 0."""
     before: str
     after: str
+    is_doubt: bool = False
 
 
 @dataclass

@@ -10,16 +10,17 @@ from typing import Any
 
 import duckdb
 
+from dbstar_profiling.catalog import Doubt
 from dbstar_profiling.files.cache import Part
 from dbstar_profiling.files.columns import Column, Storage, decide_types
 from dbstar_profiling.files.engine import UnreadableFile, literal, parquet_scan, path_literal
 from dbstar_profiling.files.grid import MOST_COLUMNS, load_rows
 from dbstar_profiling.files.names import column_names
-from dbstar_profiling.files.notes import AMBIGUOUS, columns_named, shorten, some
+from dbstar_profiling.files.notes import AMBIGUOUS, columns_named, shorten
 from dbstar_profiling.files.options import ReadOptions
 from dbstar_profiling.files.output import write_table
 from dbstar_profiling.files.tables import write_tables
-from dbstar_profiling.words import counted
+from dbstar_profiling.words import counted, some
 
 _STORAGE: dict[str, Storage] = {
     "VARCHAR": "string",
@@ -88,11 +89,11 @@ def _write_lines(
             raise
     part = _write_records(connection, whole, "newline_delimited", options, scratch)
     names = connection.sql(f"FROM {parquet_scan(scratch / part.file)}").columns
-    part.notes.insert(
-        0,
+    note = (
         f"{AMBIGUOUS} {counted(len(broken), 'line')} with no whole JSON record set aside (line "
-        f"{some(broken)}), so rows may be missing from {columns_named(names)}; correct the file.",
+        f"{some(broken)}), so rows may be missing from {columns_named(names)}; correct the file."
     )
+    part.doubts.insert(0, Doubt(note))
     return part
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dbstar_profiling.catalog import SourceFile
 from dbstar_profiling.files.cache import Entry
 from dbstar_profiling.files.discover import find_sources
 from dbstar_profiling.files.engine import parquet_scan
@@ -26,6 +27,7 @@ class FileTable:
     """Changes whenever the table may have."""
     notes: list[str]
     """What was set aside or converted. A doubt starts with "Ambiguous:" and quotes its columns."""
+    origin: SourceFile
 
     @property
     def scan(self) -> str:
@@ -39,6 +41,8 @@ class LoadedFiles:
     databases: list[Path] = field(default_factory=list)
     documents: list[Document] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    unread: list[SourceFile] = field(default_factory=list)
+    """The files that gave no table because they couldn't be read."""
 
 
 def load_files(paths: Iterable[Path], cache_dir: Path, options: FileOptions | None = None) -> LoadedFiles:
@@ -67,15 +71,21 @@ def load_files(paths: Iterable[Path], cache_dir: Path, options: FileOptions | No
             except OSError as error:
                 # Not cached: a full disk or a missing permission may be put right.
                 loaded.problems.append(f"{path} can't be read: {error}.")
+                loaded.unread.append(SourceFile(path, source.stem))
                 continue
             loaded.problems += [f"{path} {problem}" for problem in contents.problems]
+            if any(problem.startswith("can't be read") for problem in contents.problems):
+                loaded.unread.append(SourceFile(path, source.stem))
             if contents.text is not None:
                 loaded.documents.append(Document(path.name, contents.text))
                 document_names.append((path.name, path))
             for part in contents.parts:
                 parquet = entry.folder / part.file if part.file else path
-                loaded.tables.append(FileTable("", parquet, path, entry.version, part.notes))
-                table_names.append((f"{source.stem}_{part.label}" if part.label else source.stem, path))
+                title = f"{source.stem}_{part.label}" if part.label else source.stem
+                origin = SourceFile(path, title, part.empty_columns, part.doubts)
+                notes = [*(doubt.note for doubt in part.doubts), *part.notes]
+                loaded.tables.append(FileTable("", parquet, path, entry.version, notes, origin))
+                table_names.append((title, path))
     for document, name in zip(loaded.documents, file_names(document_names, "/"), strict=True):
         document.name = name
     named = zip(loaded.tables, file_names(table_names, "_"), strict=True)

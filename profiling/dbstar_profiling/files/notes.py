@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from dbstar_profiling.catalog import quote
+from dbstar_profiling.words import some as some
 
 AMBIGUOUS = "Ambiguous:"
 
@@ -20,8 +21,3 @@ def shorten(text: str, limit: int) -> str:
 
 def shown(value: str, limit: int = 40) -> str:
     return "'" + shorten(value, limit).replace('"', "”") + "'"
-
-
-def some(items: Sequence[str], limit: int = 3, separator: str = ", ") -> str:
-    more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
-    return separator.join(items[:limit]) + more

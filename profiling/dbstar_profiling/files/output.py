@@ -9,11 +9,12 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from dbstar_profiling.catalog import quote
+from dbstar_profiling.catalog import Doubt, quote
 from dbstar_profiling.files.cache import Part
 from dbstar_profiling.files.columns import Column
 from dbstar_profiling.files.engine import literal
-from dbstar_profiling.files.notes import AMBIGUOUS, columns_named, some
+from dbstar_profiling.files.notes import AMBIGUOUS, columns_named
+from dbstar_profiling.words import some
 
 _CELLS_PER_ROW_GROUP = 2_000_000
 
@@ -26,20 +27,34 @@ def write_table(connection: DuckDBPyConnection, rows: str, columns: Sequence[Col
     connection.execute(
         f"COPY ({query}) TO {literal(str(scratch / name))} (FORMAT parquet, ROW_GROUP_SIZE {group})"
     )
-    return Part("", name, _column_notes(columns))
+    empty = [column.name for column in columns if column.is_empty]
+    return Part("", name, _column_notes(columns), doubts=_column_doubts(columns), empty_columns=empty)
 
 
 def _column_notes(columns: Sequence[Column]) -> list[str]:
     names: dict[tuple[str, str], list[str]] = defaultdict(list)
     for column in columns:
         for remark in column.remarks:
-            names[remark].append(column.name)
-    notes = []
-    for (before, after), shared in names.items():
-        # A doubt names every column, since the names decide which queries it bears on.
-        listed = columns_named(shared) if before.startswith(AMBIGUOUS) else some([*map(quote, shared)], 5)
-        notes.append(before + listed + after)
+            names[remark].append(quote(column.name))
+    notes = [before + some(shared, 5) + after for (before, after), shared in names.items()]
     return [*_conversions(columns), *notes]
+
+
+def _column_doubts(columns: Sequence[Column]) -> list[Doubt]:
+    shared: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for column in columns:
+        for before, after, instead in column.doubts:
+            shared[before, after][column.name] = instead.replace("{}", quote(column.name))
+    texts = {column.name for column in columns if not column.is_typed}
+    return [
+        Doubt(
+            f"{AMBIGUOUS} {before}{columns_named(values)}{after}",
+            list(values),
+            values=values if all(values.values()) else {},
+            spoils="order" if texts.issuperset(values) else "",
+        )
+        for (before, after), values in shared.items()
+    ]
 
 
 def _conversions(columns: Sequence[Column]) -> list[str]:

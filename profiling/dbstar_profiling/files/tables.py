@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
+from dbstar_profiling.catalog import Doubt, quote
 from dbstar_profiling.files.cache import Part
 from dbstar_profiling.files.cells import Row
 from dbstar_profiling.files.columns import Column, decide_types
@@ -15,13 +17,16 @@ from dbstar_profiling.files.engine import literal
 from dbstar_profiling.files.grid import Grid, blank_sql, fetch_rows, telling_rows
 from dbstar_profiling.files.layout import Block, find_blocks
 from dbstar_profiling.files.names import column_names
-from dbstar_profiling.files.notes import AMBIGUOUS, columns_named, shorten, shown, some
+from dbstar_profiling.files.notes import AMBIGUOUS, columns_named, shorten, shown
 from dbstar_profiling.files.options import ReadOptions
 from dbstar_profiling.files.output import write_table
-from dbstar_profiling.files.totals import LABEL_COLUMNS, SUSPECT, judge_totals, towers
-from dbstar_profiling.words import counted
+from dbstar_profiling.files.totals import LABEL_COLUMNS, SUSPECT, dates_statistic, judge_totals, towers
+from dbstar_profiling.words import counted, some
 
 _MOST_SUSPECTS = 20_000
+_MOST_DOUBTED_ROWS = 200
+_TELLING_COLUMNS = 8
+_CLOSING_ROWS = 12
 
 
 def write_tables(
@@ -49,7 +54,7 @@ def write_tables(
             context.insert(
                 0, f"One of {len(blocks)} tables found together: rows {span[0].number} to {span[-1].number}."
             )
-        part.notes = sorted(context + part.notes, key=lambda note: not note.startswith(AMBIGUOUS))
+        part.notes = context + part.notes
         part.label = _label(block, position, opening)
         parts.append(part)
     return parts
@@ -81,6 +86,7 @@ class _Table:
     ) -> None:
         self._connection, self._grid, self._block, self._options = connection, grid, block, options
         self._notes = list(block.header.notes)
+        self._doubts: list[Doubt] = []
         self._span = f"cells WHERE rowid >= {block.span.start - 1} AND rowid < {block.span.stop - 1}"
         self._rows = self._span
         self._height = len(block.span)
@@ -101,7 +107,7 @@ class _Table:
         kept = {index: column for index, column in columns.items() if names[index] or not column.is_empty}
         self._note_shape(kept)
         part = write_table(self._connection, self._rows, list((kept or columns).values()), scratch)
-        part.notes = self._notes + part.notes
+        part.notes, part.doubts = self._notes + part.notes, self._doubts + part.doubts
         return part
 
     def _mark(self) -> list[Row]:
@@ -146,6 +152,8 @@ class _Table:
             return []
         used = [index for index in block.columns if any(row.cells[index] for row in block.body)]
         signs = [f"regexp_matches(c{index}, {literal(SUSPECT)})" for index in used[:LABEL_COLUMNS]]
+        closing = itertools.pairwise(block.body[-_CLOSING_ROWS:])
+        signs += [f"rowid + 1 = {row.number}" for above, row in closing if dates_statistic(above, row)]
         if len(block.body) > 3:
             *others, last = block.body
             unlabelled = not last.cells[used[0]] and all(row.cells[used[0]] for row in others)
@@ -183,26 +191,48 @@ class _Table:
             self._notes.append(f"{counted(len(totals), 'total row')} set aside: {listed(totals)}.")
         if doubts:
             measures = columns_named(column.name for column in columns.values() if column.mark)
-            self._notes.append(
+            note = (
                 f"{AMBIGUOUS} {listed(doubts)} is kept, since nothing proves it a total, but as a "
                 f"total it would inflate {measures}; set files.keep_totals to true or false to settle it."
             )
+            self._doubts.append(Doubt(note, rows=self._conditions(doubts, columns)))
+
+    def _conditions(self, rows: Sequence[Row], columns: dict[int, Column]) -> dict[str, str]:
+        """For each row, SQL that finds it in the typed table, and its label. Nothing for very many."""
+        telling = [column for column in columns.values() if not column.is_empty][:_TELLING_COLUMNS]
+        if len(rows) > _MOST_DOUBTED_ROWS or not telling:
+            return {}
+        texts = ", ".join(f"CAST({column.sql} AS VARCHAR)" for column in telling)
+        chosen = _among(row.number for row in rows)
+        typed = self._connection.execute(f"SELECT {texts} FROM {self._span} AND {chosen} ORDER BY rowid")
+        return {
+            " AND ".join(
+                f"CAST({quote(column.name)} AS VARCHAR) "
+                + ("IS NULL" if cell is None else f"= {literal(cell)}")
+                for column, cell in zip(telling, cells, strict=True)
+            ): row.first
+            for row, cells in zip(rows, typed.fetchall(), strict=True)
+        }
 
     def _note_cells(self, columns: dict[int, Column]) -> None:
         span = self._block.span
-        for places, before, after in self._grid.cell_notes:
+        for places, before, after, is_doubt in self._grid.cell_notes:
             for index in {index for row, index in places if row + 1 in span} & columns.keys():
-                columns[index].remark(before, after)
+                if is_doubt:
+                    columns[index].doubt(before, after, "coalesce({}, 1)" if columns[index].mark else "")
+                else:
+                    columns[index].remark(before, after)
 
     def _note_shape(self, columns: dict[int, Column]) -> None:
         block = self._block
         everything = columns_named(column.name for column in columns.values())
         if not block.header.rows:
             if self._options.header_rows is None and not block.is_summary:
-                self._notes.append(
+                note = (
                     f"{AMBIGUOUS} row {block.body[0].number} looks like data and not a header, so the "
                     f"columns are called {everything}; set files.header_rows to 0 or 1 to settle it."
                 )
+                self._doubts.append(Doubt(note, rows=self._conditions(block.body[:1], columns)))
             return
         named = [index for index in columns if block.header.names[index]]
         if not (named and block.body and self._grid.delimiter):
@@ -218,10 +248,13 @@ class _Table:
             header_ends = any(header in lengths[length] for length in lengths if length <= beyond[0])
             # A column that is filled throughout, under an empty heading, merely has no name.
             if header_ends or count < self._count("true")[0]:
-                self._notes.append(
+                note = (
                     f"{AMBIGUOUS} {counted(count, 'row')} (first, row {first}) with more cells than the "
                     f"header may have shifted values in {everything}; quote cells that hold the separator."
                 )
+                is_long = " OR ".join(f"{quote(columns[index].name)} IS NOT NULL" for index in beyond)
+                names = [column.name for column in columns.values()]
+                self._doubts.append(Doubt(note, names, rows={is_long: ""}, spoils="filters"))
 
     def _count(self, condition: str) -> tuple[int, int]:
         """How many of the table's rows meet `condition`, and the number of the first."""

@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from duckdb import DuckDBPyConnection
 
-from dbstar_profiling.files.cells import Row
+from dbstar_profiling.files.cells import Row, is_year
 from dbstar_profiling.files.columns import Column
 from dbstar_profiling.files.numbers import Number, parse_number
 from dbstar_profiling.naming import read_names
@@ -51,6 +51,22 @@ def towers(row: Row, body: Sequence[Row]) -> bool:
     return False
 
 
+def dates_statistic(above: Row, row: Row) -> bool:
+    """Whether a row only gives the years in which the `Max` or `Min` above it was reached."""
+    if not (above.filled and row.filled and _is_statistic(above.first)):
+        return False
+    return above.filled[0] < row.filled[0] and all(is_year(row.cells[index]) for index in row.filled)
+
+
+def _is_statistic(label: str) -> bool:
+    return bool(re.fullmatch(rf"(?i)(?:{_STATISTIC})\W*", label))
+
+
+def _figure(cell: str, mark: str) -> Number | None:
+    """A closing row may say when its figure was reached: `9.15 2019`."""
+    return parse_number(cell, mark) or parse_number(cell.partition(" ")[0], mark)
+
+
 def _size(text: str) -> float:
     number = parse_number(text, ".") or parse_number(text, ",")
     return float(number.value) if number else 0.0
@@ -65,7 +81,7 @@ def judge_totals(
 ) -> tuple[list[Row], list[Row]]:
     """The suspects that are totals, and those that may be. `others` is the table without any of them."""
     measures = {index: column for index, column in columns.items() if column.mark}
-    stretches, largest = _sum_stretches(connection, others, suspects, list(measures.values()))
+    stretches, largest, smallest = _sum_stretches(connection, others, suspects, list(measures.values()))
     nothing = _Sums([0] * len(measures), [0.0] * len(measures))
     everything = sum(stretches.values(), nothing)
     totals: list[Row] = []
@@ -74,9 +90,15 @@ def judge_totals(
     spans = [nothing]
     for position, row in enumerate(suspects):
         spans = [span + stretches.get(position, nothing) for span in spans]
-        numbers = [parse_number(row.cells[index], column.mark or ".") for index, column in measures.items()]
+        if totals and totals[-1].number == row.number - 1 and dates_statistic(totals[-1], row):
+            totals.append(row)
+            continue
+        numbers = [_figure(row.cells[index], column.mark or ".") for index, column in measures.items()]
         labels = [i for i in columns if i in row.filled and row.kinds[i] == "text"]
         label = next((i for i in labels if re.search(SUSPECT, row.cells[i])), None)
+        if label is not None:
+            # Words among the figures, such as a marker or a year, are no second label.
+            labels = [index for index in labels if index == label or index not in measures]
         text = "" if label is None else row.cells[label]
         bare = bool(_BARE.fullmatch(text))
         scopes = [*spans, everything, *([stretches.get(position + 1, nothing)] if bare else [])]
@@ -85,9 +107,13 @@ def judge_totals(
         average = bool(re.match(_AVERAGE, text, re.IGNORECASE))
         fits = max(_matches(numbers, scope, 2 if text else 3, average) for scope in scopes)
         is_last = all(place <= position for place in stretches)
-        if re.fullmatch(rf"(?i)(?:{_STATISTIC})\W*", text):
-            # Max may be a person, unless he comes under the table's total.
-            proven = is_last and bool(totals) and len(labels) == 1
+        if _is_statistic(text):
+            # Max may be a person, unless he comes under the table's total or repeats its extremes.
+            ends = {"max": largest, "min": smallest}.get(text[:3].lower(), [])
+            repeated = sum(float(n.value) == end for n, end in zip(numbers, ends, strict=False) if n)
+            is_paired = any(_is_statistic(other.first) for other in suspects if other is not row)
+            is_extreme = repeated == filled > 0 and (filled > 1 or is_paired)
+            proven = is_last and (bool(totals) or is_extreme) and len(labels) == 1
         elif labels and not text:
             # With no telling label, adding up may be chance.
             proven, fits = False, _matches(numbers, everything, 4)
@@ -123,14 +149,14 @@ def _names_a_sum(label: str, measures: Iterable[Column]) -> bool:
 
 def _sum_stretches(
     connection: DuckDBPyConnection, others: str, suspects: Sequence[Row], measures: Sequence[Column]
-) -> tuple[dict[int, _Sums], list[float | None]]:
-    """Sums of the rows before each suspect and after the last, and each column's greatest value."""
+) -> tuple[dict[int, _Sums], list[float | None], list[float | None]]:
+    """Sums of the rows before each suspect and after the last; each column's greatest and least value."""
     if not measures:
-        return {}, []
+        return {}, [], []
     values = ", ".join(f"CAST({column.sql} AS DOUBLE) AS v{n}" for n, column in enumerate(measures))
     lists = ", ".join(
         "[" + ", ".join(f"{function}(v{n})" for n in range(len(measures))) + "]"
-        for function in ("count", "fsum", "max")
+        for function in ("count", "fsum", "max", "min")
     )
     starts = f"[0, {', '.join(str(row.number) for row in suspects)}]"
     found = connection.execute(
@@ -138,9 +164,11 @@ def _sum_stretches(
         f"(SELECT unnest({starts}) AS start, unnest(range({len(suspects) + 1})) AS stretch) "
         "ON number > start GROUP BY stretch"
     ).fetchall()
-    stretches = {at: _Sums(counts, [value or 0.0 for value in sums]) for at, counts, sums, _ in found}
-    tops = [[row[3][n] for row in found if row[3][n] is not None] for n in range(len(measures))]
-    return stretches, [max(column, default=None) for column in tops]
+    stretches = {at: _Sums(counts, [value or 0.0 for value in sums]) for at, counts, sums, *_ in found}
+    ends = [
+        [row[at][n] for row in found for at in (3, 4) if row[at][n] is not None] for n in range(len(measures))
+    ]
+    return stretches, [max(own, default=None) for own in ends], [min(own, default=None) for own in ends]
 
 
 def _matches(numbers: Sequence[Number | None], scope: _Sums, least_rows: int, average: bool = False) -> int:

@@ -13,7 +13,6 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from dbstar_profiling.files.engine import UnreadableFile
 from dbstar_profiling.files.grid import CellNote, Grid, load_rows
-from dbstar_profiling.files.notes import AMBIGUOUS
 from dbstar_profiling.files.xlsx import CellDetails, read_details
 from dbstar_profiling.words import counted
 
@@ -82,8 +81,9 @@ def _cell_notes(details: CellDetails) -> list[CellNote]:
     return [
         CellNote(
             details.unsaved,
-            f"{AMBIGUOUS} in ",
+            "in ",
             ", formulas with no saved result are NULL; open the workbook and save it again.",
+            is_doubt=True,
         ),
         CellNote(details.percentages, "In ", ", the sheet shows percentages: 0.12 here is 12% there."),
     ]

@@ -1,4 +1,4 @@
-"""Shards of one table (`events_20240101`, ...) as a family, and the shard that a question's dates name."""
+"""Tables that are offered together, such as shards and versions, and those of them that a question names."""
 
 from __future__ import annotations
 
@@ -6,29 +6,41 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from dbstar_profiling.catalog import Table
+from dbstar_profiling.catalog import Catalog, Table
+from dbstar_profiling.families.names import natural_order, periods_in
 from dbstar_profiling.months import MONTH_NUMBERS
 from dbstar_profiling.words import split_name
 
-_DATE_DIGITS = re.compile(r"(1[6-9]|2[01])\d\d((0[1-9]|1[0-2])([0-3]\d(\d\d){0,3})?)?")
-_ORDINAL_ENDINGS = ("st", "nd", "rd", "th", "of")
 # Bounds the work when thousands of unlike tables share a pattern, such as `t_00001`.
 _SHAPES_COMPARED = 8
 DATED_OVERLAP = 0.2
 NUMBERED_OVERLAP = 0.6
-
-Period = tuple[int, ...]
-"""A year, a year and month, or a whole date."""
+MOST_NAMED = 4
 
 
-def group_families(tables: Iterable[Table]) -> list[list[Table]]:
+def group_families(catalog: Catalog) -> list[list[Table]]:
+    """Every stored table, in groups: the catalog's families, widened by look-alikes that aren't one table."""
+    group_of: dict[str, list[Table]] = {}
+    stored = [table for table in catalog if not table.family]
+    for tables in (*_numbered_alike(stored), *(whole.stored for whole in catalog.families)):
+        known = {id(group): group for table in tables if (group := group_of.get(table.name))}
+        merged = [table for group in known.values() for table in group] if known else list(tables)
+        group_of.update((table.name, merged) for table in merged)
+    groups = {id(group): group for group in group_of.values()}.values()
+    return [
+        sorted(group, key=lambda table: natural_order(table.parts[2])) if group[1:] else group
+        for group in groups
+    ]
+
+
+def _numbered_alike(tables: Iterable[Table]) -> list[list[Table]]:
     """Group tables of one schema whose names differ only in numbers or months and whose columns agree."""
     by_pattern: dict[tuple[str, ...], list[Table]] = defaultdict(list)
     for table in tables:
         by_pattern[(*table.parts[:2], _pattern(table.parts[2]))].append(table)
     families: list[list[Table]] = []
     for alike in by_pattern.values():
-        alike.sort(key=lambda table: _shard_order(table.parts[2]))
+        alike.sort(key=lambda table: natural_order(table.parts[2]))
         for group in _by_shape(alike) if len(alike) > 1 else [alike]:
             families.extend([group] if _are_shards(group) else ([table] for table in group))
     return families
@@ -37,13 +49,6 @@ def group_families(tables: Iterable[Table]) -> list[list[Table]]:
 def _pattern(name: str) -> str:
     masked = ["#" if word.isdigit() or word in MONTH_NUMBERS else word for word in split_name(name)]
     return re.sub(r"(\b[rv] )?#( ([rv] )?#)*", "#", " ".join(masked)) if "#" in masked else name
-
-
-def _shard_order(name: str) -> tuple[list[Period], list[int]]:
-    words = split_name(name)
-    return periods_in(name), [
-        MONTH_NUMBERS.get(w) or int(w) for w in words if w.isdigit() or w in MONTH_NUMBERS
-    ]
 
 
 def _by_shape(tables: list[Table]) -> list[list[Table]]:
@@ -71,45 +76,23 @@ def _are_shards(group: list[Table]) -> bool:
     return len(group) != 2 or bool(periods_in(name)) or words[-1].isdigit() or words[-1] in MONTH_NUMBERS
 
 
-def periods_in(text: str) -> list[Period]:
-    """Dates in a question or a name: `20240105`, `2024-01-05`, `5 January 2024`, `Jan 2024`, `2024`."""
-    words = [word for word in split_name(text) if word not in _ORDINAL_ENDINGS]
-    periods: list[Period] = []
-    for at, word in enumerate(words):
-        if not _DATE_DIGITS.fullmatch(word):
-            continue
-        if len(word) > 4:
-            periods.append((int(word[:4]), *(int(word[i : i + 2]) for i in (4, 6) if i < len(word))))
-        else:
-            before, after = words[max(at - 2, 0) : at], words[at + 1 : at + 3]
-            named = any(word in MONTH_NUMBERS for word in before)
-            periods.append((int(word), *_month_and_day(before if named else after)))
-    return periods
-
-
-def _month_and_day(words: list[str]) -> Period:
-    numbers = [int(word) for word in words if word.isdigit() and len(word) <= 2]
-    months = [MONTH_NUMBERS[word] for word in words if word in MONTH_NUMBERS]
-    if months:
-        return (months[-1], *numbers[:1])
-    starts_with_month = numbers and len(words[0]) == 2 and words[0].isdigit() and 1 <= numbers[0] <= 12
-    return tuple(numbers) if starts_with_month else ()
-
-
 def period_terms(text: str) -> list[str]:
     """Index terms for each date and the month and year that hold it."""
     periods = dict.fromkeys(period[:size] for period in periods_in(text) for size in (1, 2, 3))
     return ["-".join(map(str, period)) for period in periods]
 
 
-def best_member(members: Sequence[str], question: str) -> str:
-    """The shard whose date or number the question names; failing that, the last."""
+def named_members(members: Sequence[str], question: str) -> list[str]:
+    """The members whose date, number or own word the question names, best first; failing that, the last."""
     if len(members) == 1:
-        return members[0]
+        return list(members)
     dates, words = set(period_terms(question)), set(split_name(question))
+    shared = set.intersection(*(set(split_name(member)) for member in members))
 
     def fit(member: str) -> tuple[int, int]:
         shared_dates = len(dates.intersection(period_terms(member))) if dates else 0
-        return shared_dates, len(words.intersection(split_name(member)))
+        return shared_dates, len(words.intersection(split_name(member)) - shared)
 
-    return max(reversed(members), key=fit)
+    fits = {member: fit(member) for member in reversed(members)}
+    best = max(fits.values())
+    return [member for member in fits if fits[member] == best][: MOST_NAMED if any(best) else 1]

@@ -33,6 +33,7 @@ DEFAULT_TOKEN_BUDGET = 3000
 PASSAGE_SHARE = 0.4
 VALUE_SHARE = 0.15
 MAX_TABLES_ADDED_BY_VALUE = 2
+VALUE_HOLDERS = 20
 
 T = TypeVar("T")
 
@@ -44,12 +45,12 @@ class Selection:
     columns: dict[str, list[str]]
     """By table, the columns that fit the budget, in the table's own order."""
     families: dict[str, list[str]]
-    """For each chosen table that is a shard, all the shards, oldest first."""
+    """For each chosen table that is one of several versions or look-alikes, all of them, oldest first."""
     values: list[ValueMatch]
     metrics: list[Metric]
     passages: list[Passage]
     other_tables: list[str]
-    """The next best names."""
+    """A shortlist of the next best names, best first."""
     tables_left_out: int
 
 
@@ -109,6 +110,7 @@ class Finder:
         passage_budget = max(int(left * PASSAGE_SHARE), left - sum(map(column_tokens, all_columns)))
         passages = self._library.choose(question, passage_budget, [column.name for column in all_columns])
         left -= sum(passage.tokens for passage in passages)
+        offered = {part.name for names in tables.values() for name in names for part in catalog[name].stored}
         return Selection(
             profile=profile,
             columns=choose_columns(question, profile, values, self._metadata, left),
@@ -117,7 +119,7 @@ class Finder:
             metrics=choose_metrics(question, self._metadata.metrics, tables),
             passages=passages,
             other_tables=runners_up,
-            tables_left_out=len(catalog) - len({name for members in tables.values() for name in members}),
+            tables_left_out=len(catalog) - len(catalog.families) - len(offered),
         )
 
     def profile(
@@ -146,7 +148,9 @@ class Finder:
         phrases = {key: text for key, text in candidate_phrases(question).items() if len(key) > 3}
         placed: set[str] = set()
         holders = []
-        for profile in filter(None, map(self._analyzer.cached, [*chosen, *others] if others else [])):
+        for profile in filter(
+            None, map(self._analyzer.cached, [*chosen, *others[:VALUE_HOLDERS]] if others else [])
+        ):
             held = {match.phrase for match in listed_matches(profile, phrases)}
             if held - placed and profile.name not in chosen:
                 holders.append(profile.name)
@@ -181,7 +185,8 @@ class Finder:
             saved = self._cache.get("find:fingerprint")
             if version is None or not isinstance(saved, dict) or version not in saved:
                 tables = [
-                    digest(t.parts, t.comment, *map("|".join, t.columns)) for t in self._connection.catalog()
+                    digest(t.parts, t.comment, len(t.stored), *map("|".join, t.columns))
+                    for t in self._connection.catalog()
                 ]
                 saved = {version: digest(tables)}
                 self._cache.put({"find:fingerprint": saved})

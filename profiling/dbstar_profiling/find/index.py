@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dbstar_profiling.atomic import replacing
+from dbstar_profiling.find.families import named_members
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Family(NamedTuple):
@@ -24,6 +25,13 @@ class Family(NamedTuple):
     """From 0 to 1, by how many tables refer to this one."""
     name_terms: list[str]
     links: list[tuple[int, float]]
+    wholes: dict[str, str]
+    """For each member that is also read as part of one table, that table."""
+
+    def offered(self, question: str) -> list[str]:
+        """The tables to read for a question."""
+        named = named_members(self.members, question)
+        return list(dict.fromkeys(self.wholes.get(member, member) for member in named))
 
 
 def posting(family: int, weight: float) -> int:

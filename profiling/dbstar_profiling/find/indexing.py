@@ -39,11 +39,17 @@ def index_entries(
         written = next((metadata.tables[t.name] for t in reversed(family) if t.name in metadata.tables), None)
         # A very wide table holds most words by chance.
         damping = min(1.0, (max(typical_width, 10) / max(len(table.columns), 1)) ** WIDTH_POWER)
-        _post(fields["name"], number, _name_field(family, written, aliases[table.name]))
+        wholes = {t.name: whole for t in family if (whole := catalog.family_of(t.name))}
+        united = list(dict.fromkeys(wholes.values()))
+        _post(fields["name"], number, _name_field([*united, *family], written, aliases[table.name]))
         _post(fields["column"], number, _saturate(_column_terms(family, written), damping))
         _post(fields["text"], number, _text_field(table, written, damping))
         layer = layer_of(table, written)
-        own_name = [t for t in terms_of(table.parts[2]) if t.isalpha() and t not in _LAYER_MARKS]
+        own_name = [
+            t
+            for t in terms_of(wholes.get(table.name, table).parts[2])
+            if t.isalpha() and t not in _LAYER_MARKS
+        ]
         members = [member.name for member in family]
         record = Family(
             members,
@@ -52,10 +58,11 @@ def index_entries(
             centrality[number],
             own_name,
             list(links[number].items()),
+            {member: whole.name for member, whole in wholes.items()},
         )
         standing.append((-LAYER_WEIGHTS[layer], -centrality[number], number))
         yield f"family:{number}", json.dumps(record).encode()
-        yield from ((f"table:{member.name}", str(number).encode()) for member in family)
+        yield from ((f"table:{member.name}", str(number).encode()) for member in (*family, *united))
     for field, terms in fields.items():
         yield from ((f"{field}:{term}", bytes(terms[term])) for term in sorted(terms))
     yield "vocabulary", Vocabulary.of(chain(fields["name"], fields["column"])).text.encode()

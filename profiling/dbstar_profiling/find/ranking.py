@@ -10,7 +10,7 @@ from functools import cache
 
 from dbstar_profiling.find.concepts import Concept, Vocabulary, read_concepts
 from dbstar_profiling.find.english import rarity
-from dbstar_profiling.find.families import best_member, period_terms
+from dbstar_profiling.find.families import named_members, period_terms
 from dbstar_profiling.find.index import Family, Index, Postings
 from dbstar_profiling.find.layers import LAYER_WEIGHTS
 from dbstar_profiling.naming.tables import LAYER_WORDS
@@ -41,6 +41,8 @@ class Match:
     """A real table: for a family, the shard that the question's dates name, or else the last."""
     members: list[str]
     score: float
+    family: str | None = None
+    """The table that reads `name` together with its fellow members, if there is one."""
 
 
 @dataclass
@@ -62,13 +64,18 @@ class _Candidate:
 
 
 def rank(index: Index, question: str, top: int) -> list[Match]:
+    matches = []
+    for family, score in rank_families(index, question, top):
+        name = named_members(family.members, question)[0]
+        matches.append(Match(name, family.members, round(score, 3), family.wholes.get(name)))
+    return matches
+
+
+def rank_families(index: Index, question: str, top: int) -> list[tuple[Family, float]]:
     concepts = read_concepts(question, Vocabulary(index.vocabulary()))
     concepts += [Concept(0.7, {term: 1.0}) for term in period_terms(question) if "-" in term]
     scorer = _Scorer(index, concepts, set(split_name(question)))
-    return [
-        Match(best_member(family.members, question), family.members, round(score, 3))
-        for family, score in _pick_in_turn(scorer, top)
-    ]
+    return _pick_in_turn(scorer, top)
 
 
 class _Scorer:

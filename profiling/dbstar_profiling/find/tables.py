@@ -6,20 +6,19 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from dbstar_profiling.find.columns import TABLE_TOKENS
-from dbstar_profiling.find.families import best_member
-from dbstar_profiling.find.index import Index
+from dbstar_profiling.find.index import Family, Index
 from dbstar_profiling.find.layers import LAYER_WEIGHTS
-from dbstar_profiling.find.ranking import rank
+from dbstar_profiling.find.ranking import rank_families
 
 TOKENS_PER_TABLE = 350
-RUNNERS_UP = 20
+RUNNERS_UP = 40
 MIN_SCORE_SHARE = 0.07
 MAX_BRIDGES = 3
 
 
 class TableChoice(NamedTuple):
     tables: dict[str, list[str]]
-    """The most relevant first, each with the members of its family."""
+    """The most relevant first, each with the versions and other look-alikes that it is one of."""
     runners_up: list[str]
 
 
@@ -28,7 +27,8 @@ def choose_tables(
 ) -> TableChoice:
     """`cost` gives the tokens of a whole table, by its name."""
     room = max(token_budget // TOKENS_PER_TABLE, 2)
-    scores = {_number(index, match.name): match.score for match in rank(index, question, room + RUNNERS_UP)}
+    ranked = rank_families(index, question, room + RUNNERS_UP)
+    scores = {_number(index, family.members[0]): score for family, score in ranked}
     count = index.header["families"]
     everything = range(count) if count * TABLE_TOKENS <= token_budget else ()
     families = {number: index.family(number) for number in (*scores, *index.header["central"], *everything)}
@@ -46,13 +46,16 @@ def choose_tables(
         chosen = (chosen or order)[:room]
     asked_for = [_number(index, name) for name in required]
     chosen = [*chosen, *_bridges(index, [*chosen[:1], *asked_for, *chosen[1:]])]
-    tables = {name: index.family(number).members for name, number in zip(required, asked_for, strict=True)}
-    for number in chosen:
-        if number not in asked_for:
-            members = index.family(number).members
-            tables[best_member(members, question)] = members
-    rest = [number for number in order if number not in chosen and number not in asked_for][:RUNNERS_UP]
-    return TableChoice(tables, [best_member(families[number].members, question) for number in rest])
+    tables = {name: _look_alikes(name, index.family(n)) for name, n in zip(required, asked_for, strict=True)}
+    for family in map(index.family, chosen):
+        tables |= {name: _look_alikes(name, family) for name in family.offered(question)}
+    rest = [name for number in order if number not in chosen for name in families[number].offered(question)]
+    return TableChoice(tables, [name for name in rest if name not in tables][:RUNNERS_UP])
+
+
+def _look_alikes(name: str, family: Family) -> list[str]:
+    """What a query on this table would leave unread without showing it."""
+    return [name] if name in family.wholes or name not in family.members else family.members
 
 
 def _number(index: Index, table: str) -> int:
