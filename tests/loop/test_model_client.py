@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -73,7 +74,7 @@ def test_schemas_meet_strict_mode(shape):
     schema = shape.strict_schema()
     for part in (schema, *schema.get("$defs", {}).values()):
         assert (part["required"], part["additionalProperties"]) == (list(part["properties"]), False)
-    assert '"default"' not in json.dumps(schema)
+    assert not re.search(r'"(default|oneOf|m(in|ax)(imum|Length|Items))":', json.dumps(schema))
 
 
 def test_it_adapts_to_each_refused_parameter_and_remembers(model):
@@ -127,6 +128,33 @@ def test_what_waiting_cannot_mend_fails_at_once(model, response, advice):
         complete(model)
     assert len(model.requests) == 1
     assert "sk-secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize("status", [401, 403, 404])
+def test_the_providers_reason_is_given_without_secrets(model, status):
+    reason = "Network policy is required for sk-ab***yz (Bearer abc123) at https://me:pw@host"
+    model.script(coder=[failure(status, reason)])
+    with pytest.raises(ModelError, match=f"HTTP {status}: Network policy is required") as raised:
+        complete(model)
+    assert not any(secret in str(raised.value) for secret in ("sk-ab", "abc123", "me:pw"))
+
+
+def test_a_limit_by_the_minute_is_waited_out_in_sight(model, ask, monkeypatch):
+    slept, events = [], []
+    monkeypatch.setattr("dbstar.Cancellation.sleep", lambda _, seconds: slept.append(seconds))
+    model.refuse = lambda _: failure(400, "Too many requests") if sum(slept) < 61 else None
+    model.answers_with("SELECT SUM(amount) AS total FROM orders")
+    assert ask(on_event=events.append).status == "verified"
+    assert sum("trying again in" in event.message for event in events) == len(slept) > 0
+
+
+def test_throttling_that_never_ends_is_given_up_on(model, monkeypatch):
+    slept = []
+    monkeypatch.setattr("dbstar.Cancellation.sleep", lambda _, seconds: slept.append(seconds))
+    model.refuse = lambda _: failure(429, "Rate limit reached")
+    with pytest.raises(ModelError, match="still limiting"):
+        complete(model)
+    assert 120 < sum(slept) < 180
 
 
 def test_a_prompt_that_is_too_long_is_shrunk(model, ask):

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Self
 
+from dbstar.core.errors import DbstarError
 from dbstar.core.meter import Cancellation, Meter, current_meter
 from dbstar.core.settings import Settings, load_settings
 from dbstar.workspace import Workspace
@@ -78,8 +79,12 @@ class AgentBase:
         return self._workspace.active(Meter(self.settings.limits, cancellation=cancellation))
 
     def _request(self, question: str, as_of: DateLike, guidelines: str | None, follow: str | None) -> Request:
-        from dbstar.asking.ask import check_question
+        from dbstar.asking.ask import LONGEST_QUESTION, check_question
 
+        if len(guidelines or "") > LONGEST_QUESTION:
+            raise DbstarError(
+                f"The guidelines are over {LONGEST_QUESTION:,} characters; put background in a document."
+            )
         earlier = self._workspace.log.answer(follow) if follow else None
         date = read_date(as_of or (earlier.as_of if earlier else None))
         return Request(check_question(question), date, guidelines, earlier)

@@ -9,6 +9,8 @@ from pathlib import Path
 from dbstar.core.errors import DbstarError
 from dbstar_profiling.encoding import encoding_of, is_guess
 
+_LARGEST_MEGABYTES = 50
+
 
 def names_file(text: str) -> bool:
     """Whether an argument is meant as a path, so that a mistyped one isn't reported as bad SQL."""
@@ -20,6 +22,10 @@ def names_file(text: str) -> bool:
 
 def read_code(path: Path) -> str:
     try:
+        if path.stat().st_size > _LARGEST_MEGABYTES * 10**6:
+            raise DbstarError(
+                f"{path} is over {_LARGEST_MEGABYTES} MB, the most that is read; check the path."
+            )
         return decode_code(path.read_bytes(), str(path))
     except OSError as error:
         raise DbstarError(f"{path} can't be read ({error.strerror}); check the path.") from None

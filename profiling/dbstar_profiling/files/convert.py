@@ -49,6 +49,10 @@ class Converter:
             return Contents(problems=[f"can't be read: {error}."])
         except UnicodeDecodeError:
             return Contents(problems=["can't be read: it is only partly UTF-8; set files.encoding."])
+        except RecursionError:
+            return Contents(
+                problems=["can't be read: it is nested more than about 900 levels deep; flatten it."]
+            )
         except OSError:
             raise
         except Exception as error:
