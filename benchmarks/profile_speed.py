@@ -81,7 +81,7 @@ def main() -> None:
     keyed = sum(bool(table["keys"]) for table in cold["tables"])
     print(f"{keyed} of {len(cold['tables'])} tables have a key; {len(cold['joins'])} joins")
     for name, figure, target in (
-        ("cold / SUMMARIZE", seconds["cold, scale 1"] / seconds["SUMMARIZE, scale 1"], 0.6),
+        ("cold / SUMMARIZE", seconds["cold, scale 1"] / seconds["SUMMARIZE, scale 1"], 0.3),
         ("cold peak memory, GB", max(runs["cold, scale 1"].peak_bytes for runs in rounds) / 1e9, 1.5),
         ("scale 1 / scale 0.1", seconds["cold, scale 1"] / seconds["cold, scale 0.1"], 10),
         ("warm / SUMMARIZE", seconds["warm, scale 1"] / seconds["SUMMARIZE, scale 1"], 0.1),

@@ -78,10 +78,14 @@ class Engine:
     time_directives: Mapping[str, str] = field(default_factory=dict)
     """The engine's own spelling of strptime's directives, where it has one."""
     count_combinations: str
-    count_bits: str | None = None
-    """The distinct integers from 0 to a known bound, counted in a bitmap."""
+    bitmap: str | None = None
+    """The integers from 0 to a known bound, as bits that BIT_COUNT counts and `&` intersects."""
+    unnests_in_step: bool = False
+    """Several UNNESTs in one SELECT give their lists' items side by side."""
     block_sample: str | None = None
     """A repeatable percentage of a table's blocks, where reading fewer costs less."""
+    quick_sample: str | None = None
+    """The same where nothing is billed, but skipping blocks saves time."""
     inline_cte: str = ""
 
     def time_format(self, strptime: str) -> str:

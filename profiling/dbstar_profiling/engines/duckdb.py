@@ -23,6 +23,8 @@ DUCKDB = Engine(
     from_epoch_milliseconds="EPOCH_MS({})",
     try_parse_time="TRY_STRPTIME({}, {})",
     count_combinations="COUNT(DISTINCT ({}))",
-    count_bits="BIT_COUNT(BITSTRING_AGG({}, 0, {}))",
+    bitmap="BITSTRING_AGG({}, 0, {})",
+    unnests_in_step=True,
+    quick_sample="TABLESAMPLE {:.6f}% (SYSTEM, 1)",
     inline_cte="NOT MATERIALIZED ",
 )

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from dbstar_profiling.budget import TooCostly
 from dbstar_profiling.cache import Cache, digest
-from dbstar_profiling.catalog import Dialect, ForeignKey, Table
+from dbstar_profiling.catalog import Dialect, ForeignKey, QueryError, Table
+from dbstar_profiling.engines import ENGINES
 from dbstar_profiling.options import ProfileOptions
 from dbstar_profiling.parallel import Fetch, in_batches, in_parallel
 from dbstar_profiling.profile import ColumnProfile, TableProfile
@@ -17,6 +18,7 @@ from dbstar_profiling.scan.source import Source
 from dbstar_profiling.scan_plan import Part
 
 _BATCH = 100
+_ROWS_OF_A_SLICE = 500_000
 
 
 class Overlap(NamedTuple):
@@ -75,14 +77,18 @@ class OverlapMeter:
                 for index, *counts in fetch(sql):
                     link = batch[int(index)]
                     rows, matched_rows, values, matched_values, most = (int(count or 0) for count in counts)
-                    is_estimate = self._parts[link.table] is not None
+                    is_estimate = self._parts[link.table] is not None or self._one_in(link) > 1
                     overlaps[link] = Overlap(rows, matched_rows, values, matched_values, most, is_estimate)
                 self._cache.put(
                     {keys[link]: {"state": self._state(link), "overlap": overlaps[link]} for link in batch}
                 )
 
             try:
-                self.errors.update(in_batches(run, own, _BATCH))
+                for link in own:
+                    if whole := self._all_matched(link, fetch):
+                        overlaps[link] = whole
+                        self._cache.put({keys[link]: {"state": self._state(link), "overlap": whole}})
+                self.errors.update(in_batches(run, [link for link in own if link not in overlaps], _BATCH))
             except TooCostly as error:
                 self.too_costly[own[0].table] = str(error)
             if self._progress:
@@ -98,6 +104,42 @@ class OverlapMeter:
         # A sample of the referenced rows would make orphans of everything else, so all of them are read.
         # That is affordable for a large table only where proving the same key was.
         return not self._parts[link.ref_table] or self._is_key(link.ref_table, link.ref_columns)
+
+    def _all_matched(self, link: ForeignKey, fetch: Fetch) -> Overlap | None:
+        """Where a long table refers to an integer key, two bitmaps can show that it has no orphan."""
+        (table, profile), key = self._tables[link.table], self._columns(link.ref_table, link.ref_columns)
+        own = self._columns(link.table, link.columns)
+        if not profile.sampled or len(own) != 1 or not self._is_key(link.ref_table, link.ref_columns):
+            return None
+        ends = [own[0].min, own[0].max, key[0].min, key[0].max]
+        if not all(isinstance(end, int) for end in ends) or ends[0] < ends[2] or ends[1] > ends[3]:
+            return None
+        source = Source(table, self._dialect, self._options, fetch)
+        referenced = Source(self._tables[link.ref_table][0], self._dialect, self._options, fetch)
+        used, held = source.bitmap(own, [(ends[2], ends[3])]), referenced.bitmap(key, [(ends[2], ends[3])])
+        if not used or not held:
+            return None
+        try:
+            [(rows, values, matched)] = fetch(
+                f"SELECT n, BIT_COUNT(used), BIT_COUNT(used & held) "
+                f"FROM (SELECT COUNT({source.value(own[0])}) AS n, {used} AS used FROM {source.sql}) AS own, "
+                f"(SELECT {held} AS held FROM {referenced.sql}) AS other"
+            )
+        except QueryError:
+            return None
+        return Overlap(rows, rows, values, values, 1, False) if rows and values == matched else None
+
+    def _one_in(self, link: ForeignKey) -> int:
+        """Joining millions of local rows on several columns is slow, so a slice of the values is joined."""
+        own, key = self._columns(link.table, link.columns), self._columns(link.ref_table, link.ref_columns)
+        # Equal values hash alike only if they are of one type.
+        if (
+            len(own) < 2
+            or not ENGINES[self._dialect].is_local
+            or [c.type for c in own] != [c.type for c in key]
+        ):
+            return 1
+        return max((self._tables[link.table][1].row_count or 0) // _ROWS_OF_A_SLICE, 1)
 
     def _is_key(self, table: str, columns: Iterable[str]) -> bool:
         return set(columns) in map(set, self._tables[table][1].keys)
@@ -122,10 +164,12 @@ class OverlapMeter:
                 for column, cast in zip(columns, as_text, strict=True)
             ]
             listed = ", ".join(f"{value} AS k{place}" for place, value in enumerate(values))
-            if self._is_key(table, (column.name for column in columns)):
-                return f"(SELECT {listed}, 1 AS n FROM {source.sql})"
             present = " AND ".join(f"{value} IS NOT NULL" for value in values)
             grouped = ", ".join(values)
+            if (one_in := self._one_in(link)) > 1:
+                present += f" AND MOD(HASH({grouped}), {one_in}) = 0"
+            if self._is_key(table, (column.name for column in columns)):
+                return f"(SELECT {listed}, 1 AS n FROM {source.sql} WHERE {present})"
             return f"(SELECT {listed}, COUNT(*) AS n FROM {source.sql} WHERE {present} GROUP BY {grouped})"
 
         matches = " AND ".join(f"own.k{place} = other.k{place}" for place in range(len(own)))

@@ -62,7 +62,7 @@ def scan_table(
     if source.part and not source.rows_read:
         return outline_table(table)
     profile = TableProfile(table.name, rows, columns, is_view=table.is_view, partial=source.is_partial)
-    profile.sampled = source.is_partial or rows > options.exact_rows
+    profile.sampled = source.is_partial or source.is_long
 
     @contextmanager
     def if_affordable() -> Iterator[None]:

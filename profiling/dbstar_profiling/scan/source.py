@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from dbstar_profiling.catalog import Dialect, Table, quote
 from dbstar_profiling.engines import ENGINES, Engine
@@ -15,6 +16,8 @@ from dbstar_profiling.scan_plan import Part
 NUMBERS = ("integer", "decimal", "float")
 TIMES = ("date", "timestamp")
 _MAX_BITS = 2**28
+_USUAL_COLUMNS = 150
+_LEAST_SAMPLE_ROWS = 1000
 _BITS_PER_ROW = 200
 
 
@@ -40,6 +43,21 @@ class Source:
     def sql(self) -> str:
         return self.part.sql if self.part else self.table.sql
 
+    @property
+    def is_long(self) -> bool:
+        """Whether the distributions of columns with many values come from a sample of the rows read."""
+        return self.rows_read > self.options.exact_rows * self._width_factor
+
+    @property
+    def sample_rows(self) -> int:
+        rows = self.options.sample_rows
+        return max(round(rows * self._width_factor), min(rows, _LEAST_SAMPLE_ROWS), 1)
+
+    @property
+    def _width_factor(self) -> float:
+        """A question reads few of a very wide table's columns, so each is given fewer rows."""
+        return min(_USUAL_COLUMNS / max(len(self.table.columns), 1), 1) ** 2
+
     def value(self, column: ColumnProfile) -> str:
         """The column in a form that can be compared and grouped."""
         name = quote(column.name)
@@ -58,24 +76,21 @@ class Source:
     def count_distinct(self, columns: Sequence[ColumnProfile]) -> str:
         """The exact number of combinations of columns that hold no NULL."""
         listed = ", ".join(map(self.value, columns))
-        return self._count_by_bitmap(columns) or self.engine.count_combinations.format(listed)
+        bitmap = self.bitmap(columns, [(column.min, column.max) for column in columns])
+        return f"BIT_COUNT({bitmap})" if bitmap else self.engine.count_combinations.format(listed)
 
-    def _count_by_bitmap(self, columns: Sequence[ColumnProfile]) -> str | None:
-        """One bit for each possible combination of integers: much faster than a hash table, and as exact."""
-        if (
-            not self.engine.count_bits
-            or self.table.is_view
-            or any(column.kind != "integer" for column in columns)
-        ):
+    def bitmap(self, columns: Sequence[ColumnProfile], ranges: Sequence[tuple[Any, Any]]) -> str | None:
+        """One bit for each combination of integers in `ranges`: faster than a hash table, and as exact."""
+        if not self.engine.bitmap or self.table.is_view or any(c.kind != "integer" for c in columns):
             return None
         terms, size = [], 1
-        for column in columns:
-            terms.append(f"(CAST({self.value(column)} AS BIGINT) - ({column.min})) * {size}")
-            size *= column.max - column.min + 1
-        fits = all(max(-column.min, column.max) < 2**62 for column in columns)
+        for column, (low, high) in zip(columns, ranges, strict=True):
+            terms.append(f"(CAST({self.value(column)} AS BIGINT) - ({low})) * {size}")
+            size *= high - low + 1
+        fits = all(max(-low, high) < 2**62 for low, high in ranges)
         if not fits or size > min(_MAX_BITS, _BITS_PER_ROW * (self.table.row_count or 0)):
             return None
-        return self.engine.count_bits.format(" + ".join(terms), size - 1)
+        return self.engine.bitmap.format(" + ".join(terms), size - 1)
 
 
 def is_nested(column: ColumnProfile) -> bool:

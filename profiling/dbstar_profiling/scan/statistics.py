@@ -11,14 +11,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from dbstar_profiling.catalog import QueryError, quote
+from dbstar_profiling.naming import read_name
 from dbstar_profiling.parallel import in_batches
 from dbstar_profiling.profile import ColumnProfile
+from dbstar_profiling.scan.roles import is_prose
 from dbstar_profiling.scan.source import NUMBERS, TIMES, Source, is_comparable, is_list, is_nested
 from dbstar_profiling.scan.values_query import BINS, QUARTILES, Reading, as_float, read_values
 
 # These keep a statement well under Snowflake's 1 MB and DuckDB's limit on depth.
 _TOTALS_BATCH = 1000
 _VALUES_BATCH = 500
+# Planning time grows faster than a statement does, and locally another statement costs nothing.
+_LOCAL_BATCH = 100
 _COMMON_VALUES = 10
 _ELEMENTS = 8
 _KEPT_CHARACTERS = 200
@@ -49,7 +53,7 @@ def measure_totals(source: Source, columns: Sequence[ColumnProfile]) -> int:
             raise
 
     try:
-        for column, message in in_batches(run_or_fail_table, columns, _TOTALS_BATCH):
+        for column, message in in_batches(run_or_fail_table, columns, _batch(source, _TOTALS_BATCH)):
             column.error = message
     except _Unreadable as unreadable:
         raise QueryError(str(unreadable.__cause__)) from None
@@ -63,17 +67,67 @@ class _Unreadable(Exception):
     """The table as a whole can't be queried."""
 
 
+def _batch(source: Source, remote: int) -> int:
+    # A view is run again for each statement.
+    return _LOCAL_BATCH if source.engine.is_local and not source.table.is_view else remote
+
+
+def _defers_ends(source: Source, column: ColumnProfile) -> bool:
+    """Comparing text is the slowest part of the totals, and a list of all the values gives the ends free."""
+    is_long = (source.table.row_count or 0) > source.options.exact_rows
+    return is_long and source.engine.is_local and column.kind == "text"
+
+
+def _is_only_sampled(source: Source, column: ColumnProfile) -> bool:
+    """Decompressing a long table's prose takes as long as all its other columns together."""
+    return _defers_ends(source, column) and is_prose(column, read_name(column.name))
+
+
+def _ends(source: Source, column: ColumnProfile) -> list[str]:
+    ends = [f"{end}({source.value(column)})" for end in ("MIN", "MAX")]
+    return [f"LEFT({end}, {_KEPT_CHARACTERS + 1})" for end in ends] if column.kind == "text" else ends
+
+
+def _record_ends(
+    source: Source, column: ColumnProfile, low: Any, high: Any, *, is_exact: bool = True
+) -> None:
+    column.min, column.max = _shorten(low), _shorten(high)
+    _mark(column, "min", column.min is not low or source.is_partial or not is_exact)
+    _mark(column, "max", column.max is not high or source.is_partial or not is_exact)
+
+
+def _measure_deferred_ends(
+    source: Source, columns: Sequence[ColumnProfile], examples: dict[str, list[Any]]
+) -> None:
+    unknown = []
+    for column in columns:
+        values = examples.get(column.name)
+        if not values or not _defers_ends(source, column):
+            continue
+        if column.has_all_values or _is_only_sampled(source, column):
+            _record_ends(source, column, min(values), max(values), is_exact=column.has_all_values)
+        else:
+            unknown.append(column)
+
+    def run(batch: Sequence[ColumnProfile]) -> None:
+        listed = ", ".join(end for column in batch for end in _ends(source, column))
+        ends = iter(source.fetch(f"SELECT {listed} FROM {source.sql}")[0])
+        for column in batch:
+            _record_ends(source, column, next(ends), next(ends))
+
+    for column, message in in_batches(run, unknown, _LOCAL_BATCH):
+        column.error = message
+
+
 def _total_aggregates(source: Source, column: ColumnProfile) -> list[str]:
     name = quote(column.name)
     if is_list(column):
         size = source.engine.list_length.format(name)
         return [f"COUNT({name})", f"COUNT(CASE WHEN {size} = 0 THEN 1 END)"]
-    if not is_comparable(column):
+    if not is_comparable(column) or _is_only_sampled(source, column):
         return [f"COUNT({name})"]
     value = source.value(column)
-    ends = [f"MIN({value})", f"MAX({value})"]
-    if column.kind == "text":
-        ends = [f"LEFT({end}, {_KEPT_CHARACTERS + 1})" for end in ends]
+    ends = [] if _defers_ends(source, column) else _ends(source, column)
     return [f"COUNT({value})", f"APPROX_COUNT_DISTINCT({value})", *ends]
 
 
@@ -82,14 +136,16 @@ def _record_totals(source: Source, column: ColumnProfile, rows: int, figures: li
     column.null_count = rows - present
     if is_list(column):
         column.empty_count = int(figures[1])
+    elif _is_only_sampled(source, column):
+        column.distinct_count = present
+        _mark(column, "distinct_count", present > 0)
     elif is_comparable(column):
         column.distinct_count = min(int(figures[1]), present)
         _mark(column, "distinct_count", present > 0)
-        column.min, column.max = _shorten(figures[2]), _shorten(figures[3])
+        if figures[2:]:
+            _record_ends(source, column, *figures[2:])
         if column.kind == "integer" and present:
             column.distinct_count = min(column.distinct_count, int(column.max - column.min) + 1)
-        _mark(column, "min", column.min is not figures[2] or source.is_partial)
-        _mark(column, "max", column.max is not figures[3] or source.is_partial)
     if source.is_partial:
         scale = (source.table.row_count or rows) / max(rows, 1)
         column.null_count = round(column.null_count * scale)
@@ -112,7 +168,7 @@ def measure_values(source: Source, columns: Sequence[ColumnProfile], rows: int) 
         elif is_comparable(column) or is_nested(column):
             # Twice the limit, since the count so far is only approximate.
             few = is_comparable(column) and (column.distinct_count or 0) <= 2 * source.options.max_values
-            sampled = not few and source.rows_read > source.options.exact_rows
+            sampled = not few and source.is_long
             readings.append(Reading(column, few, sampled))
     examples = {}
 
@@ -126,8 +182,21 @@ def measure_values(source: Source, columns: Sequence[ColumnProfile], rows: int) 
             elif is_list(reading.column):
                 _record_elements(source, reading)
 
-    for reading, message in in_batches(run, readings, _VALUES_BATCH):
+    for reading, message in in_batches(run, readings, _batch(source, _VALUES_BATCH)):
         reading.column.error = message
+    again = []
+    for reading in readings:
+        column = reading.column
+        if reading.from_sample and reading.present and _is_only_sampled(source, column):
+            # A sample with few repeats stands for many more values; one with many has seen most of them.
+            if reading.distinct <= 0.9 * reading.present:
+                column.distinct_count = reading.distinct
+            if reading.distinct <= 2 * source.options.max_values:
+                column.estimated = ["distinct_count"]
+                again.append(Reading(column, has_few_values=True, from_sample=False))
+    for reading, message in in_batches(run, again, _LOCAL_BATCH):
+        reading.column.error = message
+    _measure_deferred_ends(source, columns, examples)
     return examples
 
 

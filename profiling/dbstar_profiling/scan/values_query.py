@@ -21,6 +21,7 @@ from dbstar_profiling.scan.source import NUMBERS, TIMES, Source, is_comparable, 
 BINS = 20
 QUARTILES = (0.25, 0.5, 0.75)
 _EXAMPLES = 60
+_ROWS_OF_BLOCKS = 500_000
 _FETCHED_CHARACTERS = 10_000
 # Stacking saves planning time but sorts every value, so on DuckDB it pays only for short columns.
 _LOCAL_STACK_CELLS = 90_000
@@ -72,7 +73,7 @@ def _statement(source: Source, readings: Sequence[Reading], rows: int) -> str:
         shown = f"LEFT(v, {_FETCHED_CHARACTERS})" if _slot(first.column) == "text" else "v"
         placed = ", ".join(shown if slot == _slot(first.column) else "NULL" for slot in slots)
         limit = _EXAMPLES + 4 * source.options.max_values * first.has_few_values
-        values = _stacked(row_set, {index: f"c{index}" for index in group})
+        values = _stacked(source, row_set, {index: f"c{index}" for index in group})
         # Hashing breaks ties the same way every time, and spreads the examples over the column.
         order = "ORDER BY n DESC, HASH(v)"
         # A lone column needs no sort of all its values.
@@ -88,14 +89,14 @@ def _statement(source: Source, readings: Sequence[Reading], rows: int) -> str:
         numbers = {index: source.number(reading.column, f"c{index}") for index, reading in group.items()}
         if first.column.kind in NUMBERS:
             quartiles = ", ".join(f"PERCENTILE_CONT({q}) WITHIN GROUP (ORDER BY v)" for q in QUARTILES)
-            stack = _stacked(row_set, numbers)
+            stack = _stacked(source, row_set, numbers)
             branches.append(f"SELECT i, 'quartiles', 0, 0, 0, {quartiles}, {no_slots} {stack} GROUP BY i")
         places = {index: place for index in group if (place := _place(group[index].column, numbers[index]))}
         if places:
             branches.append(
                 f"SELECT i, 'bin', COUNT(*), b, 0, {no_quartiles}, {no_slots} FROM ("
                 f"SELECT i, CAST(GREATEST(LEAST(FLOOR(v), {BINS - 1}), 0) AS INTEGER) AS b "
-                f"{_stacked(row_set, places)}) AS binned GROUP BY i, b"
+                f"{_stacked(source, row_set, places)}) AS binned GROUP BY i, b"
             )
     return f"WITH {_row_sets(source, readings, rows)} {' UNION ALL '.join(branches)}"
 
@@ -105,17 +106,20 @@ def _groups(source: Source, readings: Sequence[Reading], rows: int) -> Iterator[
     for index, reading in enumerate(readings):
         alike[reading.from_sample, reading.has_few_values, _slot(reading.column)].append((index, reading))
     for (from_sample, _, _), members in alike.items():
-        length = min(source.options.sample_rows, rows) if from_sample else rows
+        length = min(source.sample_rows, rows) if from_sample else rows
         size = max(_LOCAL_STACK_CELLS // max(length, 1), 1) if source.engine.is_local else len(members)
         for start in range(0, len(members), size):
             yield dict(members[start : start + size])
 
 
-def _stacked(row_set: str, expressions: dict[int, str]) -> str:
+def _stacked(source: Source, row_set: str, expressions: dict[int, str]) -> str:
     """FROM and WHERE clauses that give every non-NULL value `v` of each expression `i`."""
     if len(expressions) == 1:
         ((index, expression),) = expressions.items()
         select = f"SELECT {index} AS i, {expression} AS v FROM {row_set}"
+    elif source.engine.unnests_in_step:
+        indexes, values = ", ".join(map(str, expressions)), ", ".join(expressions.values())
+        select = f"SELECT UNNEST([{indexes}]) AS i, UNNEST([{values}]) AS v FROM {row_set}"
     else:
         arms = " ".join(f"WHEN {index} THEN {expression}" for index, expression in expressions.items())
         picks = ", ".join(f"({index})" for index in expressions)
@@ -132,13 +136,13 @@ def _place(column: ColumnProfile, number: str) -> str | None:
 
 
 def _row_sets(source: Source, readings: Sequence[Reading], rows: int) -> str:
-    def select(from_sample: bool) -> str:
+    def select(from_sample: bool, blocks: str = "") -> str:
         listed = ", ".join(
             f"{source.value(reading.column)} AS c{index}"
             for index, reading in enumerate(readings)
             if reading.from_sample == from_sample
         )
-        return f"SELECT {listed} FROM {source.sql}"
+        return f"SELECT {listed} FROM {source.sql} {blocks}"
 
     sets = []
     if not all(reading.from_sample for reading in readings):
@@ -151,8 +155,13 @@ def _row_sets(source: Source, readings: Sequence[Reading], rows: int) -> str:
         if any((reading.column.distinct_count or 0) > 0.7 * rows for reading in hashed):
             hashed = [reading for reading in hashed if not reading.has_few_values] or hashed
         row = ", ".join(source.value(reading.column) for reading in hashed)
-        one_in = max(round(rows / max(source.options.sample_rows, 1)), 1)
-        sets.append(f"dbstar_sample AS ({select(True)} WHERE MOD(HASH({row}), {one_in}) = 0)")
+        one_in = max(round(rows / source.sample_rows), 1)
+        blocks = ""
+        if source.engine.quick_sample and not source.table.is_view and rows > 2 * _ROWS_OF_BLOCKS:
+            # Enough blocks to spread over the table, and the rest are never decompressed.
+            blocks = source.engine.quick_sample.format(100 * _ROWS_OF_BLOCKS / rows)
+            one_in = max(round(_ROWS_OF_BLOCKS / source.sample_rows), 1)
+        sets.append(f"dbstar_sample AS ({select(True, blocks)} WHERE MOD(HASH({row}), {one_in}) = 0)")
     return ", ".join(sets)
 
 
