@@ -174,6 +174,9 @@ class Privacy:
                 _words(token.text) <= asked or _SMALL_NUMBER_OR_DATE_PART.fullmatch(token.text)
             ):
                 text = f"'{MASK}'"
+            elif is_value and token.text not in question and re.search(r"[^\W\d]", token.text):
+                # The question's own words, but how the data spells them isn't the question's to give.
+                text = "'{}'".format(" ".join(re.findall(r"\w+", token.text.lower())))
             # Between tokens there may be a comment.
             gap = sql[end : token.start]
             masked += (gap if not gap.strip() else "\n") + text
