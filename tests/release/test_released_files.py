@@ -69,7 +69,7 @@ def test_the_kept_report_opens_and_the_saved_one_runs(released):
     assert report.html == Path(f".dbstar/reports/{REPORT}/report.html").read_bytes().decode()
     april = sum(order.amount for order in ORDERS if order.ordered_at.month == 4)
     answer = released.run("monthly", as_of=TODAY)
-    assert answer.status == "verified" and f"{april:,.0f}" in answer.text
+    assert blockers(answer) == {} and answer.status == "verified" and f"{april:,.0f}" in answer.text
 
 
 def test_the_glossary_keeps_its_term_and_correction_through_an_edit(released):

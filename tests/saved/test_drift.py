@@ -58,11 +58,11 @@ def daily(agent):
 
 def test_a_stopped_feed_is_noticed_with_no_period(daily):
     change("DELETE FROM orders WHERE order_id < 2 * 3")
-    assert daily.run("all").status == "verified"
+    assert list(blockers(daily.run("all"))) == ["data_drift"]
     change("DELETE FROM orders WHERE order_id < 10 * 3")
     today = daily._workspace.today()
     assert f"is {today - dt.timedelta(10)}" in blockers(daily.run("all"))["stale_source"]
-    assert daily.run("all", as_of=today - dt.timedelta(10)).status == "verified"
+    assert "stale_source" not in blockers(daily.run("all", as_of=today - dt.timedelta(10)))
 
 
 def test_missed_loads_matter_only_to_the_periods_that_hold_them(daily):
@@ -77,7 +77,7 @@ def test_missed_loads_matter_only_to_the_periods_that_hold_them(daily):
 def test_a_few_nulls_are_a_note_unless_they_are_this_weeks(daily):
     change("UPDATE orders SET amount = NULL WHERE order_id BETWEEN 1000 AND 1005")
     answer = daily.run("all")
-    assert (answer.status, [f.check for f in answer.findings]) == ("verified", ["data_drift"])
+    assert (blockers(answer), [f.check for f in answer.findings]) == ({}, ["data_drift"])
     change("UPDATE orders SET amount = NULL WHERE order_id < 6")
     assert "in 12 of 2,190 rows" in blockers(daily.run("all"))["data_drift"]
 

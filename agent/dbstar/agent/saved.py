@@ -9,6 +9,7 @@ from dbstar.agent.base import AgentBase, DateLike
 from dbstar.answer import Answer, SavedAnswer
 from dbstar.core.errors import DbstarError
 from dbstar.core.events import Listener
+from dbstar.core.jsonable import to_jsonable
 from dbstar.core.meter import Cancellation
 from dbstar.workspace.run import read_date
 
@@ -62,7 +63,7 @@ class SavedQuestions(AgentBase):
             replace=replace,
         )
         summary = next(summary for summary in self.saved() if summary.name == name)
-        return SavedAnswer(**vars(answer) | vars(summary) | {"saved_name": name})
+        return SavedAnswer(**vars(answer) | to_jsonable(summary) | {"saved_name": name})
 
     def saved(self) -> list[SavedSummary]:
         """The saved questions, with the problem of any whose file is malformed."""

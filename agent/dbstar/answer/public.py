@@ -47,3 +47,4 @@ class SavedAnswer(Answer):
     next_run: str | None
     problem: str | None
     verified_at: str | None
+    paused: bool = False

@@ -72,6 +72,11 @@ class Fields:
             raise Malformed(f"{self._prefix}{key} must be a number")
         return None if value is None else float(value)
 
+    def flag(self, key: str) -> bool:
+        if not isinstance(value := self.values.get(key, False), bool):
+            raise Malformed(f"{self._prefix}{key} must be true or false")
+        return value
+
     def moment(self, key: str) -> dt.datetime | None:
         if not (written := self.text(key)):
             return None

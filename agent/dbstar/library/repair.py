@@ -17,6 +17,9 @@ from dbstar.core.yaml_file import dump
 from dbstar.dbt.edits import Edit, patch_of, read_text, write_edits
 from dbstar.library.saving import keep_own_template
 from dbstar.saved import drift
+from dbstar.saved.baseline.checking import Watchman
+from dbstar.saved.baseline.figures import Readings
+from dbstar.saved.baseline.record import Baseline
 from dbstar.saved.capture import capture_recipe, compile_steps
 from dbstar.saved.changes import differences
 from dbstar.saved.folder import load
@@ -62,14 +65,13 @@ def propose_repair(workspace: Workspace, name: str, answer: Answer, listener: Li
     if causes and causes <= drift.FRESHNESS_CHECKS | {"empty_result"} and causes != {"empty_result"}:
         return Repair(answer, ["The data is late or missing, which no change to the file can mend."])
     if drift.DATA_DRIFT in causes and causes <= {drift.DATA_DRIFT, *drift.FRESHNESS_CHECKS}:
-        advice = (
-            f'If the change is meant, `dbstar run {name} --waive {drift.DATA_DRIFT}="why"`,'
-            f" then `dbstar save last {name} --force`."
-        )
+        advice = f'If the change is meant, `dbstar saved accept {name} "why"`.'
         return Repair(answer, ["The data has changed, not the question; mend its load.", advice])
     recipe = saved.recipe
     with workspace.active():
-        found = _follow_schema(workspace, recipe, answer) or _plan_afresh(workspace, recipe, answer, listener)
+        found = _follow_schema(workspace, recipe, saved.baseline, answer) or _plan_afresh(
+            workspace, recipe, answer, listener
+        )
     if found is None:
         advice = "" if workspace.llm else ", or try again with --model"
         return Repair(
@@ -83,7 +85,7 @@ def propose_repair(workspace: Workspace, name: str, answer: Answer, listener: Li
     except DbstarError as error:
         return Repair(answer, [f"A new plan was found, but it can't be saved. {error}"])
     keep_own_template(recipe, saved.recipe)
-    explanation += _compare(workspace, saved.recipe, last_good, proposed) if last_good else []
+    explanation += _compare(workspace, saved.recipe, saved.baseline, last_good, proposed) if last_good else []
     before = read_text(saved.path) or ""
     after = dump(saved.to_document(), before.removeprefix("\ufeff").replace("\r\n", "\n"))
     after = after.replace("\n", "\r\n") if "\r\n" in before else after
@@ -91,23 +93,29 @@ def propose_repair(workspace: Workspace, name: str, answer: Answer, listener: Li
     return Repair(answer, explanation, patch_of(edits), proposed, edits)
 
 
-def _try(workspace: Workspace, recipe: Recipe, as_of: str) -> Answer:
+def _try(workspace: Workspace, recipe: Recipe, baseline: Baseline, as_of: str) -> Answer:
     """A trial stays out of the log, where it would pass for an answer that someone had accepted."""
     run = Run(workspace, Request(recipe.question, read_date(as_of)))
     with workspace.active(run.meter):
-        return run_recipe(run, recipe)
+        return run_recipe(run, recipe, Watchman(run, baseline, Readings(), remembers=False).probes())
 
 
-def _compare(workspace: Workspace, recipe: Recipe, last_good: Answer, proposed: Answer) -> list[str]:
+def _compare(
+    workspace: Workspace, recipe: Recipe, baseline: Baseline, last_good: Answer, proposed: Answer
+) -> list[str]:
     """Giving the old result for the old date is the best sign that a repair means the same thing."""
-    replay = proposed if proposed.as_of == last_good.as_of else _try(workspace, recipe, last_good.as_of)
+    replay = (
+        proposed if proposed.as_of == last_good.as_of else _try(workspace, recipe, baseline, last_good.as_of)
+    )
     moved = [difference.text for difference in differences(last_good, replay)]
     verdict = "differs from" if moved else "is the same as"
     summary = f"As of {last_good.as_of}, its result {verdict} that of verified run {last_good.run_id}."
     return [summary, *moved[:_SHOWN_DIFFERENCES]]
 
 
-def _follow_schema(workspace: Workspace, recipe: Recipe, answer: Answer) -> tuple[Answer, list[str]] | None:
+def _follow_schema(
+    workspace: Workspace, recipe: Recipe, baseline: Baseline, answer: Answer
+) -> tuple[Answer, list[str]] | None:
     """Keep the steps, following renamed columns and accepting changed types and definitions."""
     changes = [f for f in answer.findings if f.blocks and f.check in (drift.SCHEMA_DRIFT, drift.METRIC_DRIFT)]
     if not changes:
@@ -122,7 +130,7 @@ def _follow_schema(workspace: Workspace, recipe: Recipe, answer: Answer) -> tupl
         return None
     for steps in candidates:
         try:
-            trial = _try(workspace, _rebased(workspace, recipe, steps, renames), answer.as_of)
+            trial = _try(workspace, _rebased(workspace, recipe, steps, renames), baseline, answer.as_of)
         except StepError:
             continue
         if trial.status == "verified":

@@ -8,14 +8,20 @@ from contextlib import suppress
 from dbstar.answer import Answer
 from dbstar.core.errors import DbstarError
 from dbstar.core.yaml_file import Malformed, dump, read_text, write_text
+from dbstar.glossary.entries import question_key
+from dbstar.report import store
 from dbstar.report.saved import capture as capture_report
+from dbstar.saved.baseline.learning import take_baseline
+from dbstar.saved.baseline.record import Baseline
 from dbstar.saved.capture import capture_recipe
 from dbstar.saved.cron import Schedule
+from dbstar.saved.drift import DATA_DRIFT
 from dbstar.saved.folder import Saved, load, path_for, summaries
-from dbstar.saved.recipe import Recipe
+from dbstar.saved.recipe import Recipe, steps_digest
 from dbstar.saved.rules import Rule, check_rule_fits, parse_rule
 from dbstar.saved.source import source_of
 from dbstar.workspace import Workspace
+from dbstar.workspace.run import read_date
 
 
 def save_run(
@@ -57,8 +63,33 @@ def save_run(
         check_rule_fits(rule, answer)
     if recipe and earlier and earlier.recipe:
         keep_own_template(earlier.recipe, recipe)
+    saved.paused = bool(earlier and earlier.paused and schedule is None)
+    accepted = next((f.waived for f in answer.findings if f.check == DATA_DRIFT and f.waived), None)
+    if earlier and not accepted and _is_same(earlier, saved):
+        saved.baseline = earlier.baseline
+    else:
+        saved.baseline = baseline_for(workspace, answer, earlier.baseline if earlier and accepted else None)
+        saved.baseline.reason = accepted or ""
     write_text(path, dump(saved.to_document(), read_text(path) if earlier else None))
     return answer
+
+
+def _is_same(earlier: Saved, saved: Saved) -> bool:
+    steps = [each.recipe and steps_digest(each.recipe.plan.steps) for each in (earlier, saved)]
+    is_same_plan = steps[0] is not None and steps[0] == steps[1]
+    return is_same_plan or question_key(earlier.question) == question_key(saved.question)
+
+
+def baseline_for(workspace: Workspace, answer: Answer, earlier: Baseline | None) -> Baseline:
+    """Of the tables that a run read, be it a question's or a report's."""
+    is_report = store.is_kept(workspace, answer.run_id)
+    parts = (
+        [s.answer for s in store.open_report(workspace, answer.run_id).sections] if is_report else [answer]
+    )
+    with workspace.active():
+        queries = [workspace.guard.check(part.sql).query for part in parts if part.sql]
+        since = read_date(answer.as_of) or workspace.today()
+        return take_baseline(workspace, [query for query in queries if query], since, earlier)
 
 
 def keep_own_template(earlier: Recipe, recipe: Recipe) -> None:

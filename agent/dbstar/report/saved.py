@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from dbstar.answer import Answer
 from dbstar.core.errors import DbstarError
 from dbstar.core.yaml_file import Fields, Malformed, without_empty
+from dbstar.probes.probe import Probe
 from dbstar.report import store
 from dbstar.report.budget import Budget
 from dbstar.report.document import Gap, Report, Section
 from dbstar.saved.capture import capture_recipe
-from dbstar.saved.recipe import Recipe, health_document, read_health, read_recipe
+from dbstar.saved.recipe import Recipe, read_recipe
 from dbstar.saved.running import run_recipe
 from dbstar.workspace import Workspace
 from dbstar.workspace.run import Run
@@ -33,11 +35,7 @@ def capture(workspace: Workspace, answer: Answer) -> dict[str, Any] | None:
             "narrow the topic to leave out what it couldn't establish."
         )
     if report.subject:
-        health = capture_recipe(workspace, report.section(report.headline or 1).answer).verified.health
-        if report.subject["period"]:
-            # Such a report doesn't depend on the loads outside its period.
-            health = {name: dataclasses.replace(h, dated_by="", quiet_days=0) for name, h in health.items()}
-        return without_empty(subject=without_empty(**report.subject), health=health_document(health))
+        return {"subject": without_empty(**report.subject)}
     sections = []
     # The first is the one that alerts watch, now and in later runs.
     for section in sorted(report.sections, key=lambda each: each.number != report.headline):
@@ -50,11 +48,11 @@ def capture(workspace: Workspace, answer: Answer) -> dict[str, Any] | None:
     return without_empty(sections=sections, unanswered=unanswered)
 
 
-def rerun(run: Run, name: str, body: dict[str, Any]) -> Answer:
+def rerun(run: Run, name: str, body: dict[str, Any], probes: Sequence[Probe[Any]]) -> Answer:
     from dbstar.report.build import compose, headline_answer
 
     try:
-        writer = _writer(Fields(body, "report", ("subject", "health", "sections", "unanswered")))
+        writer = _writer(Fields(body, "report", ("subject", "sections", "unanswered")), probes)
     except Malformed as error:
         raise DbstarError(
             f"The saved report {name} is malformed: {error}; mend it, or save it again."
@@ -62,19 +60,19 @@ def rerun(run: Run, name: str, body: dict[str, Any]) -> Answer:
     return headline_answer(run, compose(run, "saved", writer))
 
 
-def _writer(body: Fields) -> Writer:
+def _writer(body: Fields, probes: Sequence[Probe[Any]]) -> Writer:
     if "subject" in body.values:
-        return _measure_writer(body)
+        return _measure_writer(body, probes)
     sections = body.mappings("sections", ("title", "recipe"))
     if not sections:
         raise Malformed("it has neither a subject nor sections")
     recipes = [
         (each.text("title", required=True), read_recipe(each.values.get("recipe"))) for each in sections
     ]
-    return partial(_write_from_recipes, recipes, body.texts("unanswered"))
+    return partial(_write_from_recipes, recipes, body.texts("unanswered"), probes)
 
 
-def _measure_writer(body: Fields) -> Writer:
+def _measure_writer(body: Fields, probes: Sequence[Probe[Any]]) -> Writer:
     from dbstar.core.calendar import UNITS
     from dbstar.report.subject import Subject
     from dbstar.report.without_model import write_on_subject
@@ -98,15 +96,21 @@ def _measure_writer(body: Fields) -> Writer:
         glossary=fields.texts("glossary"),
         reading=fields.text("reading"),
     )
-    return partial(write_on_subject, subject, health=read_health(body.mapping("health")))
+    return partial(write_on_subject, subject, probes=probes)
 
 
 def _write_from_recipes(
-    recipes: list[tuple[str, Recipe]], unanswered: list[str], budget: Budget, report: Report
+    recipes: list[tuple[str, Recipe]],
+    unanswered: list[str],
+    probes: Sequence[Probe[Any]],
+    budget: Budget,
+    report: Report,
 ) -> None:
     from dbstar.report.prose import own_statement, plain_summary
 
-    answers = budget.answer([(recipe.question, partial(run_recipe, recipe=recipe)) for _, recipe in recipes])
+    answers = budget.answer(
+        [(recipe.question, partial(run_recipe, recipe=recipe, probes=probes)) for _, recipe in recipes]
+    )
     for number, ((title, _), answer) in enumerate(zip(recipes, answers, strict=True), 1):
         section = Section(number, title, answer)
         section.statement = own_statement(section)

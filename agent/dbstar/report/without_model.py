@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
+from typing import Any
 
 from dbstar.answer import Answer, Plan
 from dbstar.core.calendar import DAY, as_moment, floor, period_name
@@ -16,14 +17,13 @@ from dbstar.grammar import Refusal, plan_question
 from dbstar.loop.conclusion import no_result
 from dbstar.loop.fixed import run_plan
 from dbstar.loop.state import Attempt
+from dbstar.probes.probe import Probe
 from dbstar.report import steps
 from dbstar.report.budget import Budget
 from dbstar.report.document import Gap, Report, Section
 from dbstar.report.periods import Comparison, Coverage, Stretch
 from dbstar.report.phrasing import Phrases, capitalised
 from dbstar.report.subject import Subject, bounds
-from dbstar.saved.health import health_probes
-from dbstar.saved.recipe import Health
 from dbstar.workspace.run import Run
 
 _SEGMENTS_IN_SUMMARY = 3
@@ -43,19 +43,19 @@ class _Question:
 
 
 def write_on_subject(
-    subject: Subject, budget: Budget, report: Report, health: Mapping[str, Health] | None = None
+    subject: Subject, budget: Budget, report: Report, probes: Sequence[Probe[Any]] = ()
 ) -> None:
-    """`health` is what held of the measure's tables when the report was saved."""
-    _MeasureReport(budget, report, subject, health or {}).write()
+    """`probes` are those of a saved report's baseline."""
+    _MeasureReport(budget, report, subject, probes).write()
     report.subject = asdict(subject)
 
 
 class _MeasureReport:
     def __init__(
-        self, budget: Budget, report: Report, subject: Subject, health: Mapping[str, Health]
+        self, budget: Budget, report: Report, subject: Subject, probes: Sequence[Probe[Any]]
     ) -> None:
         self._budget, self._run, self._report, self._subject = budget, budget.run, report, subject
-        self._health = health
+        self._probes = probes
         self._dialect = self._run.workspace.warehouse.dialect
         self._figure_counts: dict[str, int] = {}
 
@@ -128,8 +128,7 @@ class _MeasureReport:
             topic, applied = self._report.topic, self._subject.glossary
             check_unread_entries(run.workspace, topic, attempt.planned, applied, attempt)
 
-        # Nothing more is asked unless the first question is verified.
-        probes = [] if self._report.sections else health_probes(self._run.workspace, self._health)
+        probes = self._probes
 
         def work(plan: Plan | Refusal, run: Run) -> Answer:
             if isinstance(plan, Refusal):

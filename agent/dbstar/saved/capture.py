@@ -17,7 +17,6 @@ from dbstar.present.wording.guidelines import read_guidelines
 from dbstar.present.wording.neutral import neutral_template
 from dbstar.present.wording.template import REFERENCE, Cells
 from dbstar.saved import drift
-from dbstar.saved.health import measure_health
 from dbstar.saved.recipe import Recipe, Verification
 from dbstar.saved.timeless import frozen_dates, timeless
 from dbstar.saved.waivers import kept_waivers
@@ -51,7 +50,6 @@ def capture_recipe(
                 f"Run {answer.run_id} doesn't fit this source; pass the one that it ran on. {error}"
             ) from None
         tables, metrics = drift.known_tables(query), drift.metric_definitions(steps, workspace)
-        health = measure_health(workspace, tables)
     if glossary.marks_wrong(question, steps):
         raise DbstarError(f"The answer of run {answer.run_id} is marked wrong in the glossary; ask again.")
     notes = [finding.message for finding in answer.findings if finding.check == "reading"]
@@ -78,7 +76,6 @@ def capture_recipe(
         metrics,
         _entries_applied(glossary.bearing_on(question, steps), answer, workspace),
         sorted({finding.check for finding in answer.findings} & drift.FRESHNESS_CHECKS),
-        health,
     )
     return recipe
 

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dbstar.core.errors import DbstarError
-from dbstar.core.stores import Format
 from dbstar.core.yaml_file import Fields, Malformed, parse, read_text, without_empty
 from dbstar.dbt.cache import read_cached, write_cached
+from dbstar.saved.baseline.record import Baseline, read_baseline
 from dbstar.saved.cron import Schedule
+from dbstar.saved.migrations import FORMAT
 from dbstar.saved.recipe import RECIPE_KEYS, Recipe, read_recipe
 from dbstar.saved.rules import Rule, read_rules
 from dbstar.saved.source import Source
@@ -24,11 +25,10 @@ from dbstar_profiling.naming.similarity import closest
 if TYPE_CHECKING:
     from dbstar.workspace import Workspace
 
-FORMAT = Format()
 _NAME = re.compile(r"[^\W_][\w-]{0,63}")
 _SUFFIXES = (".yml", ".yaml")
-_SHARED_KEYS = ("kind", "question", "source", "schedule", "timezone", "alerts")
-_INDEX_FORMAT = "saved-1"
+_SHARED_KEYS = ("kind", "question", "source", "schedule", "timezone", "alerts", "paused", "baseline")
+_INDEX_FORMAT = "saved-2"
 
 
 @dataclass
@@ -43,6 +43,8 @@ class Saved:
     recipe: Recipe | None = None
     report: dict[str, Any] = field(default_factory=dict)
     """What `dbstar.report.saved` keeps, in a file that has no recipe."""
+    baseline: Baseline = field(default_factory=Baseline)
+    paused: bool = False
 
     @property
     def kind(self) -> str:
@@ -55,11 +57,11 @@ class Saved:
             source=without_empty(**vars(self.source)),
             schedule=self.schedule,
             timezone=self.timezone,
+            paused=self.paused or None,
             alerts=[rule.to_document() for rule in self.alerts],
         )
-        return FORMAT.stamped(
-            shared | (self.recipe.to_document() if self.recipe else {"report": self.report})
-        )
+        body = self.recipe.to_document() if self.recipe else {"report": self.report}
+        return FORMAT.stamped(shared | body | without_empty(baseline=self.baseline.to_document()))
 
 
 @dataclass
@@ -75,6 +77,8 @@ class SavedSummary:
     problem: str | None = None
     """Why the file can't be used."""
     verified_at: str | None = None
+    paused: bool = False
+    baseline_id: str = field(default="", metadata={"private": True})
 
 
 def is_valid_name(name: str) -> bool:
@@ -126,7 +130,11 @@ def _read(path: Path, text: str) -> Saved:
         fields.text("timezone"),
         read_rules(fields),
         report=fields.mapping("report").values,
+        baseline=read_baseline(fields),
+        paused=fields.flag("paused"),
     )
+    # A file written by hand has a baseline from its first run.
+    saved.baseline.id = saved.baseline.id or digest(saved.question)[:12]
     if kind == "question":
         saved.recipe = read_recipe({key: fields.values.get(key) for key in RECIPE_KEYS})
     if saved.schedule or saved.timezone:
@@ -176,4 +184,6 @@ def _summary(saved: Saved) -> SavedSummary:
         saved.schedule or None,
         saved.timezone or None,
         verified_at=verified_at.isoformat() if verified_at else None,
+        paused=saved.paused,
+        baseline_id=saved.baseline.id,
     )

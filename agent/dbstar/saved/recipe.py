@@ -36,19 +36,6 @@ class KnownTable:
 
 
 @dataclass
-class Health:
-    """What held of a table's rows."""
-
-    key: list[str] = field(default_factory=list)
-    filled: list[str] = field(default_factory=list)
-    """The columns read that had no NULL."""
-    dated_by: str = ""
-    """Its time column, if it was still being loaded."""
-    quiet_days: int = 0
-    """The most days by which its newest row may be behind."""
-
-
-@dataclass
 class Verification:
     run: str = ""
     at: dt.datetime | None = None
@@ -62,7 +49,6 @@ class Verification:
     """Digests of the glossary's entries that the run took into account."""
     caveats: list[str] = field(default_factory=list)
     """Checks that already noted late or missing data."""
-    health: dict[str, Health] = field(default_factory=dict)
 
 
 @dataclass
@@ -90,7 +76,7 @@ class Recipe:
             name: without_empty(reads=table.reads, others=table.others)
             for name, table in verified.tables.items()
         }
-        nested = {"tables": tables, "health": health_document(verified.health)}
+        nested = {"tables": tables}
         return without_empty(
             question=self.question,
             reading=plan.reading,
@@ -171,17 +157,4 @@ def _verification(fields: Fields) -> Verification:
         fields.text_mapping("metrics"),
         fields.texts("glossary"),
         fields.texts("caveats"),
-        read_health(fields.mapping("health")),
     )
-
-
-def health_document(tables: Mapping[str, Health]) -> dict[str, Any]:
-    return {name: {key: value for key, value in vars(h).items() if value} for name, h in tables.items()}
-
-
-def read_health(tables: Fields) -> dict[str, Health]:
-    known = {name: tables.mapping(name, [*vars(Health())]) for name in tables.values}
-    return {
-        name: Health(t.texts("key"), t.texts("filled"), t.text("dated_by"), int(t.number("quiet_days") or 0))
-        for name, t in known.items()
-    }

@@ -6,8 +6,9 @@ import copy
 import dataclasses
 import datetime as dt
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from dbstar.answer import Answer, Status
@@ -21,10 +22,12 @@ from dbstar.loop.state import Attempt
 from dbstar.loop.verifier import waive_as_asked
 from dbstar.present.wording.audit import audit
 from dbstar.present.wording.template import REFERENCE, TemplateError
+from dbstar.probes.probe import Probe
 from dbstar.saved import drift
+from dbstar.saved.baseline.checking import Watchman
+from dbstar.saved.baseline.figures import Readings
 from dbstar.saved.changes import Row, describe_changes
 from dbstar.saved.folder import Saved
-from dbstar.saved.health import health_probes
 from dbstar.saved.recipe import Recipe
 from dbstar.saved.waivers import apply_waivers
 from dbstar.workspace import Workspace
@@ -34,10 +37,11 @@ from dbstar.workspace.runlog import RunSummary
 _RUNS_SEARCHED = 50
 
 
-def run_question(run: Run, saved: Saved) -> Answer:
+def run_question(run: Run, saved: Saved, probes: Sequence[Probe[Any]] | None = None) -> Answer:
     recipe = saved.recipe
     assert recipe
-    answer = run_again(run, saved, lambda: run_recipe(run, recipe))
+    probes = probes or Watchman(run, saved.baseline, Readings()).probes()
+    answer = run_again(run, saved, lambda: run_recipe(run, recipe, probes))
     if answer.sql is None or any(f.blocks and f.check in drift.DRIFT_CHECKS for f in answer.findings):
         advice = f"`dbstar run {saved.name} --repair` proposes a change to {saved.path.name}."
         answer.findings.append(Finding("saved", "note", advice))
@@ -51,6 +55,9 @@ def run_again(run: Run, saved: Saved, work: Callable[[], Answer]) -> Answer:
         run.now = dt.datetime.now(ZoneInfo(saved.timezone)).replace(tzinfo=None)
     answer = work()
     answer.saved_name = saved.name
+    if any(finding.blocks and finding.check == drift.DATA_DRIFT for finding in answer.findings):
+        advice = f'If the data has really changed, accept it: `dbstar saved accept {saved.name} "why"`.'
+        answer.findings.append(Finding("saved", "note", advice))
     if previous := previous_answer(run.workspace, saved, with_backfills=bool(run.request.as_of)):
         answer.changes = describe_changes(previous, answer)
         if answer.columns and not answer.changes:
@@ -58,7 +65,8 @@ def run_again(run: Run, saved: Saved, work: Callable[[], Answer]) -> Answer:
     return answer
 
 
-def run_recipe(run: Run, recipe: Recipe) -> Answer:
+def run_recipe(run: Run, recipe: Recipe, probes: Sequence[Probe[Any]]) -> Answer:
+    """`probes` are its baseline's."""
     run.request.guidelines = run.request.guidelines or recipe.guidelines or None
 
     def review(attempt: Attempt) -> None:
@@ -70,7 +78,6 @@ def run_recipe(run: Run, recipe: Recipe) -> Answer:
         apply_waivers(recipe, attempt)
         _word(recipe, attempt, run.workspace)
 
-    probes = health_probes(run.workspace, recipe.verified.health)
     answer = run_plan(run, copy.deepcopy(recipe.plan), "saved", review, probes)
     if answer.sql is None:
         if changes := drift.explain_failure(recipe, run.workspace):

@@ -14,6 +14,8 @@ from dbstar.core.findings import Check, Finding
 from dbstar.core.meter import Cancellation
 from dbstar.core.yaml_file import Malformed
 from dbstar.library.running import run_saved
+from dbstar.saved.baseline.figures import Readings
+from dbstar.saved.baseline.memory import Memories
 from dbstar.saved.cron import Schedule
 from dbstar.saved.drift import find_table
 from dbstar.saved.folder import Saved, SavedSummary, load, summaries
@@ -34,7 +36,7 @@ def list_saved(workspace: Workspace, now: dt.datetime | None = None) -> list[Sav
     listed, now = summaries(workspace), now or dt.datetime.now(dt.UTC)
     slots = State(workspace).slots() if any(summary.schedule for summary in listed) else {}
     for summary in listed:
-        if summary.schedule:
+        if summary.schedule and not summary.paused:
             schedule = _schedule(summary, workspace)
             slot = _due_slot(summary, schedule, slots.get(summary.name, Slots()), now) or schedule.following(
                 now
@@ -86,6 +88,7 @@ class Runner:
         self._cancellation = cancellation or Cancellation()
         self._state = State(workspace)
         self._courier = Courier(workspace, self._state, self._report)
+        self._readings = Readings()
         self.problems: list[str] = []
         """Files that `run_due` couldn't read."""
 
@@ -100,8 +103,10 @@ class Runner:
             foreign = None if belongs(saved.source, self._workspace) else self._on_other_source(saved)
         run = self._new_run(saved.question, waivers)
         if foreign:
-            return run.perform(lambda run: _as_trial(run_saved(run, saved), foreign))
-        answer = run.perform(lambda run: run_saved(run, saved), saved.name)
+            return run.perform(
+                lambda run: _as_trial(run_saved(run, saved, self._readings, is_trial=True), foreign)
+            )
+        answer = run.perform(lambda run: run_saved(run, saved, self._readings), saved.name)
         if alerts:
             self._record(saved, answer)
             self._courier.deliver()
@@ -120,18 +125,24 @@ class Runner:
         """Yields each answer as it comes, so that none need be held. Files are read one at a time too."""
         now, slots = now or dt.datetime.now(dt.UTC), self._state.slots()
         listed = summaries(self._workspace)
+        due = {s.name: s.baseline_id for s in listed if self._is_due(s, slots.get(s.name, Slots()), now)}
+        for table, watch in Memories(self._workspace).watches(set(due.values())) if due else ():
+            self._readings.expect(table, watch)
         # One that killed its last runner goes last, in case it does so again.
         for summary in sorted(listed, key=lambda summary: slots.get(summary.name, Slots()).attempts):
             self._cancellation.check()
             try:
                 if summary.problem:
                     raise Malformed(summary.problem)
-                known = slots.get(summary.name, Slots())
-                if summary.schedule and _due_slot(summary, _schedule(summary, self._workspace), known, now):
+                if summary.name in due:
                     yield from self._run_slot(summary, now)
             except Malformed as error:
                 self._malformed(summary.name, str(error), was_scheduled=summary.name in slots)
         self._courier.deliver()
+
+    def _is_due(self, summary: SavedSummary, slots: Slots, now: dt.datetime) -> bool:
+        is_on = summary.schedule and not summary.paused
+        return bool(is_on and _due_slot(summary, _schedule(summary, self._workspace), slots, now))
 
     def _run_slot(self, summary: SavedSummary, now: dt.datetime) -> list[Answer]:
         with self._state.lock("slot", summary.name) as is_ours:
@@ -149,7 +160,7 @@ class Runner:
             self._state.claim(saved.name, slot, run.run_id, attempts)
             self._report(f"Running {saved.name} for {slot.isoformat(timespec='minutes')}")
             try:
-                answer = run.perform(lambda run: _contained(run, saved, attempts), saved.name)
+                answer = run.perform(lambda run: _contained(run, saved, self._readings, attempts), saved.name)
             except (Cancelled, KeyboardInterrupt):
                 self._state.claim(saved.name, slot, run.run_id, attempts - 1)
                 raise
@@ -230,13 +241,13 @@ def _as_trial(answer: Answer, note: Finding) -> Answer:
     return answer
 
 
-def _contained(run: Run, saved: Saved, attempts: int) -> Answer:
+def _contained(run: Run, saved: Saved, readings: Readings, attempts: int) -> Answer:
     """Whatever goes wrong becomes this question's answer, so that the others still run."""
     if attempts > MOST_ATTEMPTS:
         message = f"The process ended in mid-run {MOST_ATTEMPTS} times, so this slot is given up."
         return _failed(run, saved.name, "execution", message)
     try:
-        return run_saved(run, saved)
+        return run_saved(run, saved, readings)
     except Cancelled:
         raise
     except Malformed as error:
