@@ -94,6 +94,10 @@ class TableProfile:
     deletion: Deletion | None = None
     redelivery: Redelivery | None = None
     broken_keys: list[BrokenKey] = field(default_factory=list)
+    members: list[str] = field(default_factory=list)
+    """For a family, the tables that it reads as one, oldest first."""
+    copied_by: list[str] = field(default_factory=list)
+    """For a family whose members repeat each other's rows, the columns on which those agree."""
 
     def column(self, name: str) -> ColumnProfile | None:
         exact = next((column for column in self.columns if column.name == name), None)

@@ -135,5 +135,8 @@ def _personal_columns(workspace: Workspace, profile: Profile) -> set[tuple[str, 
         (table.name, column.name)
         for table in profile.tables
         for column in table.columns
-        if column.looks_personal or name_matches((*catalog[table.name].parts, column.name), patterns)
+        if column.looks_personal
+        or any(
+            name_matches(path, patterns) for path in catalog.column_paths(catalog[table.name], column.name)
+        )
     }

@@ -32,11 +32,14 @@ def find(
     elif not found.tables:
         output.out.print("No table's name, columns or descriptions match. `dbstar profile` lists them all.")
     else:
-        has_shards = any(len(match.members) > 1 for match in found.tables)
-        columns = ["table", "score", "shards"][: 3 if has_shards else 2]
-        rows = [[match.name, f"{match.score:.2f}", _shards(match.members)] for match in found.tables]
+        has_members = any(len(match.members) > 1 for match in found.tables)
+        columns = ["table", "score", "with"][: 3 if has_members else 2]
+        rows = [
+            [match.family or match.name, f"{match.score:.2f}", _members(match.members)]
+            for match in found.tables
+        ]
         output.show_table(columns, [row[: len(columns)] for row in rows])
 
 
-def _shards(members: list[str]) -> str:
-    return f"{len(members):,}, from {members[0]} to {members[-1]}" if len(members) > 1 else ""
+def _members(members: list[str]) -> str:
+    return f"{len(members):,} tables, from {members[0]} to {members[-1]}" if len(members) > 1 else ""

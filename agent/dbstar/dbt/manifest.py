@@ -32,7 +32,7 @@ def find_table(catalog: Catalog, database: str | None, schema: str | None, name:
     """dbt and semantic models leave names unquoted, which Snowflake reads as upper case."""
     parts = [part for part in (database, schema, name) if part]
     stored = [part[1:-1] if part.startswith('"') else _folded(part, catalog) for part in parts]
-    found = catalog.matching(stored)
+    found = [table for table in catalog.matching(stored) if not table.family]
     return found[0] if len(found) == 1 else None
 
 

@@ -9,6 +9,7 @@ from dbstar.loop.state import Attempt
 from dbstar.present.wording.guidelines import Style, read_guidelines
 from dbstar.present.wording.neutral import neutral_template
 from dbstar.present.wording.template import Cells, fill
+from dbstar.warehouse.families import written_out
 from dbstar.workspace.run import Run
 
 CRITIC_PREFIX = "critic_"
@@ -49,7 +50,7 @@ def conclude(run: Run, attempt: Attempt, answered_by: AnsweredBy) -> Answer:
         row_count=result.total_rows or len(rows),
         truncated=result.truncated,
         percentages=list(cells.percentages),
-        sql=attempt.query.sql,
+        sql=written_out(attempt.query.sql, run.workspace.warehouse.catalog()),
         steps=_steps(attempt, max((cited.row + 1 for cited in citations), default=0)),
         citations=citations,
         checks=attempt.checks,

@@ -49,7 +49,9 @@ def read_schema(
     marts = [
         catalog[name] for name, about in metadata.tables.items() if about.layer == "mart" and name in catalog
     ]
-    front = marts or catalog.tables
+    # A family stands for its members, unless the question is about one of them by name.
+    split_up = {catalog.family_of(name) for name in needed}
+    front = [t for t in marts or catalog.tables if t not in split_up and not catalog.family_of(t.name)]
     is_small = len(front) <= _SMALL_TABLES and not any(table.is_view for table in front)
     if is_small and sum(table.row_count or 0 for table in front) <= _SMALL_ROWS:
         profile = workspace.finder.profile(sorted(needed | {table.name for table in front}), text)

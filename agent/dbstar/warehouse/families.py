@@ -31,15 +31,16 @@ def permitted(
     return [table for table in whole if not (table.family and name_matches(table.parts, access.exclude))]
 
 
-def written_out(sql: str, catalog: Catalog) -> str:
+def written_out(sql: str, catalog: Catalog, *, files_too: bool = False) -> str:
     """`sql` with a CTE for each family of sharded tables that it reads. The rest of its text is kept."""
     lower = sql.lower()
-    named = [t for t in catalog.families if not t.stored[0].file and _mentions(lower, t.parts[-1].lower())]
+    named = [table for table in catalog.families if _mentions(lower, table.parts[-1].lower())]
+    named = [table for table in named if files_too or not table.stored[0].file]
     if not named:
         return sql
     ctes: dict[tuple[Table, str], str] = {}
     edits = []
-    for node, table in _reads(sql, catalog):
+    for node, table in _reads(sql, catalog, named):
         start, end = node.parts[0].meta["start"], node.parts[-1].meta["end"] + 1
         if table is None:
             edits.append((start, node.parts[-2].meta["start"], ""))
@@ -70,7 +71,9 @@ def _mentions(sql: str, name: str) -> bool:
     return name in sql and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql))
 
 
-def _reads(sql: str, catalog: Catalog) -> Iterator[tuple[exp.Table | exp.Column, Table | None]]:
+def _reads(
+    sql: str, catalog: Catalog, wanted: list[Table]
+) -> Iterator[tuple[exp.Table | exp.Column, Table | None]]:
     """Each mention of a family as a table; and, with None, each column that names one with its schema."""
     import sqlglot
     from sqlglot import exp
@@ -83,20 +86,19 @@ def _reads(sql: str, catalog: Catalog) -> Iterator[tuple[exp.Table | exp.Column,
     for node in tree.find_all(exp.Table, exp.Column) if isinstance(tree, exp.Query) else ():
         parts = [part.name for part in node.parts]
         if isinstance(node, exp.Column):
-            if len(parts) > 2 and _family(parts[:-1], catalog):
+            if len(parts) > 2 and _find(parts[:-1], catalog) in wanted:
                 yield node, None
         elif isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
             is_cte = len(parts) == 1 and parts[0].lower() in own
-            if not is_cte and (table := _family(parts, catalog)):
+            if not is_cte and (table := _find(parts, catalog)) in wanted:
                 yield node, table
 
 
-def _family(parts: list[str], catalog: Catalog) -> Table | None:
+def _find(parts: list[str], catalog: Catalog) -> Table | None:
     found = catalog.matching(parts)
     if not found and len(parts) == 2 and (schema := ENGINES[catalog.dialect].implied_schema):
         found = catalog.matching([parts[0], schema, parts[1]])
-    table = min(found, key=lambda table: len(table.reference), default=None)
-    return table if table and table.family and not table.stored[0].file else None
+    return min(found, key=lambda table: len(table.reference), default=None)
 
 
 def _free_name(table: Table, taken: str) -> str:

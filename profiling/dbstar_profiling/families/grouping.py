@@ -15,7 +15,7 @@ from dbstar_profiling.catalog import Table
 from dbstar_profiling.families.names import natural_order, read_member_name
 from dbstar_profiling.months import MONTH_PATTERN
 from dbstar_profiling.naming.tables import LAYER_WORDS
-from dbstar_profiling.words import split_name, word_set
+from dbstar_profiling.words import is_plural, split_name, word_set
 
 MOST_MEMBERS = 2000
 # Dated parts gain and lose columns over the years; a bare number is weaker evidence.
@@ -141,6 +141,9 @@ def _same_folder(tables: Sequence[Table]) -> Iterator[Group | None]:
         if count < max(3, _FOLDER_SHARE * len(titles)) or len(shape) < 2 or is_code_list:
             continue
         alike = {table: title for table, title in titles.items() if _shape(table) == shape}
+        # `customers`, `suppliers` and `partners` are kinds of thing, not parts of one.
+        if sum(any(map(is_plural, split_name(title)[-1:])) for title in alike.values()) * 2 > len(alike):
+            continue
         shared = re.sub(r"[^\W_]*$", "", _common_start(min(alike.values()), max(alike.values())))
         if any(not _NOT_PARTS.isdisjoint(split_name(title[len(shared) :])) for title in alike.values()):
             continue

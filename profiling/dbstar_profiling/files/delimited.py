@@ -14,9 +14,9 @@ import duckdb
 from dbstar_profiling.files.cells import Row, cell_kind
 from dbstar_profiling.files.engine import UnreadableFile
 from dbstar_profiling.files.grid import LONGEST_ROW, Grid, load_delimited, load_rows
-from dbstar_profiling.files.notes import some
 from dbstar_profiling.files.options import ReadOptions
 from dbstar_profiling.files.text import CHUNK
+from dbstar_profiling.words import some
 
 # On a tie the earlier wins: commas turn up inside cells far more often than the others do.
 _DELIMITERS = "\t;|,^~"

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from dbstar_profiling.catalog import quote
-from dbstar_profiling.words import some as some
 
 AMBIGUOUS = "Ambiguous:"
 

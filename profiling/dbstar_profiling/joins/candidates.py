@@ -75,7 +75,12 @@ class _KeyIndex:
 def propose(
     tables: Sequence[tuple[Table, TableProfile]], layers: Mapping[str, str | None]
 ) -> list[Candidate]:
-    sides = [side for table, profile in tables for side in sides_of(table, profile, layers.get(table.name))]
+    wholes = {part.name: table.name for table, _ in tables if table.family for part in table.stored}
+    sides = [
+        side
+        for table, profile in tables
+        for side in sides_of(table, profile, layers.get(table.name), wholes.get(table.name, table.name))
+    ]
     keys = [side for side in sides if side.identity]
     index = _KeyIndex(keys)
     primaries = [key for key in keys if key.is_primary or (key.is_unique and key.identity == 1)]
@@ -102,6 +107,9 @@ def _can_refer(side: Side, key: Side) -> bool:
         return False
     if side.table is key.table:
         return key.is_primary and not side.is_primary
+    # Other tables refer to a family as a whole, and its members don't refer to it or to each other.
+    if side.whole == key.whole or (key.whole != key.table.name and side.whole == side.table.name):
+        return False
     # Copies and shards of one table share their keys without referring to each other.
     return not (side.identity >= 0.5 and side.subject == key.subject)
 
@@ -235,12 +243,16 @@ def _composites(sides: Sequence[Side]) -> Iterator[Candidate]:
                 continue
             for table in dict.fromkeys(side.table.name for side in by_word[_referring_words(parts[0])[-1:]]):
                 matched = [found for part in parts if (found := _counterpart(part, by_table[table]))]
-                if len(set(matched)) == len(parts) and matched[0].subject != parts[0].subject:
+                if len(set(matched)) == len(parts) and _can_refer_by_parts(matched[0], parts[0]):
                     columns = tuple(side.column.name for side in matched)
                     link = ForeignKey(table, columns, parts[0].table.name, tuple(key))
                     is_also_key = set(columns) in map(set, matched[0].profile.keys)
                     evidence = "the columns are named for each part of the key, and the values are found"
                     yield Candidate(link, 0.8, 1.0 if is_also_key else 0.9, evidence)
+
+
+def _can_refer_by_parts(side: Side, key: Side) -> bool:
+    return side.subject != key.subject and side.whole != key.whole
 
 
 def _names_a_thing(key: Sequence[Side]) -> bool:

@@ -23,6 +23,8 @@ class Side:
     profile: TableProfile
     subject: tuple[str, ...]
     """The words of the table's name."""
+    whole: str
+    """The family that the table is a member of, or else the table."""
     layer: str | None
     column: ColumnProfile
     name: Name
@@ -37,7 +39,7 @@ class Side:
         return self.column.distinct_count or 0
 
 
-def sides_of(table: Table, profile: TableProfile, layer: str | None) -> Iterator[Side]:
+def sides_of(table: Table, profile: TableProfile, layer: str | None, whole: str) -> Iterator[Side]:
     subject = table_words(table.parts[-1])
     names = read_names([column.name for column in profile.columns])
     for position, column in enumerate(profile.columns):
@@ -51,7 +53,7 @@ def sides_of(table: Table, profile: TableProfile, layer: str | None) -> Iterator
         )
         identity = _identity(column, name, ownership(name, subject, position == 0), is_unique, profile)
         is_primary = is_unique and identity >= 0.5 and (position == 0 or profile.keys[:1] == [[column.name]])
-        yield Side(table, profile, subject, layer, column, name, kind, is_unique, identity, is_primary)
+        yield Side(table, profile, subject, whole, layer, column, name, kind, is_unique, identity, is_primary)
 
 
 def _identity(

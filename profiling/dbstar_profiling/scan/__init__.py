@@ -12,6 +12,7 @@ from dbstar_profiling.options import ProfileOptions
 from dbstar_profiling.parallel import Fetch, reason
 from dbstar_profiling.profile import ColumnProfile, TableProfile
 from dbstar_profiling.scan.keys import find_keys
+from dbstar_profiling.scan.members import note_members
 from dbstar_profiling.scan.patterns import note_patterns
 from dbstar_profiling.scan.roles import choose_time_column, role_of
 from dbstar_profiling.scan.rows import note_rows
@@ -93,6 +94,7 @@ def scan_table(
             find_keys(source, profile, names, claimed_keys)
             measure_time_span(source, profile)
             note_rows(source, profile, claimed_keys)
+            note_members(source, profile)
     if source.part:
         profile.notes.append(f"It is large, so only {source.part.words} was read.")
         profile.row_count = table.row_count

@@ -11,6 +11,7 @@ from dbstar.warehouse.snowflake.credentials import from_connection_name, from_db
 from dbstar.warehouse.snowflake.options import read_options
 from dbstar.warehouse.snowflake.session import Session
 from dbstar.warehouse.snowflake.warehouse import SnowflakeWarehouse
+from dbstar_profiling.families import FamilyOptions
 
 
 def open_snowflake(
@@ -25,7 +26,7 @@ def open_snowflake(
     `project_databases`, where a dbt project's sources and models live, are read beside the
     connection's own database unless `access.databases` says otherwise.
     """
-    options = read_options(settings)
+    options, families = read_options(settings), settings.section("families", FamilyOptions)
     if connection is not None:
         session = Session.borrow(connection, settings, options)
     elif target is not None:
@@ -34,4 +35,4 @@ def open_snowflake(
         session = Session.log_in(from_connection_name(settings.connection), settings, options)
     else:
         raise DbstarError("No Snowflake connection is named; pass --connection NAME or --project-dir DIR.")
-    return SnowflakeWarehouse(session, settings.access, options, project_databases)
+    return SnowflakeWarehouse(session, settings.access, options, project_databases, families)

@@ -12,6 +12,7 @@ from dbstar.core.errors import DbstarError, LimitExceeded
 from dbstar.core.meter import current_meter
 from dbstar.core.settings import Access
 from dbstar.warehouse.base import Result, Warehouse
+from dbstar.warehouse.families import permitted, written_out
 from dbstar.warehouse.snowflake.estimate import Estimator
 from dbstar.warehouse.snowflake.keys import KeyReader
 from dbstar.warehouse.snowflake.listing import Listing
@@ -19,6 +20,7 @@ from dbstar.warehouse.snowflake.options import SnowflakeOptions
 from dbstar.warehouse.snowflake.session import Session
 from dbstar.warehouse.snowflake.show import stored_name
 from dbstar_profiling.catalog import Catalog, DeclaredKeys, Table
+from dbstar_profiling.families import FamilyOptions, versions_of
 
 _CHEAP_SHARE = 0.05
 
@@ -39,7 +41,12 @@ class SnowflakeWarehouse(Warehouse):
     dialect = "snowflake"
 
     def __init__(
-        self, session: Session, access: Access, options: SnowflakeOptions, project_databases: Sequence[str]
+        self,
+        session: Session,
+        access: Access,
+        options: SnowflakeOptions,
+        project_databases: Sequence[str],
+        family_options: FamilyOptions | None = None,
     ) -> None:
         self.session = session
         # A caller's session may have secondary roles, and so see more than a login with the same role.
@@ -50,13 +57,14 @@ class SnowflakeWarehouse(Warehouse):
         self._access = access
         self._options = options
         self._project_databases = project_databases
+        self._family_options = family_options
         self._estimator = Estimator(session, self.catalog, lambda name: self.known_profile(name))
         self._lock = threading.Lock()
         self._reading: _Reading | None = None
         self._is_current = False
 
     def query(self, sql: str, max_rows: int) -> Result:
-        meter = current_meter()
+        meter, sql = current_meter(), self._written_out(sql)
         # A user's own function may read tables that the statement doesn't name.
         is_plain = self._is_current and not self._access.functions
         ceiling = self._estimator.ceiling(sql) if is_plain else None
@@ -70,8 +78,11 @@ class SnowflakeWarehouse(Warehouse):
         return result
 
     def cost(self, sql: str) -> int | None:
-        estimate = self._estimator.estimate(sql)
+        estimate = self._estimator.estimate(self._written_out(sql))
         return None if estimate.unsized else estimate.bytes
+
+    def _written_out(self, sql: str) -> str:
+        return written_out(sql, self._reading.catalog) if self._reading else sql
 
     def _estimate(self, sql: str) -> int:
         estimate = self._estimator.estimate(sql)
@@ -100,10 +111,10 @@ class SnowflakeWarehouse(Warehouse):
 
     def versions(self, tables: Sequence[Table]) -> dict[str, str | None]:
         listed = self._current().listing.listed_versions
-        return {table.name: listed.get(table.parts) for table in tables}
+        return versions_of(tables, lambda stored: {table.name: listed.get(table.parts) for table in stored})
 
     def versions_now(self, tables: Sequence[Table]) -> dict[str, str | None]:
-        return Listing(self.session, self._access).versions(tables)
+        return versions_of(tables, Listing(self.session, self._access).versions)
 
     def problems(self) -> list[str]:
         return list(dict.fromkeys(self._current().problems))
@@ -131,6 +142,7 @@ class SnowflakeWarehouse(Warehouse):
         if listing.problems and not tables:
             raise DbstarError(f"{listing.problems[0]} No table is left to read; run dbstar doctor.")
         database, schema = _stored_defaults(self.session, tables)
+        tables = permitted(tables, "snowflake", self._access, self._family_options)
         catalog = Catalog(tables, "snowflake", database, schema)
         version = hashlib.sha256(repr((database, schema, catalog.tables)).encode()).hexdigest()
         if self._reading and self._reading.version == version:
