@@ -24,7 +24,7 @@ _NUMBERED_OVERLAP = 0.8
 _FOLDER_SHARE = 0.8
 _MAY_VARY = re.compile(rf"\d|{MONTH_PATTERN}", re.IGNORECASE)
 _MACHINE_MADE = re.compile(r"(?i)(?:part|data|file|chunk)?(?:[-_.]?\d.*)?|.*[0-9a-f]{8}-?[0-9a-f]{4}.*")
-# Files with these words in their names are views of the same rows, or sums of the others.
+# Files whose names end in these words are views of the same rows, or sums of the others.
 _NOT_PARTS = word_set(
     "old new copy final draft clean cleaned before after train test actual actuals budget forecast plan "
     "target all total totals summary combined"
@@ -145,7 +145,7 @@ def _same_folder(tables: Sequence[Table]) -> Iterator[Group | None]:
         if sum(any(map(is_plural, split_name(title)[-1:])) for title in alike.values()) * 2 > len(alike):
             continue
         shared = re.sub(r"[^\W_]*$", "", _common_start(min(alike.values()), max(alike.values())))
-        if any(not _NOT_PARTS.isdisjoint(split_name(title[len(shared) :])) for title in alike.values()):
+        if any(not _NOT_PARTS.isdisjoint(split_name(title[len(shared) :])[-1:]) for title in alike.values()):
             continue
         near = {t: title for t, title in titles.items() if not t.columns or _overlap(_shape(t), shape) > 0.5}
         if group := _group(shared.rstrip(" _-.") or folder.name, near, 0):
