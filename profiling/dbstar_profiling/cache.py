@@ -74,6 +74,12 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]
 
 
+def file_stamp(path: Path) -> list[int]:
+    """The change time catches a rewrite that restores the size and the modification time."""
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
 def _encode(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return {"$": type(value).__name__, **vars(value)}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dbstar.cli.options import AsOfFlag, JsonFlag, agent_command
-from dbstar.core.errors import DbstarError
+from dbstar.core.errors import ChartError, DbstarError
 from dbstar_profiling.words import counted
 
 if TYPE_CHECKING:
@@ -107,7 +107,10 @@ def ask(
         terminal.show_progress(f"Wrote {output} ({answer.status}): {rows}{cut}.")
     if chart:
         unsuited = f"No chart suits this result, so {chart} wasn't written; a chart needs figures by group."
-        terminal.show_progress(f"Wrote {chart}." if charts.write_chart(answer, chart) else unsuited)
+        try:
+            terminal.show_progress(f"Wrote {chart}." if charts.write_chart(answer, chart) else unsuited)
+        except ChartError as error:
+            terminal.show_progress(str(error))
     raise typer.Exit(0 if answer.status == "verified" else 1)
 
 

@@ -9,6 +9,10 @@ class ModelError(DbstarError):
     """The model endpoint can't be used."""
 
 
+class ChartError(DbstarError):
+    """A chart can't be drawn. Nothing else is lost."""
+
+
 class StepError(Exception):
     """A step's code doesn't compile or run. The Debugger may repair it."""
 

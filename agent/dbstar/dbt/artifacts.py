@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from dbstar.core.errors import DbstarError
-from dbstar.dbt.cache import file_stamp
-from dbstar_profiling.cache import digest
+from dbstar_profiling.cache import digest, file_stamp
 from dbstar_profiling.metadata import SkippedMetric
 
 LARGEST_MANIFEST = 10**9

@@ -31,11 +31,6 @@ def write_cached(path: Path, key: str, value: Any) -> None:
         write_atomically(path, _header(key, body) + b"\n" + body, private=True)
 
 
-def file_stamp(path: Path) -> tuple[int, int, int]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
 def _header(key: str, body: bytes) -> bytes:
     return json.dumps(
         {"format": FORMAT_VERSION, "key": key, "sha256": hashlib.sha256(body).hexdigest()}

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from dbstar.core.errors import DbstarError
 from dbstar.core.settings import Settings
-from dbstar.dbt.cache import file_stamp, read_cached, write_cached
+from dbstar.dbt.cache import read_cached, write_cached
 from dbstar.dbt.profiles import (
     NoProfile,
     Target,
@@ -28,7 +28,7 @@ from dbstar.dbt.profiles import (
     secrets_in,
 )
 from dbstar.dbt.versions import metrics_not_parsed, too_old
-from dbstar_profiling.cache import digest
+from dbstar_profiling.cache import digest, file_stamp
 from dbstar_profiling.metadata import SkippedMetric
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ import jinja2
 from markupsafe import Markup
 
 from dbstar.core.calendar import period_name
+from dbstar.core.errors import ChartError
 from dbstar.core.numbers import is_number
 from dbstar.present.charts import chart_svg
-from dbstar.present.charts.renderer import ChartError
 from dbstar.report import evidence
 from dbstar.report.document import Report, Section
 from dbstar.report.phrasing import capitalised

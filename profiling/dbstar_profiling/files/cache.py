@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
+from dbstar_profiling.cache import file_stamp
 from dbstar_profiling.catalog import Doubt
 from dbstar_profiling.files.options import ReadOptions
 
@@ -29,7 +30,8 @@ class Part:
     file: str
     """The Parquet file's name in the cache; empty if the source is read in place."""
     notes: list[str]
-    size: int = 0
+    stamp: list[int] = field(default_factory=list)
+    """Of that file as it was written, so that damage to it is noticed."""
     doubts: list[Doubt] = field(default_factory=list)
     empty_columns: list[str] = field(default_factory=list)
 
@@ -45,10 +47,7 @@ class Entry:
     """The cache's place for one source file."""
 
     def __init__(self, cache_dir: Path, source: Path, options: ReadOptions) -> None:
-        status = source.stat()
-        # The change time catches a rewrite that restores the size and the modification time.
-        stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        self.version = _digest(f"{FORMAT_VERSION} {source} {stamp} {options}")
+        self.version = _digest(f"{FORMAT_VERSION} {source} {file_stamp(source)} {options}")
         self.folder = cache_dir / _digest(str(source))
         self._index = self.folder / "index.json"
 
@@ -60,23 +59,23 @@ class Entry:
             parts = [Part(**part) for part in stored["parts"]]
             for part in parts:
                 part.doubts = [Doubt(**cast("dict[str, Any]", doubt)) for doubt in part.doubts]
-            if any(part.file and (self.folder / part.file).stat().st_size != part.size for part in parts):
+            if any(part.file and file_stamp(self.folder / part.file) != part.stamp for part in parts):
                 return None
             return Contents(parts, stored["text"], stored["problems"])
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
-    def build(self, convert: Callable[[Path], Contents]) -> Contents:
+    def build(self, convert: Callable[[Path], Contents], scratch_root: Path) -> Contents:
         """Run `convert` in a scratch folder and move its files in, so that no reader sees half a file."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.folder, prefix=".") as name:
+        with tempfile.TemporaryDirectory(dir=scratch_root) as name:
             scratch = Path(name)
             contents = convert(scratch)
             for number, part in enumerate(contents.parts):
                 if part.file:
                     written = scratch / part.file
-                    part.file, part.size = f"{self.version}-{number}.parquet", written.stat().st_size
-                    written.replace(self.folder / part.file)
+                    part.file = f"{self.version}-{number}.parquet"
+                    part.stamp = file_stamp(written.replace(self.folder / part.file))
             stored = {"format": FORMAT_VERSION, "version": self.version, **dataclasses.asdict(contents)}
             (scratch / "index.json").write_text(json.dumps(stored), encoding="ascii")
             (scratch / "index.json").replace(self._index)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import tempfile
+import contextlib
 import unicodedata
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from dbstar_profiling.files.grid import load_rows
 from dbstar_profiling.files.json_tables import write_json_tables
 from dbstar_profiling.files.notes import shorten
 from dbstar_profiling.files.options import ReadOptions
+from dbstar_profiling.files.scratch import scratch_folder
 from dbstar_profiling.files.tables import write_tables
 from dbstar_profiling.files.text import as_utf8, refuse_long_lines, uncompressed
 from dbstar_profiling.files.web_page import read_page_tables
@@ -33,13 +34,12 @@ class Converter:
     """One DuckDB connection serves all files, since opening one costs more than reading most files."""
 
     def __init__(self, cache_dir: Path) -> None:
-        cache_dir.mkdir(parents=True, exist_ok=True)
-        self._spill = tempfile.TemporaryDirectory(dir=cache_dir, prefix=".")
-        self._connection = connect(Path(self._spill.name))
+        self._cleanup = contextlib.ExitStack()
+        self.scratch = self._cleanup.enter_context(scratch_folder(cache_dir))
+        self._connection = self._cleanup.enter_context(connect(self.scratch / "spill"))
 
     def close(self) -> None:
-        self._connection.close()
-        self._spill.cleanup()
+        self._cleanup.close()
 
     def convert(self, source: Source, options: ReadOptions, scratch: Path) -> Contents:
         """The file's own fault is returned, to be cached. Any other is an OSError, to be tried again."""

@@ -68,7 +68,10 @@ def load_rows(connection: DuckDBPyConnection, rows: Iterable[Sequence[str]], scr
 
 def _load(connection: DuckDBPyConnection, path: Path, width: int, dialect: str) -> Grid:
     if width > MOST_COLUMNS:
-        raise UnreadableFile(f"it has {width:,} columns; check its line ends, or set files.delimiter")
+        raise UnreadableFile(
+            f"it has {width:,} columns, and the most is {MOST_COLUMNS:,}; "
+            "check its line ends, or set files.delimiter"
+        )
     columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
     # The buffers are sized by the longest row allowed, and small files needn't pay for large ones.
     longest = min(LONGEST_ROW, path.stat().st_size + 1024)

@@ -13,7 +13,7 @@ import duckdb
 from dbstar_profiling.catalog import Doubt
 from dbstar_profiling.files.cache import Part
 from dbstar_profiling.files.columns import Column, Storage, decide_types
-from dbstar_profiling.files.engine import UnreadableFile, literal, parquet_scan, path_literal
+from dbstar_profiling.files.engine import SizeLimit, UnreadableFile, literal, parquet_scan, path_literal
 from dbstar_profiling.files.grid import MOST_COLUMNS, load_rows
 from dbstar_profiling.files.names import column_names
 from dbstar_profiling.files.notes import AMBIGUOUS, columns_named, shorten
@@ -33,6 +33,7 @@ _STORAGE: dict[str, Storage] = {
 _LONG_AMOUNT = r"-?\d{12,}\.\d{1,4}"
 _SMALL = 1 << 24
 _PEEK = 1 << 16
+_READ_WHOLE = SizeLimit(250, "JSON in this shape", "save it as an array of records, or a record a line")
 
 
 def write_json_tables(
@@ -47,6 +48,7 @@ def write_json_tables(
         return [_write_records(connection, path, "array", options, scratch)]
     if start[0] == "{" and (is_lines or re.match(r"\{.*\}\s*\n\s*\{", start)):
         return [_write_lines(connection, path, options, scratch)]
+    _READ_WHOLE.check(path.stat().st_size)
     text = path.read_text(encoding="utf-8")
     if start[0] == "{" and re.search(r"^\}\s*^\{", text, re.MULTILINE):
         return [_write_records(connection, path, "unstructured", options, scratch)]
@@ -109,6 +111,8 @@ def _parse(text: str) -> Any:
         return json.loads(text, parse_float=lambda n: n if re.fullmatch(_LONG_AMOUNT, n) else float(n))
     except json.JSONDecodeError as error:
         raise UnreadableFile(f"it is not valid JSON ({error}); correct the file") from error
+    except ValueError as error:
+        raise UnreadableFile("a number may have 4,300 digits at most; put it in quotes") from error
 
 
 def _as_text(value: Any) -> str:
@@ -170,6 +174,8 @@ def _write_records(
         merged = f"SELECT json_structure(to_json(list(json ORDER BY place))) -> 0 FROM ({examples})"
         structure = connection.execute(merged).fetchall()[0][0]
     except duckdb.InvalidInputException as error:
+        if "maximum_object_size" in str(error):
+            raise UnreadableFile("a record may have 16 MB at most; split the largest") from error
         if layout == "array" and path.stat().st_size < _SMALL:
             # Python's parser names the line.
             _parse(path.read_text(encoding="utf-8"))

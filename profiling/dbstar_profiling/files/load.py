@@ -67,7 +67,9 @@ def load_files(paths: Iterable[Path], cache_dir: Path, options: FileOptions | No
                     from dbstar_profiling.files.convert import Converter
 
                     converter = converter or stack.enter_context(contextlib.closing(Converter(cache_dir)))
-                    contents = entry.build(functools.partial(converter.convert, source, reading))
+                    contents = entry.build(
+                        functools.partial(converter.convert, source, reading), converter.scratch
+                    )
             except OSError as error:
                 # Not cached: a full disk or a missing permission may be put right.
                 loaded.problems.append(f"{path} can't be read: {error}.")

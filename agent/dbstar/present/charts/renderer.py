@@ -11,7 +11,7 @@ import sys
 import threading
 from typing import Any, Literal
 
-from dbstar.core.errors import DbstarError
+from dbstar.core.errors import ChartError
 
 _SECONDS = 60
 # A line in for each chart, and a line out. It ends when its input closes, as it does if this process dies.
@@ -25,10 +25,6 @@ for line in sys.stdin.buffer:
         image = vl_convert.vegalite_to_svg(chart, allowed_base_urls=[]).encode(errors="replace")
     print(base64.b64encode(image).decode(), flush=True)
 """
-
-
-class ChartError(DbstarError):
-    """The chart alone is lost."""
 
 
 class _Renderer:
