@@ -231,5 +231,5 @@ class Analyzer:
             if about := written.columns.get(column.name):
                 column.description = about.description or column.description
                 column.tests = list(about.tests)
-        settle_rows(profile, {})
+        settle_rows(profile, written.stated_rows)
         return profile

@@ -8,6 +8,7 @@ from typing import Any
 
 from dbstar_profiling.figures import exact, percent, readable
 from dbstar_profiling.profile import ColumnProfile, Join, TableProfile
+from dbstar_profiling.rows.describe import figure_remarks, row_remarks
 from dbstar_profiling.words import counted
 
 _STORED_AS = {
@@ -83,6 +84,10 @@ def time_span(table: TableProfile, now: dt.datetime) -> str:
     )
 
 
+def table_remarks(table: TableProfile) -> list[str]:
+    return [*row_remarks(table), *table.notes]
+
+
 def remarks(column: ColumnProfile, with_values: bool = True) -> list[str]:
     """What a person writing SQL against the column would want to be told."""
     found = [f"not profiled: {column.error}"] if column.error else []
@@ -90,6 +95,7 @@ def remarks(column: ColumnProfile, with_values: bool = True) -> list[str]:
         found.append(
             _STORED_AS[column.stored_as] + (f" ({column.date_format})" if column.date_format else "")
         )
+    found += figure_remarks(column)
     if column.sentinels and with_values:
         found.append("likely placeholders: " + ", ".join(map(quoted, column.sentinels)))
     if column.variants and with_values:

@@ -1,6 +1,7 @@
 import pytest
 
 from dbstar.probes.panel import PROBES
+from tests.probes import row_cases
 from tests.probes.cases import CAUGHT, DUCKDB_CAUGHT, DUCKDB_QUIET, QUIET
 from tests.probes.probing import assert_caught, assert_quiet
 
@@ -16,4 +17,6 @@ def test_correct_query_is_left_alone(profiled, sql):
 
 
 def test_every_probe_has_a_case():
-    assert {probe.name for probe in PROBES} - {case.check for case in CAUGHT} == {"runs"}
+    covered = {case.check for case in (*CAUGHT, *row_cases.CAUGHT)}
+    # These three need a failing query, a dbt project and Snowflake, and have tests of their own.
+    assert {probe.name for probe in PROBES} - covered == {"runs", "broken_key", "mixed_zones"}

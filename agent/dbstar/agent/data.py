@@ -30,20 +30,26 @@ class Data(AgentBase):
         self,
         sql: str | Path,
         *,
+        question: str | None = None,
         dialect: str | None = None,
         static: bool = False,
         as_of: DateLike = None,
         rows: int = 0,
         cancellation: Cancellation | None = None,
     ) -> CheckResult:
-        """Run the guard and probes on SQL, or a `.sql` or Snowpark `.py` file. Keeps `rows` rows."""
+        """Run the guard and probes on SQL, or a `.sql` or Snowpark `.py` file. Keeps `rows` rows.
+
+        With the `question` that the query is meant to answer, it is checked against that too.
+        """
+        from dbstar.asking.ask import check_question
         from dbstar.asking.checking import check_code
         from dbstar.core.code_files import names_file, read_code
 
         is_file = isinstance(sql, Path) or names_file(sql)
         code = read_code(Path(sql)) if is_file else str(sql)
+        asked = "" if question is None else check_question(question)
         is_snowpark = is_file and Path(sql).suffix.lower() == ".py"
-        run = Run(self._workspace, Request("", read_date(as_of)), cancellation=cancellation)
+        run = Run(self._workspace, Request(asked, read_date(as_of)), cancellation=cancellation)
         with self._workspace.active(run.meter):
             return check_code(run, code, dialect=dialect, is_snowpark=is_snowpark, static=static, rows=rows)
 

@@ -15,7 +15,6 @@ from dbstar_profiling.find.links import find_links
 from dbstar_profiling.metadata import TableMetadata
 from dbstar_profiling.page.diagram import lay_out
 from dbstar_profiling.profile import ColumnProfile, Profile, TableProfile
-from dbstar_profiling.rows.describe import row_remarks
 
 MOST_NEIGHBOURS = 8
 _LISTED_VALUES = 5
@@ -115,8 +114,7 @@ def view_table(workspace: Workspace, table: Table) -> TableView:
     facts = [describe.size(profile), describe.grain(profile), describe.time_span(profile, now)]
     facts += ["sampled; ~ marks an estimate"] * profile.sampled
     notes = [
-        *row_remarks(profile),
-        *profile.notes,
+        *describe.table_remarks(profile),
         profile.error or "",
         "" if report.complete else report.problems[-1],
     ]

@@ -93,6 +93,7 @@ def _probe(run: Run, query: Query, outcome: CheckResult, rows: int) -> None:
         metadata=workspace.metadata,
         today=run.today,
         result=result,
+        question=run.request.question or None,
     )
     outcome.checks += report.checks
     outcome.findings += [*report.findings, *file_caveats(query, [])]

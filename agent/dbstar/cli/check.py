@@ -24,6 +24,10 @@ def check(
     sql: Annotated[
         list[str], typer.Argument(help="SQL, .sql files, Snowpark .py files, or - for standard input.")
     ],
+    question: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="What the query is meant to answer; more is then checked."),
+    ] = None,
     dialect: Annotated[
         str | None,
         typer.Option(metavar="duckdb|snowflake", help="What the SQL is written in, if not the source's."),
@@ -43,7 +47,7 @@ def check(
     for label, item in zip(labels, sql, strict=True):
         # The newline keeps piped text from being taken for a path.
         code = decode_code(sys.stdin.buffer.read(), "Standard input") + "\n" if item == "-" else item
-        results.append(agent.check(code, dialect=dialect, static=static, as_of=as_of))
+        results.append(agent.check(code, question=question, dialect=dialect, static=static, as_of=as_of))
         if not as_json:
             _show(label, results[-1], static)
     if as_json:

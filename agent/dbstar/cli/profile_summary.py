@@ -99,7 +99,7 @@ def _time_span(table: TableProfile, report: ProfileReport, now: dt.datetime) -> 
 
 
 def _show_remarks(table: TableProfile, report: ProfileReport) -> None:
-    for note in [f"not profiled: {table.error}"] * bool(table.error) + table.notes:
+    for note in [f"not profiled: {table.error}"] * bool(table.error) + describe.table_remarks(table):
         _line(f"{table.name}: {note}", "yellow")
     for column in table.columns:
         for remark in describe.remarks(column, (table.name, column.name) not in report.personal):

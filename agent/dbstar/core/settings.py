@@ -22,7 +22,7 @@ from dbstar_profiling.naming.similarity import closest
 FILE_NAME = "dbstar.toml"
 FORMAT = Format()
 # Sections that are read by the feature they belong to, through `Settings.section`.
-FEATURE_SECTIONS = ("files", "profile", "snowflake", "dbt", "alerts", "serve")
+FEATURE_SECTIONS = ("files", "profile", "snowflake", "dbt", "alerts", "serve", "rows")
 _LEAST_MEMORY = 10**7
 _ROW_BYTES = 2000
 
@@ -126,7 +126,7 @@ class Settings:
 
     def section(self, name: str, shape: type[Section]) -> Section:
         """Read one of FEATURE_SECTIONS into a dataclass, refusing unknown keys and wrong types."""
-        return _build(shape, self.features.get(name, {}), f"{name}.")
+        return read_section(shape, self.features.get(name, {}), f"{name}.")
 
 
 _ENVIRONMENT = {
@@ -162,7 +162,7 @@ def load_settings(**flags: Any) -> Settings:
         merged["limits"] = stored["limits"] | dict(given["limits"])
     if not any(merged.get(key) for key in _SOURCES) and Path("dbt_project.yml").is_file():
         merged["project_dir"] = "."
-    return dataclasses.replace(_build(Settings, merged, ""), features=features)
+    return dataclasses.replace(read_section(Settings, merged, ""), features=features)
 
 
 def _read_file(path: Path) -> dict[str, Any]:
@@ -175,7 +175,7 @@ def _read_file(path: Path) -> dict[str, Any]:
     return FORMAT.read(stored, path)
 
 
-def _build(shape: type[Section], values: Any, prefix: str) -> Section:
+def read_section(shape: type[Section], values: Any, prefix: str) -> Section:
     if not isinstance(values, Mapping):
         raise DbstarError(f"The setting {prefix.rstrip('.')} must be a [section].")
     hints = typing.get_type_hints(shape)
@@ -191,7 +191,7 @@ def _build(shape: type[Section], values: Any, prefix: str) -> Section:
 def _convert(hint: Any, value: Any, name: str) -> Any:
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin in (typing.Union, types.UnionType):
-        return _convert(arguments[0], value, name)
+        return value if bool in arguments and isinstance(value, bool) else _convert(arguments[0], value, name)
     if origin is list:
         items = value if isinstance(value, list | tuple) else [value]
         return [_convert(arguments[0], item, name) for item in items]
@@ -204,7 +204,7 @@ def _convert(hint: Any, value: Any, name: str) -> Any:
             f"The setting {name} must be one of {', '.join(map(str, arguments))}, not {value!r}."
         )
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
-        return _build(hint, value, f"{name}.")
+        return read_section(hint, value, f"{name}.")
     if hint is Path and isinstance(value, str | os.PathLike):
         return Path(os.path.expanduser(value)).absolute()
     if hint in (int, float):

@@ -21,6 +21,7 @@ from dbstar_profiling.metadata import (
     TableMetadata,
     VerifiedQuery,
 )
+from dbstar_profiling.row_facts import StatedFigure, StatedRows
 
 if TYPE_CHECKING:
     from dbstar.dbt.artifacts import Artifacts
@@ -40,12 +41,14 @@ def read_metadata(
 
     from dbstar.dbt.definitions import add_metrics
     from dbstar.dbt.manifest import describe_tables
+    from dbstar.dbt.row_meaning import add_row_meanings
     from dbstar.dbt.semantic import add_semantic_models
 
     metadata = Metadata()
     if project:
         metadata = describe_tables(project.manifest(), catalog)
         add_metrics(metadata, project.semantic_manifest(), catalog)
+        add_row_meanings(metadata, project.manifest(), project.semantic_manifest(), catalog)
         metadata.skipped_metrics += project.metrics_not_parsed()
         if settings.manifest and len(catalog) and not metadata.tables:
             raise _mismatch(settings.manifest, project.manifest(), catalog)
@@ -75,7 +78,13 @@ def _mismatch(path: Path, manifest: dict[str, Any], catalog: Catalog) -> DbstarE
 def _restore(stored: dict[str, Any]) -> Metadata:
     def table(fields: dict[str, Any]) -> TableMetadata:
         columns = {name: ColumnMetadata(**column) for name, column in fields["columns"].items()}
-        return TableMetadata(**fields | {"columns": columns})
+        stated = {who: rows(said) for who, said in fields.get("stated_rows", {}).items()}
+        return TableMetadata(**fields | {"columns": columns, "stated_rows": stated})
+
+    def rows(fields: dict[str, Any]) -> StatedRows:
+        return StatedRows(
+            **fields | {"columns": {n: StatedFigure(**f) for n, f in fields["columns"].items()}}
+        )
 
     def link(fields: dict[str, Any]) -> ForeignKey:
         return ForeignKey(**fields | {name: tuple(fields[name]) for name in ("columns", "ref_columns")})

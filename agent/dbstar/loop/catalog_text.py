@@ -15,6 +15,8 @@ from dbstar_profiling.find import Selection
 from dbstar_profiling.metadata import Metric
 from dbstar_profiling.naming import names_period
 from dbstar_profiling.profile import ColumnProfile, Join, TableProfile
+from dbstar_profiling.rows.default import default_rows
+from dbstar_profiling.rows.describe import figure_remarks, row_remarks
 
 _MOST_VALUES = 8
 _MOST_NOTES = 4
@@ -73,6 +75,11 @@ class CatalogText:
         if self.privacy.may_quote((table.name, column.name) for column in table.columns):
             notes = [note for note in map(self._note, table.notes) if note][:_MOST_NOTES]
             lines += [f"{_NOTE}{note})" for note in notes]
+        lines += [f"  ({remark})" for remark in row_remarks(profile, self.privacy.level != "schema")]
+        dialect = self._catalog.dialect
+        if rows := default_rows(profile, dialect, name=lambda column: spelt(column, dialect)):
+            lines.append(f"  (Unless the question is about the other rows, read it with {rows.clause})")
+            chosen = None if chosen is None else {*chosen, *rows.columns}
         shown = [column for column in table.columns if chosen is None or column.name in chosen]
         lines += [self._column(table, column, profile) for column in shown]
         if len(shown) < len(table.columns):
@@ -110,6 +117,7 @@ class CatalogText:
             facts.append(f"written {_date_pattern(seen)}")
         if self.privacy.level != "rows" and self.is_undocumented_code(profile, column):
             facts.append("undocumented codes")
+        facts += figure_remarks(seen)
         if self.privacy.is_personal(table.name, column.name):
             facts.append("personal, values masked")
         elif self.privacy.level != "schema":

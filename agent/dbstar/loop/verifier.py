@@ -34,6 +34,7 @@ def check_data(run: Run, attempt: Attempt, extra: Sequence[Probe[Any]] = ()) -> 
         result=result,
         grain=[name for name in grain if name] if all(grain) else [],
         may_be_null=attempt.may_be_null,
+        question=run.request.question if attempt.is_last else None,
         extra=extra,
     )
     attempt.checks = [Check("guard", "passed", "One read-only SELECT over known names."), *report.checks]

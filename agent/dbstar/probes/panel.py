@@ -3,31 +3,50 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from dbstar.core.background import in_parallel
+from dbstar.core.background import in_background, in_parallel, results_of
 from dbstar.core.checklist import Checklist
 from dbstar.core.errors import Cancelled, DbstarError, LimitExceeded
 from dbstar.core.findings import Finding
 from dbstar.probes.arithmetic import (
     average_of_ratios,
     division_by_zero,
+    lifetime_in_period,
     mixed_units,
+    scaled_units,
     sum_of_balances,
     sum_of_distinct,
+    sum_of_identifiers,
     sum_of_rates,
     tiny_denominator,
 )
-from dbstar.probes.dates import lag_gaps, last_day, outside_data, stale_source, unfinished_period
+from dbstar.probes.dates import lag_gaps, last_day, mixed_zones, outside_data, stale_source, unfinished_period
 from dbstar.probes.filters import absent_value, contradiction, loose_or, missed_variant
 from dbstar.probes.joins import fan_out, join_columns, join_condition, lost_rows, outer_join_undone
 from dbstar.probes.nulls import dropped_nulls, not_in_nulls, null_comparison, nulls_first
 from dbstar.probes.probe import CannotTell, Context, Probe
-from dbstar.probes.result import duplicate_rows, empty_result, runs, ties_at_cut, unordered_limit
+from dbstar.probes.question import answer_shape, both_or_either, different, direction, left_out, negation
+from dbstar.probes.result import (
+    duplicate_rows,
+    empty_result,
+    groups_of_one,
+    runs,
+    ties_at_cut,
+    unordered_limit,
+)
+from dbstar.probes.rows import (
+    carried_amount,
+    deleted_rows,
+    non_finite,
+    past_versions,
+    repeated_rows,
+    text_order,
+)
 from dbstar.sql.analysis.blocks import Statement
 from dbstar.sql.query import Query
 from dbstar.warehouse.base import Result, Warehouse
@@ -43,6 +62,11 @@ PROBES: list[Probe[Any]] = [
     runs.PROBE,
     join_columns.PROBE,
     join_condition.PROBE,
+    past_versions.PROBE,
+    repeated_rows.REDELIVERED,
+    repeated_rows.BROKEN_KEY,
+    deleted_rows.PROBE,
+    carried_amount.PROBE,
     fan_out.PROBE,
     outer_join_undone.PROBE,
     lost_rows.PROBE,
@@ -50,25 +74,38 @@ PROBES: list[Probe[Any]] = [
     missed_variant.PROBE,
     contradiction.PROBE,
     loose_or.PROBE,
+    negation.PROBE,
+    both_or_either.PROBE,
+    direction.PROBE,
+    left_out.PROBE,
+    text_order.PROBE,
     null_comparison.PROBE,
     not_in_nulls.PROBE,
     dropped_nulls.PROBE,
     nulls_first.PROBE,
     division_by_zero.PROBE,
+    non_finite.PROBE,
     mixed_units.PROBE,
+    scaled_units.PROBE,
     average_of_ratios.PROBE,
     sum_of_rates.PROBE,
     sum_of_balances.PROBE,
     sum_of_distinct.PROBE,
+    sum_of_identifiers.PROBE,
+    lifetime_in_period.PROBE,
     tiny_denominator.PROBE,
     outside_data.PROBE,
     last_day.PROBE,
+    mixed_zones.PROBE,
     unfinished_period.PROBE,
     stale_source.PROBE,
     lag_gaps.PROBE,
     unordered_limit.PROBE,
+    groups_of_one.PROBE,
     ties_at_cut.PROBE,
     duplicate_rows.PROBE,
+    different.PROBE,
+    answer_shape.PROBE,
     empty_result.PROBE,
 ]
 
@@ -96,20 +133,33 @@ def run_probes(
     result: Result | None = None,
     grain: Sequence[str] = (),
     may_be_null: Collection[str] = (),
+    question: str | None = None,
     extra: Sequence[Probe[Any]] = (),
 ) -> Checklist:
     """Probe a guarded query. Without `result`, the query itself is run too, for its first rows.
 
     `grain` names the result columns that are meant to identify a row, and `may_be_null` those
-    left undefined on purpose. `extra` are the caller's own probes. The gravest finding comes first.
+    left undefined on purpose. With the `question` that the query answers, more can be checked.
+    `extra` are the caller's own probes. The gravest finding comes first.
     """
     report = Checklist()
     reasons: list[str] = []
+
+    def new_context() -> Context:
+        given = (metadata, today, result, grain, may_be_null, question)
+        return Context(query, Statement(query), warehouse, analyzer, *given)
+
     with _noting_failure(reasons):
-        context = Context(
-            query, Statement(query), warehouse, analyzer, metadata, today, result, grain, may_be_null
-        )
-        for outcome in _run_all([*PROBES, *extra], context):
+        context, probes = new_context(), [*PROBES, *extra]
+        has_changed = _watch_for_change(context)
+        outcomes = _run_all(probes, context)
+        if has_changed():
+            # The profile proves nothing of the rows that the query read.
+            warehouse.refresh()
+            context = new_context()
+            again = zip(outcomes, _run_all(probes, context), strict=True)
+            outcomes = [old if any(f.blocks for f in old.findings) else new for old, new in again]
+        for outcome in outcomes:
             if outcome.is_judged:
                 report.record(outcome.probe.name, outcome.findings, outcome.probe.looks_at)
             else:
@@ -122,6 +172,20 @@ def run_probes(
         report.skip("query_shape", reasons[0])
     report.findings.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
     return report
+
+
+def _watch_for_change(context: Context) -> Callable[[], bool]:
+    """Gives a call that says whether a table is no longer as it was when the run began."""
+    warehouse = context.warehouse
+    tables = [table for table in context.query.tables if not table.is_view]
+    if not tables:
+        return lambda: False
+    before = warehouse.versions(tables)
+    if context.given_result is None or ENGINES[context.query.dialect].is_local:
+        return lambda: warehouse.versions_now(tables) != before
+    # The query has run already, so the round trip can overlap the probes.
+    now = in_background(partial(warehouse.versions_now, tables))
+    return lambda: results_of([now])[0] != before
 
 
 def _run_all(probes: list[Probe[Any]], context: Context) -> list[_Outcome]:

@@ -13,6 +13,7 @@ from sqlglot import exp
 
 from dbstar.core.errors import LimitExceeded
 from dbstar.core.findings import Finding, Severity
+from dbstar.probes.asked import Asked
 from dbstar.probes.reading.narrowing import Narrowing
 from dbstar.sql.analysis.blocks import Block, Statement
 from dbstar.sql.analysis.expressions import unwrap
@@ -23,6 +24,7 @@ from dbstar.warehouse.base import Result, Warehouse
 from dbstar_profiling.catalog import QueryError, Table
 from dbstar_profiling.metadata import Metadata
 from dbstar_profiling.profile import ColumnProfile, TableProfile
+from dbstar_profiling.rows.conventions import load_columns, version_columns
 
 if TYPE_CHECKING:
     from dbstar_profiling.analyzer import Analyzer
@@ -33,6 +35,7 @@ Value = TypeVar("Value")
 MAX_ROWS = 5000
 """The most rows that a probe fetches with one query."""
 EVIDENCE_ROWS = 20
+_ROWS_SCANNED_UNASKED = 5_000_000
 
 
 class CannotTell(Exception):
@@ -60,6 +63,7 @@ class Context:
     given_result: Result | None
     grain: Sequence[str]
     may_be_null: Collection[str] = ()
+    question: str | None = None
     keeps_to_period: bool = True
     """Whether queries of a costly table read only the period that the statement reads."""
     _memory: dict[Hashable, Any] = field(default_factory=dict)
@@ -68,6 +72,10 @@ class Context:
     @property
     def blocks(self) -> list[Block]:
         return self.statement.blocks
+
+    @property
+    def asked(self) -> Asked | None:
+        return self.once("asked", lambda: Asked(self.question) if self.question else None)
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Share work, and its failure, among probes."""
@@ -85,7 +93,9 @@ class Context:
         return render(node, self.query.dialect)
 
     def whole(self, sql: str) -> str:
-        """SQL about a part of the statement, made self-contained."""
+        """SQL about a part of the statement, made self-contained unless it has its own CTEs."""
+        if sql.startswith("WITH "):
+            return sql
         return self.statement.ctes.prefix(sql, self.query.dialect)
 
     def fetch(self, sql: str) -> Result:
@@ -127,6 +137,24 @@ class Context:
 
     def proven(self, table: Table) -> TableProfile | None:
         return self.once(("proven", table.name), lambda: self.analyzer.proven(table.name))
+
+    def described(self, table: Table) -> TableProfile:
+        """What is known or supposed about a table's rows. It shows where to look, and proves nothing."""
+        return self.proven(table) or self.once(("described", table.name), lambda: self._describe(table))
+
+    def _describe(self, table: Table) -> TableProfile:
+        known = self.analyzer.table(table.name, scan=False)
+        written = self.metadata.tables.get(table.name)
+        has_signs = version_columns(known) or any(load_columns(known)) or (written and written.tested_keys)
+        if known.scanned or not (has_signs or (table.row_count or 0) <= _ROWS_SCANNED_UNASKED):
+            return known
+        return self.analyzer.table(table.name)
+
+    def described_column(self, base: BaseColumn) -> ColumnProfile | None:
+        return self.described(base.table).column(base.column.name)
+
+    def is_proven(self, profile: TableProfile) -> bool:
+        return any(self.proven(table) is profile for table in self.query.tables)
 
     def proven_column(self, base: BaseColumn, *fields: str) -> ColumnProfile | None:
         """A column's profile, only if it is current and these fields are exact."""

@@ -56,6 +56,7 @@ class _Sources:
     databases: dict[str, Path]
     database_versions: dict[str, str]
     version: str
+    stamps: dict[Path, object]
 
 
 class DuckDBWarehouse(Warehouse):
@@ -181,6 +182,12 @@ class DuckDBWarehouse(Warehouse):
             for table in tables
         }
 
+    def versions_now(self, tables: Sequence[Table]) -> dict[str, str | None]:
+        # Only Parquet is read in place: an open database is locked, and other files are read from copies.
+        if any(_stamp(path) != stamp for path, stamp in self._sources().stamps.items()):
+            self.refresh()
+        return self.versions(tables)
+
     def documents(self) -> list[Document]:
         return self._sources().files.documents
 
@@ -219,7 +226,8 @@ class DuckDBWarehouse(Warehouse):
                 tokens = [f"{table.name}={table.version}" for table in files.tables]
                 rules = repr((self._access, self._family_options, files.unread))
                 version = _digest(*tokens, repr(versions), rules)
-                self._known_sources = _Sources(files, databases, versions, version)
+                stamps = {t.parquet: _stamp(t.parquet) for t in files.tables if t.parquet == t.source}
+                self._known_sources = _Sources(files, databases, versions, version, stamps)
             return self._known_sources
 
     def _default_database(self) -> str:
@@ -368,6 +376,14 @@ def _name_databases(paths: Sequence[Path]) -> dict[str, Path]:
             name += "_db"
         named[name] = path
     return named
+
+
+def _stamp(path: Path) -> object:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _database_version(path: Path) -> str:

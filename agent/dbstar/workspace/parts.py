@@ -232,6 +232,10 @@ class Workspace:
             from dbstar.dbt.metadata import read_metadata
 
             metadata = read_metadata(self.artifacts, self.catalog, settings, self.cache_dir)
+        if "rows" in settings.features:
+            from dbstar.workspace.stated_rows import add_stated_rows
+
+            add_stated_rows(metadata, settings, self.warehouse.catalog())
         documents = [*metadata.documents, *self._documents()]
         digest = hashlib.sha256(repr(documents).encode(errors="replace")).hexdigest()[:16]
         return dataclasses.replace(metadata, documents=documents, version=f"{metadata.version}:{digest}")

@@ -11,7 +11,6 @@ import jinja2
 from dbstar_profiling import describe
 from dbstar_profiling.page.diagram import lay_out
 from dbstar_profiling.profile import ColumnProfile, Profile
-from dbstar_profiling.rows.describe import row_remarks
 
 
 def render_page(
@@ -31,7 +30,6 @@ def render_page(
         problems=problems,
         is_personal=is_personal,
         describe=describe,
-        row_remarks=row_remarks,
         bars=_bars,
         diagram=lay_out(profile),
         anchors={table.name: f"table-{number}" for number, table in enumerate(profile.tables, 1)},

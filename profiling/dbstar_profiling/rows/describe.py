@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from dbstar_profiling.catalog import Dialect
 from dbstar_profiling.profile import ColumnProfile, TableProfile
-from dbstar_profiling.rows.default import Namer, default_rows
 from dbstar_profiling.words import counted
 
 
@@ -39,11 +37,6 @@ def row_remarks(table: TableProfile, with_figures: bool = True) -> list[str]:
         basis = bracketed(key.extra_rows, "extra row", "it is tested or declared to be unique")
         found.append(f"The key {' + '.join(key.columns)} repeats{basis}.")
     return found
-
-
-def default_rows_advice(table: TableProfile, dialect: Dialect, name: Namer) -> str | None:
-    rows = default_rows(table, dialect, name=name)
-    return f"Unless the question is about the other rows, read it with {rows.clause}" if rows else None
 
 
 def figure_remarks(column: ColumnProfile) -> list[str]:

@@ -13,24 +13,41 @@ from dbstar.mcp.size import Json
 
 _MOST_PROFILED = 30
 Sql = Annotated[str, Field(description="One SELECT.")]
+Asked = Annotated[str | None, Field(description="What the SQL is meant to answer. Give it: more is checked.")]
 Dialect = Annotated[Literal["duckdb", "snowflake"] | None, Field(description="If not the warehouse's own.")]
 
 
 class DataTools(Tools):
     async def check(
-        self, context: Context[Any, Any], sql: Sql, dialect: Dialect = None, static: bool = False
+        self,
+        context: Context[Any, Any],
+        sql: Sql,
+        dialect: Dialect = None,
+        static: bool = False,
+        question: Asked = None,
     ) -> Json:
         """Check SQL for unsafe parts, wrong names and, unless static, faults that only the data shows."""
-        return await self._checked(context, sql, dialect, static, 0)
+        return await self._checked(context, sql, dialect, static, 0, question)
 
     async def query(
-        self, context: Context[Any, Any], sql: Sql, dialect: Dialect = None, max_rows: MaxRows = 50
+        self,
+        context: Context[Any, Any],
+        sql: Sql,
+        dialect: Dialect = None,
+        max_rows: MaxRows = 50,
+        question: Asked = None,
     ) -> Json:
         """Run one read-only SELECT. Returns rows and findings; trust the rows only if `clean` is true."""
-        return await self._checked(context, sql, dialect, False, max_rows)
+        return await self._checked(context, sql, dialect, False, max_rows, question)
 
     async def _checked(
-        self, context: Context[Any, Any], sql: str, dialect: str | None, static: bool, rows: int
+        self,
+        context: Context[Any, Any],
+        sql: str,
+        dialect: str | None,
+        static: bool,
+        rows: int,
+        question: str | None,
     ) -> Json:
         call = Call(self._agent, context)
 
@@ -38,7 +55,12 @@ class DataTools(Tools):
             call.progress("Checking the query")
             # With a line break, text is never taken for the path of a file.
             return self._agent.check(
-                sql + "\n", dialect=dialect, static=static, rows=rows, cancellation=call.cancellation
+                sql + "\n",
+                question=question or None,
+                dialect=dialect,
+                static=static,
+                rows=rows,
+                cancellation=call.cancellation,
             )
 
         return await call.shared(work, rows)

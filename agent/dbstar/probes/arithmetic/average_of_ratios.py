@@ -59,8 +59,11 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     if abs(plain / weighted - 1) >= _NOTABLE:
         start = f"{name} averages ratios without weighting them by {label(parts[1])}"
         advice = "For the overall figure, divide the sum of the numerators by the sum of the denominators."
+        is_asked = context.asked and context.asked.says(
+            r"\b(average|mean)( of the)? ratios?\b|\bunweighted\b"
+        )
         yield context.finding(
-            "warning",
+            "note" if is_asked else "warning",
             aggregate.block,
             f"{start}: {'in one group ' * bool(keys)}it gives {shown(plain)} where the ratio of the sums is "
             f"{shown(weighted)} ({percent(abs(plain / weighted - 1))} apart). {advice}",

@@ -1,4 +1,4 @@
-"""A sum over time of a balance or a running total, which counts the same money on every date."""
+"""A sum over time of a balance, a running total or a distinct count, which counts the same things again."""
 
 from __future__ import annotations
 
@@ -14,20 +14,13 @@ from dbstar.probes.reading.aggregates import Aggregate, aggregates, group_by
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label
 from dbstar.sql.analysis.lineage import BaseColumn, Origin
+from dbstar_profiling.rows.figures import is_series
 from dbstar_profiling.words import split_name, word_forms, word_set
 
 Subject = tuple[Aggregate, Origin, exp.Expr, Sequence[exp.Expr]]
 """A sum, the level that it adds, the value that dates that, and the columns that say whose it is."""
 
-_RUNNING = {"running", "cumulative", "cum", "ytd", "mtd", "qtd", "closing", "ending", "opening", "eod", "eom"}
-_LEVELS = word_set("balance bal inventory stock hand headcount outstanding mrr arr aum subscriber")
-_FLOWS = word_set("change delta diff movement new added sold received transfer fee cost in out")
-_SERIES = word_set("snapshot daily weekly monthly history ledger balance statement transaction level")
-_READINGS = word_set(
-    "date day dt week month quarter year period snapshot as of asof balance report reporting statement "
-    "business end at ts time timestamp key"
-)
-_PERIODS = {"date", "day", "week", "month", "quarter", "year", "period"}
+_ENTRIES = word_set("snapshot history ledger balance statement transaction txn tx entry row line")
 
 
 def subjects(context: Context) -> Iterator[Subject]:
@@ -52,35 +45,17 @@ def _owner(context: Context, base: BaseColumn, clock: BaseColumn) -> list[BaseCo
     others = [other for other in context.readable(base.table) if other not in (base, clock)]
     ids = [other for other in others if name_of(other).marker]
     labels = [other for other in others if other.column.kind == "text"]
-    if not _is_series(base):
+    if not is_series(base.table.name, base.column.name):
         return ids[:1] or labels[:1]
-    entries = _SERIES | {"txn", "tx", "entry", "row", "line"}
-    owners = [o for o in ids if name_of(o).words and not word_forms(o.column.name) & entries]
+    owners = [o for o in ids if name_of(o).words and not word_forms(o.column.name) & _ENTRIES]
     return owners[:2] or labels[:1]
-
-
-def _is_series(base: BaseColumn) -> bool:
-    return bool(
-        word_forms(base.column.name) & (_RUNNING | {"after"}) or word_forms(base.table.parts[-1]) & _SERIES
-    )
 
 
 def _clock(context: Context, base: BaseColumn) -> BaseColumn | None:
     """The column that says when a level was read; None if the column is no level, or is read only once."""
-    said, table = word_forms(base.column.name), word_forms(base.table.parts[-1])
-    is_level = said & (_RUNNING | _LEVELS) or (
-        table & {"snapshot", "inventory"} and said & {"quantity", "qty", "unit"}
-    )
-    if not is_level or said & _FLOWS:
-        return None
-    times = [
-        other
-        for other in context.readable(base.table)
-        if other.column.kind in ("date", "timestamp") or set(split_name(other.column.name)[-1:]) & _PERIODS
-    ]
-    times.sort(key=lambda other: other.column.kind not in ("date", "timestamp"))
-    readings = [other for other in times if set(split_name(other.column.name)) <= _READINGS]
-    return next(iter(readings or (times if _is_series(base) else [])), None)
+    figure = column.non_additive if (column := context.described_column(base)) else None
+    clock = base.table.column(figure.over) if figure and figure.over else None
+    return BaseColumn(base.table, clock) if clock else None
 
 
 def examine(context: Context, subject: Subject) -> Iterator[Finding]:
@@ -104,8 +79,16 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
             "A balance or running total already includes what came "
             "before: take the latest one, or an average."
         )
+        column = context.described_column(origin.base) if origin.base else None
+        if column and column.non_additive and column.non_additive.kind == "distinct":
+            advice = (
+                "Whoever appears on several dates is counted for each: take one date's count or an average, "
+                "or count afresh from the underlying rows."
+            )
         # Divided by a count, the sum is an average balance.
         is_averaged = isinstance(aggregate.call.parent, exp.Div) and aggregate.call.arg_key == "this"
+        # `user_days` is such a sum by design.
+        is_averaged = is_averaged or split_name(aggregate.output_name)[-1:] in (["days"], ["months"])
         yield context.finding(
             "note" if is_averaged else "warning",
             aggregate.block,
@@ -116,4 +99,6 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
         )
 
 
-PROBE = Probe("sum_of_balances", "No balance or running total is summed over time.", subjects, examine)
+PROBE = Probe(
+    "sum_of_balances", "No balance, running total or distinct count is summed over time.", subjects, examine
+)

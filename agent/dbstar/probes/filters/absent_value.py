@@ -18,6 +18,7 @@ from dbstar.probes.filters.values import (
 )
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.wording import listed, shown
+from dbstar.sql.analysis.expressions import number
 from dbstar.sql.analysis.lineage import BaseColumn
 from dbstar_profiling.catalog import quote, text_literal
 from dbstar_profiling.engines import ENGINES
@@ -55,7 +56,12 @@ def examine(context: Context, comparison: Comparison) -> Iterator[Finding]:
         low, high = context.row(f"SELECT MIN({column}), MAX({column}) FROM {domain.from_sql}")
         span = f"; its values run from {shown(low)} to {shown(high)}" if low is not None else ""
         in_condition = comparison.node.find_ancestor(exp.If, exp.Filter, exp.AggFunc) is not None
-        yield report("note" if is_cautious or in_condition else "warning", span, "", *domain.drawn_from)
+        # That no row has the number asked about is the answer.
+        is_asked = context.asked is not None and number(comparison.literal) in context.asked.numbers
+        is_asked = is_asked and low is not None and low <= number(comparison.literal) <= high
+        yield report(
+            "note" if is_cautious or in_condition or is_asked else "warning", span, "", *domain.drawn_from
+        )
         return
     wanted = text.strip("%") if comparison.is_pattern else text
     nearest = _nearest(context, domain, wanted)
@@ -78,6 +84,10 @@ def examine(context: Context, comparison: Comparison) -> Iterator[Finding]:
         )
     else:
         resembles = any(_likeness(wanted, value) >= _RESEMBLANCE for value in nearest if value not in named)
+        # An exclusion that was asked for is meant to exclude something.
+        resembles = resembles or bool(
+            comparison.excludes and context.asked and context.asked.mentions(wanted)
+        )
         detail = f"; the nearest values are {listed(map(shown, nearest))}" if nearest else ""
         yield report("note" if is_cautious and not resembles else "warning", detail, "", *domain.drawn_from)
 

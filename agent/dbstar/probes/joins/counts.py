@@ -19,7 +19,7 @@ _COUNTING_WORDS = {"count", "cnt", "total", "n", "num", "number", "of", "col"}
 
 
 def examine_column_count(context: Context, aggregate: Aggregate, repeats: Repeats) -> Iterator[Finding]:
-    named = _named_grains(aggregate, all_grains(aggregate.block))
+    named = _named_grains(context, aggregate, all_grains(aggregate.block))
     names_another = bool(named) and repeats.grain not in named
     # With one such row in each group, the count can only be meant to count its matches.
     if repeats.rows == repeats.groups and (names_another or (aggregate.keys and not named)):
@@ -32,7 +32,7 @@ def examine_column_count(context: Context, aggregate: Aggregate, repeats: Repeat
 
 def examine_row_count(context: Context, aggregate: Aggregate, grains: Sequence[Grain]) -> Iterator[Finding]:
     """A count of joined rows is sound if it counts the rows of some table, and claims no other."""
-    named = _named_grains(aggregate, grains)
+    named = _named_grains(context, aggregate, grains)
     candidates = [grain for grain in named or grains if not grain.source.only_filters]
     if any(grain.source.is_lateral for grain in candidates):
         return
@@ -77,7 +77,7 @@ def only_narrows_count(context: Context, counted: Source, joined: Source) -> boo
     if block.sources.index(joined) < block.sources.index(counted) or not joined.table or not _is_idle(joined):
         return False
     for count in aggregates([block], exp.Count):
-        if not value_columns(count.argument) and not _named_grains(count, [Grain((), joined)]):
+        if not value_columns(count.argument) and not _named_grains(context, count, [Grain((), joined)]):
             repeats = measure(context, count, Grain((), counted))
             return not repeats.repeated and repeats.rows > repeats.groups
     return False
@@ -91,11 +91,14 @@ def _is_idle(source: Source) -> bool:
     return all(id(column) in joining for column in columns if block.statement.source_of(column) is source)
 
 
-def _named_grains(aggregate: Aggregate, grains: Sequence[Grain]) -> list[Grain]:
-    """The tables that a count says it counts, as `COUNT(*) AS customer_count` does."""
+def _named_grains(context: Context, aggregate: Aggregate, grains: Sequence[Grain]) -> list[Grain]:
+    """The tables that a count says it counts, as `COUNT(*) AS customer_count` does, or that are asked for."""
     said = split_name(aggregate.output_name)
     for word in ("per", "by", "with", "in", "for"):
         said = said[: said.index(word)] if word in said else said
     nouns = [stem(word) for word in said if word not in _COUNTING_WORDS and not word.isdigit()]
+    asked = list(context.asked.counted()) if context.asked else []
+    if not nouns and len(asked) == 1 and len(aggregate.block.find(exp.Count)) == 1:
+        nouns = list(map(stem, asked[0]))
     tables = [(grain, split_name(grain.source.table.parts[-1])) for grain in grains if grain.source.table]
     return [grain for grain, words in tables if nouns and words and nouns[-1] == stem(words[-1])]

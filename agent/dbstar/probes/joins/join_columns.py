@@ -96,7 +96,11 @@ def _may_refer(context: Context, reference: BaseColumn, target: BaseColumn, has_
         return False
     if relations.is_own_id(reference):
         # Two tables that share their identifiers, one extending the other.
-        return not has_rival and reference.table is not target.table
+        return (
+            not has_rival
+            and reference.table is not target.table
+            and not _coincide(context, reference, target)
+        )
     name = relations.name_of(reference)
     if name.is_category or len(relations.related_to(context, reference)) > 1:
         return False
@@ -105,6 +109,18 @@ def _may_refer(context: Context, reference: BaseColumn, target: BaseColumn, has_
     is_role = name.is_id or name.words[-1:] in (("by",), ("to",))
     return not has_rival or (
         is_role and (relations.is_own_id(target) or len(relations.related_to(context, target)) > 1)
+    )
+
+
+def _coincide(context: Context, first: BaseColumn, second: BaseColumn) -> bool:
+    """Whether each table numbers its own rows, so that the shorter run lies within the longer by chance."""
+    columns = [column for base in (first, second) if (column := context.described_column(base))]
+    if len(columns) < 2 or not all(column.kind == "integer" and column.distinct_count for column in columns):
+        return False
+    short, long = sorted(columns, key=lambda column: column.distinct_count or 0)
+    count = short.distinct_count or 0
+    return bool(
+        count >= _CONTAINED * (short.max - short.min + 1) and count < _CONTAINED * (long.distinct_count or 0)
     )
 
 

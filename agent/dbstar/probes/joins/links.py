@@ -33,7 +33,7 @@ class Link:
     block: Block
     pairs: list[tuple[End, End]]
     is_semi: bool
-    """Whether it comes from IN or a correlated subquery, and so neither adds nor drops rows by itself."""
+    """Whether it comes from a subquery, and so neither adds nor drops rows by itself."""
 
     @property
     def sources(self) -> tuple[Source, Source]:
@@ -59,8 +59,11 @@ def links(block: Block) -> Iterator[Link]:
         yield Link(
             block, pairs, any(end.source.block is not block or end.source.only_filters for end in pairs[0])
         )
-    for test in block.find(exp.In):
-        inner = block.statement.block_of(test.args["query"]) if test.args.get("query") else None
+    for test in block.find(exp.In, exp.EQ):
+        query = test.args.get("query") or test.args.get("expression")
+        inner = block.statement.block_of(query) if query else None
+        if inner and isinstance(test, exp.EQ) and inner.is_grouped and not inner.group_keys:
+            continue
         if inner and len(inner.select.selects) == 1:
             outer_end, inner_end = _end(block, test.this), _end(inner, inner.select.selects[0])
             if outer_end and inner_end:

@@ -11,7 +11,9 @@ from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label, listed
 from dbstar.sql.analysis.blocks import Block
-from dbstar.sql.analysis.expressions import is_constant
+from dbstar.sql.analysis.constraints import constraints
+from dbstar.sql.analysis.expressions import is_constant, number, unwrap
+from dbstar.sql.analysis.lineage import base_column
 from dbstar.sql.query import Query
 from dbstar_profiling.words import counted
 
@@ -28,12 +30,13 @@ def examine(context: Context, query: Query) -> Iterator[Finding]:
     judged = [n for n, name in enumerate(result.columns) if name.lower() not in context.may_be_null]
     values = [row[n] for row in result.rows for n in judged]
     if not result.rows:
-        yield _explained(context, "warning", "The query returns no rows")
+        is_answer = _is_answer(context)
+        yield _explained(context, "note" if is_answer else "warning", "The query returns no rows")
     elif all(value is None for value in values) and not result.truncated:
         yield _explained(context, "warning", "Every value of the result is NULL")
-    elif len(result.rows) == 1 and not any(values) and _emptied(context):
+    elif len(result.rows) == 1 and not any(values) and (block := _emptied(context)):
         # A count of none is an answer, once the other probes have found the filters sound.
-        severity: Severity = "warning" if None in values else "note"
+        severity: Severity = "warning" if None in values or _exceeds_own_extreme(block) else "note"
         yield _explained(context, severity, "The result is computed from no rows")
     elif not result.truncated:
         items = top.select.selects if top and len(top.select.selects) == len(result.columns) else None
@@ -53,6 +56,36 @@ def examine(context: Context, query: Query) -> Iterator[Finding]:
                 schema_message=f"{message}.",
                 evidence=context.sql(context.statement.root),
             )
+
+
+def _is_answer(context: Context) -> bool:
+    """Whether there are rows until a test that the question spells out, so that "none" answers it."""
+    asked, block = context.asked, _emptied(context)
+    if asked is None:
+        return False
+    is_both = bool(asked.says(r"\b(both|also|as well)\b"))
+    if block is None:
+        is_intersection = context.query.tree.find(exp.Intersect) is not None
+        return is_both if is_intersection else any(other.clause("having") for other in context.blocks)
+    for condition in block.conditions[:_CONDITIONS_TRIED]:
+        numbers = [number(operand) for test in constraints([condition]) for operand in test.operands]
+        is_asked = bool(numbers) and all(value in asked.numbers for value in numbers)
+        is_second_set = is_both and isinstance(condition, exp.In | exp.Exists) and condition.find(exp.Query)
+        if (is_asked or is_second_set) and context.count(Rows(block).without([condition]).read(_ONE)):
+            return True
+    return False
+
+
+def _exceeds_own_extreme(block: Block) -> bool:
+    """`x > (SELECT MAX(x) FROM t)` is true of no row of t, whatever it holds."""
+    for test in block.conditions:
+        inner = block.statement.block_of(test.expression) if isinstance(test, exp.GT | exp.LT) else None
+        extreme = unwrap(inner.select.selects[0]) if inner and not inner.conditions else None
+        if inner and extreme and isinstance(extreme, exp.Max if isinstance(test, exp.GT) else exp.Min):
+            base = base_column(inner, extreme.this)
+            if base and base == base_column(block, test.this) and len(inner.sources) == 1:
+                return True
+    return False
 
 
 def _emptied(context: Context) -> Block | None:

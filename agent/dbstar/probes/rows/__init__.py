@@ -1,0 +1,1 @@
+"""Probes that hold a query to what the Analyzer knows about its rows."""

@@ -1,0 +1,99 @@
+"""Rows that were loaded more than once, or whose tested key repeats, each read as a row of its own."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from dbstar.core.findings import Finding
+from dbstar.probes.probe import Context, Probe
+from dbstar.probes.rows.uses import (
+    Reading,
+    counts_rows_per_key,
+    is_in,
+    is_meant,
+    readings,
+    uses,
+    without_the_rest,
+)
+from dbstar.sql.analysis.blocks import Source
+from dbstar_profiling.row_facts import Redelivery
+from dbstar_profiling.rows.conventions import load_columns
+from dbstar_profiling.rows.default import default_rows
+
+_ON_PURPOSE = (
+    r"\b(incl\w*|with|many|of)( \w+)? (duplicat|cop(y|ies)\b|repeats|redeliver)|^(duplicate|copies|loads)"
+    r"|\b(raw|all|total|many|of|loaded) rows\b|\brows? (count|loaded)\b"
+)
+
+
+def redelivered(context: Context) -> Iterator[Reading]:
+    return readings(context, lambda table: table.redelivery)
+
+
+def examine_redelivered(context: Context, reading: Reading) -> Iterator[Finding]:
+    if copies := reading.profile.redelivery:
+        start = f"{reading.profile.name} holds some rows more than once, and the query reads every copy"
+        yield from _examine(context, reading, copies, start, "Keep one of each with {}.")
+
+
+def with_broken_keys(context: Context) -> Iterator[Reading]:
+    return readings(context, lambda table: table.broken_keys)
+
+
+def examine_broken_keys(context: Context, reading: Reading) -> Iterator[Finding]:
+    table = reading.profile
+    explained = [set(fact.key) for fact in (table.history, table.redelivery) if fact]
+    for key in [key for key in table.broken_keys if set(key.columns) not in explained][:1]:
+        start = f"{' + '.join(key.columns)} is meant to be unique in {table.name}, but it repeats"
+        advice = "Mend the table or, if its rows are copies, keep one of each with {}."
+        yield from _examine(context, reading, Redelivery(key.columns), start, advice)
+
+
+def _examine(
+    context: Context, reading: Reading, copies: Redelivery, start: str, advice: str
+) -> Iterator[Finding]:
+    table = dataclasses.replace(reading.profile, redelivery=copies)
+    rows = default_rows(table, context.query.dialect, all_versions=True, keep_deleted=True)
+    loads = [column.name for column in load_columns(table)] + ([copies.loaded_at] if copies.loaded_at else [])
+    ignoring = [source for source in reading.sources if not _is_aware(context, source, copies.key, loads)]
+    if not rows or not ignoring or is_meant(context, _ON_PURPOSE):
+        return
+    if change := without_the_rest(context, ignoring, rows):
+        advice = advice.format(rows.clause)
+        yield context.finding(
+            "warning",
+            ignoring[0].block,
+            f"{start}, so {change.words}. {advice}",
+            schema_message=f"{start}, which changes the result. {advice}",
+            evidence=change.sql,
+            effect=change.effect,
+        )
+
+
+def _is_aware(context: Context, source: Source, key: list[str], loads: list[str]) -> bool:
+    """Whether the query chooses among the copies or reports on them. A range of loads does neither."""
+    ranges = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)
+    if any(not is_in(node, *ranges) or _compares_copies(node) for node in uses(context, source, loads)):
+        return True
+    numbered = (node.find_ancestor(exp.Window) for node in uses(context, source, key))
+    is_numbered = any(window and isinstance(window.this, exp.RowNumber) for window in numbered)
+    return is_numbered or counts_rows_per_key(context, source, key)
+
+
+def _compares_copies(node: exp.Column) -> bool:
+    test = node.find_ancestor(exp.Predicate)
+    return test is not None and sum(column.name == node.name for column in test.find_all(exp.Column)) > 1
+
+
+REDELIVERED = Probe(
+    "redelivered_rows", "No row that was loaded again is counted again.", redelivered, examine_redelivered
+)
+BROKEN_KEY = Probe(
+    "broken_key",
+    "No repeat of a tested or declared key reaches the result.",
+    with_broken_keys,
+    examine_broken_keys,
+)
