@@ -48,17 +48,18 @@ class Redelivery:
 
     key: list[str]
     loaded_at: str | None = None
-    """The greatest value marks the copy to keep. None where the copies are alike."""
+    """The greatest value marks the copy to keep. With none, any copy will do."""
     extra_rows: int | None = None
     evidence: str = ""
 
 
 @dataclass
 class BrokenKey:
-    """A tested or declared key that repeats."""
+    """A key that should hold, and repeats."""
 
     columns: list[str]
     extra_rows: int | None = None
+    evidence: str = "it is tested or declared to be unique"
 
 
 @dataclass

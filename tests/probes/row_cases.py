@@ -25,6 +25,7 @@ TABLES = {
         FROM range(1, 11) a(k), range(2) b(c) WHERE c = 0 OR k > 7""",
     "licences": """k AS account_id, ['Atlas', 'Beacon', 'Comet'][p + 1] AS product, 2 + k + p AS seats
         FROM range(1, 13) a(k), range(3) b(p) WHERE (k + p) % 3 > 0""",
+    "refunds": "k AS refund_id, k AS amount FROM range(1, 5) a(k), range(2) b(c) WHERE c = 0 OR k = 4",
     "brands": "k AS brand_id, 'Brand ' || k AS brand FROM range(1, 5) a(k)",
 }
 ON_1_MAY = "dbt_valid_from <= '2024-05-01' AND (dbt_valid_to > '2024-05-01' OR dbt_valid_to IS NULL)"
@@ -52,6 +53,7 @@ CAUGHT = [
     Case("deleted_rows", "33% too high", "SELECT COUNT(*) FROM accounts", "How many accounts aren't deleted?"),
     Case("redelivered_rows", "19% too high", "SELECT SUM(amount) FROM raw_payments"),
     Case("redelivered_rows", "10% too high", "SELECT COUNT(*) FROM raw_payments WHERE _loaded_at > '2024-01-01'"),
+    Case("broken_key", "40% too high", "SELECT SUM(amount) FROM refunds"),
     Case("carried_amount", "49% too high", "SELECT SUM(order_total) FROM orders"),
     Case("sum_of_balances", "counted for each", "SELECT SUM(active_users) FROM daily_usage"),
     Case("text_order", "'784' comes at place 3", "SELECT MAX(score) FROM deals WHERE amount < 290"),

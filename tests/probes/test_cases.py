@@ -18,5 +18,5 @@ def test_correct_query_is_left_alone(profiled, sql):
 
 def test_every_probe_has_a_case():
     covered = {case.check for case in (*CAUGHT, *row_cases.CAUGHT)}
-    # These three need a failing query, a dbt project and Snowflake, and have tests of their own.
-    assert {probe.name for probe in PROBES} - covered == {"runs", "broken_key", "mixed_zones"}
+    # These need a failing query and Snowflake, and have tests of their own.
+    assert {probe.name for probe in PROBES} - covered == {"runs", "mixed_zones"}

@@ -36,7 +36,6 @@ TABLES = {
     "commits": (f"k AS id, k AS lines_deleted, k % 2 AS deleted_by FROM {PLAIN}", None),
     "raw_orders": (f"k AS order_id, k * 2 AS total, DATE '2024-01-01' + c::INT AS _loaded_at FROM {COPIES}", 30),
     "tickets": (f"k AS id, if(c = 1, 'D', 'I') AS op, DATE '2024-01-01' + c::INT AS ingested_at FROM {COPIES}", 24),
-    "invoices": (f"k AS invoice_id, k * 2 AS total FROM {COPIES}", 30),
     "order_lines": (f"k AS order_id, c AS line, 5 AS quantity, DATE '2024-01-01' AS _loaded_at FROM {COPIES}", None),
     "accounts": (f"k AS account_id, day, d * 2 AS balance, day AS _loaded_at FROM {DAYS}, range(3) b(k)", None),
     "traffic": (f"day, d * 3 AS unique_visitors, d * 2 AS new_users, d * 2 AS unique_orders, d AS fee_cents FROM {DAYS}", None),

@@ -86,7 +86,11 @@ def test_a_double_load_is_not_repaired_but_can_be_accepted(agent):
     saved(agent, "sales")
     change("INSERT INTO orders FROM orders")
     assert agent.repair("sales").patch == ""
-    agent.save(agent.run("sales", waive={"data_drift": "Now a log."}).run_id, "sales", replace=True)
+    agent.save(
+        agent.run("sales", waive=dict.fromkeys(["data_drift", "broken_key"], "Now a log.")).run_id,
+        "sales",
+        replace=True,
+    )
     assert agent.run("sales").status == "verified"
 
 

@@ -34,7 +34,7 @@ def row_remarks(table: TableProfile, with_figures: bool = True) -> list[str]:
         basis = bracketed(copies.extra_rows, "extra row", copies.evidence)
         found.append(f"One {' + '.join(copies.key)} may be loaded more than once{latest}{basis}.")
     for key in table.broken_keys:
-        basis = bracketed(key.extra_rows, "extra row", "it is tested or declared to be unique")
+        basis = bracketed(key.extra_rows, "extra row", key.evidence)
         found.append(f"The key {' + '.join(key.columns)} repeats{basis}.")
     return found
 

@@ -22,12 +22,13 @@ def note_repeats(source: Source, table: TableProfile, claimed: Sequence[Sequence
         key = [column for column in map(table.column, names) if column and is_comparable(column)]
         if len(key) < len(names) or (table.redelivery and names not in stated):
             continue
-        extra, redelivery = _examine(source, table, key, is_stated=names in stated)
-        count = None if source.is_partial else extra
-        if redelivery and not table.redelivery:
-            table.redelivery, redelivery.extra_rows = redelivery, count
-        if extra and names in stated:
-            table.broken_keys.append(BrokenKey(names, count))
+        extra, fact = _examine(source, table, key, is_stated=names in stated)
+        for found in filter(None, [fact, BrokenKey(names) if extra and names in stated else None]):
+            found.extra_rows = None if source.is_partial else extra
+            if isinstance(found, BrokenKey):
+                table.broken_keys.append(found)
+            else:
+                table.redelivery = table.redelivery or found
 
 
 def _likely_keys(table: TableProfile) -> list[list[str]]:
@@ -59,7 +60,7 @@ def _payload(table: TableProfile) -> list[ColumnProfile]:
 
 def _examine(
     source: Source, table: TableProfile, key: list[ColumnProfile], is_stated: bool
-) -> tuple[int, Redelivery | None]:
+) -> tuple[int, Redelivery | BrokenKey | None]:
     """How many rows repeat the key, and whether they are the same rows delivered again."""
 
     def combinations(others: Iterable[ColumnProfile]) -> str:
@@ -86,8 +87,8 @@ def _examine(
     is_one_event = times - values <= (1 - _MOST) * extra
     if loaded and is_own and is_one_event and deliveries[loads.index(loaded)] - values >= _MOST * extra:
         return extra, Redelivery(names, loaded.name, evidence="the key repeats, each time in a later load")
-    # Two equal lines of one order may both be real, so with no load to tell by, the key must be the row's.
+    # Copies with no load to tell them apart are an accident, which should be seen and not quietly mended.
     is_whole = len(payload) == len(_payload(table)) > len(key)
     if contents == values and is_own and is_whole and not is_stated:
-        return extra, Redelivery(names, evidence="rows with one key are alike in every column")
+        return extra, BrokenKey(names, evidence="it is named as the identifier, and its rows are copies")
     return extra, None
