@@ -6,7 +6,9 @@ import pytest
 from typer.testing import CliRunner
 
 from dbstar.cli import build_app
+from dbstar.core.errors import DbstarError
 from dbstar.warehouse.snowflake.grants import write_access
+from dbstar.warehouse.snowflake.isolation import Isolation
 from tests import scripted_model
 from tests.scripted_model import completion
 from tests.snowflake.server import LOGIN, failure, rows
@@ -71,7 +73,7 @@ def test_a_users_other_roles_count_when_secondary_roles_are_on(server, connect):
     server.reply('^SHOW GRANTS TO USER "ME"', rows(["role", "granted_to"], ["ADMIN", "USER"]))
     session = connect().session
     assert not write_access(session, "scratch").account
-    [grant] = write_access(session, "scratch", user="me").account
+    [grant] = write_access(session, "scratch", user="ME").account
     assert grant.privilege == "MANAGE GRANTS"
 
 
@@ -156,3 +158,79 @@ def test_doctor_sends_the_model_the_real_schemas(local, model):
     model.refuse = lambda _: scripted_model.failure(401, "Wrong key")
     status, checks, _ = doctor(*local)
     assert (status, checks["model"]["outcome"], checks["tables"]["outcome"]) == (2, "failed", "passed")
+
+
+STOCK = {
+    'ROLE "PUBLIC"': [
+        ["USAGE", "ROLE", "SNOWFLAKE_LEARNING_ROLE"],
+        ["USAGE", "DATABASE_ROLE", "ALERT_VIEWER"],
+        ["USAGE", "DATABASE_ROLE", "NEW_FEATURE_USER"],
+        ["USAGE", "PROCEDURE", 'SNOWFLAKE.LOCAL."SET_UP():VARCHAR"'],
+        ["MANAGE ARTIFACT PUBLICATION", "ACCOUNT", "AB12345"],
+    ],
+    'ROLE "SNOWFLAKE_LEARNING_ROLE"': [["CREATE SCHEMA", "DATABASE", "SNOWFLAKE_LEARNING_DB"]],
+    'ROLE "FIXER"': [["CREATE SCHEMA", "DATABASE", "SANDBOX"]],
+}
+
+
+@pytest.fixture
+def stock(server, tmp_path):
+    (tmp_path / "dbstar.toml").write_text('[dbt]\nscratch_role = "fixer"\nscratch_database = "sandbox"\n')
+    script_grants(server, STOCK)
+    server.reply("^SHOW GRANTS TO (DATABASE ROLE|USER)", failure(2003, "It does not exist."))
+    server.reply('^SHOW GRANTS TO USER "Ann Lee"', rows(["role"], ["FIXER"]))
+    server.reply("^SHOW DATABASE ROLES", rows(["name"], ["NEW_FEATURE_USER"]))
+    server.reply(r"^SELECT CURRENT_USER", rows(["name"], ["Ann Lee"]))
+
+
+def test_a_stock_account_is_isolated_unless_the_data_is_in_its_playground(stock, connect):
+    isolation = Isolation(connect().session, "fixer", "SANDBOX")
+    assert isolation.doubt({"STORE"}) is None
+    with pytest.raises(DbstarError, match="CREATE SCHEMA on database SNOWFLAKE_LEARNING_DB"):
+        isolation.doubt({"SNOWFLAKE_LEARNING_DB"})
+
+
+def test_doctor_foresees_what_dbt_fix_would_refuse(stock, server, named):
+    _, checks, grants = doctor(*named)
+    assert [checks[name]["outcome"] for name in ("role", "scratch role")] == ["passed", "passed"]
+    assert 'TO USER "Ann Lee";' in grants
+    server.reply('^SHOW GRANTS TO USER "Ann Lee"', rows(["role"], ["FIXER"], ["LOADER"]))
+    server.reply('ROLE "LOADER"', rows(["privilege", "granted_on", "name"], ["INSERT", "TABLE", "STORE.S.T"]))
+    assert "will refuse to run. The user Ann Lee can write" in doctor(*named)[1]["scratch role"]["detail"]
+
+
+def test_grants_allow_for_shares_and_for_schemas_with_future_grants(server, named, tmp_path):
+    (tmp_path / "dbstar.toml").write_text('[access]\ndatabases = ["store", "ledger"]\n')
+    script_grants(server, {})
+    listed = [["STORE", "STANDARD"], ["LEDGER", "IMPORTED DATABASE"]]
+    server.reply("^SHOW DATABASES", rows(["name", "kind"], *listed))
+    server.reply('^SHOW FUTURE GRANTS IN SCHEMA "STORE"."RAW"', rows(["grant_on"], ["DYNAMIC_TABLE"]))
+    lines = doctor(*named)[2].splitlines()
+    assert [line for line in lines if "LEDGER" in line or "IN SCHEMA" in line] == [
+        "GRANT IMPORTED PRIVILEGES ON DATABASE LEDGER TO ROLE DBSTAR_READER;",
+        "GRANT SELECT ON FUTURE DYNAMIC TABLES IN SCHEMA STORE.RAW TO ROLE DBSTAR_READER;",
+    ]
+
+
+def test_the_live_contract_only_reads_and_names_nothing_of_the_account(server, named):
+    server.reply("^SELECT EDITDISTANCE", failure(2140, "No EDITDISTANCE for STORE.PUBLIC.ORDERS"))
+    for lacking in ("SYSTEM.WAIT", "QUERY_HISTORY", "SEQ4"):
+        server.reply(lacking, failure(2003, "Not in account fakesnow"))
+    status, checks, grants = doctor("--live", *named)
+    assert (status, grants, checks["EDITDISTANCE"]["detail"]) == (
+        1,
+        None,
+        "A statement failed with error 2140.",
+    )
+    shared = ["values", "row cap", "failure", "threads", "catalog", "profile", "guard and probes", "question"]
+    assert {checks[name]["outcome"] for name in shared} == {"passed"}
+    assert not re.search(r"STORE|ORDERS|READER|fake|127\.0", json.dumps(checks))
+    assert {sql.split()[0] for sql in server.statements} <= {"SELECT", "WITH", "SHOW", "EXPLAIN"}
+
+
+def test_the_live_contract_holds_on_duckdb_and_hides_a_failed_login(local, server, named):
+    status, checks, _ = doctor("--live", *local)
+    assert (status, {item["outcome"] for item in checks.values()}) == (0, {"passed"})
+    server.reply("", failure(390100, "No user fake."), LOGIN)
+    status, checks, _ = doctor("--live", *named)
+    assert status == 2 and "fake" not in json.dumps(checks)

@@ -33,8 +33,16 @@ class Setup(AgentBase):
         with self.session():
             self._workspace.warehouse.catalog()
 
-    def doctor(self) -> DoctorReport:
-        """Check the connection, role, model and dbt. It changes nothing and scans no table."""
+    def doctor(self, *, live: bool = False) -> DoctorReport:
+        """Check the connection, role, model and dbt. It changes nothing and scans no table.
+
+        `live` tries instead all that dbstar assumes of the warehouse, scanning at most 2 GB.
+        That report names nothing of the account's, and so is safe to share.
+        """
+        if live:
+            from dbstar.doctor.live import run_contract
+
+            return run_contract(self._workspace)
         from dbstar.doctor import examine
 
         return examine(self._workspace)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from dbstar.answer.plan import Language
 from dbstar.core.checklist import Status
 from dbstar.core.findings import Check, Finding
+from dbstar.core.meter import Meter
 
 AnsweredBy = Literal["saved", "model", "built-in"]
 
@@ -19,6 +20,12 @@ class Usage:
     output_tokens: int = 0
     warehouse_queries: int = 0
     seconds: float = 0.0
+    bytes_scanned: int = 0
+    """By the warehouse's estimate for each query, with checks and profiling. 0 where nothing is billed."""
+
+    def with_meter(self, meter: Meter) -> Usage:
+        seconds = round(meter.elapsed, 3)
+        return replace(self, warehouse_queries=meter.queries, seconds=seconds, bytes_scanned=meter.bytes)
 
 
 @dataclass

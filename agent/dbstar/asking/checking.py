@@ -71,7 +71,7 @@ def check_code(
         except (StepError, QueryError, LimitExceeded) as error:
             outcome.findings += failure_findings(error, None)
             outcome.checks.append(Check("probes", "not_run", "The query itself didn't run."))
-    outcome.usage = Usage(warehouse_queries=run.meter.queries, seconds=round(run.meter.elapsed, 3))
+    outcome.usage = Usage().with_meter(run.meter)
     return outcome
 
 

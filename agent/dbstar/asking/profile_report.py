@@ -102,7 +102,7 @@ def profile_report(
     return ProfileReport(
         profile.tables,
         profile.joins,
-        Usage(warehouse_queries=meter.queries, seconds=round(meter.elapsed, 3)),
+        Usage().with_meter(meter),
         [*workspace.warehouse.problems(), *stopped],
         complete=not stopped,
         scan_plan=plan,

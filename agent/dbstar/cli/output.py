@@ -14,6 +14,7 @@ from rich.text import Text
 
 from dbstar.core.jsonable import dumps
 from dbstar.core.numbers import format_rows, is_number
+from dbstar_profiling.figures import byte_size
 
 if TYPE_CHECKING:
     from dbstar.answer import Answer, Usage
@@ -134,6 +135,8 @@ def cost(usage: Usage) -> str:
         f"{queries:,} {'query' if queries == 1 else 'queries'}",
         f"{calls} model call{'s' * (calls != 1)}",
     ]
+    if usage.bytes_scanned:
+        parts.insert(1, f"about {byte_size(usage.bytes_scanned)} scanned")
     if calls:
         parts.append(f"{usage.input_tokens + usage.output_tokens:,} tokens")
     return ", ".join([*parts, f"{usage.seconds:.1f} s"])

@@ -82,13 +82,22 @@ def init(
 
 
 @agent_command
-def doctor(agent: Agent, json: JsonFlag = False) -> None:
+def doctor(
+    agent: Agent,
+    live: Annotated[
+        bool,
+        typer.Option(
+            "--live", help="Try all that dbstar assumes of the warehouse; the result is safe to share."
+        ),
+    ] = False,
+    json: JsonFlag = False,
+) -> None:
     """Check the connection, role, model and dbt, and print the grants for a least-privilege role."""
     from rich.table import Table
 
     from dbstar.cli.output import out, plain, print_json
 
-    report = agent.doctor()
+    report = agent.doctor(live=live)
     if json:
         print_json(report)
     else:
@@ -101,6 +110,8 @@ def doctor(agent: Agent, json: JsonFlag = False) -> None:
             grid.add_row(outcome, plain(item.name, "bold"), plain(item.detail))
         out.print(grid)
         out.print(plain(f"\nThe set-up is {report.status}.", "bold"))
+        if live:
+            out.print(plain("Nothing above names your account, tables or data, so it is safe to share."))
         if report.grants:
             out.print(plain(f"\n{report.grants}"), soft_wrap=True)
     raise typer.Exit(_EXIT_STATUS[report.status])

@@ -4,6 +4,7 @@ from dbstar.doctor.report import Report
 from dbstar.workspace import Workspace
 
 CHECKS: dict[str, object] = {}
+CONTRACT: dict[str, object] = {}
 
 
 def check_login(workspace: Workspace, report: Report) -> None:

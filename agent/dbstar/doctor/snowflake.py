@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime as dt
 from collections.abc import Callable
+from functools import partial
 from typing import cast
 
+from dbstar.core.background import in_parallel
 from dbstar.core.errors import DbstarError, LimitExceeded
 from dbstar.core.meter import current_meter
 from dbstar.dbt.project import DbtOptions
+from dbstar.doctor import snowflake_live
 from dbstar.doctor.features import FEATURES
 from dbstar.doctor.report import Report, some
-from dbstar.doctor.setup_sql import reader_sql, scratch_sql
+from dbstar.doctor.setup_sql import Reading, reader_sql, scratch_sql
 from dbstar.warehouse.snowflake.estimate import explain
 from dbstar.warehouse.snowflake.grants import WriteAccess, write_access
-from dbstar.warehouse.snowflake.show import stored_name
+from dbstar.warehouse.snowflake.isolation import Isolation, scratch_database
+from dbstar.warehouse.snowflake.listing import Listing
+from dbstar.warehouse.snowflake.session import Session
+from dbstar.warehouse.snowflake.show import dotted, stored_name
 from dbstar.warehouse.snowflake.warehouse import SnowflakeWarehouse
 from dbstar.workspace import Workspace
 from dbstar_profiling.catalog import QueryError, Table
@@ -44,6 +51,7 @@ def check_login(workspace: Workspace, report: Report) -> None:
 def check_role(workspace: Workspace, report: Report) -> None:
     session = _warehouse(workspace).session
     access = write_access(session)
+    access.databases = access.beyond(None, _databases_in_use(workspace))
     advice = "The guard lets only SELECT through, but a role that can't write is safer; see the grants below."
     if access.databases or access.account:
         report.add("role", "warning", f"{session.role} can write: {_describe(access)}. {advice}")
@@ -72,16 +80,34 @@ def check_scratch_role(workspace: Workspace, report: Report) -> None:
             advice = "`dbt fix` needs both dbt.scratch_role and dbt.scratch_database; see the set-up below."
             report.add("scratch role", "not_run", advice)
         return
-    access = write_access(_warehouse(workspace).session, role)
-    reaches_scratch = access.databases.pop(stored_name(scratch), None)
-    if access.databases or access.account:
-        report.add("scratch role", "warning", f"{role} can write outside {scratch}: {_describe(access)}.")
-    elif access.unread:
-        report.add("scratch role", "not_run", f"Where {role} can write isn't fully known. {access.unread[0]}")
-    elif not reaches_scratch:
+    session, in_use = _warehouse(workspace).session, _databases_in_use(workspace)
+    try:
+        isolation = Isolation(session, role, scratch_database(scratch, in_use))
+        doubt = isolation.doubt(in_use)
+    except DbstarError as refusal:
+        report.add("scratch role", "warning", f"`dbt fix` will refuse to run. {refusal}")
+        return
+    if isolation.lacks_scratch:
         report.add("scratch role", "warning", f"{role} can't write to {scratch}; see the set-up below.")
+    elif doubt and options.accept_unproven_isolation:
+        report.add("scratch role", "warning", f"{doubt.reason}; dbt.accept_unproven_isolation accepts that.")
+    elif doubt:
+        report.add(
+            "scratch role", "warning", f"`dbt fix` will refuse to run. {doubt.reason}; {doubt.advice}."
+        )
     else:
-        report.add("scratch role", "passed", f"{role} can write to {scratch} and nowhere else.")
+        report.add("scratch role", "passed", f"{isolation.user} can write to {scratch} and nowhere else.")
+
+
+def _databases_in_use(workspace: Workspace) -> set[str]:
+    names = [_warehouse(workspace).session.database, *workspace.settings.access.databases]
+    # A project that doesn't parse is reported by its own check.
+    with contextlib.suppress(DbstarError):
+        if workspace.artifacts:
+            manifest = workspace.artifacts.manifest()
+            nodes = (*manifest["sources"].values(), *manifest["nodes"].values())
+            names += [node.get("database") for node in nodes if node.get("relation_name")]
+    return {stored_name(name) for name in names if name}
 
 
 def _describe(access: WriteAccess) -> str:
@@ -94,18 +120,34 @@ def _describe(access: WriteAccess) -> str:
 def suggest_grants(workspace: Workspace, report: Report) -> None:
     warehouse = _warehouse(workspace)
     session, settings = warehouse.session, workspace.settings
+    listing = Listing(session, settings.access)
     try:
         databases, catalog = warehouse.databases(), warehouse.catalog()
+        listing.databases(databases)
     except DbstarError:
         # The failure is already reported, and missing grants are its likeliest cause.
         databases, catalog = [stored_name(session.database or "<database>")], None
     narrowed = catalog if settings.access.include or settings.access.exclude else None
     options = settings.section("dbt", DbtOptions)
-    report.grants = (
-        reader_sql(databases, narrowed, session.warehouse, session.user)
-        + "\n\n"
-        + scratch_sql(options.scratch_role, options.scratch_database, session.user)
+    own = [name for name in databases if name not in listing.shared]
+    schemas = sorted({table.parts[:2] for table in catalog or () if table.parts[0] in own})
+    futures = dict(
+        zip(schemas, in_parallel([partial(_future_kinds, session, s) for s in schemas]), strict=True)
     )
+    reading = Reading(own, [name for name in databases if name not in own], narrowed, futures)
+    report.grants = (
+        reader_sql(reading, session.warehouse, session.user_name)
+        + "\n\n"
+        + scratch_sql(options.scratch_role, options.scratch_database, session.user_name)
+    )
+
+
+def _future_kinds(session: Session, schema: tuple[str, str]) -> set[str] | None:
+    try:
+        records = session.records(f"SHOW FUTURE GRANTS IN SCHEMA {dotted(*schema)}")
+    except QueryError:
+        return None
+    return {record["grant_on"].replace("_", " ") + "S" for record in records}
 
 
 def check_features(workspace: Workspace, report: Report) -> None:
@@ -138,7 +180,7 @@ def _smallest_table(workspace: Workspace) -> Table:
 
 def _try_explain(workspace: Workspace) -> str:
     table = _smallest_table(workspace)
-    size = explain(_warehouse(workspace).session, f"SELECT * FROM {table.sql}")
+    size = explain(_warehouse(workspace).session, f"SELECT * FROM {table.sql}").bytes
     return f"Reading {table.name} is estimated at {size:,} bytes."
 
 
@@ -215,3 +257,6 @@ CHECKS = {
     "grants": suggest_grants,
     "scratch role": check_scratch_role,
 }
+
+
+CONTRACT = snowflake_live.TRIALS

@@ -62,10 +62,7 @@ class _Part(Run):
 
 
 def _spent(run: Run) -> Usage:
-    used, meter = run._usage, run.meter
-    return Usage(
-        used.model_calls, used.input_tokens, used.output_tokens, meter.queries, round(meter.elapsed, 3)
-    )
+    return run._usage.with_meter(run.meter)
 
 
 class Budget:

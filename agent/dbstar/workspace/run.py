@@ -91,8 +91,7 @@ class Run:
             self._flush()
             log.abandon(self.run_id, "cancelled" if stopped else "failed", "" if stopped else str(error))
             raise
-        self._usage.warehouse_queries, self._usage.seconds = self.meter.queries, round(self.meter.elapsed, 3)
-        answer.usage = self._usage
+        answer.usage = self._usage.with_meter(self.meter)
         log.finish(answer)
         self.emit("finished", answer.text, run_id=self.run_id, status=answer.status, basis=answer.basis)
         return answer

@@ -34,6 +34,8 @@ class Listing:
         self.problems: list[str] = []
         self.listed_versions: dict[tuple[str, str, str], str | None] = {}
         """The version of each table as `read` found it."""
+        self.shared: set[str] = set()
+        """The databases that come from another account's share."""
         self._answered: list[str] = []
         self._ahead: dict[str, Future[list[Record]]] = {}
 
@@ -73,6 +75,7 @@ class Listing:
         except QueryError as error:
             raise DbstarError(f"Snowflake's databases can't be listed: {error}") from None
         names = [record["name"] for record in listed]
+        self.shared = {r["name"] for r in listed if r.get("kind") == "IMPORTED DATABASE" or r.get("origin")}
         ordinary = [
             record["name"]
             for record in listed

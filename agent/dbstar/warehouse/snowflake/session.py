@@ -8,6 +8,7 @@ import os
 import re
 import sys
 import threading
+from functools import cached_property
 from typing import Any
 
 from dbstar.core.errors import Cancelled, DbstarError, LimitExceeded
@@ -130,6 +131,11 @@ class Session:
 
     def value(self, sql: str) -> Any:
         return next((cell for record in self.records(sql) for cell in record.values()), None)
+
+    @cached_property
+    def user_name(self) -> str:
+        """As stored. `user` is what one logs in with, which is often an email address instead."""
+        return self._current("USER")
 
     def secondary_roles(self) -> str | None:
         """Those that are active, with commas between; None if the server doesn't say."""

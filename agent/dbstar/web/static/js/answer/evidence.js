@@ -34,10 +34,16 @@ export function evidence(answer, events, tableOf) {
   );
 }
 
+function byteSize(bytes) {
+  const power = Math.min(Math.floor(Math.log10(bytes) / 3), 4);
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["bytes", "kB", "MB", "GB", "TB"][power]}`;
+}
+
 function usage({ usage, answered_by, run_id }) {
   return [
     PLANNERS[answered_by],
     count(usage.warehouse_queries, "query", "queries"),
+    usage.bytes_scanned && `about ${byteSize(usage.bytes_scanned)} scanned`,
     usage.model_calls && count(usage.model_calls, "model call"),
     `${usage.seconds.toFixed(1)} s`,
     `run ${run_id}`,
