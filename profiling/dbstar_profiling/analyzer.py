@@ -219,7 +219,10 @@ class Analyzer:
         """Add what people wrote. It is kept out of the cache, so that an edit to it costs no scan."""
         written = self._written(table)
         profile.description = written.description or table.comment
-        profile.notes = [*table.notes, *profile.notes]
+        # Of a family, what it is and where its members differ matter more than how each file was read.
+        lead = 1 if table.family else len(table.notes)
+        profile.notes = [*table.notes[:lead], *profile.notes, *table.notes[lead:]]
+        profile.members = [part.name for part in table.stored] if table.family else []
         profile.layer, profile.parents = written.layer, list(written.parents)
         profile.stale_after_hours = written.stale_after_hours
         profile.metrics = [metric.name for metric in self._metadata.metrics if table.name in metric.tables]

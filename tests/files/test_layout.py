@@ -288,3 +288,20 @@ def test_a_row_that_may_be_a_total_is_kept_and_doubted(read, line, is_doubt):
 def test_data_is_not_taken_for_a_heading_a_footnote_or_more_columns(read, text):
     table = read(text)
     assert (table.columns, len(table.rows)) == (text.splitlines()[0].split(","), 3)
+
+
+@pytest.mark.parametrize("label", [2010, "Site "])
+@pytest.mark.parametrize(
+    "closing",
+    [
+        "Mean,4.20,3.00\nMax,9.15 2019,5.00 2012\nMin,0.80 2011,1.00 2010\n",
+        "Max,9.15,5.00\n,2019,2012\nMin,0.80,1.00\n,2011,2010\n",
+        "\nMin,0.80,1.00\nMax,9.15,5.00\n",
+    ],
+)
+def test_closing_statistics_are_set_aside(read, label, closing):
+    figures = ["2.65,1.00", "0.80,M", "M,5.00", "9.15,3.00"]
+    rows = [f"{label + n if label == 2010 else label + 'ABCD'[n]},{pair}\n" for n, pair in enumerate(figures)]
+    table = read("Which,Jan,Feb\n" + "".join(rows) + closing)
+    assert [value and float(value) for value in table.column("Jan")] == [2.65, 0.8, None, 9.15]
+    assert not table.doubts

@@ -184,3 +184,25 @@ def test_versions_and_codes_quoted_for_excel_keep_their_digits(read):
         ("00123", "1.10"),
         ("04567", "1.1"),
     ]
+
+
+def test_a_marker_among_figures_is_null_and_a_size_is_not(read):
+    table = read("town,rain,size,sex\nA,4.2,8,M\nB,M,10,M\nC,3.1,M,F\nD,0.5,12,M\n")
+    assert table.column("rain") == [D("4.2"), None, D("3.1"), D("0.5")]
+    assert (table.column("size")[2], table.column("sex")[0]) == ("M", "M")
+    assert "In \"rain\", 'M' is read as NULL" in table.notes
+
+
+def test_day_numbers_are_dates_only_under_the_name_of_a_date(read):
+    table = read(
+        "order_date,ShippedAt,sales_to_date,date_key\n45672,45672.5,45672,45672\n45673,,45700,45673\n"
+    )
+    assert table.rows[0] == (date(2025, 1, 15), datetime(2025, 1, 15, 12), 45672, 45672)
+    assert "day numbers" in table.notes and not table.doubts
+
+
+def test_digits_of_other_scripts_are_read_as_figures(read):
+    table = read(
+        "品名,金額,日付,n\nＡ１,１２，３４５,２０２４／０３／２５,٤٢\nＢ２,－６７,２０２４／０３／２６,7\n"
+    )
+    assert table.rows == [("Ａ１", 12345, date(2024, 3, 25), 42), ("Ｂ２", -67, date(2024, 3, 26), 7)]

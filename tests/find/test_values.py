@@ -102,3 +102,16 @@ def test_values_are_found_on_snowflake(tmp_path, monkeypatch):
         matches = found(workspace.finder, "Is o'neil ltd at a\\b?", "FINDING.PUBLIC.FIRMS")
     workspace.close()
     assert matches == {("NAME", "O'Neil_Ltd", "o'neil ltd"), ("path", "a\\b", "a\\b")}
+
+
+def test_a_number_names_a_code_only_beside_the_name_of_its_column(site):
+    finder = site.run(
+        "CREATE TABLE sites AS SELECT '2013' AS permit_code, '2013' AS year, '7' AS zone"
+    ).finder()
+
+    def columns(question):
+        return {match.column for match in finder.values(question, ["sites"])}
+
+    assert columns("The top 7 beaches of 2013") == {"year"}
+    assert columns("Beaches in zones 4, 5 and 7") == {"zone"}
+    assert "permit_code" in columns("Who holds permit 2013?")

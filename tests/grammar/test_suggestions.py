@@ -40,7 +40,7 @@ def test_a_large_warehouse_is_profiled_only_where_the_question_points(source):
         assert sum(workspace.analyzer.cached(table.name) is not None for table in workspace.catalog) < 30
 
 
-def test_one_shard_is_never_passed_off_as_its_family(source):
-    days = [f"2024{month:02}{day:02}" for month in (1, 2) for day in range(1, 21)]
-    workspace = source("".join(f"CREATE TABLE events_{day} AS SELECT 1 AS amount;" for day in days))
+def test_one_version_is_never_passed_off_as_all(source):
+    versions = range(40)
+    workspace = source("".join(f"CREATE TABLE events_v{n} AS SELECT 1 AS amount;" for n in versions))
     assert isinstance(planned(workspace, "total amount"), Refusal)

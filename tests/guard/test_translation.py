@@ -32,6 +32,12 @@ def test_duckdb_sql_gets_the_spelling_that_snowflake_has(guards):
     [
         ("duckdb", "SELECT HAVERSINE(1, 2, 3, 4)", "dialect"),
         ("duckdb", "SELECT value FROM events, LATERAL FLATTEN(body)", "dialect"),
+        ("duckdb", "SELECT * FROM orders PIVOT(COUNT(id) FOR status IN (ANY ORDER BY status))", "dialect"),
+        (
+            "duckdb",
+            "SELECT * FROM orders PIVOT(COUNT(id) FOR status IN (SELECT status FROM orders))",
+            "dialect",
+        ),
         ("duckdb", "SELECT AI_AGG(name, 'x') FROM customers", "guard"),
         ("duckdb", "SELECT getenv('HOME')", "unknown_function"),
         ("duckdb", 'SELECT "SSN" FROM people', "excluded_column"),

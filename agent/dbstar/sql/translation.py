@@ -28,6 +28,7 @@ def prepare_translation(resolver: Resolver) -> None:
         _format_dates(resolver.tree, resolver.written_in)
         _unquote_json_text(resolver.tree)
         _unnest_flattens(resolver.tree)
+        _refuse_open_pivots(resolver.tree)
         for cast in resolver.tree.find_all(exp.Cast):
             if cast.to.this in _WIDER:
                 cast.to.set("this", _WIDER[cast.to.this])
@@ -84,6 +85,18 @@ def _unnest_flattens(tree: exp.Query) -> None:
         source.replace(
             exp.Lateral(this=exp.Subquery(this=rows), alias=exp.TableAlias(this=_alias_name(source)))
         )
+
+
+def _refuse_open_pivots(tree: exp.Query) -> None:
+    """DuckDB's own dynamic pivot names its columns otherwise and has none for NULL, so it is no stand-in."""
+    for pivot in tree.find_all(exp.Pivot):
+        for values in pivot.args.get("fields") or []:
+            if values.find(exp.PivotAny, exp.Query):
+                raise Refused(
+                    "dialect",
+                    "On DuckDB, PIVOT can't take its columns from ANY or a subquery; list the values.",
+                    pivot,
+                )
 
 
 def _alias_name(source: exp.Expr) -> exp.Expr:

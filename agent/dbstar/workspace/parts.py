@@ -18,6 +18,8 @@ from dbstar.warehouse.allowance import Allowance
 from dbstar.warehouse.base import Warehouse
 from dbstar.warehouse.visible import VisibleWarehouse
 from dbstar_profiling.catalog import Catalog, Connection
+from dbstar_profiling.families import FamilyOptions
+from dbstar_profiling.families.inherited import with_inherited
 from dbstar_profiling.metadata import Document, Metadata
 
 if TYPE_CHECKING:
@@ -222,6 +224,7 @@ class Workspace:
             access=settings.access,
             limits=settings.limits,
             file_options=settings.section("files", FileOptions),
+            family_options=settings.section("families", FamilyOptions),
             timezone=settings.timezone,
             base_dir=project.directory if project else None,
         )
@@ -236,6 +239,8 @@ class Workspace:
             from dbstar.workspace.stated_rows import add_stated_rows
 
             add_stated_rows(metadata, settings, self.warehouse.catalog())
+        if metadata.tables:
+            metadata = with_inherited(metadata, self.catalog)
         documents = [*metadata.documents, *self._documents()]
         digest = hashlib.sha256(repr(documents).encode(errors="replace")).hexdigest()[:16]
         return dataclasses.replace(metadata, documents=documents, version=f"{metadata.version}:{digest}")

@@ -22,7 +22,7 @@ from dbstar_profiling.find.passages import Library, Passage
 from dbstar_profiling.find.phrases import candidate_phrases
 from dbstar_profiling.find.ranking import Match, rank
 from dbstar_profiling.find.tables import TableChoice, choose_tables
-from dbstar_profiling.find.values import ValueMatch, ValueSearch, listed_matches
+from dbstar_profiling.find.values import ValueMatch, ValueSearch, is_plausible, listed_matches
 from dbstar_profiling.metadata import Metadata, Metric
 from dbstar_profiling.profile import Profile
 
@@ -151,7 +151,9 @@ class Finder:
         for profile in filter(
             None, map(self._analyzer.cached, [*chosen, *others[:VALUE_HOLDERS]] if others else [])
         ):
-            held = {match.phrase for match in listed_matches(profile, phrases)}
+            held = {
+                match.phrase for match in listed_matches(profile, phrases) if is_plausible(match, question)
+            }
             if held - placed and profile.name not in chosen:
                 holders.append(profile.name)
             placed |= held

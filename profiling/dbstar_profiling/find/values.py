@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,9 +12,14 @@ from typing import TYPE_CHECKING, Any
 from dbstar_profiling.budget import TooCostly
 from dbstar_profiling.cache import Cache, digest
 from dbstar_profiling.catalog import Connection, QueryError, Table, quote, text_literal
+from dbstar_profiling.families.names import periods_in
+from dbstar_profiling.find.english import terms_of
 from dbstar_profiling.find.phrases import IGNORED_CHARACTERS, candidate_phrases, value_key
+from dbstar_profiling.naming import TIME_WORDS, names_period, read_name
+from dbstar_profiling.naming.tables import table_words
 from dbstar_profiling.parallel import Fetch, in_parallel
 from dbstar_profiling.profile import TableProfile
+from dbstar_profiling.words import stems
 
 if TYPE_CHECKING:
     from dbstar_profiling.analyzer import Analyzer
@@ -24,6 +30,7 @@ MAX_COLUMNS = 60
 MAX_REMEMBERED_PHRASES = 20_000
 VIEW_SECONDS = 900
 PARALLEL_QUERIES = 4
+_SHORT_NUMBER = re.compile(r"0|[1-9]\d{0,3}(?:\.\d+)?|[1-9][\d,]*000")
 
 Found = dict[str, list[tuple[str, str]]]
 """By value key, the columns and stored values that have it."""
@@ -66,6 +73,7 @@ class ValueSearch:
 
             for found in in_parallel(search, list(unlisted), self._analyzer.budget.fetch, PARALLEL_QUERIES):
                 matches += found
+        matches = [match for match in matches if is_plausible(match, question)]
         return sorted(matches, key=lambda m: (-len(m.phrase), m.table, m.column, m.value))
 
     def _search(
@@ -107,6 +115,26 @@ class ValueSearch:
             f"WHERE LENGTH(cell) <= {2 * max(map(len, keys)) + 40} "
             f"AND {key} IN (SELECT phrase FROM (VALUES {wanted}) AS phrases (phrase))"
         )
+
+
+def is_plausible(match: ValueMatch, question: str) -> bool:
+    """A short number is in most columns of codes by chance, so it counts only beside its column's name."""
+    number = re.escape(match.phrase)
+    if not _SHORT_NUMBER.fullmatch(match.phrase) or re.search(f"['\"‘“`]{number}['\"’”`]", question):
+        return True
+    if periods_in(match.phrase) and (
+        names_period(match.column) or not TIME_WORDS.isdisjoint(stems(match.column))
+    ):
+        return True
+    name = read_name(match.column)
+    own = set(name.words or table_words(match.table))
+    places = re.finditer(rf"(?<![\w.]){number}(?!\w)", question)
+    # In `zones 4, 7 and 9` the name is further from the last number than from the first.
+    sides = ((terms_of(question[: place.start()]), terms_of(question[place.end() :])) for place in places)
+    return any(
+        not own.isdisjoint([*[term for term in before if not term.isdigit()][-2:], *after[:1]])
+        for before, after in sides
+    )
 
 
 def listed_matches(
