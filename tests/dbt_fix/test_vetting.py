@@ -1,10 +1,81 @@
 import pytest
 
-from dbstar.dbt_tools.fix.vetting import vet_reach, vet_source, vet_sql
+from dbstar.dbt_tools.fix import vetting
+from dbstar.dbt_tools.fix.repair import Risk
+from dbstar.dbt_tools.fix.slips import slip_risk
+from dbstar.dbt_tools.fix.vetting import vet_reach, vet_sql
+from dbstar.dbt_tools.scratch.jinja import Macros
 
 CONFIG = "{{ config(materialized='table') }}\n"
 MODEL = CONFIG + "select id, {{ cents('amount') }} as amount from {{ ref('payments') }}"
 SQL = "select o.id, p.amount from orders o left join payments p on p.order_id = o.id where o.day > 3"
+MACROS = Macros(
+    [
+        "{% macro cents(name) %}{{ adapter.dispatch('cents')(name) }}{% endmacro %}",
+        "{% macro default__cents(name) %}{{ name }} / 100{% endmacro %}",
+        "{% macro tidy_up() %}{{ purge() }}{% endmacro %}",
+        "{% macro purge() %}{% do run_query('delete from payments') %}{% endmacro %}",
+    ]
+)
+LOOP = (
+    "select {% for k in kinds %} sum({{ k }}), {% endfor %} id from {{ ref('payments') }} where kind = 'paid'"
+)
+
+
+def vet_source(old, new):
+    return vetting.vet_source(old, new, MACROS)
+
+
+@pytest.mark.parametrize(
+    ("broken", "sound", "risk"),
+    [
+        (LOOP.replace("endfor", "endif"), LOOP, Risk.NONE),
+        (LOOP.replace("{{ k }}", "{{ k }"), LOOP, Risk.NONE),
+        (LOOP.replace(" id", " id,,"), LOOP, Risk.NONE),
+        (MODEL.replace("cents", "cnets"), MODEL, Risk.NONE),
+        (LOOP.replace("{% endfor %}", ""), LOOP, Risk.HIGH),
+        (LOOP.replace("endfor", "endif").replace("paid", "paidd"), LOOP, Risk.HIGH),
+    ],
+)
+def test_a_slip_may_be_mended_and_needs_the_last_build_only_if_it_leaves_a_choice(broken, sound, risk):
+    assert (vet_source(broken, sound), slip_risk(broken, sound)) == (None, risk)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("{{ tidy_upp() }}", "{{ tidy_up() }}"),
+        ("{{ tidy_up() }", "{{ tidy_up() }}"),
+        ("{# {{ purge() }} #}", "{{ purge() }}"),
+        ("{{ run_qeury('drop table t') }}", "{{ run_query('drop table t') }}"),
+        ("{{ confg(post_hook='drop table t') }}", "{{ config(post_hook='drop table t') }}"),
+        ("{% if false %}{{ run_query(q) }}", "{% if false %}{% endif %}{{ run_query(q) }}"),
+    ],
+)
+def test_mending_a_slip_may_not_set_a_statement_running(old, new):
+    assert vet_source(f"{old} select 1", f"{new} select 1")
+
+
+@pytest.mark.parametrize(
+    ("tag", "is_allowed"),
+    [
+        ("{{ cents('amount') }}", True),
+        ("{{ dbt.date_trunc('day', 'paid_at') }}", True),
+        ("{% for kind in var('kinds') | list %}", True),
+        ("{{ config(materialized='table') }}", True),
+        ("{{ config(materialized='table', post_hook='drop table t') }}", False),
+        ("{{ tidy_up() }}", False),
+        ("{{ unheard_of() }}", False),
+        ("{% set ref = purge %}", False),
+        ("{% set go = purge %}", False),
+        ("{{ [purge][0]() }}", False),
+        ("{{ adapter.drop_relation(this) }}", False),
+        ("{{ env_var('PASSWORD') }}", False),
+        ("{% do kinds.append(1) %}", False),
+    ],
+)
+def test_new_jinja_may_call_only_what_runs_no_statement(tag, is_allowed):
+    assert (MACROS.refusal(tag) is None) == is_allowed
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,13 @@ from dbstar.asking.browse import Joins, TableList, TableView
 from dbstar.asking.checking import CheckResult
 from dbstar.asking.profile_report import PlannedScan, ProfileReport
 from dbstar.dbt_tools.audit.report import Audit
-from dbstar.dbt_tools.fix.result import DataDiff, Diagnosis, FixResult
+from dbstar.dbt_tools.compare.result import DataDiff
+from dbstar.dbt_tools.diff.result import DiffResult
+from dbstar.dbt_tools.fix.result import Diagnosis, FixResult
+from dbstar.dbt_tools.impact.result import Impact
 from dbstar.dbt_tools.proposals.report import GeneratedTests
 from dbstar.dbt_tools.survey.findings import ModelCheck, ModelFinding
+from dbstar.dbt_tools.write.result import WriteResult
 from dbstar.doctor.report import Report as DoctorReport
 from dbstar.evaluation.results import Evaluation
 from dbstar.glossary.entries import Glossary

@@ -2,45 +2,38 @@
 
 from __future__ import annotations
 
-import importlib
-import importlib.util
-import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dbstar.cli.dbt_fix import fix
+from dbstar.cli.dbt_output import (
+    ExcludeFlag,
+    MarkdownFlag,
+    Models,
+    SelectFlag,
+    refuse_two_formats,
+    show_findings,
+    show_patch,
+)
+from dbstar.cli.dbt_review import diff, impact
+from dbstar.cli.dbt_write import write
 from dbstar.cli.options import JsonFlag, agent_command
-from dbstar.core.errors import DbstarError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from dbstar import Agent
-    from dbstar.agent.results import GeneratedTests, ModelCheck, ModelFinding
-
-Models = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="[MODEL]...", help="dbt selectors, such as orders or tag:daily.", show_default=False
-    ),
-]
-SelectFlag = Annotated[
-    list[str] | None,
-    typer.Option("--select", "-s", metavar="SELECTOR", help="The same as MODEL. Repeatable."),
-]
-ExcludeFlag = Annotated[
-    list[str] | None, typer.Option(metavar="SELECTOR", help="Leave these out. Repeatable.")
-]
+    from dbstar.agent.results import Audit, GeneratedTests, ModelCheck
 
 
 def register(app: typer.Typer) -> None:
     group = typer.Typer(
-        no_args_is_help=True, help="Audit a dbt project, generate its tests, or fix its build."
+        no_args_is_help=True, help="Review, write, fix, audit and test a dbt project's models."
     )
-    group.command()(audit)
-    group.command()(generate_tests)
-    if importlib.util.find_spec("dbstar.cli.dbt_fix"):
-        importlib.import_module("dbstar.cli.dbt_fix").register(group)
+    for command in (diff, impact, write, fix, audit, generate_tests):
+        group.command()(command)
     app.add_typer(group, name="dbt")
 
 
@@ -50,24 +43,34 @@ def audit(
     models: Models = None,
     select: SelectFlag = None,
     exclude: ExcludeFlag = None,
-    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="List each finding apart, however many.")] = False,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Findings in this file don't count.")
+    ] = None,
+    update_baseline: Annotated[
+        bool, typer.Option("--update-baseline", help="Write today's findings to the baseline.")
+    ] = False,
+    markdown: MarkdownFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Probe each model's SQL, and compare the project's claims with the data. Exits 1 unless clean."""
-    from dbstar.cli.output import out, plain, print_json, show_event
+    from dbstar.cli.output import print_json, show_event
 
-    if markdown and as_json:
-        raise DbstarError("--markdown and --json can't be combined; choose one.")
-    report = agent.dbt_audit([*(models or []), *(select or [])], exclude=exclude, on_event=show_event)
+    refuse_two_formats(markdown, as_json)
+    report = agent.dbt_audit(
+        [*(models or []), *(select or [])],
+        exclude=exclude,
+        everything=everything,
+        baseline=baseline,
+        update_baseline=update_baseline,
+        on_event=show_event,
+    )
     if as_json:
         print_json(report)
     elif markdown:
         typer.echo(report.to_markdown(), nl=False)
     else:
-        _show_findings(report.findings)
-        _show_not_checked(report.not_checked)
-        style = "bold green" if report.clean else "bold yellow"
-        out.print(plain(f"{report.status.upper()}. {report.summary}", style), soft_wrap=True)
+        _show_audit(report)
     raise typer.Exit(0 if report.clean else 1)
 
 
@@ -78,13 +81,18 @@ def generate_tests(
     select: SelectFlag = None,
     exclude: ExcludeFlag = None,
     apply: Annotated[bool, typer.Option("--apply", help="Write the tests into the project's YAML.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Every test that holds and is likely meant, at every layer.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Propose the tests that hold on every row and are likely meant, as a diff for `git apply`."""
+    """Propose the tests that hold on every row and are worth merging, as a diff for `git apply`."""
     from dbstar.cli.output import print_json, show_event
 
     selectors = [*(models or []), *(select or [])]
-    generated = agent.dbt_generate_tests(selectors, exclude=exclude, apply=apply, on_event=show_event)
+    generated = agent.dbt_generate_tests(
+        selectors, exclude=exclude, apply=apply, everything=everything, on_event=show_event
+    )
     if as_json:
         print_json(generated)
     else:
@@ -92,18 +100,18 @@ def generate_tests(
     raise typer.Exit(0 if generated.status == "done" else 1)
 
 
-def show_patch(patch: str) -> None:
-    """Coloured on a terminal; anywhere else byte for byte, so that it applies."""
-    from dbstar.cli.output import out, plain
+def _show_audit(report: Audit) -> None:
+    from dbstar.cli.output import out, plain, show_table
 
-    content = patch.encode(errors="surrogateescape")
-    if not out.is_terminal:
-        sys.stdout.flush()
-        sys.stdout.buffer.write(content)
-        sys.stdout.buffer.flush()
-        return
-    for line in content.decode(errors="replace").splitlines():
-        out.print(plain(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], "")), soft_wrap=True)
+    style = "bold green" if report.clean else "bold yellow"
+    verdict = plain(f"{report.status.upper()}. {report.summary}", style)
+    if report.findings:
+        out.print(verdict + plain("\n"), soft_wrap=True)
+        show_table(report.OVERVIEW_HEADINGS, report.overview())
+        out.print()
+    show_findings(report.findings)
+    _show_not_checked(report.not_checked)
+    out.print(verdict, soft_wrap=True)
 
 
 def _show_proposals(generated: GeneratedTests) -> None:
@@ -119,7 +127,7 @@ def _show_proposals(generated: GeneratedTests) -> None:
         out.print()
     if generated.findings:
         out.print(plain("Data problems: these nearly hold, so they are not proposed.\n", "bold"))
-        _show_findings(generated.findings)
+        show_findings(generated.findings)
     _show_not_checked(generated.not_checked)
     show_patch(generated.patch)
     tests, files = len(generated.tests), counted(len({test.file for test in generated.tests}), "file")
@@ -131,16 +139,8 @@ def _show_proposals(generated: GeneratedTests) -> None:
         summary = f"Proposed {counted(tests, 'test')} for {files} (--apply writes them)"
     unchecked = f"; {len(generated.not_checked)} not checked" if generated.not_checked else ""
     problems = counted(len(generated.findings), "data problem")
-    err.print(plain(f"{summary}; {problems}{unchecked}.", "bold"), soft_wrap=True)
-
-
-def _show_findings(findings: Sequence[ModelFinding]) -> None:
-    from dbstar.cli.output import out, plain, show_findings
-
-    for finding in findings:
-        out.print(plain(finding.model, "bold") + plain(f"  {finding.place}", "dim"), soft_wrap=True)
-        show_findings([finding])
-        out.print()
+    more = f" --all gives {generated.left_out:,} more." if generated.left_out else ""
+    err.print(plain(f"{summary}; {problems}{unchecked}.{more}", "bold"), soft_wrap=True)
 
 
 def _show_not_checked(checks: Sequence[ModelCheck]) -> None:

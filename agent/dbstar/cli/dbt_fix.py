@@ -6,18 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dbstar.cli.dbt import ExcludeFlag, Models, SelectFlag, show_patch
+from dbstar.cli.dbt_output import ExcludeFlag, Models, SelectFlag, show_checks, show_diffs, show_outcome
 from dbstar.cli.options import JsonFlag, agent_command
 
 if TYPE_CHECKING:
     from dbstar import Agent
-    from dbstar.agent.results import DataDiff, Diagnosis, FixResult
+    from dbstar.agent.results import Diagnosis, FixResult
 
 _SHOWN_FAILURES = 3
-
-
-def register(group: typer.Typer) -> None:
-    group.command()(fix)
 
 
 @agent_command
@@ -42,36 +38,12 @@ def fix(
 
 
 def _show(result: FixResult) -> None:
-    from dbstar.cli.output import out, plain
 
     for diagnosis in result.diagnoses:
         _show_diagnosis(diagnosis)
-    if result.diffs:
-        out.print(plain("Data diff, against the last build", "bold"))
-        for diff in result.diffs:
-            out.print(plain(f"  {diff.model}: {_describe(diff)}"), soft_wrap=True)
-        out.print()
-    for check in result.checks:
-        line = plain(
-            f"{check.name}: {check.outcome.replace('_', ' ')}. ",
-            "" if check.outcome == "passed" else "yellow",
-        )
-        out.print(line + plain(check.detail, "dim"), soft_wrap=True)
-    if result.unverified_patch:
-        # Set in from the margin, so that piping this to git applies nothing.
-        out.print(plain("\nTried, and not verified:", "bold"))
-        for text in result.unverified_patch.encode(errors="replace").decode().splitlines():
-            out.print(plain(f"  | {text}", "dim"), soft_wrap=True)
-    if result.patch:
-        out.print()
-        show_patch(result.patch)
-    written = (
-        " The patch is written." if result.applied else " --apply writes the patch." if result.patch else ""
-    )
-    status = plain(
-        f"\n{result.status.replace('_', ' ').upper()}. ", "bold green" if result.succeeded else "bold yellow"
-    )
-    out.print(status + plain(result.text + written, "default"), soft_wrap=True)
+    show_diffs("Data diff, against the last build", result.diffs)
+    show_checks(result.checks)
+    show_outcome(result)
 
 
 def _show_diagnosis(diagnosis: Diagnosis) -> None:
@@ -80,12 +52,18 @@ def _show_diagnosis(diagnosis: Diagnosis) -> None:
     state = (
         f"mended by {'a rule' if diagnosis.mended_by == 'rule' else 'the model'}"
         if diagnosis.mended_by
+        else "for you to judge"
+        if diagnosis.kind == "numbers_moved"
         else "not mended"
     )
-    place = f"  {diagnosis.file or ''}  {diagnosis.kind.replace('_', ' ')}, {state}"
-    out.print(plain("") + plain(diagnosis.node, "bold") + plain(place, "dim"), soft_wrap=True)
+    line = f":{diagnosis.line}" if diagnosis.line else ""
+    name = ".".join(filter(None, (diagnosis.node, diagnosis.column)))
+    place = f"  {diagnosis.file or ''}{line}  {diagnosis.kind.replace('_', ' ')}, {state}"
+    out.print(plain("") + plain(name, "bold") + plain(place, "dim"), soft_wrap=True)
     out.print(plain(f"  {diagnosis.cause}"), soft_wrap=True)
-    if failures := [name for name in diagnosis.failures if name != diagnosis.node]:
+    if diagnosis.code:
+        out.print(plain(f"  {diagnosis.line} | {diagnosis.code}", "cyan"), soft_wrap=True)
+    if failures := [other for other in diagnosis.failures if other != diagnosis.node]:
         more = f" and {len(failures) - _SHOWN_FAILURES} more" if len(failures) > _SHOWN_FAILURES else ""
         out.print(plain(f"  It fails {', '.join(failures[:_SHOWN_FAILURES])}{more}.", "dim"), soft_wrap=True)
     if diagnosis.rows:
@@ -95,25 +73,3 @@ def _show_diagnosis(diagnosis: Diagnosis) -> None:
             plain("  To see it: " + diagnosis.evidence_sql.replace("\n", "\n    "), "dim"), soft_wrap=True
         )
     out.print()
-
-
-def _describe(diff: DataDiff) -> str:
-    from dbstar.core.numbers import format_cell
-
-    rows = "" if diff.rows_after is None else f"{diff.rows_after:,} rows"
-    if diff.identical:
-        return f"identical, {rows}"
-    parts = [rows if diff.rows_before is None else f"{diff.rows_before:,} to {rows}"]
-    if diff.rows_added is not None:
-        changed = f", {diff.rows_changed:,} changed, by {', '.join(diff.key)}" if diff.key else ""
-        parts.append(f"{diff.rows_added:,} added, {diff.rows_removed:,} removed{changed}")
-    for word, names in (
-        ("added", diff.columns_added),
-        ("removed", diff.columns_removed),
-        ("retyped", diff.columns_retyped),
-    ):
-        parts += [f"columns {word}: {', '.join(names)}"] if names else []
-    for total in diff.totals:
-        if total.before is not None and total.before != total.after:
-            parts.append(f"total {total.column} {format_cell(total.before)} to {format_cell(total.after)}")
-    return f"{'; '.join(filter(None, parts))}. {diff.note}".strip(". ")

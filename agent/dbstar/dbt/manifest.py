@@ -56,6 +56,11 @@ def node_table(node: Node, catalog: Catalog) -> Table | None:
     return find_table(catalog, node.get("database"), node.get("schema"), quoted)
 
 
+def selector_for(method: str, name: str) -> str:
+    """A space or a comma in a folder's name would split the selector."""
+    return f"{method}:" + re.sub(r"[\s,+@\[\]]", "?", name)
+
+
 def meta_of(element: Node) -> dict[str, Any]:
     return {**(element.get("meta") or {}), **((element.get("config") or {}).get("meta") or {})}
 

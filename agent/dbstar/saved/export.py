@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,14 +14,10 @@ from dbstar.core.yaml_file import dump, write_text
 from dbstar.dbt.edits import read_text
 from dbstar.dbt.manifest import node_table
 from dbstar.glossary.file import load_glossary
-from dbstar.saved.capture import compile_steps
+from dbstar.saved.as_model import mark_tables, reference, relative_query, with_marks_replaced, without_jinja
 from dbstar.saved.cron import Schedule
 from dbstar.saved.folder import Saved, load
-from dbstar.saved.recipe import Recipe
 from dbstar.saved.source import belongs
-from dbstar.sql.analysis.ctes import named_tables
-from dbstar.sql.compose import compose
-from dbstar.sql.dates import depends_on_today
 from dbstar.sql.guard import parse_select
 from dbstar.sql.query import Query
 from dbstar.sql.render import identifier, render
@@ -62,7 +57,7 @@ def export_saved(workspace: Workspace, name: str, to: str, warehouse: str | None
         if not belongs(saved.source, workspace):
             raise DbstarError(f"{name} was saved for another source, {saved.source}; pass that one.")
         try:
-            query = _relative_query(workspace, recipe)
+            query = relative_query(workspace, recipe.plan.steps)
             export = (
                 _dbt_model(workspace, saved, query)
                 if to == "dbt"
@@ -80,31 +75,9 @@ def export_saved(workspace: Workspace, name: str, to: str, warehouse: str | None
     return export
 
 
-def _relative_query(workspace: Workspace, recipe: Recipe) -> Query:
-    """The guarded statement, reading the clock wherever a run would have fixed the date."""
-    tree = compose([step.tree for step in compile_steps(workspace, recipe.plan.steps, workspace.today())])
-    for cast in list(tree.find_all(exp.Cast)):
-        if isinstance(cast.this, exp.Literal) and depends_on_today(cast):
-            cast.replace(
-                exp.CurrentDate() if cast.to.is_type("date") else exp.cast(exp.CurrentTimestamp(), cast.to)
-            )
-    verdict = workspace.guard.check(render(tree, workspace.warehouse.dialect))
-    if verdict.query is None:
-        raise StepError(" ".join(finding.message for finding in verdict.findings))
-    names = [name.lower() for name in verdict.query.tree.named_selects]
-    if len(set(names)) < len(names):
-        raise StepError("Two of its columns have the same name, which a table can't hold.")
-    return verdict.query
-
-
 def _plain_name(name: str) -> str:
     plain = re.sub(r"[^a-z0-9_]", "_", name.lower())
     return plain if plain[0].isalpha() else f"q_{plain}"
-
-
-def _without_jinja(text: str) -> str:
-    """Every Jinja construct opens with a brace, and a raw block could be closed by the text itself."""
-    return text.replace("{", "{{ '{' }}")
 
 
 def _comment(text: str) -> str:
@@ -127,7 +100,7 @@ def _dbt_model(workspace: Workspace, saved: Saved, query: Query) -> Export:
                 f"The dbt project already has a {name}; rename {saved.path.name}, and export it again."
             )
     references = {
-        table.name: _reference(node, manifest)
+        table.name: reference(node, manifest)
         for node in nodes
         if (table := node_table(node, workspace.catalog))
     }
@@ -136,7 +109,7 @@ def _dbt_model(workspace: Workspace, saved: Saved, query: Query) -> Export:
         if table.name not in references:
             references[table.name] = _declare_source(table, name, sources)
     reading = saved.recipe.plan.reading if saved.recipe else ""
-    description = _without_jinja(f"{saved.question}\n\n{reading}".strip())
+    description = without_jinja(f"{saved.question}\n\n{reading}".strip())
     exposure = {
         "name": name,
         "type": "analysis",
@@ -146,19 +119,10 @@ def _dbt_model(workspace: Workspace, saved: Saved, query: Query) -> Export:
     }
     properties = {"version": 2} | ({"sources": list(sources.values())} if sources else {})
     properties |= {"models": [{"name": name, "description": description}], "exposures": [exposure]}
-    header = _without_jinja(_comment(f"Exported from the saved question {saved.name}: {saved.question}"))
+    header = without_jinja(_comment(f"Exported from the saved question {saved.name}: {saved.question}"))
     sql = f"{header}\n{_with_references(query, references, workspace)}\n"
     notes = ["Tables that dbt doesn't know are declared as sources; check their database."] if sources else []
     return Export({f"{folder}/{name}.sql": sql, f"{folder}/{name}.yml": dump(properties)}, notes)
-
-
-def _reference(node: dict[str, Any], manifest: dict[str, Any]) -> str:
-    if node["resource_type"] == "source":
-        return f"source({node['source_name']!r}, {node['name']!r})"
-    is_own = node["package_name"] == manifest["metadata"].get("project_name")
-    package = "" if is_own else f"{node['package_name']!r}, "
-    version = "" if node.get("version") is None else f", v={node['version']!r}"
-    return f"ref({package}{node['name']!r}{version})"
 
 
 def _declare_source(table: Table, model: str, sources: dict[tuple[str, str], dict[str, Any]]) -> str:
@@ -167,8 +131,8 @@ def _declare_source(table: Table, model: str, sources: dict[tuple[str, str], dic
         (database, schema),
         {
             "name": f"{model}_inputs" + (f"_{len(sources) + 1}" if sources else ""),
-            "database": _without_jinja(database),
-            "schema": _without_jinja(schema),
+            "database": without_jinja(database),
+            "schema": without_jinja(schema),
             "quoting": {"database": True, "schema": True, "identifier": True},
             "tables": [],
         },
@@ -176,29 +140,14 @@ def _declare_source(table: Table, model: str, sources: dict[tuple[str, str], dic
     name = _plain_name(stored)
     while any(other["name"] == name for other in source["tables"]):
         name += "_"
-    source["tables"].append({"name": name, "identifier": _without_jinja(stored)})
+    source["tables"].append({"name": name, "identifier": without_jinja(stored)})
     return f"source({source['name']!r}, {name!r})"
 
 
 def _with_references(query: Query, references: dict[str, str], workspace: Workspace) -> str:
-    tree, marks = parse_select(query.sql, query.dialect, verbatim=True), {}
-    for node in named_tables(tree):
-        matches = workspace.catalog.matching([part.name for part in node.parts])
-        read = [table for table in matches if table.name in {other.name for other in query.tables}]
-        if not read:
-            continue
-        mark = f"dbstar_{secrets.token_hex(8)}"
-        marks[mark] = f"{{{{ {references[min(read, key=lambda table: len(table.reference)).name]} }}}}"
-        # Columns may be qualified by the table's name, which another dbt target may not keep.
-        node.set("alias", node.args.get("alias") or exp.TableAlias(this=node.this))
-        for key, value in (("this", exp.to_identifier(mark)), ("db", None), ("catalog", None)):
-            node.set(key, value)
-    for column in tree.find_all(exp.Column):
-        if column.db and workspace.catalog.matching([column.db, column.table]):
-            column.set("db", None)
-            column.set("catalog", None)
-    sql = _without_jinja(render(tree, query.dialect, pretty=True))
-    return re.sub(r"dbstar_[0-9a-f]{16}", lambda mark: marks.get(mark[0], mark[0]), sql)
+    tree, marks = mark_tables(query, workspace.catalog)
+    sql = render(tree, query.dialect, pretty=True)
+    return with_marks_replaced(sql, {mark: references[table] for mark, table in marks.items()})
 
 
 def _task(workspace: Workspace, saved: Saved, query: Query, warehouse: str | None) -> Export:

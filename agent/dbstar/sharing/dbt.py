@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from dbstar.core.jsonable import to_jsonable
 from dbstar.dbt_tools.audit.report import Audit
+from dbstar.dbt_tools.compare.result import DataDiff
+from dbstar.dbt_tools.diff.result import DiffResult, Effect
 from dbstar.dbt_tools.fix.result import FixResult
 from dbstar.dbt_tools.proposals.report import GeneratedTests
+from dbstar.dbt_tools.survey.findings import ModelFinding
+from dbstar.dbt_tools.write.result import WriteResult
 from dbstar.sharing.views import Json, Views, only
 
 
@@ -34,11 +38,13 @@ class DbtViews(Views):
         }
 
     def fix(self, result: FixResult) -> Json:
-        view = only(result.to_dict(), "status patch unverified_patch")
+        view = only(result.to_dict(), "status patch unverified_patch first_moved")
         shares_rows = self.privacy.level == "rows"
         view["diagnoses"] = []
         for diagnosis in result.diagnoses:
-            shown = only(to_jsonable(diagnosis), "node kind blame file failures mended_by source")
+            shown = only(
+                to_jsonable(diagnosis), "node kind blame file column line code failures mended_by source"
+            )
             # The lineage of a failing row isn't known here, so its values stay with the person.
             if shares_rows:
                 shown |= {
@@ -46,9 +52,48 @@ class DbtViews(Views):
                     "row_count": diagnosis.row_count,
                 }
             view["diagnoses"].append(shown)
-        keys = "model identical columns_added columns_removed columns_retyped"
-        keys += " rows_before rows_after rows_added rows_removed rows_changed" * (
-            self.privacy.level != "schema"
+        return view | self._comparison(result)
+
+    def diff(self, result: DiffResult) -> Json:
+        view = only(result.to_dict(), "status base files edited first_moved exposures")
+        view["metrics"] = [self._effect(effect) for effect in result.metrics]
+        view["saved_questions"] = [self._effect(effect) for effect in result.saved_questions]
+        # Where dbt can't parse the project, its error quotes only code.
+        if any(check.name == "parse" for check in result.checks):
+            view["text"] = result.text
+        return view | self._comparison(result) | {"findings": list(map(self._built, result.findings))}
+
+    def write(self, result: WriteResult) -> Json:
+        view = only(result.to_dict(), "status models reading patch unverified_patch")
+        if self.privacy.level == "rows":
+            view["text"] = self.privacy.without_quoted(result.text)
+        return view | self._comparison(result) | {"findings": list(map(self._built, result.findings))}
+
+    def _built(self, finding: ModelFinding) -> Json:
+        """What a finding quotes comes from the scratch copy, whose columns' marks aren't known here."""
+        if finding.quotes:
+            return only(to_jsonable(finding), "check severity model file") | {
+                "message": finding.schema_message
+            }
+        return self.finding(finding)
+
+    def _effect(self, effect: Effect) -> Json:
+        is_shared = self.privacy.level != "schema" and effect.identical is not None
+        return only(to_jsonable(effect), "name identical" + " before after" * is_shared)
+
+    def _comparison(self, result: FixResult | DiffResult | WriteResult) -> Json:
+        checks = [{"name": check.name, "outcome": check.outcome} for check in result.checks]
+        return {"diffs": list(map(self._data_diff, result.diffs)), "checks": checks}
+
+    def _data_diff(self, diff: DataDiff) -> Json:
+        """Its samples are masked already."""
+        keys = "model identical key columns_added columns_removed columns_retyped columns_renamed note"
+        if self.privacy.level == "schema":
+            changed = [{"column": change.column} for change in diff.columns_changed]
+            return only(to_jsonable(diff), keys) | {"columns_changed": changed}
+        keys += " rows_before rows_after rows_added rows_removed rows_changed columns_changed"
+        view = only(to_jsonable(diff), keys + " samples" * (self.privacy.level == "rows"))
+        moved = (
+            total for total in diff.totals if diff.total(total.column) and total.column not in diff.private
         )
-        view["diffs"] = [only(to_jsonable(diff), keys) for diff in result.diffs]
-        return view | {"checks": [{"name": check.name, "outcome": check.outcome} for check in result.checks]}
+        return view | {"totals": to_jsonable(list(moved))}

@@ -32,11 +32,12 @@ class Binder:
         self.aliases: dict[int, tuple[exp.Expr, Output]] = {}
         self.faults: dict[int, str] = {}
         """By node id, the check that a name fails."""
+        self.most_findings = MAX_FINDINGS
         self.expanded = 0
         self._subquery = subquery
 
     def report(self, refusal: Refused) -> None:
-        if len(self.findings) >= MAX_FINDINGS:
+        if len(self.findings) >= self.most_findings:
             raise refusal
         if refusal.finding not in self.findings:
             self.findings.append(refusal.finding)

@@ -44,7 +44,11 @@ def _pinned(moment: str, kind: str) -> exp.Expression:
     return pinned
 
 
-def reads_clock(tree: exp.Query) -> bool:
+def reads_time_of_day(tree: exp.Expr) -> bool:
+    return any(_function_name(node) in _TIMESTAMP_NAMES for node in tree.find_all(exp.Func))
+
+
+def reads_clock(tree: exp.Expr) -> bool:
     clocks = _DATE_NAMES | _TIMESTAMP_NAMES
     return any(_function_name(node) in clocks or _is_age_today(node) for node in tree.find_all(exp.Func))
 

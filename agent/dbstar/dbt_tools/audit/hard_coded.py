@@ -23,7 +23,11 @@ _INLINED = "__dbt__cte__"
 def examine(survey: Survey, node: Node) -> Iterator[ModelFinding]:
     if node.fields.get("language", "sql") != "sql":
         return
-    source = read_text(survey.project.directory / node.file) or ""
+    source = (
+        node.fields["raw_code"]
+        if node.is_installed
+        else read_text(survey.project.directory / node.file) or ""
+    )
     code = _NOT_CODE.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), source)
     linked = [_relation(other) for other in (node, *node.parents)]
     for parts in _tables_read(survey.compiled.sql(node.unique_id), survey.workspace.warehouse.dialect):

@@ -41,6 +41,7 @@ def examine(subject: Subject, grain: Expectation | None) -> Iterator[ModelFindin
             f"No test checks that its key, {named(grain.columns)}, is unique"
             + ("." if grain.problem else f"; {advice} one."),
             file=file,
+            columns=grain.columns,
         )
     elif not grain.problem and len(grain.columns) == 1:
         key = grain.columns

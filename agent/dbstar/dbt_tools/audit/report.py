@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from dbstar.answer import Usage
 from dbstar.core.jsonable import to_jsonable
+from dbstar.dbt_tools.markdown import finding_item, table, text
 from dbstar.dbt_tools.survey.findings import SEVERITIES, ModelCheck, ModelFinding
 
 AuditStatus = Literal["clean", "findings", "incomplete"]
@@ -25,13 +26,17 @@ class AuditedModel:
 
 @dataclass
 class Audit:
+    OVERVIEW_HEADINGS: ClassVar = ("check", "starts in", "errors", "warnings", "notes")
+
     status: AuditStatus
     """`findings` means an error or a warning; `incomplete`, none of those but a check that couldn't run."""
     models: list[AuditedModel]
     findings: list[ModelFinding]
-    """Ranked."""
+    """Ranked. Each cause is reported once, where it starts."""
     checks: list[ModelCheck]
     usage: Usage
+    known: int = 0
+    """How many more findings the baseline accepts."""
 
     @property
     def clean(self) -> bool:
@@ -45,9 +50,18 @@ class Audit:
         return dict(to_jsonable(self)) | {"clean": self.clean, "not_checked": to_jsonable(self.not_checked)}
 
     def to_markdown(self) -> str:
-        from dbstar.dbt_tools.audit.markdown import markdown
+        return _markdown(self)
 
-        return markdown(self.status, self.summary, self.findings, self.not_checked)
+    def overview(self) -> list[list[str]]:
+        """A line of text for each check that found something, the gravest first."""
+        rows = []
+        for check in dict.fromkeys(finding.check for finding in self.findings):
+            own = [finding for finding in self.findings if finding.check == check]
+            models = {model for f in own for model in (f.model, *f.also_in * (f.count > 1))}
+            more = f" and {len(models) - 1} more" if len(models) > 1 else ""
+            counts = (sum(f.severity == severity for f in own) for severity in SEVERITIES)
+            rows.append([check, own[0].model + more, *(f"{count:,}" if count else "" for count in counts)])
+        return rows
 
     @property
     def summary(self) -> str:
@@ -57,6 +71,7 @@ class Audit:
         parts = [counted(severities.count(severity), severity) for severity in SEVERITIES]
         unfinished = {check.model for check in self.not_checked}
         gap = f"; {len(unfinished)} not fully checked" if unfinished else ""
+        gap += f"; {self.known:,} more in the baseline" if self.known else ""
         return f"{counted(len(self.models), 'model')} audited: {', '.join(parts)}{gap}."
 
 
@@ -64,3 +79,17 @@ def status_of(findings: list[ModelFinding], checks: list[ModelCheck]) -> AuditSt
     if any(finding.blocks for finding in findings):
         return "findings"
     return "incomplete" if any(check.outcome == "not_run" for check in checks) else "clean"
+
+
+def _markdown(audit: Audit) -> str:
+    lines = [f"## dbt audit: {audit.status}", "", audit.summary]
+    if rows := audit.overview():
+        lines += ["", *table(audit.OVERVIEW_HEADINGS, rows, 2)]
+    for severity in SEVERITIES:
+        if findings := [finding for finding in audit.findings if finding.severity == severity]:
+            lines += ["", f"### {severity.capitalize()}s", ""]
+            lines += [line for finding in findings for line in finding_item(finding)]
+    if audit.not_checked:
+        lines += ["", "### Not checked", ""]
+        lines += [f"- **{text(c.model)}** (`{c.name}`): {text(c.detail)}" for c in audit.not_checked]
+    return "\n".join(lines) + "\n"

@@ -3,39 +3,56 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
-from dbstar.dbt_tools.audit import documentation, fan_out, hard_coded, keys, probing, tests, variety
+from dbstar.core.errors import DbstarError
+from dbstar.dbt_tools.audit import documentation, fan_out, hard_coded, keys, tests, variety
+from dbstar.dbt_tools.audit.baseline import Baseline
 from dbstar.dbt_tools.audit.report import Audit, AuditedModel, status_of
+from dbstar.dbt_tools.audit.rollup import rolled_up
+from dbstar.dbt_tools.survey.causes import at_their_causes
 from dbstar.dbt_tools.survey.expectation import CHECKS, Expectation
 from dbstar.dbt_tools.survey.expectations import find_expectations
 from dbstar.dbt_tools.survey.findings import ModelCheck, ModelFinding, ranked
 from dbstar.dbt_tools.survey.grain import tested_keys
+from dbstar.dbt_tools.survey.lineage import Lineage
 from dbstar.dbt_tools.survey.nodes import Node
+from dbstar.dbt_tools.survey.probing import probe_model
 from dbstar.dbt_tools.survey.references import References
 from dbstar.dbt_tools.survey.subject import Subject
 from dbstar.dbt_tools.survey.survey import Survey
 
 
-def audit(survey: Survey) -> Audit:
-    nodes = survey.prepare(["model"], with_tests=True)
+def audit(survey: Survey, *, everything: bool, baseline: Path | None, update_baseline: bool) -> Audit:
+    if update_baseline and baseline is None:
+        raise DbstarError("--update-baseline needs --baseline, to name the file.")
+    accepted = Baseline(baseline, may_be_missing=update_baseline) if baseline else None
+    nodes = survey.prepare(["model"], to_write=False)
     found: dict[Node, list[ModelFinding]] = {}
     models = []
     with survey.reading():
-        references = References(survey)
+        references, lineage = References(survey), Lineage(survey)
         for node in survey.each(nodes, "Auditing"):
-            inherited = {finding.message for parent in node.inlined for finding in found.get(parent, [])}
             with survey.own_limits():
-                one = _NodeAudit(survey, references, node, inherited)
+                one = _NodeAudit(survey, references, lineage, node)
                 models.append(one.run())
             found[node] = one.findings
-    findings = ranked(finding for own in found.values() for finding in own)
-    return Audit(status_of(findings, survey.checks), models, findings, survey.checks, survey.usage)
+        findings = at_their_causes(found, lineage)
+    checks, total = survey.checks, len(findings)
+    if accepted:
+        unrun = [check for check in checks if check.outcome == "not_run"]
+        if update_baseline:
+            accepted.update([*findings, *unrun], [node.label for node in nodes])
+        findings = [finding for finding in findings if not accepted.knows(finding)]
+        for check in filter(accepted.knows, unrun):
+            check.outcome = "waived"
+    shown = ranked(findings if everything else rolled_up(ranked(findings)))
+    return Audit(status_of(findings, checks), models, shown, checks, survey.usage, total - len(findings))
 
 
 class _NodeAudit:
-    def __init__(self, survey: Survey, references: References, node: Node, inherited: set[str]) -> None:
-        """`inherited` is what was already found in the ephemeral models that dbt puts into this one."""
-        self._survey, self._references, self._node, self._inherited = survey, references, node, inherited
+    def __init__(self, survey: Survey, references: References, lineage: Lineage, node: Node) -> None:
+        self._survey, self._references, self._lineage, self._node = survey, references, lineage, node
         self._model = AuditedModel(node.label, node.file, "incomplete")
         self._first_check = len(survey.checks)
         self._key: list[str] = []
@@ -90,13 +107,19 @@ class _NodeAudit:
         query = survey.query(node)
         # A model that was edited since its last build may repeat a key that the table doesn't.
         holds = bool(self._key) and self._key == self._model.grain
-        findings, checks = probing.examine(survey, node, query, self._key if holds else [], self.findings)
-        survey.checks += checks
-        self.findings += [finding for finding in findings if finding.message not in self._inherited]
+        report = probe_model(survey.workspace, query, self._key if holds else [])
+        survey.checks += [ModelCheck(**vars(check), model=node.label) for check in report.checks]
+        known = {finding.check: finding for finding in self.findings}
+        for finding in report.findings:
+            if finding.check != "empty_result" or known.keys().isdisjoint(("empty_model", "empty_column")):
+                self.findings.append(ModelFinding(**vars(finding), model=node.label, file=node.place))
+            elif empty := known.get("empty_model"):
+                empty.message, empty.quotes = f"{empty.message} {finding.message}", finding.quotes
         repeats = [f for f in self.findings if f.check in ("grain", "duplicate_rows") and f.blocks]
         if self._key and repeats:
             self._check(
-                "fan_out", lambda: fan_out.examine(survey, node, query, self._key, repeats[0].severity)
+                "fan_out",
+                lambda: fan_out.examine(survey, self._lineage, node, query, self._key, repeats[0].severity),
             )
 
     def _check(self, name: str, examine: Callable[[], Iterable[ModelFinding]]) -> None:

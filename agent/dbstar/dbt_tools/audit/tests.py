@@ -53,6 +53,7 @@ def examine(survey: Survey, subject: Subject, claim: Claim) -> Iterator[ModelFin
         schema_message=f"{start} {unit}s {fault}.",
         evidence=" ".join(line.strip() for line in sql.splitlines()) if "'" not in sql else sql,
         effect=min(failures / max(subject.rows, 1), 1),
+        columns=columns,
     )
 
 

@@ -39,6 +39,7 @@ def examine(subject: Subject) -> Iterator[ModelFinding]:
                 schema_message=f"{name} is NULL in every row.",
                 evidence=f"SELECT COUNT(*) AS row_count, COUNT({quote(name)}) AS filled FROM {table.sql}",
                 effect=1,
+                columns=[name],
             )
         elif column.distinct_count == 1 and is_comparable(column) and not nulls and rows >= _FEW_ROWS:
             for value, _ in subject.values(name, at_most=1) or []:
@@ -49,6 +50,7 @@ def examine(subject: Subject) -> Iterator[ModelFinding]:
                     schema_message=f"{name} is constant.",
                     evidence=subject.values_sql(name),
                     effect=1,
+                    columns=[name],
                 )
                 finding.quotes = [(table.name, name)]
                 if name in subject.personal:

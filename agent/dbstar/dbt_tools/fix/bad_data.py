@@ -17,7 +17,9 @@ from dbstar_profiling.words import counted
 SHOWN_ROWS = 10
 
 
-def bad_rows(build: Build, source: str, failed: str, condition: str, what: str) -> Problem | None:
+def bad_rows(
+    build: Build, source: str, failed: str, condition: str, what: str, column: str | None
+) -> Problem | None:
     """`condition` picks the rows of `source`. None if they are so many that the code is suspect."""
     table = build.table(source)
     if table is None:
@@ -33,7 +35,7 @@ def bad_rows(build: Build, source: str, failed: str, condition: str, what: str) 
     shown = [quote(column.name) for column in table.columns if column.name.lower() not in hidden]
     sql = f"SELECT {', '.join(shown) or 'NULL AS withheld'} FROM {table.sql} AS bad WHERE {condition}"
     cause = f"{build.name(source)} has {counted(bad, 'row')} {what}."
-    problem = problem_at(build, source, failed, "bad_source_data", cause, "data")
+    problem = problem_at(build, source, failed, "bad_source_data", cause, "data", column)
     problem.diagnoses[0].source = build.name(source)
     show_rows(build, problem, sql, bad)
     return problem
@@ -64,7 +66,7 @@ def unconvertible(build: Build, failed: str) -> Problem | None:
             stored, to = stored_column(build, source, name), render(cast.to, build.dialect)
             condition = f"{stored} IS NOT NULL AND TRY_CAST({stored} AS {to}) IS NULL"
             what = f"whose {name} can't be cast to {to}, as {build.name(key)} does"
-            if problem := bad_rows(build, source, failed, condition, what):
+            if problem := bad_rows(build, source, failed, condition, what, name):
                 return problem
     return None
 

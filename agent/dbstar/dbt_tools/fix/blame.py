@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from sqlglot import exp
 
 from dbstar.dbt.manifest import COMPOSITE_KEY_ARGUMENTS, tested_node, texts
+from dbstar.dbt_tools.compare.rows import Pair
 from dbstar.dbt_tools.fix.bad_data import bad_rows, show_rows, stored_column
-from dbstar.dbt_tools.fix.diff import unmatched
+from dbstar.dbt_tools.fix.evidence import failed_unit_test, show_test_rows, tested_columns
+from dbstar.dbt_tools.fix.places import line_with
 from dbstar.dbt_tools.fix.pushdown import at_source
 from dbstar.dbt_tools.fix.repair import Problem, problem_at
 from dbstar.dbt_tools.fix.result import Blame
@@ -47,9 +50,7 @@ def blame(build: Build, test: str) -> Problem:
         return problem
     count = build.results[test].failures
     if build.kind(test) == "unit_test":
-        return problem_at(
-            build, key, test, "failed_test", f"The unit test {build.name(test)} fails: {build.error(test)}"
-        )
+        return failed_unit_test(build, test, key)
     is_data = bool(parents) and all(map(build.is_data, parents))
     if not is_data and not rule and (problem := _multiplying_join(build, key, test, [])):
         problem.diagnoses[0].blame = "data" if problem.is_data else "unknown"
@@ -67,7 +68,10 @@ def blame(build: Build, test: str) -> Problem:
         "data" if is_data else "unknown",
     )
     problem.diagnoses[0].source = build.name(key) if is_data else None
-    _show_test_rows(build, problem, test)
+    problem.diagnoses[0].column = (
+        next(iter(rule.columns if rule else tested_columns(build, test)), "").lower() or None
+    )
+    show_test_rows(build, problem, test, key)
     return problem
 
 
@@ -194,7 +198,7 @@ class _Tracer:
                 before, now = build.before(other), Rows.of(table)
                 if before is None or before.by_name.keys() != now.by_name.keys():
                     return False
-                if unmatched(build, before, now, list(now.by_name)) != (0, 0):
+                if Pair(build, before, now).unmatched(list(now.by_name)) != (0, 0):
                     return False
         return True
 
@@ -210,11 +214,13 @@ class _Tracer:
                 cause = f"It lacks rows of {build.name(root[0][0])} that {child} refers to."
                 rules = ((place[0], _reference(build, columns, place)) for place in reversed(chain))
                 lacking = (node for node, at in rules if at and breaches(build, at, Rows.of(table), columns))
-                return self._coded(next(lacking, rule.parent[0]), "dropped_rows", cause, "code")
+                return self._coded(
+                    next(lacking, rule.parent[0]), "dropped_rows", cause, "code", rule.parent[1]
+                )
             rule = at_root or rule
         names = [stored_column(build, key, name) for name in columns]
         condition = rule.breach(table.sql, names) if table else ""
-        return bad_rows(build, key, self.test, condition, rule.what.format(", ".join(columns)))
+        return bad_rows(build, key, self.test, condition, rule.what.format(", ".join(columns)), columns[0])
 
     def _orphans(self, optional: list[Source]) -> Problem | None:
         """NULLs from a left join to a table of entities, some of which the sources lack."""
@@ -244,7 +250,7 @@ class _Tracer:
                     f"Its outer join to {source.alias.lower()} finds no match for some rows, which leaves "
                     f"{column} NULL. The source may lack those rows, or the join or a default be at fault."
                 )
-                return self._coded(key, "unmatched_join", cause, "unknown")
+                return self._coded(key, "unmatched_join", cause, "unknown", column)
         return None
 
     def _unmapped(self, key: str, column: str, value: Origin | None) -> Problem | None:
@@ -260,10 +266,10 @@ class _Tracer:
     def _in_code(self, key: str, columns: list[str], is_proven: bool) -> Problem:
         cause = f"It is the first model to have rows {self.rule.what.format(', '.join(columns))}."
         cause += " Its last build has none on the same sources, so its code has changed." if is_proven else ""
-        return self._coded(key, "failed_test", cause, "code" if is_proven else "unknown")
+        return self._coded(key, "failed_test", cause, "code" if is_proven else "unknown", columns[0])
 
-    def _coded(self, key: str, kind: str, cause: str, blamed: Blame) -> Problem:
-        problem = problem_at(self.build, key, self.test, kind, cause, blamed)
+    def _coded(self, key: str, kind: str, cause: str, blamed: Blame, column: str) -> Problem:
+        problem = problem_at(self.build, key, self.test, kind, cause, blamed, column)
         problem.hint = cause
         build, rule, table = self.build, self.rule, self.build.table(self.tested)
         is_whole = not build.nodes[self.test].get("config", {}).get("where")
@@ -273,7 +279,7 @@ class _Tracer:
             sql = f"SELECT * FROM {table.sql} AS bad WHERE {rule.breach(table.sql, names)}"
             show_rows(build, problem, sql, build.count(sql))
         else:
-            _show_test_rows(build, problem, self.test)
+            show_test_rows(build, problem, self.test, self.tested)
         return problem
 
 
@@ -323,7 +329,9 @@ def _multiplying_join(build: Build, key: str, test: str, columns: list[str]) -> 
     hint = f"Its join to {name} on {' and '.join(pairs) or 'no key'} fans out: a row has several matches"
     advice = f"Aggregate {name} first, or complete the condition."
     cause = f"{hint}, which adds {counted(fault.extra_rows, 'row')}. {advice}"
-    problem = problem_at(build, key, test, "fan_out", cause)
+    problem = problem_at(build, key, test, "fan_out", cause, column=next(iter(columns), None))
+    source = build.copy.texts.get(build.file(key), "")
+    problem.diagnoses[0].line = line_with(source, rf"\bjoin\s+(?:[^\n]*\s)?{re.escape(name)}\b")
     problem.hint, problem.diagnoses[0].evidence_sql = f"{hint}.", fault.evidence_sql
     return problem
 
@@ -367,14 +375,9 @@ def _rare_rows(
 ) -> Problem | None:
     """A wrong formula looks the same as bad rows, but takes a whole class of rows with it."""
     source, formula = computed
-    problem, table = bad_rows(build, source, test, condition, what), build.table(source)
+    column = next((read.name for read in formula.find_all(exp.Column)), None)
+    problem, table = bad_rows(build, source, test, condition, what, column), build.table(source)
     total = build.count(f"SELECT 1 FROM {table.sql}") if problem and table else None
     # A lost branch of a CASE may take only a small class.
     most = (total or 0) // (50 if formula.find(exp.Case, exp.If) else 10)
     return problem if problem and (problem.diagnoses[0].row_count or 0) <= max(1, most) else None
-
-
-def _show_test_rows(build: Build, problem: Problem, test: str) -> None:
-    is_hidden = any(excluded_columns(build, parent) for parent in build.parents(test))
-    if (query := build.checked(test)) and not is_hidden:
-        show_rows(build, problem, query.sql, build.results[test].failures)

@@ -2,46 +2,27 @@
 
 from __future__ import annotations
 
-import dataclasses
-
 from sqlglot import exp
 
 from dbstar.core.jsonable import dumps
-from dbstar.core.settings import name_matches
 from dbstar.dbt_tools.fix.repair import Problem
 from dbstar.dbt_tools.scratch.build import Build
-from dbstar.dbt_tools.scratch.lineage import excluded_columns, origins
+from dbstar.dbt_tools.scratch.lineage import excluded_columns
+from dbstar.dbt_tools.scratch.workspace import ScratchWorkspace, private_columns
 from dbstar.llm.prompts import sections, untrusted
 from dbstar.sql.lineage import result_origins
 from dbstar.sql.query import Query
-from dbstar.warehouse.base import Warehouse
-from dbstar.workspace import Workspace
 from dbstar.workspace.privacy import MASK, Privacy
-from dbstar_profiling.metadata import Metadata
 
 _MOST_FAILURES = 5
 _MOST_ROWS = 5
 _MOST_COLUMNS = 120
 
 
-class _Scratch(Workspace):
-    """The sandbox as a workspace. The user's own can't be read while the project is broken or unbuilt."""
-
-    def __init__(self, build: Build) -> None:
-        super().__init__(dataclasses.replace(build.sandbox.settings, home=build.copy.root / "home"))
-        self._build = build
-
-    def _open_warehouse(self) -> Warehouse:
-        return self._build.warehouse
-
-    def _read_metadata(self) -> Metadata:
-        return self._build.metadata
-
-
 class Briefing:
     def __init__(self, build: Build) -> None:
         self._build = build
-        self._privacy = Privacy(_Scratch(build))
+        self._privacy = Privacy(ScratchWorkspace(build))
 
     def problem(self, problem: Problem, key: str) -> str:
         """`key` is the model to be patched."""
@@ -50,11 +31,16 @@ class Briefing:
         return sections(
             f"Dialect: {build.dialect}. The model to mend is {build.name(key)}, a {build.materialized(key)}.",
             untrusted("failures", "\n\n".join(failures)),
-            untrusted("diagnosis", problem.hint),
+            untrusted("diagnosis", problem.hint + self._place(problem, key)),
             untrusted("inputs", "\n".join(map(self._columns, build.parents(key)))),
             untrusted("documentation", self._documentation(key)),
             untrusted("model", build.copy.texts[build.file(key)]),
         )
+
+    def _place(self, problem: Problem, key: str) -> str:
+        diagnosis = problem.diagnoses[0]
+        is_here = diagnosis.line and diagnosis.file == self._build.file(key)
+        return f" See line {diagnosis.line}." if is_here else ""
 
     def failure(self, key: str) -> str:
         build = self._build
@@ -85,19 +71,8 @@ class Briefing:
         return self._privacy.error(build.error(key), everything)
 
     def _is_private(self, table: str, column: str) -> bool:
-        """A personal column stays so under whatever names the models give it."""
-        build, access = self._build, self._build.sandbox.settings.access
-        key = build.owner(build.catalog[table])
-        if key is None or column.lower() in excluded_columns(build, key):
-            return True
-        for node, name in origins(build, key, column):
-            stored, place = build.table(node), build.sandbox.deferred(build.nodes[node])
-            parts = (place["database"], place["schema"], place.get("identifier") or place["alias"], name)
-            if name_matches(parts, access.personal) or (
-                stored and self._privacy.is_personal(stored.name, name)
-            ):
-                return True
-        return False
+        key = self._build.owner(self._build.catalog[table])
+        return key is None or column.lower() in private_columns(self._build, key)
 
     def _columns(self, key: str) -> str:
         build = self._build

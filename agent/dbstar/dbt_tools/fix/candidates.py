@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from dbstar.dbt_tools.fix.names import Evidence, name_evidence
+from dbstar.dbt_tools.fix.repair import Risk
 from dbstar.dbt_tools.fix.spelling import odd_words
 from dbstar.dbt_tools.fix.splice import Splice
 from dbstar.dbt_tools.scratch.reading import NameFault, Reading, span
@@ -40,12 +41,21 @@ class Candidate:
     """The nodes that a ref names before and after. Its text in the source isn't what `edits` changes."""
     is_unused: bool = False
     """Nothing else in the SQL names that column, as is so after a rename."""
+    risk: Risk = Risk.HIGH
+    """If it is the only likely candidate."""
+    column: str | None = None
 
 
 def for_name(reading: Reading, fault: NameFault, former_names: FormerNames) -> list[Candidate]:
     if fault.kind == "ambiguous_column":
-        return list(_qualified(reading, fault))
-    return [*_respelt(reading, fault, former_names), *_requalified(reading, fault)]
+        found = list(_qualified(reading, fault))
+    else:
+        found = [*_respelt(reading, fault, former_names), *_requalified(reading, fault)]
+    for candidate in found:
+        candidate.column = fault.name
+        if candidate.kind == "misspelt_column" and candidate.evidence == Evidence.STRONG:
+            candidate.risk = Risk.NONE
+    return found
 
 
 def for_cte_name(reading: Reading) -> list[Candidate] | None:
@@ -86,7 +96,8 @@ def _cte_named(reading: Reading, table: exp.Table, cte: exp.Identifier, is_unrea
     else:
         new = written_as(cte.name, written, reading.dialect)
         cause, edit = f"There is no CTE {written}; it is {new}.", Splice(*span(table.this), new)
-    return Candidate("misspelt_table", edit.text, cause, evidence, [edit])
+    risk = Risk.NONE if evidence == Evidence.STRONG else Risk.HIGH
+    return Candidate("misspelt_table", edit.text, cause, evidence, [edit], risk=risk)
 
 
 def rename_definition(reading: Reading, column: Field, name: str) -> list[Splice]:

@@ -7,16 +7,16 @@ from collections.abc import Callable
 from typing import Literal, Self
 
 from dbstar.dbt_tools.fix.briefing import Briefing
-from dbstar.dbt_tools.fix.confirm import Comparison
-from dbstar.dbt_tools.fix.names import Evidence
-from dbstar.dbt_tools.fix.repair import Problem
+from dbstar.dbt_tools.fix.confirm import against_last_build, doubt
+from dbstar.dbt_tools.fix.repair import Problem, Risk
+from dbstar.dbt_tools.fix.slips import slip_risk, vet_jinja_slip
 from dbstar.dbt_tools.fix.splice import with_endings_of
-from dbstar.dbt_tools.fix.vetting import MAY_DROP_ROWS, vet_reach, vet_source, vet_sql
+from dbstar.dbt_tools.fix.vetting import MAY_DROP_ROWS, vet_reach, vet_reads, vet_source, vet_sql
 from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.jinja import Macros
 from dbstar.dbt_tools.scratch.reading import Reading
 from dbstar.llm.prompts import instructions, sections, untrusted
 from dbstar.llm.replies import Reply, UnreadableReply
-from dbstar.sql.guard import Guard
 from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import quote
 
@@ -47,6 +47,7 @@ class Debugger:
         self._run = run
         self._build = build
         self._rebuild = rebuild
+        self._macros = Macros(build.copy.documents().values())
 
     def mend(self, problem: Problem) -> list[str]:
         """On success the patch is in the copy and in `problem`. Returns why each other patch was rejected."""
@@ -79,6 +80,43 @@ class Debugger:
             key = following
         return rejections
 
+    def mend_unparsed(self, problem: Problem) -> list[str]:
+        """As `mend`, for a file that stops dbt from parsing the project. Only a slip may be mended."""
+        diagnosis, copy = problem.diagnoses[0], self._build.copy
+        file, rejections = diagnosis.file or "", list[str]()
+        old = copy.texts[file]
+        for _ in range(max(1, self._run.limits.repairs)):
+            self._run.emit("repairing", f"Asking the Debugger about {file}")
+            prompt = sections(
+                f"Dialect: {self._build.dialect}. dbt can't parse {file}.",
+                untrusted("failures", diagnosis.cause),
+                untrusted("model", old),
+                untrusted("rejections", "\n".join(rejections)),
+            )
+            try:
+                patch = self._run.consult("Debugger", instructions("dbt_debugger"), prompt, Patch)
+            except UnreadableReply as error:
+                return [*rejections, f"The Debugger's reply can't be read ({error})."]
+            if not patch.code.strip():
+                return [*rejections, f"The Debugger offers no patch. {patch.cause}".strip()]
+            new = with_endings_of(old, patch.code)
+            reason = "It changes nothing." if new == old else vet_jinja_slip(old, new, self._macros)
+            if reason is None:
+                copy.write(file, new)
+                self._accept(problem, file, patch, old)
+                break
+            rejections.append(reason)
+        return rejections
+
+    def _accept(self, problem: Problem, file: str, patch: Patch, old: str) -> None:
+        new, diagnosis = self._build.copy.texts[file], problem.diagnoses[0]
+        # SQL that ran had no slip of syntax, so there a new name or comma is a change of meaning.
+        did_run = bool(problem.failed) and diagnosis.kind not in ("sql_error", "jinja_error")
+        risk = None if did_run else slip_risk(old, new)
+        problem.files, problem.risk = {file: new}, Risk.HIGH if risk is None else risk
+        diagnosis.file, diagnosis.line, diagnosis.blame = file, None, "code"
+        diagnosis.cause += f" The Debugger says: {patch.cause}" if patch.cause else ""
+
     def _route(self, key: str, context: str, rejections: list[str]) -> str | None:
         build = self._build
         upstream = {build.name(other): other for other in build.ancestors(key) if build.is_patchable(other)}
@@ -94,37 +132,38 @@ class Debugger:
         build, file = self._build, self._build.file(key)
         old = build.copy.texts[file]
         new = with_endings_of(old, patch.code)
-        if reason := vet_source(old, new):
+        if reason := vet_source(old, new, self._macros):
             raise Rejected(reason)
-        whole, *partial = self._compile(key, known=build.compiled.get(key))
+        is_slip = slip_risk(old, new) is not None
+        if key not in build.compiled and not is_slip:
+            raise Rejected("It changes more than the slip that stops dbt from compiling it.")
+        earlier = self._compile(key, known=build.compiled[key]) if key in build.compiled else None
         statuses = {other: result.status for other, result in build.results.items()}
         is_built = False
         build.copy.write(file, new)
         try:
             compiled = self._compile(key)
-            if reason := vet_reach(old, new, compiled):
+            whole, *partial = earlier or compiled
+            if not is_slip and (reason := vet_reach(old, new, compiled)):
                 raise Rejected(reason)
-            doubts = [self._vet(key, a, b) for a, b in zip([whole, *partial], compiled, strict=True)]
+            doubts = [self._vet(key, a, b, is_slip) for a, b in zip([whole, *partial], compiled, strict=True)]
             self._check_rows(key, whole, compiled[0])
-            narrowing = next((doubt for doubt in doubts if doubt in MAY_DROP_ROWS), None)
+            narrowing = next((reason for reason in doubts if reason in MAY_DROP_ROWS), None)
             refusal = Rejected(f"It {narrowing}, which may drop rows, and no earlier build bears that out.")
             if narrowing and not any(map(build.before, build.downstream([key]))):
                 raise refusal
             is_built = True
             self._rebuild([file])
             self._check_results(problem, key, statuses)
-            if narrowing and Comparison(build, [key]).doubt(Problem(key, [], evidence=Evidence.WEAK)):
+            if narrowing and doubt(against_last_build(build), Problem(key, problem.diagnoses)):
                 raise refusal
         except Rejected:
             build.copy.write(file, old)
             if is_built:
                 self._rebuild([file])
             raise
-        problem.key, problem.files = key, {file: new}
-        problem.evidence = Evidence.WEAK if any(doubts) else Evidence.FAIR
-        diagnosis = problem.diagnoses[0]
-        diagnosis.node, diagnosis.file, diagnosis.blame = build.name(key), file, "code"
-        diagnosis.cause += f" The Debugger says: {patch.cause}" if patch.cause else ""
+        problem.key, problem.diagnoses[0].node = key, build.name(key)
+        self._accept(problem, file, patch, old)
 
     def _compile(self, key: str, known: str | None = None) -> list[str]:
         """The SQL of a full build and, for an incremental model, of a later one too."""
@@ -135,40 +174,22 @@ class Debugger:
         compiled = []
         for flags in (["--full-refresh"], [])[: 1 + is_incremental]:
             run = build.compile(key, flags)
+            build.adopt(run)
             code = run.manifest.get("nodes", {}).get(key, {}).get("compiled_code")
             if not run.succeeded or not code:
                 raise Rejected("dbt can't compile it; check each ref() and source().")
             compiled.append(code)
         return compiled
 
-    def _vet(self, key: str, old: str, new: str) -> str | None:
+    def _vet(self, key: str, old: str, new: str, is_slip: bool) -> str | None:
         build = self._build
-        verdict = build.guard.check(new)
-        if verdict.query is None:
-            raise Rejected(
-                f"The guard refuses it. {' '.join(finding.message for finding in verdict.findings)}"
-            )
-        strict = Guard(build.catalog, build.sandbox.settings.access)
-        known = {finding.message for finding in strict.check(old).findings}
-        if barred := [
-            finding.message for finding in strict.check(new).findings if finding.message not in known
-        ]:
-            raise Rejected(f"The guard refuses it. {barred[0]}")
-        parents = {build.owner(table) for table in verdict.query.tables}
-        before = Reading(old, build.catalog)
-        already = set(before.resolver.sources.read.values()) if before.resolver else set()
-        for table in set(verdict.query.tables) - already:
-            if not re.search(
-                rf"""['"]{re.escape(build.nodes.get(build.owner(table) or "", {}).get("name", " "))}['"]""",
-                build.copy.texts[build.file(key)],
-            ):
-                raise Rejected(f"It reads {table.name} without ref() or source().")
-        if key in parents and build.table(key) not in already:
-            raise Rejected("It reads its own earlier rows.")
-        refusal, doubt = vet_sql(old, new, build.dialect)
+        if reason := vet_reads(build, key, old, new):
+            raise Rejected(reason)
+        # A slip in the Jinja may have left out much of the SQL.
+        refusal, reason = (None, None) if is_slip else vet_sql(old, new, build.dialect)
         if refusal:
             raise Rejected(refusal)
-        return doubt
+        return reason
 
     def _check_rows(self, key: str, old: str, new: str) -> None:
         """A patch may merge the copies of a row, but must keep every row and column that there was."""

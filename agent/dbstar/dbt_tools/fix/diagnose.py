@@ -6,10 +6,18 @@ import re
 
 from dbstar.dbt_tools.fix.bad_data import unconvertible
 from dbstar.dbt_tools.fix.blame import blame
+from dbstar.dbt_tools.fix.confirm import against_last_build
+from dbstar.dbt_tools.fix.failing import engine_error
 from dbstar.dbt_tools.fix.mechanical import mend
+from dbstar.dbt_tools.fix.moved import moved_at
+from dbstar.dbt_tools.fix.places import line_with
+from dbstar.dbt_tools.fix.renames import find_rename, with_starred
 from dbstar.dbt_tools.fix.repair import Problem, problem_at
 from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.jinja import Macros
+from dbstar_profiling.naming.similarity import closest
 
+_FIXTURE_COLUMN = re.compile(r"Invalid column name: '(\w+)'")
 _CONVERSION = re.compile(r"Conversion Error|is not recognized|Could not convert|invalid date", re.IGNORECASE)
 
 
@@ -22,7 +30,7 @@ def diagnose_errors(build: Build) -> list[Problem]:
 def diagnose_tests(build: Build) -> list[Problem]:
     breached = [key for key in build.failures() if not build.has_erred(key)]
     sound = [key for key in breached if not any(map(build.has_erred, build.ancestors(key)))]
-    problems = _merged(build, [blame(build, key) for key in sound])
+    problems = _merged(build, _at_first_move(build, [blame(build, key) for key in sound]))
     kept: list[Problem] = []
     # What can't be explained where it shows is put down to a known fault upstream, until that is mended.
     for problem in sorted(problems, key=lambda problem: len(build.ancestors(problem.key))):
@@ -43,6 +51,29 @@ def diagnose_tests(build: Build) -> list[Problem]:
     return kept
 
 
+def _at_first_move(build: Build, problems: list[Problem]) -> list[Problem]:
+    """A test shows where a fault surfaces. The last build shows where the changed code is."""
+    comparison = against_last_build(build)
+    for problem in (problem for problem in problems if not problem.is_data):
+        first = comparison.first_moved([problem.key, *build.ancestors(problem.key)])
+        moved = [found for key in first if (found := moved_at(comparison, key)).diagnoses[0].blame == "code"]
+        if len(moved) != 1:
+            continue
+        diagnosis, origin = problem.diagnoses[0], moved[0].diagnoses[0]
+        if moved[0].key == problem.key:
+            diagnosis.cause += f" {origin.cause}"
+            diagnosis.column = origin.column or diagnosis.column
+        else:
+            diagnosis.cause = f"{origin.cause} That shows in {diagnosis.node}. {diagnosis.cause}"
+            diagnosis.kind, diagnosis.column, diagnosis.line = "failed_test", origin.column, None
+            problem.hint = ""
+        if origin.line or not diagnosis.line:
+            diagnosis.file, diagnosis.line = origin.file, origin.line
+        diagnosis.node, diagnosis.blame = origin.node, "code"
+        problem.key, problem.hint = moved[0].key, f"{problem.hint} {moved[0].hint}".strip()
+    return problems
+
+
 def _error(build: Build, key: str) -> Problem:
     error = build.error(key)
     if build.kind(key) == "seed":
@@ -61,11 +92,26 @@ def _error(build: Build, key: str) -> Problem:
     if found := found or mend(build, key):
         return found
     if not build.is_test(key):
-        return problem_at(build, key, key, "sql_error", f"It doesn't build: {error}")
+        return engine_error(build, key) if key in build.compiled else _uncompiled(build, key, error)
+    if fixture := _FIXTURE_COLUMN.search(error):
+        models = [other for other in build.ancestors(key) if build.kind(other) == "model"]
+        renamed = find_rename(build, with_starred(build, models), key, fixture[1])
+        if isinstance(renamed, Problem):
+            return renamed
     node = build.nodes[key].get("attached_node") or next(iter(build.parents(key)), key)
     return problem_at(
         build, node, key, "test_error", f"The test {build.name(key)} can't run: {error}", "unknown"
     )
+
+
+def _uncompiled(build: Build, key: str, error: str) -> Problem:
+    problem = problem_at(build, key, key, "jinja_error", f"dbt can't compile it: {error}")
+    if named := re.search(r"'(\w+)'", error):
+        diagnosis, text = problem.diagnoses[0], build.copy.texts.get(build.file(key), "")
+        diagnosis.line = line_with(text, rf"\b{named[1]}\b")
+        near = closest(named[1], Macros(build.copy.documents().values()).names, least=0.8)
+        diagnosis.cause += f" It may mean {near[0]}." if near and near[0] != named[1] else ""
+    return problem
 
 
 def _merged(build: Build, problems: list[Problem]) -> list[Problem]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable
 
 from sqlglot import exp
@@ -10,6 +11,7 @@ from sqlglot.tokens import Token, TokenType
 
 from dbstar.dbt_tools.fix.candidates import Candidate
 from dbstar.dbt_tools.fix.names import Evidence
+from dbstar.dbt_tools.fix.repair import Risk
 from dbstar.dbt_tools.fix.splice import Splice
 from dbstar.dbt_tools.scratch.reading import Reading, span
 from dbstar.probes.reading.rows import Rows
@@ -48,7 +50,12 @@ def for_grouping(reading: Reading, count: Callable[[str], int | None]) -> list[C
         names = ", ".join(scope.outputs[i].name.lower() or f"column {i + 1}" for i in loose)
         cause = f"The GROUP BY leaves out {names}, which is selected and not aggregated."
         evidence = Evidence.FAIR if are_labels else Evidence.WEAK
-        return [Candidate("group_by", f"grouping by {names}", cause, evidence, [edit])] if edit else []
+        # Keys are written ahead of the aggregates, so what stands among those may have been one.
+        leads = not any(map(has_aggregate, expanded.selects[: loose[-1]]))
+        risk = Risk.LOW if are_labels and (leads or keeps_grain) else Risk.HIGH
+        column = scope.outputs[loose[0]].name or None
+        found = Candidate("group_by", f"grouping by {names}", cause, evidence, [], risk=risk, column=column)
+        return [dataclasses.replace(found, edits=[edit])] if edit else []
     return None
 
 

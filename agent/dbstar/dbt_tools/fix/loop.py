@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from dbstar.core.errors import DbstarError, LimitExceeded
@@ -10,13 +9,11 @@ from dbstar.dbt.results import DbtRun
 from dbstar.dbt_tools.fix.diagnose import diagnose_errors, diagnose_tests
 from dbstar.dbt_tools.fix.refs import foreseen_failure, read_parse_failure
 from dbstar.dbt_tools.fix.repair import Problem
-from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.build import Build, is_project_fault
 from dbstar.workspace.run import Run
 from dbstar_profiling.engines import ENGINES
 from dbstar_profiling.words import counted
 
-_PROJECT_FAULT = re.compile(r"(Compilation|Parsing) Error|Found a cycle|Syntax error near line")
-_SETUP_FAULT = re.compile(r"dbt deps|Env var required")
 _NO_UNIT_TESTS = "--exclude-resource-type=unit_test"
 _STAND_IN = "{{ config(materialized='view', enabled=true) }} select 1 as dbstar_stand_in"
 
@@ -52,12 +49,14 @@ class FixLoop:
         return bool(self._select or self._exclude)
 
     def suits_debugger(self, problem: Problem) -> bool:
-        """A model that doesn't compile has a fault in its Jinja, which no patch may change."""
-        build = self.build
-        return problem.key in build.compiled and not problem.is_data and build.is_patchable(problem.key)
+        """A rename that has changed values is for a person to decide."""
+        build, diagnosis = self.build, problem.diagnoses[0]
+        if not problem.key:
+            return diagnosis.kind == "parse_error" and diagnosis.file in build.copy.texts
+        return not problem.is_data and not problem.rename and build.is_patchable(problem.key)
 
     def patched(self) -> list[str]:
-        return self._users_of([edit.path for edit in self.build.copy.changes()])
+        return self.build.users_of([edit.path for edit in self.build.copy.changes()])
 
     def _first_build(self) -> bool:
         build, copy = self.build, self.build.copy
@@ -66,7 +65,7 @@ class FixLoop:
             failure = foreseen_failure(copy, build.stand_ins) or self._parse_and_build()
             if failure is None:
                 for problem in self.mended:
-                    problem.key = next(iter(self._users_of(list(problem.files))), "")
+                    problem.key = next(iter(self.build.users_of(list(problem.files))), "")
                 return True
             problem, missing = failure
             if problem.files:
@@ -74,10 +73,23 @@ class FixLoop:
             elif missing and missing not in build.stand_ins:
                 build.stand_ins.add(missing)
                 copy.add("model-paths", "models", f"{missing}.sql", _STAND_IN)
-            else:
+            elif not self._mend_unparsed(problem):
                 self.remaining = [problem]
                 return False
         raise LimitExceeded(f"The run has used its {self.run.limits.rounds} rounds (limits.rounds).")
+
+    def _mend_unparsed(self, problem: Problem) -> bool:
+        file = problem.diagnoses[0].file or ""
+        if self.run.workspace.llm is None or not self.suits_debugger(problem) or file in self._given_up:
+            return False
+        from dbstar.dbt_tools.fix.debugger import Debugger
+
+        self._given_up.add(file)
+        self.rejections += Debugger(self.run, self.build, self._rebuild).mend_unparsed(problem)
+        if problem.files:
+            problem.diagnoses[0].mended_by = "model"
+            self.mended.append(problem)
+        return bool(problem.files)
 
     def _parse_and_build(self) -> tuple[Problem, str | None] | None:
         """What keeps the project from parsing, if anything does."""
@@ -88,7 +100,7 @@ class FixLoop:
             return None
         if run.succeeded:
             raise DbstarError("No model, seed or test is selected; check the selector with `dbt ls`.")
-        if not _PROJECT_FAULT.search(run.error) or _SETUP_FAULT.search(run.error):
+        if not is_project_fault(run):
             raise DbstarError(f"dbt can't build the project; correct what it says: {run.error}")
         return read_parse_failure(self.build.copy, run.error)
 
@@ -130,7 +142,7 @@ class FixLoop:
 
     def _rebuild(self, files: list[str], may_be_last: bool = False) -> None:
         build = self.build
-        stale = set(build.downstream(self._users_of(files)))
+        stale = set(build.downstream(self.build.users_of(files)))
         broken = [key for key in build.failures() if build.has_erred(key) and key not in stale]
         blocked = set(build.downstream(broken))
         wanted = [key for key in build.results if key in stale or key in build.skipped()]
@@ -145,11 +157,6 @@ class FixLoop:
             # The second runs that are due can join the last rebuild, which spares a start of dbt.
             due = self._fresh - blocked if may_be_last and stale.issuperset(build.failures()) else set()
             self._build_nodes([*keys, *sorted(due)], [])
-
-    def _users_of(self, files: list[str]) -> list[str]:
-        build = self.build
-        models = (key for key in build.nodes if build.kind(key) == "model")
-        return [key for key in models if {build.file(key), *build.macro_files(key)} & set(files)]
 
     def _write(self, problem: Problem) -> None:
         for file, text in problem.files.items():

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from dbstar.dbt_tools.fix.diff import unmatched
+from dbstar.dbt_tools.compare.rows import Pair
+from dbstar.dbt_tools.fix.candidates import Candidate
+from dbstar.dbt_tools.fix.grouping import for_grouping
+from dbstar.dbt_tools.fix.moved import first_differing_line
 from dbstar.dbt_tools.fix.names import Evidence
+from dbstar.dbt_tools.fix.places import line_with, place_error
 from dbstar.dbt_tools.fix.refs import for_refs, no_such_model, repoint
-from dbstar.dbt_tools.fix.repair import Problem, problem_at
+from dbstar.dbt_tools.fix.renames import find_rename, left_out_upstream, makers, unproven
+from dbstar.dbt_tools.fix.repair import Problem, Rename, Risk, problem_at
+from dbstar.dbt_tools.fix.result import Diagnosis
 from dbstar.dbt_tools.fix.solutions import Search, Solution
 from dbstar.dbt_tools.fix.source_map import to_source
 from dbstar.dbt_tools.fix.spelling import odd_words
-from dbstar.dbt_tools.fix.upstream import left_out_upstream, mend_upstream
+from dbstar.dbt_tools.fix.splice import Splice
 from dbstar.dbt_tools.fix.usage import documented, last_built, named_downstream, vocabulary
 from dbstar.dbt_tools.scratch.build import Build
-from dbstar.dbt_tools.scratch.reading import Reading
+from dbstar.dbt_tools.scratch.project_copy import ITSELF
+from dbstar.dbt_tools.scratch.reading import Reading, span
 from dbstar.dbt_tools.scratch.sandbox import Rows
 from dbstar.probes.wording import listed
 from dbstar_profiling.catalog import Column, Table, quote, text_literal
@@ -23,6 +31,7 @@ from dbstar_profiling.words import stems
 
 _MOST_TRIED = 40
 _SHOWN_RIVALS = 4
+_SETTLED_BY_EQUAL_ROWS = {"ambiguous_column", "misspelt_column", "misspelt_table", "group_by"}
 
 
 def mend(build: Build, key: str) -> Problem | None:
@@ -30,15 +39,26 @@ def mend(build: Build, key: str) -> Problem | None:
     reading = build.reading(key)
     if reading is None or reading.resolver is None:
         return None
-    upstream = None if build.missing_refs(key) else mend_upstream(build, key, reading)
-    if upstream or build.kind(key) != "model":
-        return upstream
-    return _Mender(build, key, reading).mend()
+    renames = []
+    for fault in [] if build.missing_refs(key) else reading.faults():
+        models = makers(build, reading, fault) if fault.kind == "unknown_column" else []
+        found = find_rename(build, models, key, fault.name)
+        if isinstance(found, Problem):
+            return found
+        renames += [found] if found else []
+    if build.kind(key) != "model":
+        return None
+    problem = _Mender(build, key, reading, renames).mend()
+    if renames and not (problem and problem.files) and not renames[0].is_mere:
+        return unproven(
+            build, renames[0], key, "Reading it by the new name doesn't give the last build's rows."
+        )
+    return problem
 
 
 class _Mender:
-    def __init__(self, build: Build, key: str, reading: Reading) -> None:
-        self.build, self.key, self.reading = build, key, reading
+    def __init__(self, build: Build, key: str, reading: Reading, renames: list[Rename]) -> None:
+        self.build, self.key, self.reading, self.renames = build, key, reading, renames
         self.search = Search(build.catalog, self._former_names, build.count)
         self.before = build.before(key)
         self._matches: dict[str, bool | None] = {}
@@ -50,13 +70,15 @@ class _Mender:
         if likely and self._best(likely)[0].evidence == Evidence.STRONG:
             sure = self._best(likely)
             if len(sure) == 1 and self._reproduces(sure[0]) is not False:
-                return self._problem(sure[0], Evidence.STRONG)
+                return self._problem(sure[0], is_alone=True)
         wider = likely
         if is_missing or any(fault.kind == "unknown_column" for fault in reading.faults()):
-            swaps = search.after(reading, for_refs(build, self.key, reading), mend_more=is_missing)
+            # Where a column is known to have been renamed, the ref is not what is wrong.
+            refs = [] if self.renames else for_refs(build, self.key, reading)
+            swaps = search.after(reading, refs, mend_more=is_missing)
             guesses = [] if is_missing else search.solve(reading, guess=True)
             wider = self._distinct([*swaps, *likely, *guesses])
-        left_out = None if is_missing else left_out_upstream(build, self.key, reading)
+        left_out = None if is_missing or self.renames else left_out_upstream(build, self.key, reading)
         if not wider:
             return left_out or self._unmended([])
         wider.sort(key=lambda solution: -solution.evidence)
@@ -64,7 +86,7 @@ class _Mender:
         confirmed = [solution for solution in wider[:_MOST_TRIED] if self._reproduces(solution)]
         chosen = self._one_of(self._best(confirmed), are_equal=True) if confirmed else None
         if chosen and (chosen.evidence >= Evidence.FAIR or is_exhaustive):
-            return self._problem(chosen, Evidence.STRONG)
+            return self._problem(chosen, is_alone=len(self._best(wider)) == 1)
         rivals = self._best(confirmed or [s for s in wider if not self._skips_a_layer(s, wider)])
         if rivals[0].evidence == Evidence.WEAK:
             if left_out and not confirmed:
@@ -80,10 +102,13 @@ class _Mender:
         chosen = self._one_of(passing, are_equal=False) if len(rivals) <= _MOST_TRIED else None
         if chosen is None:
             return self._unmended(passing or rivals)
-        # Where the tests alone chose, an earlier build must not say otherwise.
-        return self._problem(
-            chosen, chosen.evidence if len(rivals) == 1 else min(chosen.evidence, Evidence.FAIR)
-        )
+        problem = self._problem(chosen, is_alone=len(rivals) == 1 and (not is_missing or len(wider) == 1))
+        # Every way to settle an ambiguous name gives the same rows.
+        if len(passing) == len(rivals) > 1 and {step.kind for step in chosen.steps} <= _SETTLED_BY_EQUAL_ROWS:
+            problem.risk = max(
+                Risk.LOW if step.kind == "ambiguous_column" else step.risk for step in chosen.steps
+            )
+        return problem
 
     @staticmethod
     def _best(solutions: list[Solution]) -> list[Solution]:
@@ -156,7 +181,7 @@ class _Mender:
             if (
                 other is None
                 or list(other.by_name) != names
-                or unmatched(self.build, first, other, names) != (0, 0)
+                or Pair(self.build, first, other).unmatched(names) != (0, 0)
             ):
                 return None
         return rivals[0]
@@ -185,7 +210,7 @@ class _Mender:
             rows = self._rows(solution) if before and self._has_history else None
             self._matches[sql] = None
             if before and rows and before.by_name.keys() <= rows.by_name.keys():
-                self._matches[sql] = unmatched(self.build, before, rows, list(before.by_name)) == (0, 0)
+                self._matches[sql] = Pair(self.build, before, rows).unmatched(list(before.by_name)) == (0, 0)
         return self._matches[sql]
 
     @cached_property
@@ -221,12 +246,31 @@ class _Mender:
             return []
         stored = reading.stored(output)
         further = self._former_names(*stored[0]) if stored and stored[0][0] is not table else []
-        return [step.name for step in reading.steps(output)] + further
+        renamed = [each.old for each in self.renames if (each.model, each.new) == (owner, column.lower())]
+        return [step.name for step in reading.steps(output)] + renamed + further
 
-    def _problem(self, solution: Solution, evidence: Evidence) -> Problem:
+    def _rename_of(self, step: Candidate) -> Rename | None:
+        names = (step.column or "").lower(), step.choice.strip('"').lower()
+        return next((rename for rename in self.renames if (rename.old, rename.new) == names), None)
+
+    def _risk(self, solution: Solution, is_alone: bool) -> Risk:
+        has_same_columns = self.before and self.before.by_name.keys() == set(solution.reading.names)
+        if has_same_columns and self._reproduces(solution):
+            return Risk.NONE
+        renames = [self._rename_of(step) for step in solution.steps]
+        risks = (
+            (Risk.NONE if rename.is_mere else Risk.HIGH) if rename else step.risk
+            for step, rename in zip(solution.steps, renames, strict=True)
+        )
+        return max(risks) if is_alone else Risk.HIGH
+
+    def _problem(self, solution: Solution, is_alone: bool) -> Problem:
+        """`is_alone` if no other solution is as likely."""
         build, key = self.build, self.key
         steps = {step.cause: step for step in solution.steps}.values()
-        problem, *others = (problem_at(build, key, key, step.kind, step.cause) for step in steps)
+        problem, *others = (
+            problem_at(build, key, key, step.kind, step.cause, column=step.column) for step in steps
+        )
         problem.diagnoses += [other.diagnoses[0] for other in others]
         verdict = build.guard.check(solution.reading.sql)
         swap = solution.steps[0] if solution.steps[0].new_ref else None
@@ -242,13 +286,16 @@ class _Mender:
             ].cause += " Jinja or a package writes that SQL, so it must be changed by hand."
         else:
             problem.files = {file: text for file, text in files.items() if text != sources[file]}
-            problem.evidence = evidence
-            guesses = (step for step in steps if step.evidence == Evidence.WEAK)
+            problem.risk = self._risk(solution, is_alone)
+            problem.rename = next(filter(None, map(self._rename_of, steps)), None)
+            guesses = (step for step in steps if step.risk == Risk.HIGH)
             problem.reads = [
                 (build.owner(table) or "", name) for step in guesses for table, name in step.reads
             ]
             for diagnosis in problem.diagnoses if len(problem.files) == 1 else ():
                 diagnosis.file = next(iter(problem.files))
+                if others and diagnosis.column:
+                    diagnosis.line = line_with(sources[diagnosis.file], rf"\b{re.escape(diagnosis.column)}\b")
         return problem
 
     def _unmended(self, rivals: list[Solution]) -> Problem | None:
@@ -267,5 +314,21 @@ class _Mender:
         else:
             cause += " The data confirms no repair."
         problem = problem_at(build, key, key, kind, cause)
-        problem.hint = cause
+        problem.hint, diagnosis = cause, problem.diagnoses[0]
+        if missing:
+            written = re.escape(build.name(missing[0]).removesuffix(ITSELF))
+            diagnosis.line = line_with(build.copy.texts.get(build.file(key), ""), rf"ref\(\W*{written}\b")
+        elif faults := self.reading.faults():
+            diagnosis.column = faults[0].name.lower()
+            self._place(diagnosis, span(faults[0].uses[0].this))
+        elif grouping := for_grouping(self.reading, build.count):
+            diagnosis.column = grouping[0].column and grouping[0].column.lower()
+        else:
+            place_error(build, key, diagnosis)
         return problem
+
+    def _place(self, diagnosis: Diagnosis, where: tuple[int, int]) -> None:
+        """By seeing where in the source an edit of that part of the compiled SQL would fall."""
+        sources = {file: self.build.copy.texts[file] for file in self.build.source_files(self.key)}
+        for file, text in (to_source(self.reading.sql, [Splice(*where, "?")], sources) or {}).items():
+            diagnosis.file, diagnosis.line = file, first_differing_line(sources[file], text)

@@ -10,12 +10,13 @@ from dbstar.core.errors import DbstarError
 from dbstar.dbt.profiles import read_yaml
 from dbstar.dbt_tools.fix.candidates import Candidate
 from dbstar.dbt_tools.fix.names import Evidence
-from dbstar.dbt_tools.fix.repair import Problem
+from dbstar.dbt_tools.fix.places import line_with
+from dbstar.dbt_tools.fix.repair import Problem, Risk
 from dbstar.dbt_tools.fix.result import Diagnosis
-from dbstar.dbt_tools.fix.source_map import TAG
 from dbstar.dbt_tools.fix.spelling import odd_words
 from dbstar.dbt_tools.fix.splice import Splice, spliced
 from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.jinja import TAG
 from dbstar.dbt_tools.scratch.project_copy import ITSELF, ProjectCopy
 from dbstar.dbt_tools.scratch.reading import Reading
 from dbstar_profiling.catalog import quote
@@ -37,15 +38,26 @@ def read_parse_failure(copy: ProjectCopy, error: str) -> tuple[Problem, str | No
     if cycle := re.search(r"Found a cycle: (.*)", error):
         return _cycle(copy, [name.split(".")[-1].strip() for name in cycle[1].split("-->")])
     if missing is None:
-        named = re.search(r"Error in \w+ (\S+) \((.+?)\)", error)
-        node, file = named.groups() if named else ("project", None)
-        return Problem("", [Diagnosis(node, "parse_error", f"dbt can't parse it: {error}", file=file)]), None
+        return Problem("", [_unparsed(copy, error)]), None
     name, file = missing["name"], missing["file"].replace("\\", "/")
     if missing["state"] == "was not found" and not missing["rest"] and missing["kind"] == "Model":
         return _not_found(copy, file, name, is_model=missing["what"] == "node")
     cause = f"It reads {name}, which {missing['state']}."
     diagnosis = Diagnosis(missing["node"], "wrong_ref", cause, file=file, failures=[missing["node"]])
     return Problem("", [diagnosis]), None
+
+
+def _unparsed(copy: ProjectCopy, error: str) -> Diagnosis:
+    named = re.search(r"Error in \w+ (\S+) \((.+?)\)", error)
+    node, file = named.groups() if named else ("project", None)
+    file = file or next((name for name in copy.documents() if name in error), None)
+    diagnosis = Diagnosis(node, "parse_error", f"dbt can't parse it: {error}", file=file)
+    if number := re.search(r"\bline (\d+)", error):
+        diagnosis.line = int(number[1])
+        # dbt counts from the first line that isn't blank.
+        text = copy.texts.get(file or "", "")
+        diagnosis.line += text[: len(text) - len(text.lstrip())].count("\n")
+    return diagnosis
 
 
 def foreseen_failure(copy: ProjectCopy, stand_ins: set[str]) -> tuple[Problem, str | None] | None:
@@ -84,6 +96,7 @@ def _not_found(copy: ProjectCopy, file: str, name: str, is_model: bool) -> tuple
     problem = Problem("", [diagnosis])
     if file not in copy.texts:
         return problem, None
+    diagnosis.line = line_with(copy.texts[file], rf"""['"]{re.escape(name.rpartition(".")[2])}['"]""")
     models, sources, described = _declared(copy)
     if name in described:
         diagnosis.cause += " The project's YAML describes it, so its file may have been moved or deleted."
@@ -95,7 +108,7 @@ def _not_found(copy: ProjectCopy, file: str, name: str, is_model: bool) -> tuple
     ):
         parts = [near[0]] if is_model else near[0].split(".", 1)
         splices = [Splice(*call.span(i), part) for call in calls for i, part in enumerate(parts, 1)]
-        problem.files = {file: spliced(copy.texts[file], splices)}
+        problem.files, problem.risk = {file: spliced(copy.texts[file], splices)}, Risk.NONE
         diagnosis.cause = f"There is no {'model' if is_model else 'source'} {name}; it is {near[0]}."
         return problem, None
     diagnosis.cause += f" It may mean {' or '.join(near)}." if near else ""
@@ -108,6 +121,10 @@ def _cycle(copy: ProjectCopy, names: list[str]) -> tuple[Problem, str | None]:
     )
     cause = f"Its refs go round in a circle: {' to '.join([*names, names[0]])}."
     problem = Problem("", [Diagnosis(names[0], "wrong_ref", cause, file=file, failures=names)])
+    if file:
+        problem.diagnoses[0].line = line_with(
+            copy.texts[file], *(rf"ref\(\W*{re.escape(name)}\b" for name in names)
+        )
     return problem, copy.divert_own_ref(file) if file and len(names) == 1 else None
 
 
@@ -156,7 +173,15 @@ def for_refs(build: Build, key: str, reading: Reading) -> Iterator[Candidate]:
                     Evidence.FAIR if is_likely else Evidence.WEAK,
                     [Splice(*place, ".".join(map(quote, table.parts))) for place in group],
                     new_ref=(old, other),
+                    risk=Risk.LOW
+                    if missing and is_likely and _is_same_layer(build, old, other)
+                    else Risk.HIGH,
                 )
+
+
+def _is_same_layer(build: Build, missing: str, other: str) -> bool:
+    """A source can't stand in for a model that has gone, as it lacks that model's conversions."""
+    return not build.is_data(other) or build.name(missing).endswith(ITSELF)
 
 
 def no_such_model(build: Build, stand_in: str) -> str:
@@ -190,7 +215,7 @@ def _arguments(build: Build, key: str) -> list[str]:
     )
 
 
-def _subject(build: Build, key: str) -> set[str]:
+def _subject(build: Build, key: str) -> frozenset[str]:
     return stems(build.nodes[key]["name"]) - _LAYER_WORDS
 
 

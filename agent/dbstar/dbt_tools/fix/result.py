@@ -8,6 +8,7 @@ from typing import Any, Literal
 from dbstar.answer import Usage
 from dbstar.core.findings import Check
 from dbstar.core.jsonable import to_jsonable
+from dbstar.dbt_tools.compare.result import DataDiff
 
 FixStatus = Literal["clean", "fixed", "data_problem", "not_fixed"]
 Blame = Literal["code", "data", "unknown"]
@@ -30,32 +31,13 @@ class Diagnosis:
     rows: list[list[Any]] = field(default_factory=list)
     row_count: int | None = None
     evidence_sql: str | None = None
-
-
-@dataclass
-class Total:
-    column: str
-    before: Any
-    after: Any
-
-
-@dataclass
-class DataDiff:
-    """A rebuilt model against what the warehouse holds now. Figures that can't be had are None."""
-
-    model: str
-    identical: bool | None = None
-    rows_before: int | None = None
-    rows_after: int | None = None
-    columns_added: list[str] = field(default_factory=list)
-    columns_removed: list[str] = field(default_factory=list)
-    columns_retyped: list[str] = field(default_factory=list)
-    key: list[str] = field(default_factory=list)
-    rows_added: int | None = None
-    rows_removed: int | None = None
-    rows_changed: int | None = None
-    totals: list[Total] = field(default_factory=list)
-    note: str = ""
+    column: str | None = None
+    line: int | None = None
+    """In `file`."""
+    code: str | None = None
+    """The text of that line."""
+    patch: str = ""
+    """The verified changes to the files that this fault is in."""
 
 
 @dataclass
@@ -63,15 +45,17 @@ class FixResult:
     status: FixStatus
     text: str
     patch: str = ""
-    """For `git apply` in the project's folder. Empty unless the status is `fixed`."""
+    """For `git apply` in the project's folder. Only verified mends, which other faults don't hold back."""
     diagnoses: list[Diagnosis] = field(default_factory=list)
     diffs: list[DataDiff] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     applied: bool = False
     unverified_patch: str = ""
-    """Edits that mend only some of the faults, or that the data can't confirm. Never applied."""
+    """Edits that could change values, and that the data doesn't confirm. Never applied."""
     dbt_runs: int = 0
     usage: Usage = field(default_factory=Usage)
+    first_moved: list[str] = field(default_factory=list)
+    """The models whose rows differ from the last build's, though those of nothing upstream do."""
 
     @property
     def succeeded(self) -> bool:

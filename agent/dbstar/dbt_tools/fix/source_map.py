@@ -13,9 +13,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from dbstar.dbt_tools.fix.splice import Splice, spliced
+from dbstar.dbt_tools.scratch.jinja import STRING, TAG
 
-_STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-TAG = re.compile(rf"\{{#.*?#\}}|\{{\{{(?:{_STRING}|.)*?\}}\}}|\{{%(?:{_STRING}|.)*?%\}}", re.DOTALL)
 _NOT_SQL = re.compile(r"\b(config|ref|source|var|env_var|run_query|statement)\s*\(")
 
 
@@ -116,7 +115,7 @@ def _pieces(file: str, text: str) -> Iterator[_Piece]:
         yield _Piece(file, start, end, *_squeeze(text[start:end], start), is_string=False)
     for tag in TAG.finditer(text):
         if not tag[0].startswith("{#") and not _NOT_SQL.search(tag[0]):
-            for string in re.finditer(_STRING, tag[0]):
+            for string in STRING.finditer(tag[0]):
                 start, end = tag.start() + string.start() + 1, tag.start() + string.end() - 1
                 yield _Piece(file, start, end, *_squeeze(text[start:end], start), is_string=True)
 

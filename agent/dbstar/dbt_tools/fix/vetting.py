@@ -9,7 +9,12 @@ from collections.abc import Callable, Sequence
 from sqlglot import exp
 
 from dbstar.core.errors import StepError
-from dbstar.dbt_tools.fix.source_map import TAG, literal_parts
+from dbstar.dbt_tools.fix.slips import vet_jinja_slip
+from dbstar.dbt_tools.fix.source_map import literal_parts
+from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.jinja import TAG, Macros
+from dbstar.dbt_tools.scratch.reading import Reading
+from dbstar.sql.guard import Guard
 from dbstar.sql.parsing import parse_select
 from dbstar_profiling.naming.similarity import is_slip
 
@@ -61,16 +66,11 @@ _SUSPECT: dict[str, Test] = {
 }
 
 
-def vet_source(old: str, new: str) -> str | None:
-    """Why the new Jinja is refused. Only SQL and plain refs may change, so compiling it runs nothing new."""
+def vet_source(old: str, new: str, macros: Macros) -> str | None:
+    """Why the new Jinja is refused. Compiling what passes runs nothing that the old didn't."""
     if _squeezed(old) == _squeezed(new):
         return "It changes nothing."
-    if _jinja(old) != _jinja(new):
-        return (
-            "It changes the Jinja. Only SQL and plain ref() and source() calls may change: "
-            "no config, hook, macro call, set block or condition."
-        )
-    return None
+    return vet_jinja_slip(old, new, macros) if jinja_of(old) != jinja_of(new) else None
 
 
 def vet_reach(old: str, new: str, compiled: Sequence[str]) -> str | None:
@@ -83,6 +83,26 @@ def vet_reach(old: str, new: str, compiled: Sequence[str]) -> str | None:
         pieces = re.split("with", part, maxsplit=1, flags=re.IGNORECASE)
         if part not in known and not any(all(piece in sql for piece in pieces) for sql in seen):
             return "It changes SQL in a Jinja branch that isn't compiled here, which can't be checked."
+    return None
+
+
+def vet_reads(build: Build, key: str, old: str, new: str) -> str | None:
+    """Why a model's new compiled SQL may not run. What the old SQL read stays allowed."""
+    verdict = build.guard.check(new)
+    if verdict.query is None:
+        return f"The guard refuses it. {' '.join(finding.message for finding in verdict.findings)}"
+    strict = Guard(build.catalog, build.sandbox.settings.access)
+    known = {finding.message for finding in strict.check(old).findings}
+    if barred := [finding.message for finding in strict.check(new).findings if finding.message not in known]:
+        return f"The guard refuses it. {barred[0]}"
+    before = Reading(old, build.catalog)
+    already = set(before.resolver.sources.read.values()) if before.resolver else set()
+    declared = {build.table(other) for model in build.with_inlined(key) for other in build.parents(model)}
+    for table in set(verdict.query.tables) - already - declared:
+        if table is not build.table(key):
+            return f"It reads {table.name} without ref() or source()."
+        if build.materialized(key) != "incremental":
+            return "It reads its own earlier rows."
     return None
 
 
@@ -155,7 +175,7 @@ def _filters(tree: exp.Expr) -> Counter[str]:
     return found
 
 
-def _jinja(text: str) -> list[str]:
+def jinja_of(text: str) -> list[str]:
     """Every tag but a plain read, in order, with any text that a block captures and any stray delimiter."""
     parts: list[str] = []
     depth = position = 0

@@ -35,6 +35,8 @@ class GeneratedTests:
     patch: str
     applied: bool
     usage: Usage
+    left_out: int = 0
+    """How many more tests hold, which `everything` would give."""
 
     @property
     def data_problems(self) -> list[ModelFinding]:

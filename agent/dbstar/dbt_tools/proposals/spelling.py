@@ -1,4 +1,4 @@
-"""An expectation as a dbt test: one that needs no package, and in which every value stays text."""
+"""An expectation as a dbt test: one that needs no new package, and in which every value stays text."""
 
 from __future__ import annotations
 
@@ -29,25 +29,25 @@ def yaml_name(column: str, dialect: Dialect) -> str:
     )
 
 
-def has_composite_test(manifest: Mapping[str, Any]) -> bool:
+def _has_own_composite_test(manifest: Mapping[str, Any]) -> bool:
     """Whether the project defines its own `unique_combination(model, columns)`."""
     project = manifest.get("metadata", {}).get("project_name")
     macro = manifest.get("macros", {}).get(f"macro.{project}.test_{_COMPOSITE_TEST}") or {}
     return bool(re.search(rf"{_COMPOSITE_TEST}\s*\(\s*model\s*,\s*columns\s*\)", macro.get("macro_sql", "")))
 
 
-def spell(subject: Subject, expected: Expectation, *, own_composite_test: bool) -> NewTest:
+def spell(subject: Subject, expected: Expectation, manifest: Mapping[str, Any]) -> NewTest:
     """Raises StepError if dbt can't be given it safely."""
     dialect, columns = subject.warehouse.dialect, expected.columns
     for name in (*columns, *(expected.parent[1:] if expected.parent else ())):
         if _UNSAFE_NAME.search(name) or not name.isprintable():
             raise StepError(f"dbt would misread the column name {name!r}; rename it to have it tested.")
     if len(columns) > 1:
-        return _composite(subject, [_sql_name(column, dialect) for column in columns], own_composite_test)
+        return _composite(subject, [sql_name(column, dialect) for column in columns], manifest)
     arguments: dict[str, Any] = {}
     if expected.parent:
         node, field = expected.parent
-        arguments = {"to": node.reference, "field": _sql_name(field, dialect)}
+        arguments = {"to": node.reference, "field": sql_name(field, dialect)}
     elif expected.values:
         arguments = value_arguments(expected.values, dialect)
     return NewTest(
@@ -68,22 +68,29 @@ def value_arguments(values: list[Any], dialect: Dialect) -> dict[str, Any]:
     }
 
 
-def _composite(subject: Subject, names: list[str], own_test: bool) -> NewTest:
-    if own_test:
+def composite_test(names: list[str], manifest: Mapping[str, Any], has_nulls: bool) -> NewTest:
+    """That the columns, as SQL names them, are unique together."""
+    if _has_own_composite_test(manifest):
         return NewTest(_COMPOSITE_TEST, {"columns": names})
-    has_nulls = any(subject.nulls[column] for name in names for column in subject.stored([name]))
+    if "macro.dbt_utils.test_unique_combination_of_columns" in manifest.get("macros", {}):
+        return NewTest("dbt_utils.unique_combination_of_columns", {"combination_of_columns": names})
     part = "coalesce(cast({} as varchar), '')" if has_nulls else "cast({} as varchar)"
-    joined = " || '|' || ".join(map(part.format, names))
-    if subject.surplus_of([joined]):
+    return NewTest("unique", {"column_name": " || '|' || ".join(map(part.format, names))})
+
+
+def _composite(subject: Subject, names: list[str], manifest: Mapping[str, Any]) -> NewTest:
+    has_nulls = any(subject.nulls[column] for name in names for column in subject.stored([name]))
+    test = composite_test(names, manifest, has_nulls)
+    if test.name == "unique" and subject.surplus_of([test.arguments["column_name"]]):
         raise StepError(
             f"({', '.join(names)}) is unique, but not once it is joined into one text to be tested."
         )
-    return NewTest("unique", {"column_name": joined})
+    return test
 
 
 def _needs_quotes(column: str, dialect: Dialect) -> bool:
     return bool(identifier(column, dialect).quoted)
 
 
-def _sql_name(column: str, dialect: Dialect) -> str:
+def sql_name(column: str, dialect: Dialect) -> str:
     return quote(column) if _needs_quotes(column, dialect) else yaml_name(column, dialect)

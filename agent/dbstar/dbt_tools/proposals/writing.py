@@ -33,6 +33,12 @@ class Entry:
     """All of the table's, in its order."""
     tests: list[NewTest]
     exists: bool = True
+    version: str | None = None
+    """For tests that hold for only one version of a model."""
+    description: str = ""
+    """Written only in a new entry."""
+    descriptions: dict[str, str] = field(default_factory=dict)
+    """For columns that have no entry yet."""
 
 
 def add_tests(text: str, entries: Sequence[Entry], style: Style) -> tuple[str, list[NewTest]]:
@@ -71,8 +77,13 @@ class _Writer:
 
     def describe(self, entry: Entry) -> dict[str, Any]:
         whole = [self._test(test) for test in entry.tests if test.column is None]
-        columns = [self._column(name, tests) for name, tests in _by_column(entry).items()]
-        fields = {"name": entry.path[-1], self._style.tests_key: whole, "columns": columns}
+        columns = [self._column(entry, name, tests) for name, tests in _by_column(entry).items()]
+        fields = {
+            "name": entry.path[-1],
+            "description": entry.description,
+            self._style.tests_key: whole,
+            "columns": columns,
+        }
         return {key: value for key, value in fields.items() if value}
 
     def add_entries(self, section: str, described: list[dict[str, Any]]) -> bool:
@@ -92,6 +103,9 @@ class _Writer:
         if owner is None:
             self.refused += entry.tests
             return
+        if entry.version is not None:
+            self._extend_version(owner, entry)
+            return
         listed = owner.get("columns")
         written = {item.name.strip('"').lower(): item for item in (listed.items if listed else [])}
         whole = [test for test in entry.tests if test.column is None]
@@ -99,8 +113,8 @@ class _Writer:
         for name, tests in _by_column(entry).items():
             column = written.get(name.lower())
             if column is None and _can_add(self.outline, owner, "columns"):
-                new[name] = self._column(name, tests)
-            elif column is None or not self._extend_column(column, tests):
+                new[name] = self._column(entry, name, tests)
+            elif column is None or (tests and not self._extend_column(column, tests)):
                 # dbt also takes a column's test at the table's level.
                 whole += tests
         if listed and listed.items:
@@ -113,6 +127,17 @@ class _Writer:
             )
         else:
             self.refused += whole
+
+    def _extend_version(self, model: Place, entry: Entry) -> None:
+        """A version's own list of tests takes the place of the model's, so none is started beside one."""
+        listed = model.get("versions")
+        items = (item for item in (listed.items if listed else []) if item.has("v"))
+        version = next((item for item in items if str(item.value["v"]) == entry.version), None)
+        hides = version and any(map(model.has, TEST_KEYS)) and not any(map(version.has, TEST_KEYS))
+        if version and not hides and _can_add(self.outline, version, key := self._tests_key(version)):
+            self._append(version, key, [self._test(test, names_column=True) for test in entry.tests])
+        else:
+            self.refused += entry.tests
 
     def _find(self, path: list[str]) -> Place | None:
         place = self.outline.root
@@ -162,9 +187,14 @@ class _Writer:
         """dbt refuses an entry that has both keys."""
         return next((key for key in TEST_KEYS if owner.has(key)), self._style.tests_key)
 
-    def _column(self, name: str, tests: list[NewTest]) -> dict[str, Any]:
-        quoting = {"quote": True} if tests[0].is_quoted else {}
-        return {"name": name, **quoting, self._style.tests_key: [self._test(test) for test in tests]}
+    def _column(self, entry: Entry, name: str, tests: list[NewTest]) -> dict[str, Any]:
+        fields = {
+            "name": name,
+            "description": entry.descriptions.get(name),
+            "quote": any(test.is_quoted for test in tests),
+            self._style.tests_key: [self._test(test) for test in tests],
+        }
+        return {key: value for key, value in fields.items() if value}
 
     def _test(self, test: NewTest, names_column: bool = False) -> str | dict[str, Any]:
         arguments = test.arguments
@@ -177,7 +207,7 @@ class _Writer:
 
 def _by_column(entry: Entry) -> dict[str, list[NewTest]]:
     grouped = {name: [test for test in entry.tests if test.column == name] for name in entry.columns}
-    return {name: tests for name, tests in grouped.items() if tests}
+    return {name: tests for name, tests in grouped.items() if tests or name in entry.descriptions}
 
 
 def _confirm(before: str, after: str) -> None:

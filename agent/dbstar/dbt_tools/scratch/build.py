@@ -5,10 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+from dbstar.core.findings import Check
 from dbstar.core.settings import Access
-from dbstar.dbt.manifest import Node, describe_tables, node_table
+from dbstar.dbt.edits import read_text
+from dbstar.dbt.manifest import Node, describe_tables, node_table, selector_for
 from dbstar.dbt.results import DbtRun, NodeResult
 from dbstar.dbt_tools.scratch.reading import Reading
 from dbstar.dbt_tools.scratch.sandbox import Rows, Sandbox
@@ -16,8 +19,13 @@ from dbstar.sql.guard import Guard
 from dbstar.sql.query import Query
 from dbstar_profiling.catalog import Catalog, QueryError, Table
 from dbstar_profiling.metadata import Metadata
+from dbstar_profiling.words import counted
 
 _HEADING = re.compile(r"^\s*\w+ Error in \w+ .*\n")
+_INLINED = "__dbt__cte__"
+_BATCH_ERROR = r"\w+ Error in model {name} \(.*\n((?:(?: .*)?\n)+)"
+_PROJECT_FAULT = re.compile(r"(Compilation|Parsing) Error|Found a cycle|Syntax error near line")
+_SETUP_FAULT = re.compile(r"dbt deps|Env var required")
 _TESTS = ("test", "unit_test")
 
 
@@ -38,17 +46,15 @@ class Build:
 
     def run(self, args: Sequence[str], select: Sequence[str] = (), exclude: Sequence[str] = ()) -> DbtRun:
         run = self.sandbox.dbt(args, select, exclude)
-        if run.results:
-            self.manifest = run.manifest
-            self.nodes = {
-                k: v for part in ("sources", "nodes", "unit_tests") for k, v in run.manifest[part].items()
-            }
+        if run.results or (run.succeeded and run.manifest):
+            self.adopt(run)
             self.results |= {r.unique_id: r for r in run.results if not r.unique_id.startswith("operation.")}
             self.results = {key: result for key, result in self.results.items() if key in self.nodes}
             self.compiled |= {
                 k: node["compiled_code"] for k, node in self.nodes.items() if node.get("compiled_code")
             }
             for result in run.results:
+                self._add_batch_details(result, run)
                 self.compiled.pop(result.unique_id, None)
                 self.compiled |= {result.unique_id: result.compiled_code} if result.compiled_code else {}
         self._readings.clear()
@@ -57,12 +63,37 @@ class Build:
             self.__dict__.pop(name, None)
         return run
 
+    def adopt(self, run: DbtRun) -> None:
+        """Take the graph from a run that parsed the project."""
+        if run.manifest:
+            parts = ("sources", "nodes", "unit_tests")
+            self.manifest = run.manifest
+            self.nodes = {key: node for part in parts for key, node in run.manifest.get(part, {}).items()}
+
+    def _add_batch_details(self, result: NodeResult, run: DbtRun) -> None:
+        """For a microbatch model, dbt leaves the error in its log and the SQL in a file for each batch."""
+        if result.node.get("config", {}).get("incremental_strategy") != "microbatch":
+            return
+        logged = re.search(_BATCH_ERROR.format(name=re.escape(result.node["name"])), run.output)
+        if logged and result.failed:
+            result.message = logged[0]
+        batches = sorted(self._artifact(result.unique_id, "compiled").with_suffix("").glob("*.sql"))
+        if batches:
+            result.compiled_code = read_text(max(batches, key=lambda path: path.stat().st_mtime_ns))
+
+    def _artifact(self, key: str, folder: str) -> Path:
+        return self.copy.root / "target" / folder / str(self.nodes[key]["package_name"]) / self.file(key)
+
+    def statement_run(self, key: str) -> str:
+        """The compiled SQL as dbt wrapped it, by whose lines the engine counts."""
+        return read_text(self._artifact(key, "run")) or ""
+
     def compile(self, key: str, flags: Sequence[str]) -> DbtRun:
         """Runs nothing, so what is known of the last build stands."""
         return self.sandbox.dbt(["compile", "--indirect-selection=empty", *flags], [self.selector(key)])
 
     def selector(self, key: str) -> str:
-        return "fqn:" + ".".join(self.nodes[key]["fqn"])
+        return selector_for("fqn", ".".join(self.nodes[key]["fqn"]))
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -155,13 +186,37 @@ class Build:
         """The nodes themselves, and all that depends on them."""
         return _reach(keys, self.children)
 
+    def built(self) -> list[str]:
+        """The models and seeds that have a table or view of this build."""
+        stored = (
+            k
+            for k in self.results
+            if self.kind(k) in ("model", "seed") and self.materialized(k) != "ephemeral"
+        )
+        return [
+            k for k in stored if self.results[k].status == "success" and self.name(k) not in self.stand_ins
+        ]
+
+    def inlined_as(self, cte: str) -> str | None:
+        """The ephemeral model that dbt has made a CTE of this name."""
+        models = (key for key in self.nodes if self.materialized(key) == "ephemeral")
+        named = (key for key in models if (_INLINED + self.nodes[key]["alias"]).lower() == cte.lower())
+        return next(named, None) if cte.lower().startswith(_INLINED) else None
+
+    def users_of(self, files: Iterable[str]) -> list[str]:
+        """The models that are written in these files, or call a macro that is."""
+        wanted, models = set(files), (key for key in self.nodes if self.kind(key) == "model")
+        return [key for key in models if wanted & {self.file(key), *self.macro_files(key)}]
+
+    def with_inlined(self, key: str) -> list[str]:
+        """The node, and the ephemeral models whose SQL dbt puts into it."""
+        return _reach(
+            [key], lambda node: [p for p in self.parents(node) if self.materialized(p) == "ephemeral"]
+        )
+
     def source_files(self, key: str) -> list[str]:
         """The files whose text ends up in a model's compiled SQL, and that a patch may change."""
-
-        def inlined(node: str) -> list[str]:
-            return [parent for parent in self.parents(node) if self.materialized(parent) == "ephemeral"]
-
-        models = _reach([key], inlined)
+        models = self.with_inlined(key)
         files = [self.file(model) for model in models if self.is_patchable(model)]
         tested = {file for test in self.nodes if self.is_test(test) for file in self.macro_files(test)}
         return files + [file for model in models for file in self.macro_files(model) if file not in tested]
@@ -170,11 +225,8 @@ class Build:
         macros, project = self.manifest["macros"], self.manifest["metadata"].get("project_name")
 
         def called(name: str) -> list[str]:
-            return [
-                m
-                for m in (macros.get(name) or self.nodes[name])["depends_on"].get("macros", [])
-                if m in macros
-            ]
+            used = (macros.get(name) or self.nodes[name])["depends_on"].get("macros", [])
+            return [macro for macro in used if macro in macros]
 
         used = [macros[name] for name in _reach([key], called)[1:]] if "depends_on" in self.nodes[key] else []
         files = (macro["original_file_path"] for macro in used if macro["package_name"] == project)
@@ -228,10 +280,32 @@ class Build:
     def skipped(self) -> list[str]:
         return [key for key, result in self.results.items() if result.status == "skipped"]
 
+    def checks(self) -> list[Check]:
+        """Whether everything was built, and whether the tests passed."""
+        if not self.results:
+            return [Check("parse", "failed", "dbt can't parse the project, so nothing was built.")]
+        checks = []
+        for name, noun, is_test in (("build", "node", False), ("tests", "test", True)):
+            keys = [
+                k for k in self.results if self.is_test(k) == is_test and self.name(k) not in self.stand_ins
+            ]
+            failed, skipped = sum(map(self.has_failed, keys)), len(set(keys) & set(self.skipped()))
+            unrun = f" and {skipped} didn't run" if skipped else ""
+            detail = f"Of {counted(len(keys), noun)}, {failed or 'none'} failed{unrun}."
+            checks.append(
+                Check(name, "failed" if failed else "not_run" if skipped or not keys else "passed", detail)
+            )
+        return checks
+
     def error(self, key: str) -> str:
         """The engine's own words, without dbt's heading or the SQL that the engine quotes."""
         text = _HEADING.sub("", self.results[key].message, count=1)
         return " ".join(re.split(r"\n\s*(?:LINE \d+:|compiled code at)", text)[0].split())[:600]
+
+
+def is_project_fault(run: DbtRun) -> bool:
+    """Whether dbt stopped at the project's code, and not at its set-up."""
+    return bool(_PROJECT_FAULT.search(run.error)) and not _SETUP_FAULT.search(run.error)
 
 
 def _location(node: Node) -> dict[str, Any]:

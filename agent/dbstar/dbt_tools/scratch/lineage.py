@@ -16,7 +16,8 @@ Place = tuple[str, str]
 
 def value_in(build: Build, key: str, column: str) -> Origin | None:
     reading = build.reading(key) if build.kind(key) == "model" else None
-    return reading.value(column) if reading else None
+    values = reading.values(column) if reading else []
+    return values[0] if len(values) == 1 else None
 
 
 def copied(value: Origin | None) -> BaseColumn | None:

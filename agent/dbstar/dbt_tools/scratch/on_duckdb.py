@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import glob
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ _BEFORE = "dbstar_before"
 _FILES = "dbstar_files"
 _NOT_A_FILE = re.compile(r":memory:|[a-z][a-z0-9]+:|.*=")
 _FILE_READ = re.compile(
-    r"""(?:\bread_\w+\(\s*\[?\s*|\bfrom\s+|external_location\W+)['"]*([^'"\s()]+\.(?:[ct]sv|parquet|\w*json\w*|gz))""",
+    r"""(?:\bread_\w+\(\s*\[?\s*|\bfrom\s+|external_location['"]?\s*:[\s>|-]*)['"]*([^'"\s()]+\.(?:[ct]sv|parquet|\w*json\w*|gz))""",
     re.IGNORECASE,
 )
 # A profile can't give these settings in the order that DuckDB needs, but a plugin can.
@@ -46,6 +46,7 @@ class DuckDBSandbox(Sandbox):
         self._originals: dict[str, Path] = {}
         self._snapshots: dict[str, Rows | None] = {}
         self._snapshot_file = copy.root / f"{_BEFORE}.duckdb"
+        self._kept = 0
         self._confining = ""
         self._is_open = False
 
@@ -57,7 +58,7 @@ class DuckDBSandbox(Sandbox):
             path = str(copy.root / "in_memory.duckdb")
         if _NOT_A_FILE.match(path) and not Path(path).is_absolute():
             raise DbstarError(
-                "dbt fix works on a copy of a DuckDB file; choose a --target with a file's path."
+                "dbstar builds in a copy of a DuckDB file; choose a --target with a file's path."
             )
         remote = [entry for entry in attached if _NOT_A_FILE.match(str(entry["path"]))]
         is_confined = not copy.project.options.accept_unproven_isolation
@@ -149,29 +150,42 @@ class DuckDBSandbox(Sandbox):
         return Catalog(tables, "duckdb", whole.default_database, whole.default_schema)
 
     def before(self, node: Node) -> Rows | None:
-        if node["unique_id"] not in self._snapshots:
-            self._snapshots[node["unique_id"]] = self._snapshot(node) if node.get("relation_name") else None
+        self.read_before([node])
         return self._snapshots[node["unique_id"]]
 
-    def _snapshot(self, node: Node) -> Rows | None:
-        """Views name their own database, so they are read where it is the user's file, and not the copy."""
-        parts = (node["database"], node["schema"], node.get("identifier") or node["alias"])
-        name = f"{_BEFORE}.main.rows_{len(self._snapshots)}"
+    def read_before(self, nodes: Sequence[Node]) -> None:
+        unread = {node["unique_id"]: node for node in nodes if node["unique_id"] not in self._snapshots}
+        relations = {key: _relation(node) for key, node in unread.items() if node.get("relation_name")}
+        found = self._snapshot(relations, self._originals, self.copy.project.directory) if relations else {}
+        self._snapshots |= {key: found.get(key) for key in unread}
+
+    def keep(self, relations: Mapping[str, str]) -> dict[str, Rows]:
+        copies = {name: self.copy.mirror(file) for name, file in self._originals.items()}
+        return self._snapshot(relations, copies, self.copy.directory)
+
+    def _snapshot(
+        self, relations: Mapping[str, str], files: Mapping[str, Path], folder: Path
+    ) -> dict[str, Rows]:
+        """Views name their own database, so they are read where that name means the right file."""
+        found = {}
         self.warehouse.close()
-        try:
-            with _connect() as connection:
-                for database, file in self._originals.items():
-                    if file.exists():
-                        _attach(connection, file, database)
-                connection.execute(f"ATTACH {_text(self._snapshot_file)} AS {_BEFORE}")
-                connection.execute(f"SET file_search_path = {_text(self.copy.project.directory)}")
-                connection.execute(f"SET temp_directory = {_text(self.copy.root / 'spill')}")
-                connection.execute(f"CREATE TABLE {name} AS FROM {'.'.join(map(quote, parts))}")
-                columns = [Column(*row[:2]) for row in connection.execute(f"DESCRIBE {name}").fetchall()]
-                views = connection.execute("SELECT database_name, schema_name, view_name FROM duckdb_views()")
-                return Rows(name, columns, parts in views.fetchall())
-        except duckdb.Error:
-            return None
+        with contextlib.suppress(duckdb.Error), _connect() as connection:
+            for database, file in files.items():
+                if file.exists():
+                    _attach(connection, file, database)
+            connection.execute(f"ATTACH {_text(self._snapshot_file)} AS {_BEFORE}")
+            connection.execute(f"SET file_search_path = {_text(folder)}")
+            connection.execute(f"SET temp_directory = {_text(self.copy.root / 'spill')}")
+            listed = connection.execute("SELECT database_name, schema_name, view_name FROM duckdb_views()")
+            views = {".".join(map(quote, parts)) for parts in listed.fetchall()}
+            for key, relation in relations.items():
+                self._kept += 1
+                name = f"{_BEFORE}.main.rows_{self._kept}"
+                with contextlib.suppress(duckdb.Error):
+                    connection.execute(f"CREATE TABLE {name} AS SELECT * FROM {relation}")
+                    columns = [Column(*row[:2]) for row in connection.execute(f"DESCRIBE {name}").fetchall()]
+                    found[key] = Rows(name, columns, relation in views)
+        return found
 
     def _copy_database(self, file: Path, alias: str | None = None, kind: str | None = None) -> Path:
         copy = self.copy.mirror(file)
@@ -221,6 +235,10 @@ class DuckDBSandbox(Sandbox):
         )
         own = self.copy.project.target().get("module_paths") or []
         return {"module_paths": [*own, str(folder)], "plugins": [{"module": "dbstar_confinement"}]}
+
+
+def _relation(node: Node) -> str:
+    return ".".join(map(quote, (node["database"], node["schema"], node.get("identifier") or node["alias"])))
 
 
 def _connect(file: Path | str = ":memory:") -> duckdb.DuckDBPyConnection:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import datetime as dt
 import re
 import secrets
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from dbstar.core.errors import DbstarError, LimitExceeded
@@ -26,6 +27,8 @@ from dbstar.warehouse.snowflake.show import dotted, show_all, stored_name
 from dbstar_profiling.catalog import Catalog, QueryError
 
 _OUR_SCHEMA = re.compile(r"DBSTAR_FIX_(\d{10})_[0-9A-F]{8}_")
+_LATEST_BATCHES = 3
+_BATCH_DAYS = {"hour": 1 / 3, "day": 1, "month": 31, "year": 366}
 _ABANDONED_SECONDS = 24 * 3600
 # The target keeps its own database, since sources that name none are found there.
 _RELOCATION = """
@@ -45,6 +48,7 @@ class SnowflakeSandbox(Sandbox):
         self._production: dict[str, Node] = {}
         self._session: Session | None = None
         self._may_write = False
+        self._kept = 0
 
     def open(self) -> None:
         project = self.copy.project
@@ -55,7 +59,7 @@ class SnowflakeSandbox(Sandbox):
         )
         if not role or not database:
             raise DbstarError(
-                "On Snowflake, dbt fix needs dbt.scratch_role and dbt.scratch_database; "
+                "On Snowflake, a scratch build needs dbt.scratch_role and dbt.scratch_database; "
                 "`dbstar doctor` prints the set-up."
             )
         self._scratch = stored_name(database)
@@ -94,7 +98,8 @@ class SnowflakeSandbox(Sandbox):
             self._adopt(parsed, state)
         # A snapshot can name its own schema, and one rebuilt without its history would be of no use.
         flags = ["--defer", f"--state={state}"]
-        flags += ["--exclude-resource-type=snapshot"] if args[0] == "build" else []
+        if args[0] == "build":
+            flags += ["--exclude-resource-type=snapshot", *self._latest_batches()]
         try:
             return super().dbt([*args, *flags], select, exclude)
         finally:
@@ -115,6 +120,35 @@ class SnowflakeSandbox(Sandbox):
         except QueryError:
             return None
         return Rows.of(table) if table else None
+
+    def keep(self, relations: Mapping[str, str]) -> dict[str, Rows]:
+        assert self._session
+        schema, places = f"{self._prefix}_KEPT", {}
+        self._session.records(f"CREATE SCHEMA IF NOT EXISTS {dotted(self._scratch, schema)}")
+        for key, relation in relations.items():
+            self._kept += 1
+            places[key] = (self._scratch, schema, f"ROWS_{self._kept}")
+            with contextlib.suppress(QueryError):
+                self._session.records(
+                    f"CREATE TRANSIENT TABLE {dotted(*places[key])} AS SELECT * FROM {relation} AS kept"
+                )
+        self.warehouse.release()
+        catalog = self.catalog()
+        return {key: Rows.of(table) for key, parts in places.items() for table in catalog.matching(parts)}
+
+    def _latest_batches(self) -> list[str]:
+        """In an empty schema, dbt would build every batch of a microbatch model since its `begin`."""
+        sizes = {
+            key: _BATCH_DAYS.get(node["config"].get("batch_size"), 1)
+            for key, node in self._production.items()
+            if node["config"].get("incremental_strategy") == "microbatch"
+        }
+        self.partial = set(sizes)
+        if not sizes:
+            return []
+        end = dt.datetime.now(dt.UTC).date() + dt.timedelta(days=1)
+        start = end - dt.timedelta(days=_LATEST_BATCHES * min(sizes.values()))
+        return [f"--event-time-start={start}", f"--event-time-end={end}"]
 
     def _adopt(self, parsed: DbtRun, state: Path) -> None:
         """Keep where each node really lives, then move the copy's nodes to the scratch database."""

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -50,10 +51,12 @@ class ProjectCopy:
         self.texts: dict[str, str] = {}
         """The SQL files that a patch may change, as patched so far, by their paths in the project."""
         self._home = home.resolve()
-        self._originals: dict[str, str] = {}
+        self.originals: dict[str, str] = {}
+        """The same files, as the user has them."""
         self._read: dict[Path, bytes] = {}
         self._overridden: set[str] = set()
         self._diverted: set[str] = set()
+        self.runs_start_hooks = False
         self._sweeper = subprocess.Popen(
             [sys.executable, "-I", "-S", "-c", _SWEEPER, str(self.root)],
             stdin=subprocess.PIPE,
@@ -82,7 +85,7 @@ class ProjectCopy:
             ) from None
 
     def fill(self, keep_start_hooks: bool = False) -> None:
-        source = self.project.directory
+        source, self.runs_start_hooks = self.project.directory, keep_start_hooks
         parsed = self.project.files()
         for path in {*parsed, *self._other_files()}:
             self.bring(path)
@@ -95,7 +98,7 @@ class ProjectCopy:
                 self.texts[path.relative_to(source).as_posix()] = read_text(self.mirror(path)) or ""
             elif path.name == "dbt_project.yml":
                 self._strip_run_hooks(self.mirror(path), keep_start_hooks)
-        self._originals = dict(self.texts)
+        self.originals = dict(self.texts)
         self.override("dbstar_fix", _MACROS)
 
     def override(self, name: str, macros: str) -> None:
@@ -123,6 +126,20 @@ class ProjectCopy:
             )
         self._store(self.directory / name, text)
 
+    def show(self, files: Mapping[Path, bytes | None], keep_start_hooks: bool = False) -> None:
+        """Put another version of some of the project's files in the copy; None takes a file away."""
+        for path, content in files.items():
+            copy = self.mirror(path)
+            if content is None:
+                copy.unlink(missing_ok=True)
+                continue
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(content)
+            if path.suffix == ".sql":
+                self._store(copy, read_text(copy) or "")
+            elif path.name == "dbt_project.yml":
+                self._strip_run_hooks(copy, keep_start_hooks)
+
     def divert_own_ref(self, name: str) -> str:
         """Have dbt see a model's ref to itself as a ref to another name, which is returned."""
         self._diverted.add(name)
@@ -132,7 +149,7 @@ class ProjectCopy:
     def changes(self) -> list[Edit]:
         return [
             Edit(name, old, self.texts[name])
-            for name, old in self._originals.items()
+            for name, old in self.originals.items()
             if old != self.texts[name]
         ]
 

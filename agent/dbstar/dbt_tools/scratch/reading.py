@@ -12,7 +12,7 @@ from dbstar.core.errors import StepError
 from dbstar.core.findings import Finding
 from dbstar.core.settings import Access
 from dbstar.sql.analysis.blocks import Block, Statement
-from dbstar.sql.analysis.lineage import Origin
+from dbstar.sql.analysis.lineage import Origin, outputs
 from dbstar.sql.parsing import parse_select
 from dbstar.sql.qualified import qualify
 from dbstar.sql.query import Query, table_name
@@ -23,6 +23,7 @@ from dbstar.sql.scope import Field, Output, Scope
 from dbstar.sql.tables import Tables
 from dbstar_profiling.catalog import Catalog, Table
 
+_MOST_FAULTS = 1000
 _PLACE_KEY = "dbstar_select"
 
 
@@ -56,6 +57,7 @@ class Reading:
         try:
             tree = parse_select(sql, self.dialect, verbatim=True)
             resolver = Resolver(tree, self._tables, self.dialect, self.findings)
+            resolver.binder.most_findings = _MOST_FAULTS
             self.outputs = resolver.resolve().fields
             self.resolver = resolver
         except (StepError, RecursionError, *MALFORMED) as error:
@@ -81,13 +83,9 @@ class Reading:
         blocks = self.statement.blocks if self.statement else []
         return next((block for block in blocks if block.select.meta.get(_PLACE_KEY) == place), None)
 
-    def value(self, name: str) -> Origin | None:
-        """What the outermost SELECT puts in a column."""
-        top = self.statement.top if self.statement else None
-        items = (
-            (item for item in top.select.selects if item.alias_or_name.lower() == name.lower()) if top else ()
-        )
-        return next((Origin((), top, item) for item in items if top), None)
+    def values(self, name: str) -> list[Origin]:
+        """What the outermost SELECT, or each one of a union, puts in a column."""
+        return outputs(self.statement, self.statement.root, name) if self.statement else []
 
     @property
     def names(self) -> list[str]:
@@ -129,6 +127,10 @@ class Reading:
                 step = step.origin
             else:
                 step = step.field if step.field and not step.replacement else self.bound(_value_of(step))
+
+    def is_starred(self, column: Field) -> bool:
+        """Whether only stars pass it on, so that the SQL never names it."""
+        return all(step.field for step in self.steps(column) if isinstance(step, Output))
 
     def stored(self, column: Field) -> list[tuple[Table, str]]:
         """The stored column that a name stands for, unless it is computed."""

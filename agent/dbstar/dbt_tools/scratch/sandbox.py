@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from dbstar.core.findings import Check
+from dbstar.core.meter import Meter, current_meter, metered
 from dbstar.core.settings import Settings
 from dbstar.dbt.manifest import Node
 from dbstar.dbt.results import DbtRun
@@ -45,6 +47,9 @@ class Sandbox(ABC):
         self.settings = settings
         self.copy = copy
         self.runs = 0
+        self.meters: list[Meter] = []
+        self.partial: set[str] = set()
+        """The microbatch models of which only the latest batches are built."""
         self._real_names: dict[str, str] = {}
         """By the lower-case name of a table in one of our schemas, what the user would read instead."""
 
@@ -61,6 +66,25 @@ class Sandbox(ABC):
     @abstractmethod
     def before(self, node: Node) -> Rows | None:
         """The node as the user last built it; None if it isn't there or can't be read."""
+
+    def read_before(self, nodes: Sequence[Node]) -> None:  # noqa: B027
+        """Get ready for `before`, where that is quicker for many nodes at once."""
+
+    @abstractmethod
+    def keep(self, relations: Mapping[str, str]) -> dict[str, Rows]:
+        """Copy rows to where the next build can't change them. Those that can't be read are left out."""
+
+    @contextmanager
+    def own_limits(self) -> Iterator[None]:
+        """The limits are made for one question, so each model gets them to itself."""
+        outer = current_meter()
+        self.meters.append(Meter(outer.limits, outer.run_id, outer.cancellation))
+        with metered(self.meters[-1]):
+            yield
+
+    def taken(self, node: Node) -> str | None:
+        """The user's table or view that building a new node would replace, if there is one."""
+        return str(node["relation_name"]) if self.before(node) else None
 
     def deferred(self, node: Node) -> Node:
         """The node with the place that dbt reads it from when it isn't built here."""

@@ -43,7 +43,8 @@ def find_required(
         else:
             continue
         if not nulls:
-            yield Expectation("not_null", [column.name], f"It is {part}, and is filled in all {rows:,} rows.")
+            reason = f"It is {part}, and is filled in all {rows:,} rows."
+            yield Expectation("not_null", [column.name], reason, is_guess=not part.endswith("the key"))
         elif nulls <= tolerance * rows:
             yield broken(
                 subject,

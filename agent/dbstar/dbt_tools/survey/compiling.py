@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dbstar.core.errors import StepError
+from dbstar.dbt.manifest import selector_for
 from dbstar.dbt.project import DbtProject
 from dbstar.dbt_tools.survey.nodes import Node
 
@@ -53,7 +54,11 @@ def compile_nodes(project: DbtProject, nodes: Sequence[Node], *, with_tests: boo
         blocked = [node for node in wanted if any(n.unique_id in faulty for n in (node, *node.inlined))]
         compiled.errors |= dict.fromkeys([*faulty, *(node.unique_id for node in blocked)], compiled.error)
         wanted = [node for node in wanted if node not in blocked]
-        left_out += [_by_name("fqn", test["fqn"]) for test in faulty.values() if test.get("test_metadata")]
+        left_out += [
+            selector_for("fqn", ".".join(test["fqn"]))
+            for test in faulty.values()
+            if test.get("test_metadata")
+        ]
     return compiled
 
 
@@ -69,10 +74,5 @@ def _selectors(nodes: Sequence[Node], every: Sequence[Mapping[str, Any]]) -> lis
 
 def _selector(node: Node) -> str:
     if node.kind == "source":
-        return _by_name("source", [node.fields["package_name"], node.fields["source_name"], node.name])
-    return _by_name("fqn", node.fields["fqn"])
-
-
-def _by_name(method: str, parts: Sequence[str]) -> str:
-    # A space or a comma in a folder's name would split the selector.
-    return f"{method}:" + re.sub(r"[\s,+@\[\]]", "?", ".".join(parts))
+        return selector_for("source", f"{node.fields['package_name']}.{node.label}")
+    return selector_for("fqn", ".".join(node.fields["fqn"]))

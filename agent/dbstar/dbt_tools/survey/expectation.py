@@ -33,6 +33,8 @@ class Expectation:
     """The accepted values or, with a problem, the odd ones."""
     parent: tuple[Node, str] | None = None
     """The node and the column referred to."""
+    is_guess: bool = False
+    """Whether only the rows speak for it, and no name, declaration or SQL."""
 
     def is_excused_by(self, claim: Claim) -> bool:
         """Whether the project's own test shows the problem to be known, or this reading to be mistaken."""
@@ -64,6 +66,7 @@ def broken(
         schema_message=schema_message,
         evidence=evidence,
         effect=rows / subject.rows,
+        columns=columns,
     )
     problem.quotes = [(subject.table.name, column) for column in columns if values]
     return Expectation(kind, columns, problem=problem, values=list(values), parent=parent)

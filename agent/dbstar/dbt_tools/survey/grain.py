@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
@@ -39,6 +39,7 @@ class _Candidate:
     tolerance: float = 0
     """Up to this share of repeats, it is still the intended key, and the repeats are a fault."""
     is_declared: bool = False
+    is_guess: bool = False
 
 
 def tested_keys(subject: Subject) -> list[list[str]]:
@@ -87,7 +88,7 @@ def _judge(subject: Subject, candidate: _Candidate) -> Expectation | None:
     surplus = subject.surplus(columns)
     if not surplus:
         reason = f"{candidate.why[0].upper()}{candidate.why[1:]}, and none of the {rows:,} rows repeats it."
-        return Expectation("unique", columns, reason)
+        return Expectation("unique", columns, reason, is_guess=candidate.is_guess)
     if surplus > candidate.tolerance * rows:
         return None
     start = f"{named(columns)} should identify a row, since {candidate.why}, but"
@@ -121,7 +122,7 @@ def _candidates(subject: Subject) -> Iterator[_Candidate]:
     if grouped := _grouping(subject):
         yield _Candidate(grouped, "the SQL groups by it", 0.1)
     elif subject.rows >= _FEW_ROWS and not start:
-        yield from _by_position(subject)
+        yield from (replace(candidate, is_guess=True) for candidate in _by_position(subject))
 
 
 def _declared(subject: Subject) -> Iterator[_Candidate]:

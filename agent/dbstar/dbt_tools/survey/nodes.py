@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -25,6 +25,8 @@ class Node:
     claims: list[Claim] = field(default_factory=list)
     parents: list[Node] = field(default_factory=list, repr=False)
     ancestors: set[Node] = field(default_factory=set, repr=False)
+    is_installed: bool = False
+    """Whether it comes from a package."""
 
     @property
     def unique_id(self) -> str:
@@ -90,6 +92,7 @@ class Node:
         effect: float | None = None,
         file: str | None = None,
         line: int | None = None,
+        columns: Sequence[str] = (),
     ) -> ModelFinding:
         """Leave `schema_message` out only if `message` holds no data."""
         return ModelFinding(
@@ -100,9 +103,19 @@ class Node:
             effect=effect,
             schema_message=schema_message or message,
             model=self.label,
-            file=file or self.file,
+            file=self._folder + (file or self.file),
             line=line,
+            column=columns[0] if len(columns) == 1 else None,
         )
+
+    @property
+    def place(self) -> str:
+        """Its file, from the project's folder."""
+        return self._folder + self.file
+
+    @property
+    def _folder(self) -> str:
+        return f"dbt_packages/{self.fields['package_name']}/" if self.is_installed else ""
 
     @property
     def inlined(self) -> list[Node]:
@@ -120,7 +133,9 @@ def read_nodes(manifest: Mapping[str, Any]) -> list[Node]:
         for key, fields in sorted(every.items())
         if fields["resource_type"] in _KINDS
     }
+    root = manifest.get("metadata", {}).get("project_name")
     for node in nodes.values():
+        node.is_installed = root not in (None, node.fields.get("package_name"))
         keys = (node.fields.get("depends_on") or {}).get("nodes") or []
         node.parents = [nodes[key] for key in dict.fromkeys(keys) if key in nodes]
     try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime as dt
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,11 +17,9 @@ from dbstar.dbt_tools.survey.compiling import Compiled, compile_nodes
 from dbstar.dbt_tools.survey.findings import ModelCheck
 from dbstar.dbt_tools.survey.nodes import Node, read_nodes
 from dbstar.dbt_tools.survey.personal import PersonalColumns
+from dbstar.dbt_tools.survey.probing import guarded, with_clock_stopped
 from dbstar.dbt_tools.survey.subject import Subject, query_table
-from dbstar.sql.dates import pin_dates, reads_clock
-from dbstar.sql.guard import parse_select
 from dbstar.sql.query import Query
-from dbstar.sql.render import render
 from dbstar.workspace import Workspace
 from dbstar_profiling.cache import digest
 from dbstar_profiling.catalog import QueryError, Table
@@ -70,13 +67,20 @@ class Survey:
         seconds = round(time.monotonic() - self._started, 3)
         return Usage(warehouse_queries=sum(meter.queries for meter in self._meters), seconds=seconds)
 
-    def prepare(self, default_kinds: Sequence[str], *, with_tests: bool) -> list[Node]:
-        """Select and compile. dbt may need the DuckDB file, so this comes before any query."""
+    def prepare(self, default_kinds: Sequence[str], *, to_write: bool) -> list[Node]:
+        """Select and compile. dbt may need the DuckDB file, so this comes before any query.
+
+        Tests can be written only in the project's own files, and must suit the SQL around those.
+        """
         with metered(self._meter()):
             self._say("Reading the dbt project")
-            chosen = self._selected(default_kinds)
+            chosen = self._selected(default_kinds, with_packages=not to_write)
+            near = {*chosen, *(other for node in chosen for other in node.ancestors)}
+            around = [node for node in self.nodes if node in near or node.ancestors.intersection(chosen)]
             self._say(f"Compiling {counted(sum(node.kind == 'model' for node in chosen), 'model')}")
-            self.compiled = compile_nodes(self.project, chosen, with_tests=with_tests)
+            self.compiled = compile_nodes(
+                self.project, around if to_write else chosen, with_tests=not to_write
+            )
         return chosen
 
     @contextmanager
@@ -107,22 +111,14 @@ class Survey:
             self.checks.append(ModelCheck(check, "not_run", f"Its query failed: {cause}", node.label))
 
     def guarded(self, sql: str) -> Query:
-        verdict = self.workspace.guard.check(sql)
-        if verdict.query is None:
-            raise StepError("The guard can't take its SQL: " + " ".join(f.message for f in verdict.findings))
-        return verdict.query
+        return guarded(self.workspace, sql)
 
     def query(self, node: Node) -> Query:
         """A model's SQL, with the clock stopped. Raises StepError if it can't be had or may not run."""
         if node not in self._queries:
             if node.fields.get("language", "sql") != "sql":
                 raise StepError("It is a Python model, and the probes read only SQL.")
-            query = self.guarded(self.compiled.sql(node.unique_id))
-            if reads_clock(query.tree):
-                now = dt.datetime.now(self.workspace.zone)
-                tree = pin_dates(parse_select(query.sql, query.dialect, verbatim=True), now)
-                query = self.guarded(render(tree, query.dialect))
-            self._queries[node] = query
+            self._queries[node] = with_clock_stopped(self.workspace, self.compiled.sql(node.unique_id))
         return self._queries[node]
 
     def table(self, node: Node) -> Table | None:
@@ -142,6 +138,8 @@ class Survey:
             raise StepError(f"It isn't built, or the access settings hide it; {advice}.")
         if profile.error:
             raise StepError(f"It can't be read: {profile.error}")
+        if profile.partial or not profile.scanned:
+            raise StepError(" ".join(profile.notes) or "It is too costly to read whole.")
         try:
             query = self.query(node) if node.kind == "model" else None
         except StepError:
@@ -158,17 +156,28 @@ class Survey:
         if self._listener:
             self._listener(Event("progress", message))
 
-    def _selected(self, default_kinds: Sequence[str]) -> list[Node]:
+    def _selected(self, default_kinds: Sequence[str], with_packages: bool) -> list[Node]:
         manifest = self.project.manifest()
         root = manifest.get("metadata", {}).get("project_name") or self.project.config().get("name")
         chosen = [node for node in self.nodes if node.fields["package_name"] == root]
         if not self.select:
             chosen = [node for node in chosen if node.kind in default_kinds]
-        if not chosen:
-            raise DbstarError(f"The dbt project in {self.project.directory} has no models; add one first.")
+        if not chosen and not self.select:
+            packages = sorted({node.fields["package_name"] for node in self.nodes if node.kind == "model"})
+            advice = (
+                f"select a package's, as in package:{packages[0]}"
+                if packages and with_packages
+                else "add one first"
+            )
+            raise DbstarError(f"The dbt project in {self.project.directory} has no models; {advice}.")
         own = {node.unique_id for node in chosen}
+        installed = {node.unique_id for node in self.nodes if with_packages} - own
         # One at a time, so that a misspelt name isn't hidden by a right one beside it.
-        matches = {selector: self._matching([selector]) & own for selector in self.select}
+        matches = {selector: self._matching([selector]) for selector in self.select}
+        for selector, keys in matches.items():
+            # A package's nodes are taken only where they are what was asked for.
+            is_asked = "package:" in selector or not keys & own
+            matches[selector] = keys & (own | installed if is_asked else own)
         if missed := [selector for selector, keys in matches.items() if not keys]:
             raise DbstarError(
                 f"The selector {missed[0]!r} matches no model, seed, snapshot or source of this project; "
@@ -178,7 +187,7 @@ class Survey:
         keys -= self._matching(self.exclude) if self.exclude else set()
         if not keys:
             raise DbstarError("--exclude leaves nothing selected; narrow it.")
-        return [node for node in chosen if node.unique_id in keys]
+        return [node for node in self.nodes if node.unique_id in keys]
 
     def _matching(self, selectors: Sequence[str]) -> set[str]:
         """dbt decides, except that a name which can only be one node's needs no run of it."""

@@ -28,3 +28,28 @@ class DbtTools(Tools):
         """Build a scratch copy of the dbt project and diagnose failures. Returns a patch, unapplied."""
         call = Call(self._agent, context)
         return await call.shared(lambda: self._agent.dbt_fix(select, **call.hooks))
+
+    async def dbt_diff(
+        self,
+        context: Context[Any, Any],
+        base: Annotated[
+            str, Field(description="The git commit or branch to compare the files with.")
+        ] = "HEAD",
+    ) -> Json:
+        """Show what your edits to dbt models do to the data, by building both versions in a scratch copy."""
+        call = Call(self._agent, context)
+        return await call.shared(lambda: self._agent.dbt_diff(base, **call.hooks))
+
+    async def dbt_impact(
+        self, context: Context[Any, Any], target: Annotated[str, Field(description="MODEL or MODEL.COLUMN.")]
+    ) -> Json:
+        """List the columns, tests, metrics, exposures and saved questions that depend on the target."""
+        call = Call(self._agent, context)
+        return await call.shared(lambda: self._agent.dbt_impact(target, **call.hooks))
+
+    async def dbt_write(
+        self, context: Context[Any, Any], request: Annotated[str, Field(description="In plain English.")]
+    ) -> Json:
+        """Create or change dbt models, built and tested in a scratch copy. Returns a patch, unapplied."""
+        call = Call(self._agent, context)
+        return await call.shared(lambda: self._agent.dbt_write(request, **call.hooks))

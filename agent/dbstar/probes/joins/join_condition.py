@@ -48,9 +48,21 @@ def examine(context: Context, block: Block) -> Iterator[Finding]:
         yield from _examine_pair(context, block, first, second, advice)
 
 
+def _reads_table(source: Source) -> bool:
+    inner = (
+        block
+        for query in (source.body or source.node).find_all(exp.Select)
+        if (block := source.block.statement.block_of(query))
+    )
+    return bool(source.table) or any(_reads_table(other) for block in inner for other in block.sources)
+
+
 def _examine_pair(
     context: Context, block: Block, first: list[Source], second: list[Source], advice: str | None
 ) -> Iterator[Finding]:
+    # Rows that the query makes up, as a date spine does, are there to be combined.
+    if not any(_reads_table(source) for source in (*first, *second)):
+        return
     counts = (
         f"SELECT (SELECT COUNT(*) FROM ({_rows_sql(context, block, first)}) AS a) AS left_rows, "
         f"(SELECT COUNT(*) FROM ({_rows_sql(context, block, second)}) AS b) AS right_rows"

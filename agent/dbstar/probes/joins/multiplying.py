@@ -10,6 +10,7 @@ from dbstar.probes.joins.links import Link, links
 from dbstar.probes.joins.repeats import extra_rows_sql, grains_of
 from dbstar.probes.probe import EVIDENCE_ROWS
 from dbstar.probes.reading.rows import rows_of
+from dbstar.probes.wording import label
 from dbstar.sql.analysis.blocks import Source, Statement
 from dbstar.sql.analysis.expressions import value_columns
 from dbstar.sql.render import render
@@ -24,6 +25,19 @@ class Multiplied:
     link: Link | None = None
     """Leads to the source that has several rows for one value, if one can be singled out."""
     evidence_sql: str | None = None
+
+    def describe(self, key: Sequence[str]) -> str:
+        cause, advice = "A join", "Check its condition."
+        if self.link:
+            columns = _named([label(end.expression) for _, end in self.link.pairs])
+            cause = f"The join to {self.link.sources[1].name}, which has several rows for one {columns},"
+            advice = "Reduce it to one row for each first, or join on its whole key."
+        return f"{cause} repeats rows of {self.source.name}, so {_named(key)} repeats. {advice}"
+
+
+def _named(columns: Sequence[str]) -> str:
+    names = list(dict.fromkeys(columns))
+    return names[0] if len(names) == 1 else f"({', '.join(names)})"
 
 
 def multiplied(statement: Statement, key: Sequence[str], fetch: Fetch) -> Iterator[Multiplied]:

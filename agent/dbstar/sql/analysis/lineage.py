@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlglot import exp
 
-from dbstar.sql.analysis.blocks import Block, Source, bare
+from dbstar.sql.analysis.blocks import Block, Source, Statement, bare
 from dbstar.sql.analysis.expressions import core, unwrap
 from dbstar_profiling.catalog import Column, Table
 
@@ -109,22 +110,59 @@ def base_column(block: Block, node: exp.Expr) -> BaseColumn | None:
 
 def base_columns(block: Block, node: exp.Expr) -> list[BaseColumn]:
     """Every table column that goes into a value, through unions and computations too."""
-    found: list[BaseColumn] = []
+    return list(dict.fromkeys(origin.base for origin in _inputs(block, node, set()) if origin.base))
+
+
+def formulas(block: Block, node: exp.Expr) -> list[exp.Expr]:
+    """The expression, and each one further in by which a part of its value is computed."""
+    inner = (origin.expression for origin in _inputs(block, node, set()) if not origin.base)
+    return [part for part in map(unwrap, (node, *inner)) if not isinstance(part, exp.Column)]
+
+
+def outputs(statement: Statement, query: exp.Expr, name: str) -> list[Origin]:
+    """What a SELECT, or each one of a set operation, puts in the named column."""
+    query = bare(query)
+    blocks = [block for select in _operands(query) if (block := statement.block_of(select))]
+    names = [each.lower() for each in blocks[0].select.named_selects] if blocks else []
+    found = []
+    for block in blocks:
+        own = [item.alias_or_name.lower() for item in block.select.selects]
+        order = own if query.args.get("by_name") or len(own) != len(names) else names
+        if name.lower() in order:
+            found.append(Origin((), block, block.select.selects[order.index(name.lower())]))
+    return found
+
+
+def _operands(query: exp.Expr) -> list[exp.Expr]:
+    query = bare(query)
+    return _operands(query.left) + _operands(query.right) if isinstance(query, exp.SetOperation) else [query]
+
+
+def _inputs(block: Block, node: exp.Expr, seen: set[int]) -> Iterator[Origin]:
+    if id(node) in seen:
+        return
+    seen.add(id(node))
     for column in dict.fromkeys(node.find_all(exp.Column)):
         origin = trace(block, column)
-        source = origin.source
-        if origin.base:
-            found.append(origin.base)
-        elif source:
-            queries = (source.body or source.node).find_all(exp.Select)
-            inner = source.branches or [b for query in queries if (b := block.statement.block_of(query))]
-            for branch in inner:
-                value = definition(source, branch, origin.expression.name) if source.branches else None
-                for item in [value] if value else branch.select.selects:
-                    found += base_columns(branch, item)
-        elif origin.path:
-            found += base_columns(origin.block, origin.expression)
-    return list(dict.fromkeys(found))
+        yield origin
+        if origin.source and not origin.base:
+            for value in _behind(origin.source, origin.expression.name):
+                yield value
+                yield from _inputs(value.block, value.expression, seen)
+        elif origin.path and not origin.base:
+            yield from _inputs(origin.block, origin.expression, seen)
+
+
+def _behind(source: Source, name: str) -> list[Origin]:
+    """Where it is unclear which of a source's values fill a column, all of them."""
+    statement, body = source.block.statement, source.body or source.node
+    defined = [Origin((), b, value) for b in source.branches if (value := definition(source, b, name))]
+    if defined or (source.body and (defined := outputs(statement, source.body, name))):
+        return defined
+    inner = [block for query in body.find_all(exp.Select) if (block := statement.block_of(query))]
+    found = [Origin((), block, item) for block in inner for item in block.select.selects]
+    # An unnested list is made of what its FROM item reads.
+    return found or [Origin((), source.block, column) for column in source.node.find_all(exp.Column)]
 
 
 def optional_sources(block: Block, node: exp.Expr) -> list[Source]:

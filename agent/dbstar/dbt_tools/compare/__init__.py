@@ -1,0 +1,1 @@
+"""Comparing two builds of the same models, in the warehouse."""

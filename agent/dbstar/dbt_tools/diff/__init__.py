@@ -1,0 +1,1 @@
+"""`dbt diff`: what a change to the code does to the data."""

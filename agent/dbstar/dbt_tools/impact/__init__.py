@@ -1,0 +1,1 @@
+"""`dbt impact`: what depends on a model or a column."""

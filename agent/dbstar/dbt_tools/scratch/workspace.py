@@ -1,0 +1,46 @@
+"""The sandbox as a workspace, for the probes and the privacy rules."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from dbstar.core.settings import name_matches
+from dbstar.dbt_tools.scratch.build import Build
+from dbstar.dbt_tools.scratch.lineage import excluded_columns, origins
+from dbstar.warehouse.base import Warehouse
+from dbstar.workspace import Workspace
+from dbstar.workspace.privacy import Privacy
+from dbstar_profiling.metadata import Metadata
+
+
+class ScratchWorkspace(Workspace):
+    """The user's own can't be read while the project is broken or unbuilt."""
+
+    def __init__(self, build: Build) -> None:
+        super().__init__(dataclasses.replace(build.sandbox.settings, home=build.copy.root / "home"))
+        self._build = build
+
+    def _open_warehouse(self) -> Warehouse:
+        return self._build.warehouse
+
+    def _read_metadata(self) -> Metadata:
+        return self._build.metadata
+
+
+def private_columns(build: Build, key: str) -> set[str]:
+    """In lower case. A personal column stays so under whatever names the models give it."""
+    table, reading, access = build.table(key), build.reading(key), build.sandbox.settings.access
+    privacy = Privacy(ScratchWorkspace(build))
+    known: dict[tuple[str, str], bool] = {}
+
+    def is_personal(node: str, name: str) -> bool:
+        if (node, name) not in known:
+            stored, place = build.table(node), build.sandbox.deferred(build.nodes[node])
+            parts = (place["database"], place["schema"], place.get("identifier") or place["alias"], name)
+            is_marked = bool(stored and privacy.is_personal(stored.name, name))
+            known[node, name] = is_marked or name_matches(parts, access.personal)
+        return known[node, name]
+
+    names = [column.name.lower() for column in table.columns] if table else reading.names if reading else []
+    personal = {name for name in names if any(is_personal(*place) for place in origins(build, key, name))}
+    return personal | excluded_columns(build, key)

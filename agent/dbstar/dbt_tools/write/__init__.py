@@ -1,0 +1,1 @@
+"""`dbt write`: from a request to tested, documented models."""
