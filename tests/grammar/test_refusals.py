@@ -29,10 +29,17 @@ INSERT INTO sales VALUES (1, 'web', 5), (2, 'web', 7), (3, 'desk', 100);
 
 def test_an_unbound_word_is_named_with_the_nearest_things(shop):
     refusal = planned(shop, "total amount by regoin")
-    assert refusal.status == "unanswerable"
-    assert "'regoin'" in refusal.message
-    assert "are region (a column of customers)" in refusal.message
-    assert "--model" in refusal.message and "DBSTAR_MODEL" in refusal.message
+    assert refusal.message == (
+        "Nothing in the data is called 'regoin'. The nearest known thing is region (a column of customers)."
+    )
+    assert refusal.choices == ["total amount by region"]
+
+
+def test_a_word_that_is_like_nothing_gets_no_matches_and_what_was_understood(shop):
+    refusal = planned(shop, "total amount in 2023 by zodiac")
+    assert (refusal.status, refusal.message) == ("unanswerable", "Nothing in the data is called 'zodiac'.")
+    assert refusal.understood["measures"] == [{"sum": "orders.amount"}]
+    assert refusal.understood["period"] == {"start": "2023-01-01", "end": "2024-01-01"}
 
 
 @pytest.mark.parametrize(
@@ -64,7 +71,6 @@ def test_an_unbound_word_is_named_with_the_nearest_things(shop):
         "how many orders are cancelled and how many orders in 2023",
         "total amount by category",
         "total price of orders",
-        "top 2 products by price in each category",
         "top 5 customers",
         "What is the latest amount?",
         "average status",
@@ -84,8 +90,7 @@ def test_an_unbound_word_is_named_with_the_nearest_things(shop):
 def test_unanswerable(shop, question):
     refusal = planned(shop, question)
     assert isinstance(refusal, Refusal), refusal
-    assert refusal.status == "unanswerable"
-    assert "DBSTAR_MODEL" in refusal.message
+    assert refusal.message and "--" not in refusal.message
 
 
 @pytest.mark.parametrize(

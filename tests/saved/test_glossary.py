@@ -7,6 +7,7 @@ from tests.saved.helpers import BY_REGION, TOTAL, blockers, saved
 from tests.shop import ORDERS
 
 PAID = sum(order.amount for order in ORDERS if order.status == "paid")
+NOT_CANCELLED = sum(order.amount for order in ORDERS if order.status != "cancelled")
 ALL_SQL = "SELECT SUM(amount) AS total FROM orders"
 
 
@@ -29,16 +30,42 @@ def test_a_wrong_answer_doesnt_come_back_verified(agent):
     first = saved(agent, "sales")
     agent.correct(first.run_id, "Leave out cancelled orders.")
     assert agent.show(first.run_id).status == "unverified"
-    for answer in (agent.run("sales"), agent.ask("total amount"), agent.ask("What is the sum of amount?")):
-        assert "Leave out cancelled orders." in blockers(answer)["correction"]
-    assert agent.ask("total amount", waive={"correction": "No."}).status == "unverified"
-    assert "glossary" in blockers(agent.ask(BY_REGION))
+    assert "Leave out cancelled orders." in blockers(agent.run("sales"))["correction"]
+    for answer in (agent.ask("total amount"), agent.ask("What is the sum of amount?")):
+        assert (answer.status, answer.rows) == ("verified", [[NOT_CANCELLED]])
+        assert 'By a correction, "Leave out cancelled orders."' in answer.reading
+    assert sum(amount for _, amount in agent.ask(BY_REGION).rows) == NOT_CANCELLED
     assert agent.ask("How many customers are there?").status == "verified"
     with pytest.raises(DbstarError, match="marked wrong"):
         agent.export("sales")
 
-    saved(agent, "paid", "total amount of paid orders", waive={"glossary": "It leaves them out."})
+    saved(agent, "paid", "total amount of paid orders")
     assert agent.run("paid").status == "verified"
+
+
+def test_a_correction_keeps_to_its_figure_and_gives_way_to_the_question(agent):
+    agent.correct(agent.ask("total amount").run_id, "leave out cancelled orders")
+    for question in ("average amount", "total amount of cancelled orders"):
+        answer = agent.ask(question)
+        assert answer.status == "verified" and "correction" not in answer.reading
+    assert answer.rows == [[TOTAL - NOT_CANCELLED]]
+
+
+def test_a_correction_that_cant_be_applied_says_so_and_can_be_undone(agent):
+    earlier, later = agent.ask("total amount"), agent.ask("total amount")
+    marked = agent.correct(later.run_id, "Finance has another figure.")
+    assert "can't be applied without a model" in marked.findings[-1].message
+    assert agent.show(earlier.run_id).status == "unverified"
+    again = agent.ask("total amount", waive={"correction": "No."})
+    assert "Finance has another figure." in blockers(again)["correction"]
+    assert "glossary" in blockers(agent.ask(BY_REGION))
+
+    agent.undo_correction(later.run_id)
+    for run in (earlier, later):
+        assert (agent.show(run.run_id).status, agent.show(run.run_id).basis) == ("verified", run.basis)
+    assert agent.ask("total amount").status == "verified"
+    with pytest.raises(DbstarError, match="none to undo"):
+        agent.undo_correction(later.run_id)
 
 
 def test_the_model_reads_a_correction_and_cant_repeat_the_query(model, model_agent):

@@ -74,10 +74,17 @@ class Asking(AgentBase):
 
     def correct(self, run_id: str, correction: str) -> Answer:
         """Mark a run's answer wrong, and add the correction to the glossary."""
-        from dbstar.glossary.teaching import correct
+        from dbstar.asking.corrections import correct
 
         with self._workspace.active():
             return correct(self._workspace, run_id, correction)
+
+    def undo_correction(self, run_id: str) -> Answer:
+        """Take back a run's corrections, and give the runs that they marked their status again."""
+        from dbstar.glossary.teaching import undo_correction
+
+        with self._workspace.active():
+            return undo_correction(self._workspace, run_id)
 
     def define(self, term: str, meaning: str) -> None:
         """Add a term to the glossary, or change its meaning."""

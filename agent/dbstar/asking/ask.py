@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from dbstar.answer import Answer, Plan
-from dbstar.asking.memory import answer_from_saved, examples_for, plan_with_glossary
+from dbstar.asking.memory import answer_from_saved, examples_for
 from dbstar.core.errors import DbstarError, LimitExceeded
 from dbstar.core.findings import Finding
 from dbstar.core.jsonable import encodable
 from dbstar.loop.conclusion import no_result
-from dbstar.loop.fixed import run_plan
 from dbstar.workspace.run import Run
 
 LONGEST_QUESTION = 8000
@@ -52,24 +51,18 @@ def answer_question(run: Run) -> Answer:
 
 def _built_in_plan(run: Run) -> Plan | None:
     """A follow-up isn't a whole question, so the built-in planner has no voice in it."""
-    plan = None if run.request.follows else plan_with_glossary(run)[0]
+    from dbstar.asking.built_in import read
+
+    plan = None if run.request.follows else read(run, run.request.question).plan
     return plan if isinstance(plan, Plan) else None
 
 
 def _answer_without_model(run: Run) -> Answer:
-    request = run.request
-    if request.thorough:
-        raise DbstarError("--thorough needs a model for its derivations; set --model or DBSTAR_MODEL.")
-    run.progress("Reading the question with the built-in planner")
-    if request.follows:
-        from dbstar.asking.follow_up import whole_question
+    from dbstar.asking.built_in import answer_built_in
 
-        request.question = whole_question(request.question, request.follows, run)
-    plan, review = plan_with_glossary(run)
-    if isinstance(plan, Plan):
-        return run_plan(run, plan, "built-in", review=review)
-    basis = "the built-in planner; no answer was computed"
-    return run.answer(plan.status, "built-in", plan.message, basis=basis, choices=list(plan.choices))
+    if run.request.thorough:
+        raise DbstarError("--thorough needs a model for its derivations; set --model or DBSTAR_MODEL.")
+    return answer_built_in(run)
 
 
 def first_prompt(run: Run) -> list[dict[str, str]]:

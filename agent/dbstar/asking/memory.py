@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from dbstar.answer import Answer, Plan
+from dbstar.answer import Answer
 from dbstar.core.errors import DbstarError, StepError
-from dbstar.glossary.checks import check_unread_entries
 from dbstar.glossary.entries import question_key
 from dbstar.glossary.file import load_glossary
 from dbstar.present.wording.guidelines import Style, read_guidelines
@@ -16,8 +15,6 @@ from dbstar_profiling.metadata import VerifiedQuery
 from dbstar_profiling.words import split_name, stem
 
 if TYPE_CHECKING:
-    from dbstar.grammar.refusal import Refusal
-    from dbstar.loop.state import Attempt
     from dbstar.saved.folder import Saved, SavedSummary
     from dbstar.saved.recipe import Recipe
     from dbstar.workspace import Workspace
@@ -97,26 +94,3 @@ def _example(recipe: Recipe, workspace: Workspace) -> Iterator[VerifiedQuery]:
         compile_steps(workspace, steps, workspace.today())
         numbered = (f"-- step_{number}\n{step.code}" for number, step in enumerate(steps, 1))
         yield VerifiedQuery(recipe.question, "\n".join(numbered) if steps[1:] else steps[0].code)
-
-
-def plan_with_glossary(run: Run) -> tuple[Plan | Refusal, Callable[[Attempt], None]]:
-    """The built-in plan, with defined terms spelt out; and the review that doubts what it couldn't apply."""
-    from dbstar.grammar import plan_question
-
-    workspace, question = run.workspace, run.request.question
-    reworded, terms = load_glossary(workspace).spell_out(question)
-    plan = plan_question(reworded, workspace, run.today)
-    defined = "; ".join(f'"{term.name}" means "{term.meaning}"' for term in terms)
-    if terms and isinstance(plan, Plan):
-        plan.reading = f"By the glossary, {defined}. {plan.reading}"
-    elif terms and not isinstance(plan, Plan):
-        literal = plan_question(question, workspace, run.today) if plan.status == "unanswerable" else None
-        if isinstance(literal, Plan):
-            plan, terms = literal, []
-        else:
-            plan = type(plan)(plan.status, f"By the glossary, {defined}. {plan.message}", plan.choices)
-
-    def review(attempt: Attempt) -> None:
-        check_unread_entries(workspace, question, attempt.planned, [term.digest for term in terms], attempt)
-
-    return plan, review

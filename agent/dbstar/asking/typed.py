@@ -48,6 +48,6 @@ def spec_options(given: object, workspace: Workspace) -> dict[str, Any]:
         spec, schema = (
             resolve(spec, workspace) if spec.tables or spec.metrics else (spec, broad_schema(workspace))
         )
-        return options(spec, schema)
+        return options(spec, schema, workspace.settings.fiscal_year_starts or 1)
     except SpecError as error:
         raise DbstarError(str(error)) from None

@@ -27,6 +27,7 @@ _LEAST_MEMORY = 10**7
 _ROW_BYTES = 2000
 
 Section = TypeVar("Section")
+Month = Literal[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]
 Sharing = Literal["schema", "statistics", "rows"]
 Effort = Literal["quick", "normal", "thorough"]
 SHARED = {
@@ -117,6 +118,7 @@ class Settings:
     effort: Effort = "normal"
     share_with_model: Sharing | None = None
     timezone: str = "UTC"
+    fiscal_year_starts: Month | None = None
     home: Path = Path(".dbstar")
     questions_dir: Path = Path("questions")
     glossary: Path = Path("glossary.yml")

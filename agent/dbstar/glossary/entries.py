@@ -65,12 +65,12 @@ class Correction:
         return digest(self.question, self.text.split())[:12]
 
     def is_about(self, question: str) -> bool:
-        """Errs towards yes: the cost is a doubt shown, where the other mistake passes a wrong answer."""
+        """Whether it asks about the same things, for whatever period or groups."""
         asked, own, said = key_words(question), key_words(self.question), key_words(self.text)
         if not own:
             return bool(asked & said) or question_key(question) == question_key(self.question)
         subject = next(filter(None, map(key_words, _QUALIFIER.split(self.question))), own)
-        return bool(asked & own & said) or subject <= asked or len(asked & own) / len(asked | own) >= 0.6
+        return subject <= asked or len(asked & own) / len(asked | own) >= 0.6
 
 
 @dataclass

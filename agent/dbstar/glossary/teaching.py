@@ -10,9 +10,13 @@ from dbstar.core.checklist import Checklist
 from dbstar.core.errors import DbstarError
 from dbstar.core.yaml_file import Fields
 from dbstar.glossary.checks import marked_wrong, steps_that_count
-from dbstar.glossary.entries import LONGEST_ENTRY, code_digest
+from dbstar.glossary.entries import LONGEST_ENTRY, code_digest, question_key
 from dbstar.glossary.file import edit_glossary
 from dbstar.workspace import Workspace
+
+_MARKED = "marked wrong by a person"
+_EARLIER_BASIS = "Until then, the answer rested on: "
+_RUNS_SEARCHED = 5000
 
 
 def define(workspace: Workspace, term: str, meaning: str) -> None:
@@ -31,8 +35,7 @@ def correct(workspace: Workspace, run_id: str, correction: str) -> Answer:
     correction, answer = _entry_text(correction, "correction"), workspace.log.answer(run_id)
     entry = {"question": answer.question, "correction": correction, "run": answer.run_id}
     if answer.steps:
-        planned = [PlannedStep(step.description, step.code, step.language) for step in answer.steps]
-        entry["steps"] = code_digest(steps_that_count(planned, workspace))
+        entry["steps"] = _digest(answer, workspace)
     entry["added"] = dt.datetime.now(dt.UTC).isoformat(timespec="seconds")
 
     def change(document: dict[str, Any]) -> None:
@@ -41,14 +44,65 @@ def correct(workspace: Workspace, run_id: str, correction: str) -> Answer:
             document["corrections"] = [*entries, entry]
 
     edit_glossary(workspace, change)
-    if (finding := marked_wrong(correction)) not in answer.findings:
-        checklist = Checklist(checks=answer.checks, findings=answer.findings)
-        checklist.record("correction", [finding])
-        answer.findings.insert(0, answer.findings.pop())
-        answer.status = checklist.status if answer.status == "verified" else answer.status
-        answer.basis = "marked wrong by a person"
-        workspace.log.finish(answer)
-    return answer
+    for run in _same_runs(answer, workspace):
+        if (finding := marked_wrong(correction)) not in run.findings:
+            checklist = Checklist(checks=run.checks, findings=run.findings)
+            checklist.record("correction", [finding], _EARLIER_BASIS + run.basis)
+            run.findings.insert(0, run.findings.pop())
+            run.status = checklist.status if run.status == "verified" else run.status
+            run.basis = _MARKED
+            workspace.log.finish(run)
+    return workspace.log.answer(answer.run_id)
+
+
+def undo_correction(workspace: Workspace, run_id: str) -> Answer:
+    answer, texts = workspace.log.answer(run_id), list[str]()
+    runs = _same_runs(answer, workspace)
+
+    def change(document: dict[str, Any]) -> None:
+        entries, ids = Fields(document, "").entries("corrections"), {run.run_id for run in runs}
+        texts.extend(entry["correction"] for entry in entries if entry.get("run") in ids)
+        if not texts:
+            raise DbstarError(
+                f"The glossary has no correction of run {answer.run_id}, so there is none to undo."
+            )
+        document["corrections"] = [entry for entry in entries if entry.get("run") not in ids]
+
+    edit_glossary(workspace, change)
+    for run in runs:
+        marks = [marked_wrong(text).message for text in texts]
+        run.findings = [finding for finding in run.findings if finding.message not in marks]
+        if not any(finding.check == "correction" and finding.blocks for finding in run.findings):
+            earlier = [
+                c.detail for c in run.checks if c.name == "correction" and c.detail.startswith(_EARLIER_BASIS)
+            ]
+            run.checks = [check for check in run.checks if check.name != "correction"]
+            run.basis = (
+                earlier[0].removeprefix(_EARLIER_BASIS) if earlier else "data checks; a correction was undone"
+            )
+            if run.status == "unverified" and run.sql:
+                run.status = Checklist(checks=run.checks, findings=run.findings).status
+        workspace.log.finish(run)
+    return workspace.log.answer(answer.run_id)
+
+
+def _digest(answer: Answer, workspace: Workspace) -> str:
+    planned = [PlannedStep(step.description, step.code, step.language) for step in answer.steps]
+    return code_digest(steps_that_count(planned, workspace))
+
+
+def _same_runs(answer: Answer, workspace: Workspace) -> list[Answer]:
+    """The run, and those that answered the same question by the same steps."""
+    key, code = question_key(answer.question), answer.steps and _digest(answer, workspace)
+    others = [
+        workspace.log.answer(run.run_id)
+        for run in workspace.log.history(_RUNS_SEARCHED)
+        if code
+        and run.status in ("verified", "unverified")
+        and question_key(run.question) == key
+        and run.run_id != answer.run_id
+    ]
+    return [answer, *(other for other in others if other.steps and _digest(other, workspace) == code)]
 
 
 def _entry_text(text: str, what: str) -> str:

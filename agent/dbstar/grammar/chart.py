@@ -96,6 +96,10 @@ class Parser:
     def parse(self, name: str) -> list[Match]:
         return [match for match in self._named(name, 0) if match.end == len(self._words)]
 
+    def matches(self, name: str, position: int) -> list[Match]:
+        """Every way in which a symbol covers some of the words from here."""
+        return self._named(name, position)
+
     def _past_articles(self, position: int) -> list[int]:
         """The tokens at which a symbol may start, since an article may be part of a name or mean nothing."""
         end = position
@@ -139,6 +143,8 @@ class Parser:
                 for phrase in symbol.phrases.get(self._words[start], ())
                 if self._words[start : start + len(phrase)] == phrase
             ]
+            if symbol.suffix == "!":
+                return [] if found else [Match(position, None, ())]
         elif symbol.suffix == "!":
             return [] if self._named(symbol.name, position) else [Match(position, None, ())]
         elif symbol.suffix == "*":

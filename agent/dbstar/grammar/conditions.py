@@ -13,7 +13,10 @@ Facts = tuple[Condition, ...]
 Tests = tuple[tuple[str, Decimal | None], ...]
 
 BE = "is|are|was|were"
-_EXCEPT = "excluding|except|except_for|other_than|outside|outside_of|not_counting"
+_EXCEPT = (
+    "excluding|except|except_for|other_than|outside|outside_of|not_counting|not_including|apart_from|exclude"
+    "|leave_out|leaving_out|ignore|ignoring|omit|omitting|do_not_count|do_not_include|take_out|remove"
+)
 _OPPOSITES = {"=": "<>", "<>": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
@@ -37,6 +40,7 @@ def add_condition_rules(g: Grammar) -> None:
     g.add("condition", f"{_EXCEPT} <fact>", _negated)
     g.add("condition", f"{_EXCEPT} <value> <and_value>*", lambda first, rest: _negated(_merged(first, rest)))
     g.add("condition", f"{_EXCEPT} <things>", _excluded)
+    g.add("condition", "without <values>", _negated)
 
 
 def _names(g: Grammar) -> None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dbstar.grammar.meaning import About, By, Part, Rank, Show, Sort, Top, item_of
+from dbstar.grammar.meaning import About, By, Part, Rank, Show, Sort, Top, Verb, item_of
 from dbstar.grammar.scopes import Scopes, row_or_total
-from dbstar.grammar.timing import check_states, with_dates
+from dbstar.grammar.timing import check_states, with_dates, without_standing_period
 from dbstar.grammar.typecheck import checked, implied_total
+from dbstar.grammar.verbs import check_verbs
 from dbstar.spec.errors import Misfit, Unclear
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import (
@@ -17,6 +18,7 @@ from dbstar.spec.terms import (
     Either,
     Entity,
     Field,
+    Grain,
     Item,
     Label,
     Measure,
@@ -32,7 +34,12 @@ _GENERIC_NAMES = KEY_WORDS | {"name", "title", "description"}
 class Frame:
     def __init__(self, parts: Sequence[Part], schema: Schema) -> None:
         self.schema = schema
-        parts = with_dates(list(parts), schema)
+        check_verbs(parts, schema)
+        parts = [part for part in parts if not isinstance(part, Verb)]
+        parts, self.standing = without_standing_period(
+            _as_active_things(_each_grouping_once(parts), schema), schema
+        )
+        parts = with_dates(parts, schema)
         self.parts = _with_lifted_conditions(_with_later_columns([checked(part, schema) for part in parts]))
         _check_conjunctions(self.parts)
         _check_averages(self.parts)
@@ -42,6 +49,7 @@ class Frame:
         )
         self._mention_named_things()
         self.groups: list[Label] = []
+        self.within: list[Label] = []
         self.rank: Rank | None = None
         self.limit: int | None = None
         self.subject = next(iter(self._entities(len(self.parts))), None)
@@ -143,8 +151,17 @@ class Frame:
             self.ranked, self.limit = self.entity_before(at), tops[0].count if tops else None
             if tops and tops[0].descending is False and self.rank.descending:
                 raise Misfit("The question ranks both ways at once.")
-            if not set(self.groups) <= set(self.shown):
-                raise Misfit("Ranking within groups needs a model.")
+            self._read_within()
+
+    def _read_within(self) -> None:
+        """A ranking is within whatever else the question groups by."""
+        self.within = [group for group in self.groups if group not in self.shown]
+        self.groups = [group for group in self.groups if group in self.shown]
+        if any(isinstance(p, By) and p.item in self.within and p.word == "by" for p in self.parts):
+            unclear = Unclear("That could rank within each, or break down those that lead overall.")
+            unclear.rewordings.append(("last by", "in each"))
+            raise unclear
+        self.parts = [part for part in self.parts if not (isinstance(part, By) and part.item in self.within)]
 
     def _as_rank_key(self, item: Item, has_top: bool) -> Item | None:
         """`By` names what to rank by after `top`, or where things are listed by an amount."""
@@ -187,9 +204,16 @@ class Frame:
         else:
             asks_for_rows = self.rank or self.sorts or "list" in self.parts or "distinct" in self.parts
             is_mass = all(
-                schema.is_flow(f) and (not f.plural or f.column.lower()[-1] == "s") for f in amounts
+                (schema.is_flow(f) or schema.is_money(f)) and (not f.plural or f.column.lower()[-1] == "s")
+                for f in amounts
             )
-            loose = amounts if is_mass and len(amounts) == len(self.shown) and not asks_for_rows else []
+            loose = (
+                amounts
+                if is_mass
+                and all(i in amounts or isinstance(i, Quantity) for i in self.shown)
+                and not asks_for_rows
+                else []
+            )
         labels = [self.ranked] if self.ranked else self.shown
         if self.rank and isinstance(self.rank.key, Field) and not self.fixes(labels, self.rank.key):
             loose.append(self.rank.key)
@@ -219,6 +243,33 @@ class Frame:
             if split_name(field.column)[0] != "total" or is_summed_by_group:
                 raise row_or_total(field, self.schema)
             self.parts[at] = replace(part, operand=Measure("sum", field))
+
+
+def _each_grouping_once(parts: list[Part]) -> list[Part]:
+    """`Monthly sales for each month` has one grouping."""
+    firsts = {part.item: part for part in reversed(parts) if isinstance(part, By)}
+    return [part for part in parts if not isinstance(part, By) or firsts[part.item] is part]
+
+
+def _as_active_things(parts: list[Part], schema: Schema) -> list[Part]:
+    """`How many people ordered each month` counts the different people among each month's orders."""
+    shown = [part.item for part in parts if isinstance(part, Show)]
+    mentions = [part for part in parts if isinstance(part, About)]
+    is_timed = any(
+        isinstance(part, By) and isinstance(part.item, Grain) and not part.item.field for part in parts
+    )
+    match shown, mentions:
+        case [Measure("count" | "distinct", Entity(things, None), only)], [
+            About(Entity(events, None), negated=False)
+        ] if is_timed:
+            links = [link for link in schema.links if (link.table, link.ref_table) == (events, things)]
+            if len(links) == 1 and len(links[0].columns) == 1 and schema.is_event(events):
+                count = Show(Measure("distinct", Field(events, links[0].columns[0]), only))
+                return [
+                    count if isinstance(p, Show) else About(Entity(things)) if p in mentions else p
+                    for p in parts
+                ]
+    return parts
 
 
 def _with_later_columns(parts: list[Part]) -> list[Part]:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from decimal import Decimal
 from functools import cache
 
-from dbstar.core.calendar import UNITS
 from dbstar.grammar.chart import Grammar
 from dbstar.grammar.conditions import BE, Facts, add_condition_rules
 from dbstar.grammar.meaning import START, TIME, About, By, Dated, Overall, Part, Rank, Show, Sort, Top
 from dbstar.grammar.periods import add_period_rules
+from dbstar.grammar.quantities import DISTINCT, NUMBER_OF, SHARE, add_quantity_rules
+from dbstar.spec.periods import Period
 from dbstar.spec.terms import (
     Compare,
+    During,
     Entity,
     Field,
+    Figure,
     Function,
     Governed,
     Grain,
@@ -21,10 +24,8 @@ from dbstar.spec.terms import (
     Measure,
     Missing,
     Quantity,
-    Ratio,
     Share,
 )
-from dbstar_profiling.words import split_name
 
 Parts = tuple[Part, ...]
 Things = tuple[Entity, Facts]
@@ -37,11 +38,8 @@ _RELATE = (
 # These name a state unless an object follows.
 _TRANSITIVE = "used|receive|received"
 _EXIST = "listed|recorded|located|based|exist|occurred|occur|happened|live|lives|living"
-_NUMBER_OF = "number_of|numbers_of|count_of|total_number_of|total_count_of|#_of"
-_PREPOSITIONS = (["to"], ["by"], ["from"], ["in"], ["on"], ["at"], ["for"], ["with"], ["via"])
-_SHARE = "share|percentage|percent|proportion|fraction|%"
-_DISTINCT = "distinct|different|unique"
 _AND = ",|and|,_and|as_well_as|along_with|,_along_with|together_with"
+_REST = "<tail>* <again>? <stop>* please?"
 _SORT = "sorted|ordered|sort|order"
 
 
@@ -51,60 +49,22 @@ def english() -> Grammar:
     for add_rules in (
         add_period_rules,
         add_condition_rules,
-        _quantities,
+        add_quantity_rules,
         _items,
         _clauses,
         _rankings,
         _questions,
+        _analyses,
     ):
         add_rules(grammar)
     return grammar
 
 
-def _quantities(g: Grammar) -> None:
-    g.constants("function", {"total|sum|combined|sum_total": "sum", "average|mean|avg": "avg"})
-    g.constants("function", {"median": "median", "maximum|max|highest|largest|greatest|biggest": "max"})
-    g.constants("function", {"minimum|min|lowest|smallest": "min"})
-    g.constants("recent", {"latest|newest|most_recent": True, "earliest": False})
-    g.add("counted", "all|total? <things>", lambda things: Measure("count", *things))
-    g.add("counted", f"{_DISTINCT} <things>", lambda things: Measure("distinct", *things))
-    g.add("counted", "<column>", _counted_column)
-    g.add("counted", f"{_DISTINCT} <column>", lambda field: Measure("distinct", field))
-    g.add("plural", "<things>", lambda t: Measure("count", t[0], t[1], implied=True) if t[0].plural else None)
-    g.add("measure", f"{_NUMBER_OF} <counted>")
-    g.add("measure", "total? <things> count|counts", lambda things: Measure("count", *things))
-    g.add("measure", f"{_DISTINCT} <things> count", lambda things: Measure("distinct", *things))
-    g.add("measure", "total <plural>")
-    g.add("measure", "<function> of? <adjective>* <column>", lambda f, only, of: Measure(f, of, only))
-    g.add("measure", "<superlative> <column>", _extreme)
-    g.add("measure", "<recent> <time_column>", lambda last, field: Measure("max" if last else "min", field))
-    g.add("measure", "total|overall? <metric>")
-    g.add("operand", "<measure>")
-    g.add("operand", "<plural>")
-    g.add("operand", "<column>", lambda field: Measure("sum", field, implied=True))
-    g.add("quantity", "<measure>")
-    g.add("quantity", "ratio_of <operand> to <operand>", Ratio)
-    g.add("quantity", "<operand> divided_by|relative_to|/ <operand>", Ratio)
-    g.add("quantity", f"<operand> as {_SHARE} of <operand>", lambda a, b: Ratio(a, b, as_percentage=True))
-    g.add("key", "<quantity>")
-    g.add("key", "<column>")
-
-    g.constants("grain", {"daily": "day", "weekly": "week", "monthly": "month", "quarterly": "quarter"})
-    g.constants("grain", {"yearly|annual|annually": "year"})
-    g.constants("period", {f"calendar? {unit}": Grain(unit) for unit in UNITS})
-    g.constants("period", {f"{unit}s": Grain(unit, plural=True) for unit in UNITS})
-    for name in ("column", "table", "period"):
-        g.add("group", f"<{name}>")
-    g.add("group", "<period> of <time_column>", lambda grain, field: replace(grain, field=field))
-    g.add("group", "<event> <period>", lambda field, grain: replace(grain, field=field))
-    g.add("group", "<event_noun> <period>", lambda field, grain: replace(grain, field=field))
-
-
 def _items(g: Grammar) -> None:
     """What a question can ask for."""
     g.add("item", "<key>", lambda key: (Show(key),))
-    g.add("item", f"{_DISTINCT} <column>", lambda field: ("distinct", Show(field)))
-    g.add("item", f"{_DISTINCT}? <things>", _shown)
+    g.add("item", f"{DISTINCT} <column>", lambda field: ("distinct", Show(field)))
+    g.add("item", f"{DISTINCT}? <things>", _shown)
     g.add("item", "<elided> and <field>", lambda a, b: (Show(a), Show(b)) if a.table == b.table else None)
     g.add("item", "<period>", lambda grain: (Show(grain),))
     g.add("item", "<value> 's <column>", lambda value, field: (Show(field), value))
@@ -115,7 +75,32 @@ def _items(g: Grammar) -> None:
     g.add(
         "item", "total <grain> <column>", lambda unit, field: (By(Grain(unit)), Show(Measure("sum", field)))
     )
-    g.add("item", f"{_SHARE} of all? <operand>", _share)
+    g.add("item", f"{SHARE} of all|its|their? <operand>", _share)
+    g.add("item", f"<operand> {SHARE}|mix|split <of>!", _share)
+    g.constants("of", {"of": True})
+    g.add(
+        "item",
+        f"{SHARE} of each|every <group> 's <operand>",
+        lambda group, whole: (By(group, "within"), Show(Share(whole))),
+    )
+    g.add(
+        "item",
+        f"each|every <group> 's {SHARE} of all? <operand>",
+        lambda group, whole: (By(group), Show(Share(whole))),
+    )
+    g.add(
+        "item",
+        f"<group> {SHARE}|mix of all? <operand>",
+        lambda group, whole: (By(group), Show(Share(whole))),
+    )
+    g.add("item", "each|every <group> 's <key>", lambda group, key: (By(group, "each"), Show(key)))
+    g.add("item", "<adjective> <adjective> <column>", lambda one, other, field: (Show(field), *one, *other))
+    g.add("item", "<flag> <column>", lambda flag, field: (Show(field), flag))
+    g.add(
+        "item",
+        "<grain> <adjective> <adjective>* <column>",
+        lambda unit, a, b, field: (By(Grain(unit)), Show(field), *a, *b),
+    )
     g.add("item", "<function> <measure> per <group>", _overall)
     g.add("item", "<function> <plural> per <group>", _overall)
     g.add("item", "<function> <grain> <operand>", lambda fn, unit, each: _overall(fn, each, Grain(unit)))
@@ -131,7 +116,13 @@ def _items(g: Grammar) -> None:
 
     g.constants("most", {"most|highest|largest|greatest|biggest|maximum|max|top": True})
     g.constants("most", {"least|fewest|lowest|smallest|minimum|min": False})
-    g.constants("end", {"top|highest|largest|biggest": True, "bottom|lowest|smallest": False})
+    g.constants(
+        "end",
+        {
+            "top|highest|largest|biggest|leading|top_selling|best_selling": True,
+            "bottom|lowest|smallest": False,
+        },
+    )
     g.add("best", "<superlative>")
     g.add("best", "<most> <expensive>", lambda most, price: Rank(price.key, most))
     g.add("best", "<end> <measuring>", lambda most, field: Rank(field, most))
@@ -142,6 +133,11 @@ def _items(g: Grammar) -> None:
     g.add("leaders", "<count>? <recent> <things>", _most_recent)
     g.add("item", "<leaders>")
     g.add("item", "<top> <group>", lambda top, group: (top, Show(group)))
+    g.add(
+        "item",
+        "each|every <group> 's <top> <group>",
+        lambda each, top, group: (top, Show(group), By(each, "within")),
+    )
     g.add("item", "top? <count>? <most> common|frequent <column>", _commonest)
 
 
@@ -149,22 +145,40 @@ def _clauses(g: Grammar) -> None:
     g.constants("has", {_RELATE: ("verb",), "with|having": ()})
     g.constants("takes", {_TRANSITIVE: ("verb",)})
     g.add("takes", "<has>")
-    g.constants("preposition", {"that|which|who|where|in|from|at|on|within|placed_by|made_by": ()})
+    g.add("has", "<verb>", lambda verb: ("verb", verb))
+    g.constants(
+        "preposition", {"that|which|who|where|in|from|at|on|within|through|via|placed_by|made_by": ()}
+    )
     g.constants("preposition", {"work|works|working in|at|for": ()})
     g.constants("link", {"whose|of|for|among|across": (), _EXIST: ()})
     g.add("link", "<has>")
     g.add("link", "<preposition>")
     g.constants("clause", {f"{BE}|been": ("verb",), "and|but": ("and",), ",": ()})
-    g.constants("clause", {"do|does|did|there|we|they|in_total|overall|altogether|in_all|ever": ()})
+    g.constants(
+        "clause", {"do|does|did|there|we|they|in_total|overall|altogether|in_all|ever|in_aggregate": ()}
+    )
     g.constants("clause", {"in database|data|table|dataset": ()})
     g.add("clause", "<link>")
     g.add("clause", "spent <by>!", lambda: ())
+    g.add("clause", "<deed>", lambda entity: ("verb", About(entity, had=True)))
+    g.constants(
+        "often", {"more_than_once|multiple_times": (">", Decimal(1)), "at_least_twice": (">=", Decimal(2))}
+    )
+    g.constants(
+        "often", {"only_once|exactly_once|just_once": ("=", Decimal(1)), "at_least_once": (">=", Decimal(1))}
+    )
+    g.add("often", "<test> times", lambda tests: None if tests[1:] else tests[0])
+    g.add("clause", "<deed> <often>", lambda entity, test: ("verb", Compare(Measure("count", entity), *test)))
     g.add("clause", "<condition>")
-    g.add("clause", "by|to <values>", lambda value: (value,))
+    g.add("clause", "by|to|using <values>", lambda value: (value,))
     g.add("clause", "by <named_value>", lambda value: (value,))
 
     g.add("clause", "<takes> any|some? <things>", lambda verb, things: (*verb, *_about(things, had=True)))
-    g.add("clause", "<preposition> any|some? <things>", lambda _, things: _about(things))
+    g.add(
+        "clause",
+        "<preposition> any|some|single|any_single|any_one? <things>",
+        lambda _, things: _about(things),
+    )
     g.add("clause", "of|for|among|across all|their|its? <things>", lambda things: _about(things, owns=True))
     g.add("clause", "of <leaders>", _as_owner)
     g.add("clause", "no|without|without_any <things>", lambda things: _about(things, negated=True))
@@ -182,10 +196,27 @@ def _clauses(g: Grammar) -> None:
     def how_many(verb: Parts, tests: tuple[tuple[str, None], ...], count: Measure) -> Parts:
         return (*verb, *(Compare(count, operator, number) for operator, number in tests))
 
-    g.constants("by", {"by|grouped_by|broken_down_by|split_by": "by", "per": "per"})
+    g.constants(
+        "by",
+        {
+            "by|grouped_by|broken_down_by|split_by|down_by|out_by|broken_out_by|breakdown_by"
+            "|segmented_by|split_out_by": "by",
+            "per": "per",
+        },
+    )
     # "In every" is left out: it says that something holds of them all.
-    g.constants("by", {"for|in|of|from|by|at|on|with|across|does|did|do? each": "each"})
+    g.constants("by", {"for|in|of|from|by|at|on|with|to|through|via|under|across|does|did|do? each": "each"})
     g.constants("by", {"for|of every": "each", "for|in|from|by|across all? different": "each"})
+    g.constants("by", {"within|inside each|every": "within"})
+    g.add(
+        "clause",
+        "across|within <group>",
+        lambda group: (
+            (By(group),) if getattr(group, "plural", False) and not isinstance(group, Entity) else None
+        ),
+    )
+    g.add("clause", "<unit> by <unit>", lambda unit, same: (By(Grain(unit)),) if unit == same else None)
+    g.add("clause", "on <grain> basis", lambda unit: (By(Grain(unit)),))
     g.add("and_group", f"{_AND} by|per? <group>", lambda group: (group,))
     g.add(
         "clause",
@@ -203,8 +234,18 @@ def _rankings(g: Grammar) -> None:
     g.add("ranking", "<most> <plural>", lambda most, count: Rank(count, most))
     g.add("ranking", "<how_often> <counted>", lambda most, n: Rank(n, most) if n.of.plural else None)
     g.add("ranking", "<recent> <time_column>", lambda last, field: Rank(field, last))
-    g.add("clause", "<takes> top? <count>? <ranking>", lambda _, count, rank: (Top(count), rank))
+    g.add(
+        "clause", "<takes> top? <count>? <ranking>", lambda verb, count, rank: (*verb[1:], Top(count), rank)
+    )
     g.add("clause", "by <ranking>", lambda rank: (rank,))
+    g.add("clause", "<amount_verb> <how_often>", lambda field, most: (Rank(Measure("sum", field), most),))
+    g.add("clause", "<takes> <how_often> in <key>", lambda verb, most, key: (*verb[1:], Rank(key, most)))
+    g.add("clause", "in_terms_of|based_on|measured_by|according_to <operand>", lambda key: (By(key),))
+    g.add(
+        "clause",
+        "by <adjective> <adjective>* <column>",
+        lambda one, more, field: (By(Measure("sum", field, one + more, implied=True)),),
+    )
     g.add("clause", f"whose <key> {BE} <most>", lambda key, most: (Rank(key, most),))
     g.add("clause", f"{BE} <best>", lambda rank: (rank,))
     g.add("clause", "ranked_by <key>", lambda key: (Top(None, True), By(key)))
@@ -234,21 +275,65 @@ def _rankings(g: Grammar) -> None:
 
 def _questions(g: Grammar) -> None:
     g.constants("ask", {"can_you|could_you? show|give|tell|get|find|return|display me|us?": ()})
-    g.constants("ask", {"calculate|compute|report|provide|break_down": (), "list|list_of": ("list",)})
+    g.constants(
+        "ask",
+        {
+            "calculate|compute|report|provide|break_down|break_out|break|split|pull|pull_up|plot"
+            "|chart|work_out|look_up|identify|name|summarize|summarise": (),
+            "list|list_of": ("list",),
+        },
+    )
     g.constants(
         "ask", {f"what|which|who {BE}|'s?": (), "which_of|in_which|how_much|how_much_is|how_much_did_we": ()}
     )
     g.constants("ask", {f"what {BE}|'s breakdown_of": (), "show|show_me|give_me? breakdown_of": ()})
+    g.constants("ask", {f"how|how_much {BE}|has|have|did|does|do": (), "how_much_in|how_much_have_we": ()})
+    g.constants(
+        "ask", {"show|tell|give|find|find_out|get me|us? what|which|who|how_much is|are|was|were?": ()}
+    )
+    g.constants(
+        "ask", {"whats|what_has_been|what_does|what_did|what_about|on_which|for_which|from_which": ()}
+    )
+    g.constants("clause", {"look_like|looked_like|stand_at|come_to|add_up_to|amount_to|total_up_to": ()})
+    g.add(
+        "head", "how_much did|have|do|has we|they <amount_verb>", lambda field: (Show(Measure("sum", field)),)
+    )
+    g.add("head", "how_much was <amount_verb>", lambda field: (Show(Measure("sum", field)),))
+    g.add("head", "how_much did|have we <verb> in|on <key>", lambda verb, key: (Show(key), verb))
+    g.add(
+        "head",
+        "<ask>? <column> <and_item>* " + _AND + " <plural>",
+        lambda _, field, more, count: (Show(Measure("sum", field, implied=True)), *more, Show(count)),
+    )
+    g.add(
+        "head",
+        f"<ask>? <plural> {_AND} <column>",
+        lambda _, count, field: (Show(count), Show(Measure("sum", field, implied=True))),
+    )
+    g.add(
+        "head",
+        f"which|what <group> 's <key> {BE} <most>",
+        lambda group, key, most: (Show(group), Rank(key, most)),
+    )
+    g.add(
+        "head",
+        "which|what <count> <group>",
+        lambda count, group: (Top(count), Show(group)) if not isinstance(group, Entity) else None,
+    )
     g.add("and_item", f"{_AND} their|its|corresponding? <item>")
     g.add("and_item", f"{_AND} how_many <counted>", lambda count: (Show(count),))
     g.add("head", "<ask>? all|all_of? <item> <and_item>*", lambda ask, one, more: (*(ask or ()), *one, *more))
-    g.add("head", f"how_many|count {_NUMBER_OF}? <counted>", lambda count: (Show(count),))
+    g.add(
+        "head",
+        f"show|give|find|find_out? me|us? how_many|count|how_many_of {NUMBER_OF}? <counted>",
+        lambda count: (Show(count),),
+    )
     g.add("head", "<ask>? <plural> <by> <group> <and_group>* <any_value>!", _count_by)
     g.add("head", f"<ask> each <group> {_AND} its|corresponding? <quantity>", _for_each)
     g.add("arrivals", "<happenings>", lambda field: _arrivals((Entity(field.table), ()), field.column))
     g.add("arrivals", "new <things>", lambda things: _arrivals(things, START))
-    g.add("head", f"how_many|{_NUMBER_OF} <arrivals>")
-    g.add("head", f"<ask> {_NUMBER_OF} <arrivals>", lambda _, count: count)
+    g.add("head", f"how_many|{NUMBER_OF} <arrivals>")
+    g.add("head", f"<ask> {NUMBER_OF} <arrivals>", lambda _, count: count)
     g.add("head", "<arrivals> <by> <period>", lambda count, _, grain: (*count, By(grain)))
     g.add("head", f"when {BE} <first_or_last> <things>", _when)
     g.add("first_or_last", "<recent>")
@@ -259,8 +344,15 @@ def _questions(g: Grammar) -> None:
     g.add(
         "head", f"what|which <column> {BE} <most> common|frequent", lambda f, most: _commonest(None, most, f)
     )
-    g.add("front", "for|in? each <group> ,?", lambda group: (By(group, "each"),))
-    g.add("front", "in|for|during? <condition> ,")
+    g.add("front", "for|in|within|at|on? each|every <group> <periods>? ,|:?", _fronted)
+    g.add("front", "by|per <group> <periods>? ,|:", _fronted)
+    g.add("front", "in|for|during|looking_at? <condition> ,|:")
+    g.add("front", "<periods>", lambda periods: (During(periods),))
+    g.add(
+        "front",
+        "for|among|across|looking_at all? <things> <condition>? ,",
+        lambda things, more: (*_about(things, True), *(more or ())),
+    )
     g.add("tail", "<clause>")
     g.add("tail", "and|,_and their|its? <quantity>", lambda quantity: ("also", Show(quantity)))
     g.add("tail", "and|,_and how_many <counted>", lambda count: ("also", Show(count)))
@@ -268,21 +360,49 @@ def _questions(g: Grammar) -> None:
         "tail", "and|,_and <column> of <things>", lambda field, things: (Show(field), *_about(things, True))
     )
     g.add("stop", "?|.|!|;", lambda: ())
-    g.add("again", "<stop> <ask> both|their|its? <item> <and_item>*", lambda _, __, a, b: ("instead", *a, *b))
+    g.constants(
+        "wanted", {"just|only|include|use|just_give_me|just_show|just_list": (), "<ask> just|only?": ()}
+    )
+    enough = "is_fine|are_fine|is_enough|are_enough|will_do|only|is_all_i_need? )?"
+    g.add(
+        "again",
+        f"<stop> <wanted>? both|their|its? <item> <and_item>* {enough}",
+        lambda _, __, a, b: ("instead", *a, *b),
+    )
+    g.add("again", f",|-|–|—|( just|only their|its? <item> {enough}", lambda item: ("instead", *item))
+    g.add("again", ",|-|–|—|( <item> only )?", lambda item: ("instead", *item))
 
-    @g.rule("question", "<front>? <head> <tail>* <again>? <stop>* please?")
-    def question(front: Parts | None, head: Parts, tail: Parts, again: Parts | None, _: Parts) -> Parts:
-        return (*head, *tail, *(front or ()), *(again or ()))
+    g.add("question", f"<front>* <head> {_REST}", _question)
 
 
-def _counted_column(field: Field) -> Measure | None:
-    """In `how many people report to ...`, `reports_to` is a verb, not what is counted."""
-    return None if split_name(field.column)[-1:] in _PREPOSITIONS else Measure("count", field)
+def _analyses(g: Grammar) -> None:
+    """What is left of a question that asks for a change or a window. It is always about a figure."""
+    g.constants("lead", {f"{BE}|did|does|do|has|have|how|how_much|how_many|what|which": (), "<ask>": ()})
+    g.add("figure", "<head>")
+    g.add(
+        "figure",
+        "<lead>* we|there? <verb>? <operand>",
+        lambda _, verb, figure: (Show(figure), *filter(None, [verb])),
+    )
+    g.add("figure", "<lead> <lead>* <item> <and_item>*", lambda _, __, one, more: (*one, *more))
+    g.add("analysis", f"<front>* <figure> {_REST}", _question)
+    g.constants("between", {"<has>": (), "'s|in|by|for|on|did|is|are|was|were|showed|its|their|terms_of": ()})
+
+    @g.rule("contestant", "<lead>* top? <count>? <group> <between>* <operand>")
+    def contestant(_: Parts, count: int | None, group: Label, __: Parts, figure: Figure) -> Parts:
+        return Top(count), Show(group), Rank(figure, True)
+
+    g.add("contest", f"<front>* <contestant> {_REST}", _question)
+    g.add("follow_up", "<head>? <tail>* <stop>*", lambda head, tail, _: (*(head or ()), *tail))
 
 
-def _extreme(adjective: Rank, field: Field) -> Measure | None:
-    """`The longest duration`."""
-    return Measure("max" if adjective.descending else "min", field) if adjective.key == field else None
+def _question(front: Parts, head: Parts, tail: Parts, again: Parts | None, _: Parts) -> Parts:
+    return (*head, *tail, *front, *(again or ()))
+
+
+def _fronted(group: Label, periods: tuple[Period, ...] | None) -> Parts:
+    """`For each region, ...` frames the rest, so a ranking or a share is within each."""
+    return (By(group, "within"), *([During(periods)] if periods else []))
 
 
 def _has_some(field: Field, has: bool) -> Parts:
@@ -326,8 +446,8 @@ def _commonest(count: int | None, most: bool, field: Field) -> Parts:
     return Top(count), Show(field), Rank(Measure("count", Entity(field.table)), most)
 
 
-def _share(whole: Measure | Governed) -> Parts | None:
-    return (Show(Share(whole)),) if isinstance(whole, Measure) else None
+def _share(whole: Figure) -> Parts | None:
+    return (Show(Share(whole)),) if isinstance(whole, Measure | Governed) else None
 
 
 def _overall(function: Function, measure: Measure | Governed, group: Label) -> Parts | None:
@@ -342,4 +462,5 @@ def _count_by(
     ask: Parts | None, count: Measure, word: str, group: Label, more: tuple[Label, ...]
 ) -> Parts | None:
     """`Things per month` asks how many, but `list the things of each kind` doesn't."""
-    return None if ask == ("list",) or word == "each" else (Show(count), *map(By, (group, *more)))
+    lists = ask == ("list",) or (word in ("each", "within") and not isinstance(group, Grain))
+    return None if lists else (Show(count), *map(By, (group, *more)))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dbstar.grammar.frame import Frame
-from dbstar.grammar.meaning import About, Draft, Overall, Part, item_of
+from dbstar.grammar.meaning import About, By, Draft, Overall, Part, item_of
 from dbstar.grammar.scopes import refuse_contradictions
 from dbstar.spec.errors import Misfit, Unclear
 from dbstar.spec.schema import Schema
@@ -44,17 +44,25 @@ def grouped_draft(frame: Frame) -> Draft:
     groups = _groups(frame, labels, quantities, facts)
     named = {label.table for label in labels if isinstance(label, Field) and frame.identifies(label)}
     unnamed = [g for g in frame.groups if g in groups and not (isinstance(g, Entity) and g.table in named)]
-    draft = Draft([*dict.fromkeys([*unnamed, *labels]), *quantities], groups=groups)
+    shown = dict.fromkeys([*frame.within, *unnamed, *labels])
+    draft = Draft([*shown, *quantities], groups=[*frame.within, *groups], within=frame.within)
     draft.overall = next((part.function for part in frame.parts if isinstance(part, Overall)), None)
     _add_tests(draft, frame)
     measures = list(dict.fromkeys(m for item in (*draft.quantities, *keys) for m in measures_in(item)))
     own = [measure for measure in measures if isinstance(measure, Measure)]
     if own and len(own) < len(measures):
-        raise Misfit("A defined metric can't be mixed with other figures without a model.")
-    if draft.overall and (keys or len(draft.groups) != 1 or len(draft.quantities) != 1):
-        raise Misfit("An average of totals can't also be grouped or ranked without a model.")
+        raise Misfit("A defined metric can't be mixed with other figures.")
+    if draft.overall and (keys or not draft.groups or len(draft.quantities) != 1):
+        raise Misfit("An average of totals can't also be ranked.")
+    if draft.overall:
+        # The group that it goes over is said first, and comes last in a spec.
+        draft.groups.append(draft.groups.pop(0))
+    else:
+        _average_by_date(draft, frame)
+    if any(isinstance(item, Share) for item in quantities) and not frame.rank:
+        draft.within = _wholes(frame)
     if frame.rank and (not draft.groups or not isinstance(frame.rank.key, Quantity)):
-        raise Misfit("Ranking one kind of thing to measure another needs a model.")
+        raise Misfit("Ranking one kind of thing to measure another is two questions; ask one at a time.")
     if not own:
         draft.conditions = _metric_conditions(draft, frame, measures)
         return draft
@@ -64,6 +72,58 @@ def grouped_draft(frame: Frame) -> Draft:
     _add_conditions(draft, frame, own)
     draft.keeps_empty_groups = _needs_empty_groups(draft, frame)
     return draft
+
+
+def _wholes(frame: Frame) -> list[Label]:
+    """The groups within each of which shares add up: the regions in `by product in each region`."""
+    said = [
+        (at, part)
+        for at, part in enumerate(frame.parts)
+        if isinstance(part, By) and part.item in frame.groups
+    ]
+    verb = max((at for at, part in enumerate(frame.parts) if part == "verb"), default=-1)
+    for wholes in (
+        [by.item for _, by in said if by.word == "within"],
+        [by.item for at, by in said if by.word == "each" and at < verb],
+        [by.item for _, by in said if by.word == "each" or isinstance(by.item, Grain)],
+    ):
+        if 0 < len(wholes) < len(said):
+            return [group for group in frame.groups if group in wholes]
+    return []
+
+
+def _average_by_date(draft: Draft, frame: Frame) -> None:
+    """Where each date has several rows of a level, its average or peak may be that of the dates' totals."""
+    schema = frame.schema
+    match draft.quantities:
+        case [Measure("avg" | "min" | "max" | "median" as function, Field() as field) as measure] if (
+            schema.level_kind(field) in ("balance", "distinct")
+        ):
+            date = schema.read_on(field)
+            key = next((key for key in schema.tables[field.table].keys if date.column in key), None)
+            fixed = [*draft.groups, *(p.field for p in frame.parts if isinstance(p, Is) and not p.values[1:])]
+            named = {f.column for f in fixed if isinstance(f, Field)}
+            named |= {
+                c
+                for k in schema.links
+                if k.table == field.table and Entity(k.ref_table) in fixed
+                for c in k.columns
+            }
+            if (key and {*key} <= {date.column, *named}) or any(
+                isinstance(p, About) and p.entity.as_rows for p in frame.parts
+            ):
+                return
+            if schema.level_kind(field) == "balance" or frame.rank:
+                message = (
+                    f"Each date has several rows, so that could be of single rows or of each date's "
+                    f"total {field.column}."
+                )
+                raise Unclear(
+                    message, field, ("daily {}", f"{{}} of {' '.join(schema.table_words(field.table))} rows")
+                )
+            draft.shown[draft.shown.index(measure)] = replace(measure, function="sum")
+            draft.groups.append(Grain(schema.finest_unit(date)))
+            draft.overall = function
 
 
 def _groups(frame: Frame, labels: list[Label], quantities: list[Quantity], facts: set[str]) -> list[Label]:
@@ -136,16 +196,20 @@ def _add_conditions(draft: Draft, frame: Frame, measures: list[Measure]) -> None
         own = frame.conditions(measure.only, measure.of.table, Entity(measure.of.table, plural=True), ())
         if any(isinstance(condition, Related) for condition in own):
             raise Misfit(f"That condition isn't one on the rows of {measure.of.table}.")
-    if share := next((item for item in draft.shown if isinstance(item, Share)), None):
-        if len(draft.quantities) > 1 or frame.rank or draft.tests:
-            raise Misfit("A share can't be mixed with other figures without a model.")
+    share = next((item for item in draft.shown if isinstance(item, Share)), None)
+    if share and isinstance(share.whole, Measure):
         parts, claim = _split_share(parts, share, bool(draft.groups))
+        if claim and (len(draft.quantities) > 1 or frame.rank or draft.tests):
+            raise Misfit("The share of some rows can't be mixed with other figures; ask for it alone.")
         part = tuple(frame.conditions(claim, table, subject, named))
-        if not claim and len(frame.groups) > 1:
-            raise Unclear("With two groupings, a share could be of the whole or of either; ask for one.")
+        if claim:
+            draft.within = []
+        elif len(frame.groups) > 1 and not draft.within:
+            message = "With two groupings, a share could be of the whole or within either."
+            raise Unclear(message, "and", ("within each",))
         if claim and not part:
             raise Misfit("That holds for every row, so it has no share to work out.")
-        draft.shown[draft.shown.index(share)] = Share(replace(first, only=()), part)
+        draft.shown[draft.shown.index(share)] = Share(replace(share.whole, only=()), part)
     draft.conditions = frame.conditions(parts, table, subject, named)
     _check_grain(draft, frame, measures)
     _check_shared_groups(draft, {measure.of.table for measure in measures}, schema)
@@ -238,8 +302,10 @@ def _metric_conditions(draft: Draft, frame: Frame, measures: Sequence[object]) -
     described |= {group.table for group in draft.groups if not isinstance(group, Grain)}
     for part in parts:
         if isinstance(part, About) and (part.negated or part.entity.table not in described):
-            raise Unclear(f"A defined metric can't be limited by {part.entity.table} without a model.")
+            raise Unclear(f"A defined metric can't be limited by {part.entity.table}.")
     conditions = [part for part in parts if isinstance(part, Condition) and part not in draft.tests]
+    if any(isinstance(item, Share) for item in draft.shown) and not draft.groups:
+        raise Unclear("Ask for a metric's share by group, as in 'by region'.")
     refuse_contradictions(conditions)
     return conditions
 

@@ -21,6 +21,7 @@ def interpret(parts: Sequence[Part], schema: Schema) -> Draft:
     is_grouped = tests_groups or any(isinstance(key, Quantity) for key in keys)
     draft = grouped_draft(frame) if is_grouped else _listed_draft(frame)
     draft.mentioned = frame.mentioned
+    draft.conditions += frame.standing
     if frame.rank:
         _rank(draft, frame)
     else:
@@ -46,11 +47,15 @@ def _listed_draft(frame: Frame) -> Draft:
     owner = frame.ranked if frame.rank and frame.ranked else subject
     root = schema.bridge([*([owner] if owner else []), *columns], frame.mentioned)
     frame.check_ownership(columns, subject)
+    if not all(
+        isinstance(group, Field | Entity) and schema.determines(root, group) for group in frame.within
+    ):
+        raise Misfit(f"A row of {root} isn't in just one such group.")
     tables = {column.table for column in columns}
     is_anchored = subject == Entity(root) or any(isinstance(part, About | By) for part in frame.parts)
     if len(tables) > 1 and not is_anchored and not all(getattr(c, "qualified", False) for c in columns):
         raise Unclear(f"Say whose those are, since they come from {listing(sorted(tables))}.")
-    draft = Draft([*columns], root=root)
+    draft = Draft([*frame.within, *columns], root=root, within=frame.within)
     draft.conditions = frame.conditions(frame.parts, root, subject or Entity(root), [*columns, *frame.groups])
     # "Which countries ..." wants each once; "the countries of these things" wants one for each thing.
     asks_for_kinds = len(columns) == 1 and isinstance(columns[0], Field) and not frame.identifies(columns[0])
@@ -62,7 +67,7 @@ def _listed_draft(frame: Frame) -> Draft:
         draft.conditions.append(Missing(schema.key(subject)[0], negated=True))
     if frame.rank and isinstance(key := frame.rank.key, Field):
         if draft.distinct or (owner and root != owner.table) or not schema.determines(root, key):
-            raise Misfit("Ranking one kind of thing to list another needs a model.")
+            raise Misfit("Ranking one kind of thing to list another is two questions; ask one at a time.")
         if key.described and key.table != root:
             raise Misfit(f"That describes {key.table}, not {root}.")
         if not schema.is_number(key) and not schema.is_time(key):
@@ -80,7 +85,7 @@ def _rank(draft: Draft, frame: Frame) -> None:
     assert frame.rank
     key, descending = frame.rank.key, frame.rank.descending
     if any(sort.key not in (None, key) or sort.descending not in (None, descending) for sort in frame.sorts):
-        raise Misfit("Ranking one way and sorting another needs a model.")
+        raise Misfit("Ranking one way and sorting another is two questions; ask one at a time.")
     wants_one = not getattr(frame.ranked or frame.shown[0], "plural", False)
     draft.order = [(key, descending)]
     draft.keeps_ties = wants_one and frame.limit is None

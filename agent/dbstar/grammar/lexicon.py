@@ -6,14 +6,16 @@ import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from decimal import Decimal
 from itertools import islice
 from typing import Any
 
 from dbstar.grammar.chart import ARTICLES, Binding
+from dbstar.grammar.literals import NUMBER_WORDS, literals
 from dbstar.grammar.meaning import Rank
 from dbstar.grammar.tokens import Token, tokenize
-from dbstar.spec.names import is_participle, name_keys, same_name, undoubled, verb_stem
+from dbstar.grammar.verbs import follows_subject, plain_verbs
+from dbstar.spec.names import is_participle, name_keys, past_form, same_name, undoubled, verb_stem
+from dbstar.spec.naming import field_words
 from dbstar.spec.schema import Schema
 from dbstar.spec.schema.dates import event_words
 from dbstar.spec.schema.tables import FLAG_WORDS, SERIAL_WORDS, SUMS_OF_MONEY, role_words
@@ -32,9 +34,6 @@ _GOVERNED = -3
 LONGEST_NAME = 7
 _LONGEST_VALUE = 16
 _MAX_CODES = 1500
-_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
-_NUMBER_WORDS = {word: at for at, word in enumerate(_COUNTING.split())} | {"fifteen": 15, "twenty": 20}
-_MULTIPLES = {"k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 # Without one of these words, a column's name would name something else.
 _ESSENTIAL = word_set(
     "is has no non not per number num count min max minimum maximum avg average old previous prior last "
@@ -54,6 +53,8 @@ _SELLING = word_set("sale order invoice")
 # A date for one of these may lie ahead, so having one doesn't say that it happened.
 _FORESEEN = word_set("ended expired scheduled planned expected estimated required promised renewed matured")
 _JOINING_WORDS = word_set("in on or at as by to of is and")
+_WITHIN_NAMES = word_set("of were was are is do did we have currently")
+_COUNTS = word_set("quantity qty units")
 _SEXES = {"f": ("female", "woman"), "m": ("male", "man")}
 _ORIGINS = word_set("from origin source src departure sender")
 _DESTINATIONS = word_set("to destination dest dst arrival recipient")
@@ -89,6 +90,8 @@ class Lexicon:
         self.descriptions: dict[str, str] = {}
         self.prominence: dict[str, int] = {}
         self._column_keys: set[str] = set()
+        parts = (schema.part_of_year(date) for table in schema.tables for date in schema.dates(table))
+        self._year_parts = {part.field for part in parts if part}
         self._table_keys = {key for table in schema.tables for key in name_keys(schema.table_words(table))}
         for table in schema.tables:
             self._add_table(table)
@@ -106,16 +109,30 @@ class Lexicon:
     def _add_table(self, table: str) -> None:
         schema, entity = self._schema, Entity(table)
         words, cost = schema.table_words(table), _BACKSTAGE * schema.is_backstage(table)
+        is_short = 1 < len(words) < 4 and not any(
+            schema.names_other_table([words[-1], *end], table) for end in _LOGS
+        )
+        is_short = is_short and (len(words) == 2 or is_plural(words[-1]))
+        figures = [f for f in schema.fields(table) if schema.level_kind(f)]
+        if named := [
+            f for f in figures if same_name(words[-len(split_name(f.column)) :], split_name(f.column))
+        ]:
+            # A table of `daily active users` is named for its figure, and a row of it is not a user.
+            self._add("field", named[0], words, cost)
+            self._add("table", Entity(table, as_rows=True), [*words, "rows"], cost)
+            return
         for synonym in schema.about(table).synonyms:
             self._add("table", entity, split_name(synonym), cost)
         self._add("table", entity, words, cost)
         self._add("table", entity, split_name(table))
         self._add("table", entity, split_name(" ".join(schema.catalog[table].parts[-2:])))
-        self._deeds["".join(map(verb_stem, words))].append(entity)
+        for name in {"".join(map(verb_stem, words)), verb_stem(words[-1]) if is_short else ""} - {""}:
+            self._deeds[name].append(entity)
         if schema.noun(table) != words:
             self._add("table", entity, schema.noun(table), cost + LOOSE)
-        elif len(words) == 2 and not any(schema.names_other_table([words[1], *end], table) for end in _LOGS):
-            self._add("table", entity, words[1:], cost + LOOSE + 1)
+        elif is_short:
+            for at in range(1, len(words)):
+                self._add("table", entity, words[at:], cost + LOOSE + 1)
         if not cost:
             self._note(words, "a table", schema.about(table).description, 1)
 
@@ -168,7 +185,12 @@ class Lexicon:
                 self._events[verb].append(dataclasses.replace(field, described=True))
         self._add_flag(field, own, cost)
         if not cost:
-            self._note(words, f"a column of {field.table}", description, 2 * schema.is_flow(field))
+            self._note(
+                words,
+                f"a column of {' '.join(schema.noun(field.table))}",
+                description,
+                2 * schema.is_flow(field),
+            )
 
     def _add_flag(self, field: Field, words: list[str], cost: int) -> None:
         name = [word for word in words if word not in FLAG_WORDS]
@@ -191,7 +213,7 @@ class Lexicon:
         """The values that may be offered in place of an unknown word, with what each is a value of."""
         schema = self._schema
         found = (
-            (str(spellings[0]).strip(), f"a value of {field.table}.{field.column}")
+            (str(spellings[0]).strip(), f"a value of {' '.join(field_words(field, schema))}")
             for holders in self._values.values()
             for field, spellings in holders.items()
             if schema.column(field).role == "category" and not schema.is_personal(field.table, field.column)
@@ -220,7 +242,9 @@ class Lexicon:
                 *self._elided(tokens, start),
                 *self._described(tokens[start], start),
                 *self._people(tokens[start], start),
-                *_literals(tokens, start),
+                *literals(tokens, start),
+                *plain_verbs(tokens, start),
+                *self._amounts_at(tokens, start),
             ):
                 found[kind, start].append(binding)
         # In "paid amount", the word is part of a column's name before it is a state or a date.
@@ -252,8 +276,10 @@ class Lexicon:
             turned = [words[2], words[0]] if len(words) == 3 and words[1] == "of" else []
             turned = [] if counts and self._table_keys & name_keys(turned[:1]) else turned
             # So are "years of service" and "years service", or "units were sold" and "units sold".
-            plain = [word for word in words if word not in ("of", "were", "was")]
+            plain = [word for word in words if word not in _WITHIN_NAMES]
+            is_verb = plain and words[-2:-1] == ["we"]
             plain = plain if plain[:1] == words[:1] and plain[-1] == words[-1] != "number" else []
+            plain = [*plain[:-1], past_form(plain[-1])] if is_verb and plain else plain
             for key in sorted(name_keys(words) | name_keys(turned) | name_keys(plain)):
                 for entry, cost in self._names.get(key, {}).items():
                     costs[entry] = min(cost, costs.get(entry, cost))
@@ -282,6 +308,11 @@ class Lexicon:
             if len(run) > 1 and any(token.kind == "quoted" for token in run):
                 return
             matches = self._values_of(run)
+            if end < len(tokens) and tokens[end].kind == "number":
+                # In "Q1 2022" the quarter is part of a period, though a column holds it too.
+                matches = {
+                    field: values for field, values in matches.items() if field not in self._year_parts
+                }
             keys = name_keys([token.word for token in run]) if matches and run[0].kind != "quoted" else set()
             if before in ("by", "per", "each") and not self._column_keys.isdisjoint(keys):
                 # "By manager" asks for groups, though a job may be called Manager.
@@ -319,13 +350,17 @@ class Lexicon:
     def _events_at(self, tokens: Sequence[Token], start: int) -> Iterator[tuple[str, Binding]]:
         """Dates named by a participle: `hired` for `hire_date`, `signed up` for `signup_date`."""
         schema, word = self._schema, tokens[start].word if tokens[start].kind == "word" else ""
+        is_bare = bool(word) and not is_participle(word) and follows_subject(tokens, start)
+        if is_bare:
+            word = past_form(word)
+            tokens = [*tokens[:start], dataclasses.replace(tokens[start], word=word), *tokens[start + 1 :]]
         for end in range(start + 1, min(start + 2, len(tokens)) + 1):
             run, after = tokens[start:end], tokens[end : end + 1]
             verb = "".join(verb_stem(token.word) for token in run)
             is_denial = word.startswith("un") and verb not in self._events
             verb = verb_stem(word[2:]) if is_denial and len(run) == 1 else verb
             for field in self._events.get(verb, ()):
-                cost = _BACKSTAGE * schema.is_backstage(field.table)
+                cost = _BACKSTAGE * schema.is_backstage(field.table) + is_bare
                 if is_participle(word) and not is_denial:
                     # "Closed in May" goes by the closing date, though a state is called closed too.
                     is_state = any(state.table == field.table for state in self._values_of(run))
@@ -335,7 +370,32 @@ class Lexicon:
                 if is_plural(run[-1].word) and not is_denial and self._is_only_an_event(run):
                     yield "happenings", Binding(start, end, field, cost + LOOSE)
             for entity in self._deeds.get(verb, ()) if is_participle(word) and not is_denial else ():
-                yield "deed", Binding(start, end, entity, _BACKSTAGE * schema.is_backstage(entity.table))
+                yield (
+                    "deed",
+                    Binding(start, end, entity, _BACKSTAGE * schema.is_backstage(entity.table) + is_bare),
+                )
+            for field, values in self._values_of(run).items() if is_bare and end == start + 1 else ():
+                if schema.is_state(field):
+                    yield "value", Binding(start, end, Is(field, tuple(values)), 1)
+
+    def _amounts_at(self, tokens: Sequence[Token], start: int) -> Iterator[tuple[str, Binding]]:
+        """`How much did we refund` asks for the amount that the verb names, or the one of its table."""
+        schema, word = self._schema, tokens[start].word
+        if not any(token.word in ("much", "most") for token in tokens):
+            return
+        stems = {verb_stem(word), verb_stem(past_form(word))}
+        for table in schema.tables:
+            amounts = [
+                f for f in schema.fields(table) if schema.is_flow(f) and f.column.lower() not in _COUNTS
+            ]
+            named = [
+                f
+                for f in amounts
+                if verb_stem(split_name(f.column)[0]) in stems and len(split_name(f.column)) < 3
+            ]
+            is_own = len(amounts) == 1 and verb_stem(schema.table_words(table)[-1]) in stems
+            for field in amounts if is_own else named:
+                yield "amount_verb", Binding(start, start + 1, field, _BACKSTAGE * schema.is_backstage(table))
 
     def _is_only_an_event(self, noun: Sequence[Token]) -> bool:
         """`Signups` counts a date's rows, unless a table or column has that name or it can mean money."""
@@ -430,33 +490,8 @@ def _value_key(text: str) -> str:
 
 def _is_everyday(run: Sequence[Token], grammar_words: Collection[str]) -> bool:
     return not any(token.word in _LIKELY_CODES for token in run) and all(
-        token.word in grammar_words or token.word in _NUMBER_WORDS
+        token.word in grammar_words or token.word in NUMBER_WORDS
         if token.kind == "word"
         else token.kind != "quoted"
         for token in run
     )
-
-
-def _literals(tokens: Sequence[Token], start: int) -> Iterator[tuple[str, Binding]]:
-    token, end = tokens[start], start + 1
-    if token.kind in ("quoted", "date"):
-        yield token.kind, Binding(start, end, token.text)
-        return
-    if ordinal := re.fullmatch(r"([0-9]{1,2})(st|nd|rd|th)", token.word):
-        yield "day", Binding(start, end, int(ordinal[1]))
-    if thousands := re.fullmatch(r"([0-9]+)k", token.word):
-        yield "number", Binding(start, end, Decimal(thousands[1]) * 1000)
-    if token.kind != "number" and token.word not in _NUMBER_WORDS:
-        return
-    number = Decimal(_NUMBER_WORDS.get(token.word, re.sub("[$,]", "", token.word)))
-    multiple = _MULTIPLES.get(tokens[end].word) if end < len(tokens) else None
-    if multiple:
-        yield "number", Binding(start, end + 1, number * multiple)
-        return
-    yield "number", Binding(start, end, number)
-    if token.word.isalnum() and 0 < number < 10**9:
-        yield "count", Binding(start, end, int(number))
-        if number <= 31:
-            yield "day", Binding(start, end, int(number))
-        elif 1000 <= number < 2200:
-            yield "year", Binding(start, end, int(number))

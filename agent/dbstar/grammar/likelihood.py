@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from dbstar.grammar.meaning import About, By, Part, Show, item_of
+from dbstar.spec.question import walk
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import (
     Compare,
@@ -106,6 +107,9 @@ def attachment_cost(parts: Sequence[Part], schema: Schema) -> int:
         for measure in (m for m in measures_in(item) if isinstance(m, Measure)):
             if isinstance(measure.of, Field) and later and isinstance(later[0], About):
                 total += cost(measure.of, {later[0].entity.table})
+            total += len(
+                {node.table for node in walk(measure.formula) if isinstance(node, Field)} - {measure.of.table}
+            )
             for condition in measure.only:
                 total += sum(cost(field, {measure.of.table}, v) for field, v in _tested(condition))
     return total

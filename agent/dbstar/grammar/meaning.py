@@ -44,7 +44,7 @@ class About:
 @dataclass(frozen=True)
 class By:
     item: Item
-    word: Literal["by", "per", "each"] = "by"
+    word: Literal["by", "per", "each", "within"] = "by"
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,16 @@ class Dated:
     field: Field
 
 
+@dataclass(frozen=True)
+class Verb:
+    """A verb that is taken to say only that rows exist."""
+
+    stem: str
+    may_be_state: bool = False
+
+
 Marker = Literal["distinct", "verb", "and", "also", "list", "instead"]
-Part = Show | About | By | Rank | Sort | Top | Overall | Dated | Condition | Marker
+Part = Show | About | By | Rank | Sort | Top | Overall | Dated | Verb | Condition | Marker
 """The grammar gives a question as a sequence of these, in the order spoken."""
 
 

@@ -36,7 +36,7 @@ def _years(g: Grammar) -> None:
     g.add("calendar_year", "<offset> calendar? year", lambda by: Moment("year", 12 * by))
     g.add(
         "fiscal_year",
-        "<offset> full|complete? <fiscal> year?",
+        "<offset> full|complete? <fiscal> year? year|quarter!",
         lambda by, first: Moment("year", 12 * by, 0, first),
     )
     g.add("fiscal_year", "<fiscal> year? <year>", _ending_in)
@@ -65,6 +65,12 @@ def _years(g: Grammar) -> None:
     g.add(
         "span", "<fiscal> <quarter> of? <year>", lambda first, at, year: _quarter(at, _ending_in(first, year))
     )
+    g.add("span", "last|final quarter of <whole_year>", lambda start: _quarter(4, start))
+    g.add(
+        "span",
+        "<fiscal> <quarter> of? <offset> year",
+        lambda first, at, by: _quarter(at, Moment("year", 12 * by, 0, first)),
+    )
     g.add("span", "<half> of? <whole_year>", lambda half, start: _part(start, half * 6 - 6, 6))
     g.add(
         "span",
@@ -83,6 +89,7 @@ def _relative(g: Grammar) -> None:
     g.constants("span", {"today": Period(TODAY, TOMORROW), "yesterday": Period.relative("day", -1)})
     g.add("span", "<offset> full|complete? <unit>", lambda by, unit: Period.relative(unit, by))
     g.add("span", "<offset> <fiscal> quarter", lambda by, first: Period.relative("quarter", by, 1, first))
+    g.add("span", "most_recent|latest full|complete <unit>", lambda unit: Period.relative(unit, -1))
     g.add("span", "<unit> before last", lambda unit: Period.relative(unit, -2))
     g.add("span", "last|previous|prior|past <count> full|complete <unit>", _complete)
     g.add(
@@ -94,6 +101,7 @@ def _relative(g: Grammar) -> None:
     g.add("span", f"this|current? <unit> {_TO_DATE}", _to_date)
     g.add("span", "so_far this <unit>", _to_date)
     g.add("span", "<fiscal> year_to_date|year_so_far|ytd", lambda first: _to_date("year", first))
+    g.add("span", "<fiscal_to_date>", lambda first: _to_date("year", first))
     g.add("span", f"this|current? <fiscal> quarter {_TO_DATE}", lambda first: _to_date("quarter", first))
     g.constants("span", {f"{unit[0]}td": _to_date(unit) for unit in UNITS[2:]})
 

@@ -2,29 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dbstar.answer import Plan
-from dbstar.core.calendar import UNITS
-from dbstar.grammar.chart import Binding, Parser, TooManyReadings
-from dbstar.grammar.explain import explicit_words, unbound_words, unknown_words_refusal
+from dbstar.grammar.analysis import ANALYSES, with_cues
+from dbstar.grammar.chart import Parser, TooManyReadings
+from dbstar.grammar.cues import cue_grammar
+from dbstar.grammar.doubts import MOST_CHOICES, Reading, doubt
+from dbstar.grammar.fiscal import fiscal_words, stated_year
 from dbstar.grammar.grammar import english
 from dbstar.grammar.interpret import interpret
 from dbstar.grammar.lexicon import Lexicon
 from dbstar.grammar.likelihood import attachment_cost
-from dbstar.grammar.meaning import Part
+from dbstar.grammar.meaning import Part, Show
 from dbstar.grammar.periods import vague_period, with_years
-from dbstar.grammar.refusal import MODEL_ADVICE, Refusal
+from dbstar.grammar.refusal import Refusal
+from dbstar.grammar.returning import returning_specs
+from dbstar.grammar.sentence import Lifter, Sentence, tidied
 from dbstar.grammar.sources import lexicon_for, schema_for
 from dbstar.grammar.tokens import Token, tokenize
-from dbstar.spec import Spec, compile_with, from_json
-from dbstar.spec.errors import Misfit, Unclear
-from dbstar.spec.naming import listing
-from dbstar.spec.schema import Schema
-from dbstar.spec.terms import During, Entity, Field, Grain
+from dbstar.grammar.unknown import near_matches, unbound_runs, unknown_message
+from dbstar.spec import (
+    During,
+    Grain,
+    Misfit,
+    Moment,
+    Schema,
+    Spec,
+    SpecError,
+    Unclear,
+    compile_with,
+    from_json,
+)
+from dbstar.spec.question import transformed, walk
+from dbstar_profiling.months import MONTH_NAMES
 
 if TYPE_CHECKING:
     from dbstar.workspace import Workspace
@@ -32,15 +46,25 @@ if TYPE_CHECKING:
 _MAX_TOKENS = 60
 _MAX_READINGS = 400
 _MAX_STRAY = 3
-_MAX_CHOICES = 6
-_IDLE_VERBS = ("placed", "made", "listed", "recorded", "located", "based")
+_USUAL_FIRST_MONTHS = (2, 4, 7, 10, 1)
+
+
+def too_long(question: str) -> Refusal | None:
+    if 0 < len(tokenize(question[:2000])) <= _MAX_TOKENS and len(question) <= 2000:
+        return None
+    return Refusal("unanswerable", f"Ask one question of at most {_MAX_TOKENS} words.")
 
 
 def plan_question(question: str, workspace: Workspace, today: date) -> Plan | Refusal:
-    if not 0 < len(tokenize(question[:2000])) <= _MAX_TOKENS or len(question) > 2000:
-        return Refusal("unanswerable", f"Ask one question of at most {_MAX_TOKENS} words. {MODEL_ADVICE}")
+    if refusal := too_long(question):
+        return refusal
     schema = schema_for(question, workspace)
-    return Planner(schema, lexicon_for(question, schema, workspace), today).plan(question)
+    lexicon = lexicon_for(question, schema, workspace)
+    planner = Planner(schema, lexicon, today, workspace.settings.fiscal_year_starts)
+    outcome = planner.plan(question)
+    if isinstance(outcome, Refusal):
+        outcome.understood = planner.understood(question, outcome)
+    return outcome
 
 
 def read_question(question: str, workspace: Workspace, today: date) -> Spec | Refusal:
@@ -48,79 +72,79 @@ def read_question(question: str, workspace: Workspace, today: date) -> Spec | Re
     return from_json(plan.spec) if isinstance(plan, Plan) else plan
 
 
-@dataclass
-class _Reading:
-    bindings: tuple[Binding, ...]
-    outcome: Plan | Unclear
-    parts: tuple[Part, ...]
-
-
 class Planner:
-    def __init__(self, schema: Schema, lexicon: Lexicon, today: date | None = None) -> None:
-        self._today = today or date.today()
+    def __init__(
+        self, schema: Schema, lexicon: Lexicon, today: date | None = None, first_month: int | None = None
+    ) -> None:
+        """`first_month` is that of the fiscal year, if it is known."""
         self._schema, self._lexicon = schema, lexicon
+        self._today, self._first_month = today or date.today(), first_month
 
     def answers(self, question: str) -> bool:
         return self.spec(question) is not None
 
     def spec(self, question: str) -> Spec | None:
         """The one reading of a question, if it has one that can be answered."""
-        if vague_period(question):
-            return None
-        tokens, grammar = tokenize(question), english()
-        try:
-            readings = self._likeliest(
-                Parser(grammar, tokens, self._lexicon.terminals(tokens, grammar.words))
-            )
-        except (Misfit, TooManyReadings):
-            return None
-        is_plain = len(readings) == 1 and isinstance(readings[0].outcome, Plan)
-        return interpret(readings[0].parts, self._schema).spec() if is_plain else None
+        plan = self.plan(question, depth=0)
+        return from_json(plan.spec) if isinstance(plan, Plan) else None
 
     def plan(self, question: str, depth: int = 2) -> Plan | Refusal:
         """`depth` is how many doubts in a row may be settled in search of choices that work."""
-        tokens, grammar = tokenize(question), english()
-        terminals = self._lexicon.terminals(tokens, grammar.words)
-        if unknown := unbound_words(tokens, terminals, grammar.words):
-            return unknown_words_refusal(unknown, self._lexicon) if depth else Refusal("unanswerable", "")
         if vague := vague_period(question):
             return self._ask(
                 f"'{vague[0]}' could be a calendar period, or one ending today.", vague[1], depth
             )
-        parser = Parser(grammar, tokens, terminals)
         try:
-            readings = self._likeliest(parser)
+            whole, sentence = self._sentences(question)
+            outcome = self._outcome(sentence, depth)
+            # A cue may have been part of a plain question after all.
+            if outcome is None and sentence is not whole:
+                outcome = self._outcome(whole, depth)
+            if not isinstance(outcome, Plan) and not (outcome and outcome.choices):
+                outcome = self._returning(whole, depth) or outcome
+            return outcome or self._unread(sentence, depth)
         except TooManyReadings:
-            return _unanswerable("The question can be read in too many ways; ask a shorter one.")
+            return Refusal("unanswerable", "The question can be read in too many ways; ask a shorter one.")
+
+    def _sentences(self, question: str) -> tuple[Sentence, Sentence]:
+        """With its cues, and without."""
+        tokens, stated = tokenize(question), stated_year(question)
+        if stated:
+            tokens = tidied([token for token in tokens if not stated.start <= token.start < stated.end])
+        lifter = Lifter(self._lexicon, stated.first_month if stated else self._first_month)
+        whole = lifter.plain(question, tokens)
+        return whole, self._lifted(lifter, whole)
+
+    def _lifted(self, lifter: Lifter, whole: Sentence) -> Sentence:
+        return lifter.lifted(whole, cue_grammar())
+
+    def _symbol(self, sentence: Sentence) -> str:
+        return "contest" if sentence.all("contest") else "analysis" if sentence.all(*ANALYSES) else "question"
+
+    def _cost(self, parts: Sequence[Part]) -> int:
+        return attachment_cost(parts, self._schema)
+
+    def _spec(self, parts: Sequence[Part], sentence: Sentence) -> Spec:
+        return with_cues(interpret(parts, self._schema).spec(), sentence, self._schema, self._today)
+
+    def _outcome(self, sentence: Sentence, depth: int) -> Plan | Refusal | None:
+        """None if the grammar can't cover the words."""
+        try:
+            readings = self._likeliest(sentence)
         except Misfit as misfit:
-            return _unanswerable(str(misfit))
-        if not readings and depth and (choices := self._working(with_years(question), depth)):
-            return Refusal("needs_input", "It isn't clear which year is meant.", choices)
-        if not readings:
-            words = [token for token in tokens if token.kind != "sign"] or tokens
-            stuck = tokens[parser.furthest] if parser.furthest < len(tokens) else words[-1]
-            rest = question[min(stuck.start, words[-1].start) :].strip(" ?.")
-            return _unanswerable(f"The built-in planner can't follow the question from '{rest}' on.")
+            return Refusal("unanswerable", str(misfit))
         if len(readings) == 1 and isinstance(readings[0].outcome, Plan):
             return readings[0].outcome
-        return self._ask(*self._doubt(question, tokens, readings), depth)
+        return self._ask(*doubt(sentence, readings, self._schema), depth) if readings else None
 
-    def _ask(self, message: str, rewordings: list[str], depth: int) -> Refusal:
-        choices = self._working(rewordings, depth) if depth else []
-        return Refusal("needs_input", message, choices) if choices else _unanswerable(message)
-
-    def _likeliest(self, parser: Parser) -> list[_Reading]:
+    def _likeliest(self, sentence: Sentence) -> list[Reading]:
         """One reading for each different outcome among the cheapest that make sense."""
-        costed = [
-            (
-                sum(binding.cost for binding in match.bindings) + attachment_cost(match.value, self._schema),
-                match,
-            )
-            for match in parser.parse("question")
-        ]
-        found: dict[object, _Reading] = {}
+        matches = Parser(english(), sentence.tokens, sentence.terminals).parse(self._symbol(sentence))
+        costed = [(sum(binding.cost for binding in m.bindings) + self._cost(m.value), m) for m in matches]
+        found: dict[object, Reading] = {}
         best, misfits = None, []
         cheapest = min((cost for cost, _ in costed), default=0)
+        outcomes: dict[Spec, Plan] = {}
         for tried, (cost, match) in enumerate(sorted(costed, key=lambda pair: pair[0])):
             # A reading far less likely than one that made no sense is a coincidence, not what was meant.
             if cost > (best if best is not None else cheapest + _MAX_STRAY):
@@ -128,91 +152,119 @@ class Planner:
             if tried > _MAX_READINGS:
                 raise TooManyReadings
             outcome: Plan | Unclear
+            parts = _with_periods(match.value, sentence)
             try:
-                outcome = compile_with(interpret(match.value, self._schema).spec(), self._schema, self._today)
+                spec = _in_stated_year(self._spec(parts, sentence), sentence.text)
+                outcome = outcomes[spec] = outcomes.get(spec) or compile_with(spec, self._schema, self._today)
             except Misfit as misfit:
                 misfits.append(misfit)
                 continue
             except Unclear as unclear:
                 outcome = unclear
             best = cost
-            key = tuple(step.code for step in outcome.steps) if isinstance(outcome, Plan) else str(outcome)
-            found.setdefault(key, _Reading(match.bindings, outcome, match.value))
+            found.setdefault(_key(outcome), Reading(match.bindings, outcome, parts))
         if misfits and not found:
             raise misfits[0]
         return list(found.values())
 
-    def _doubt(
-        self, question: str, tokens: Sequence[Token], readings: list[_Reading]
-    ) -> tuple[str, list[str]]:
-        """What is in doubt, and the question reworded in each way that might settle it."""
-        if len(readings) == 1:
-            unclear = readings[0].outcome
-            assert isinstance(unclear, Unclear)
-            return str(unclear), list(_settled(question, tokens, readings[0], unclear))
-        shared = set.intersection(*(set(reading.bindings) for reading in readings))
-        rewordings, meanings, phrases = [], [], []
-        for reading in readings:
-            own = [binding for binding in reading.bindings if binding not in shared]
-            words = [(b, text) for b in own if (text := explicit_words(b.value, self._schema))]
-            edits = [(*_span(tokens, binding), text) for binding, text in words]
-            # Where this reading takes a word as a mere link and another as a value, it can do without it.
-            idle = [] if own else [t for t in tokens if t.word in _IDLE_VERBS]
-            edits += [(max(token.start - 1, 0), token.end, "") for token in idle]
-            rewordings.append(_reworded(question, edits))
-            meanings += [text for _, text in words[:1]]
-            phrases += [question[slice(*_span(tokens, b))] for b, _ in words[:1]]
-        meanings = list(dict.fromkeys(meanings))
-        if len(meanings) == 1:
-            return f"'{phrases[0]}' may or may not mean {meanings[0]}.", rewordings
-        if not meanings:
-            return "The question can be read in more than one way.", rewordings
-        return f"'{max(phrases, key=len)}' could mean {listing(meanings[:_MAX_CHOICES], 'or')}.", rewordings
+    def _returning(self, sentence: Sentence, depth: int) -> Plan | Refusal | None:
+        try:
+            specs = returning_specs(sentence, self._schema, self._today)
+            plans = {words: compile_with(spec, self._schema, self._today) for spec, words in specs}
+        except SpecError as error:
+            return Refusal("unanswerable", str(error))
+        if len(specs) < 2:
+            return next(iter(plans.values()), None)
+        choices = [f"{sentence.text.rstrip('?. ')}, of {words}?" for words in plans]
+        return self._ask("It isn't clear who comes back, or for what.", choices, depth)
+
+    def _unread(self, sentence: Sentence, depth: int) -> Refusal:
+        question, tokens = sentence.text, sentence.tokens
+        if not depth:
+            return Refusal("unanswerable", "")
+        if any(fiscal_words(tokens, 1)) and not (self._first_month or stated_year(question)):
+            starts = [
+                f"{question.rstrip()} Our fiscal year starts in {MONTH_NAMES[m - 1]}."
+                for m in _USUAL_FIRST_MONTHS
+            ]
+            if choices := self._working(starts, depth):
+                message = (
+                    "When does the fiscal year start? The setting fiscal_year_starts can say it for good."
+                )
+                return Refusal("needs_input", message, choices)
+        if choices := self._working(with_years(question), depth):
+            return Refusal("needs_input", "It isn't clear which year is meant.", choices)
+        if runs := unbound_runs(sentence):
+            near = near_matches(sentence, runs, self._lexicon, self._schema)
+            rewordings = [match.question for match in near] if len(runs) == 1 else []
+            choices = self._working(rewordings, depth)
+            return Refusal("needs_input" if choices else "unanswerable", unknown_message(runs, near), choices)
+        parser = Parser(english(), tokens, sentence.terminals)
+        parser.parse(self._symbol(sentence))
+        words = [token for token in tokens if token.kind != "sign"]
+        if not words:
+            return Refusal("unanswerable", "Say what to count, total or list.")
+        stuck = tokens[parser.furthest] if parser.furthest < len(tokens) else words[-1]
+        rest = question[min(stuck.start, words[-1].start) :].strip(" ?.")
+        return Refusal("unanswerable", f"The built-in planner can't follow the question from '{rest}' on.")
+
+    def understood(self, question: str, refusal: Refusal) -> dict[str, Any] | None:
+        """A start for the person to go on from, and never an answer: what is left without the hard words."""
+        if refusal.choices:
+            return _spec_of(self.plan(refusal.choices[0], depth=0))
+        try:
+            sentence = self._sentences(question)[1]
+        except TooManyReadings:
+            return None
+        unknown = {token for run in unbound_runs(sentence) for token in run}
+        tokens = [token for token in sentence.tokens if token not in unknown]
+        shorter: list[list[Token]] = [tokens[:end] for end in range(len(tokens), 0, -1)][:12]
+        texts = (" ".join(question[t.start : t.end] for t in each).replace(" '", "'") for each in shorter)
+        return next(filter(None, (_spec_of(self.plan(text, depth=0)) for text in texts)), None)
+
+    def _ask(self, message: str, rewordings: list[str], depth: int) -> Refusal:
+        choices = self._working(rewordings, depth) if depth else []
+        return Refusal("needs_input" if choices else "unanswerable", message, choices)
 
     def _working(self, rewordings: list[str], depth: int) -> list[str]:
         choices: dict[object, str] = {}
-        for question in list(dict.fromkeys(rewordings))[: 2 * _MAX_CHOICES]:
+        for question in list(dict.fromkeys(rewordings))[: 2 * MOST_CHOICES]:
             outcome = self.plan(question, depth - 1)
             for choice in [question] if isinstance(outcome, Plan) else outcome.choices:
                 plan = outcome if choice == question else self.plan(choice, depth=0)
                 if isinstance(plan, Plan):
-                    choices.setdefault(tuple(step.code for step in plan.steps), choice)
-        return list(choices.values())[:_MAX_CHOICES]
+                    choices.setdefault(_key(plan), choice)
+        return list(choices.values())[:MOST_CHOICES]
 
 
-def _unanswerable(message: str) -> Refusal:
-    return Refusal("unanswerable", f"{message} {MODEL_ADVICE}")
+def _spec_of(outcome: Plan | Refusal) -> dict[str, Any] | None:
+    return outcome.spec if isinstance(outcome, Plan) else None
 
 
-def _span(tokens: Sequence[Token], binding: Binding) -> tuple[int, int]:
-    return tokens[binding.start].start, tokens[binding.end - 1].end
+def _key(outcome: Plan | Unclear) -> object:
+    return tuple(step.code for step in outcome.steps) if isinstance(outcome, Plan) else str(outcome)
 
 
-def _reworded(question: str, edits: list[tuple[int, int, str]]) -> str:
-    for start, end, text in sorted(edits, reverse=True):
-        text = text.removeprefix("a ") if question[:start].endswith(" a ") else text
-        question = question[:start] + text.replace("{}", question[start:end]) + question[end:]
-    return question
+def _with_periods(parts: tuple[Part, ...], sentence: Sentence) -> tuple[Part, ...]:
+    """A period said before a noun is read as if it came after the first thing asked for."""
+    at = next((at + 1 for at, part in enumerate(parts) if isinstance(part, Show)), 0)
+    return (*parts[:at], *(During((cue.value,)) for cue in sentence.all("period")), *parts[at:])
 
 
-def _settled(question: str, tokens: Sequence[Token], reading: _Reading, unclear: Unclear) -> Iterator[str]:
-    for about, wording in unclear.rewordings:
-        if about == "time":
-            # The date is named after the first thing that goes by one.
-            grains = [part for part in reading.parts if isinstance(getattr(part, "item", None), Grain)]
-            unit = next((token for token in tokens if token.word in UNITS), None)
-            if grains and unit:
-                yield _reworded(question, [(unit.start, unit.end, f"{{}} of {wording}")])
-            if any(isinstance(part, During) for part in reading.parts):
-                yield f"{question.rstrip('?.! ')} using {wording}" + "?" * question.rstrip().endswith("?")
-        elif isinstance(about, Field | Entity):
-            spans = [_span(tokens, b) for b in reading.bindings if _names(b.value, about)]
-            yield from (_reworded(question, [(*span, wording)]) for span in spans[-1:])
-        else:
-            yield from (_reworded(question, [(t.start, t.end, wording)]) for t in tokens if t.word == about)
+def _in_stated_year(spec: Spec, question: str) -> Spec:
+    """Whoever says when their year starts means that year by `last year` and `by quarter`."""
+    stated = stated_year(question)
+    if not stated or stated.start == stated.end or "calendar" in question.lower():
+        return spec
 
+    def fiscal(node: Any) -> Any:
+        unit = node.anchor if isinstance(node, Moment) else node.unit if isinstance(node, Grain) else ""
+        return replace(node, year_starts=stated.first_month) if unit in ("quarter", "year") else node
 
-def _names(value: object, target: Field | Entity) -> bool:
-    if isinstance(target, Field):
-        return value == target or value == Entity(target.table)
-    return value == target
+    rest = question[: stated.start] + " " + question[stated.end :]
+    is_said = any(fiscal_words(tokenize(rest), 1))
+    if not is_said and stated.first_month != 1 and any(isinstance(node, date) for node in walk(spec)):
+        raise Unclear("That period could be the calendar's or the fiscal one; say 'fiscal' or 'calendar'.")
+    if not is_said and any(name.lower() in rest.lower() for name in MONTH_NAMES):
+        return spec
+    return transformed(spec, fiscal)

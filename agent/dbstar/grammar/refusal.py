@@ -1,11 +1,9 @@
-"""How the planner declines a question, and how one reading of it fails."""
+"""How the planner declines a question."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
-
-MODEL_ADVICE = "For free-form questions, set a model with --model or DBSTAR_MODEL."
+from typing import Any, Literal
 
 
 @dataclass
@@ -14,3 +12,5 @@ class Refusal:
     message: str
     choices: list[str] = field(default_factory=list)
     """Whole questions, each of which can be asked as it stands."""
+    understood: dict[str, Any] | None = None
+    """As much as could be read, as a spec."""

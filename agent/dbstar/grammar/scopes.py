@@ -102,7 +102,7 @@ class Scopes:
     def _open(self, entity: Entity, negated: bool) -> _Scope:
         owner = self._latest
         if owner.table == entity.table:
-            raise Misfit(f"The rows of {entity.table} can't be related to each other without a model.")
+            raise Misfit(f"The rows of {entity.table} can't be related to each other.")
         parent = self._home(owner)
         if parent is None:
             raise Misfit(f"No known join connects {owner.table} and {self._stack[0].table}.")

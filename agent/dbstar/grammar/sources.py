@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from dbstar.grammar.grammar import english
@@ -16,12 +17,18 @@ if TYPE_CHECKING:
     from dbstar.workspace import Workspace
 
 
-def schema_for(text: str, workspace: Workspace) -> Schema:
+def schema_for(text: str, workspace: Workspace, also: Collection[str] = ()) -> Schema:
     phrases = _phrase_keys([token.word for token in tokenize(text)])
     metrics = [
         m for m in workspace.metadata.metrics if any(name_keys(name) & phrases for name in metric_names(m))
     ]
-    return read_schema(workspace, text, phrases, metrics, lambda table: _is_spelt_out(table.parts[-1], text))
+    return read_schema(
+        workspace,
+        text,
+        phrases,
+        metrics,
+        lambda table: table.name in also or _is_spelt_out(table.parts[-1], text),
+    )
 
 
 def lexicon_for(question: str, schema: Schema, workspace: Workspace) -> Lexicon:

@@ -9,11 +9,11 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from dbstar.grammar.chart import Parser
-from dbstar.grammar.explain import explicit_words
+from dbstar.grammar.doubts import explicit_words
 from dbstar.grammar.grammar import english
 from dbstar.grammar.lexicon import Lexicon
 from dbstar.grammar.planner import Planner
-from dbstar.grammar.refusal import MODEL_ADVICE, Refusal
+from dbstar.grammar.refusal import Refusal
 from dbstar.grammar.sources import lexicon_for, schema_for
 from dbstar.grammar.tokens import tokenize
 from dbstar.spec.naming import thing_words
@@ -69,7 +69,7 @@ def topic_questions(topic: str, workspace: Workspace, today: date) -> TopicQuest
     refusal = planner.plan(words)
     if isinstance(refusal, Refusal):
         return refusal
-    return Refusal("unanswerable", f"Give a topic that names one figure, such as a total. {MODEL_ADVICE}")
+    return Refusal("unanswerable", "Give a topic that names one figure, such as a total.")
 
 
 def _without_period(topic: str, lexicon: Lexicon) -> tuple[str, str]:

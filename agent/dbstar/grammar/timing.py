@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from collections.abc import Sequence
 from dataclasses import replace
 
 from dbstar.grammar.meaning import START, About, By, Dated, Part, Show, item_of
 from dbstar.spec.errors import Misfit, Unclear
 from dbstar.spec.names import is_participle, verb_stem
+from dbstar.spec.periods import Shift
+from dbstar.spec.question import walk
 from dbstar.spec.schema import Schema
 from dbstar.spec.schema.dates import TIME_SUFFIXES
 from dbstar.spec.terms import (
@@ -53,6 +56,27 @@ def with_dates(parts: list[Part], schema: Schema) -> list[Part]:
     needs_date = not any(isinstance(part, During) and not part.field for part in parts)
     happened = [Missing(field, negated=True)] * (needs_date and schema.column(field).null_count != 0)
     return [*(filled(part) for part in parts if part != dated), *happened]
+
+
+def without_standing_period(parts: list[Part], schema: Schema) -> tuple[list[Part], list[During]]:
+    """Of a history, a bare period says when to look and not which rows; so it is set aside."""
+    items = [item_of(part) for part in parts]
+    things = [*(m.of for item in items for m in measures_in(item) if isinstance(m, Measure)), *items]
+    table = next((thing.table for thing in things if isinstance(thing, Entity | Field)), None)
+    tables = {node.table for node in walk(tuple(parts)) if isinstance(node, Entity | Field)}
+    periods = [part for part in parts if isinstance(part, During) and not part.field]
+    is_dated = any(isinstance(part, Dated) for part in parts)
+    if not table or not periods or is_dated or not schema.stands_at_a_date(table, tables):
+        return parts, []
+    is_total = any(isinstance(thing, Field) and schema.is_quantity(thing) for thing in things)
+    is_outcome = any(isinstance(p, Is) and is_participle(str(p.values[0]).lower()) for p in parts)
+    is_one_day = all(
+        span.length(dt.date.today()) == Shift(0, 1) for period in periods for span in period.periods
+    )
+    if periods[1:] or periods[0].periods[1:] or (not is_one_day and (is_outcome or not is_total)):
+        message = "That could be at any time in the period, or as things stood at its end."
+        raise Unclear(message, "period", ("at the end of",))
+    return [part for part in parts if part not in periods], periods
 
 
 def check_states(parts: Sequence[Part], schema: Schema) -> None:

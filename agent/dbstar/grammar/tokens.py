@@ -13,12 +13,14 @@ _TOKEN = re.compile(
     (?P<quoted>"[^"]+"|“[^”]+”|‘[^’]+’|``.+?''|(?<!\w)'.+?'(?!\w))
     |(?P<date>\d{4}-\d\d(?:-\d\d)?(?![\w-]))
     |(?P<number>(?:(?<![\w-])-)?\$?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?(?![^\W_]))
-    |(?P<word>[^\W_]+?(?=n['’]t\b)|n['’]t\b|(?<=\w)['’]s\b|[^\W_]+)
+    |(?P<word>[^\W_]+?(?=n['’]t\b)|n['’]t\b|(?<=\w)['’](?:s|ve|d|re|m|ll)\b|[^\W_]+)
     |(?P<space>[\s_]+|(?<=[^\W\d])-(?=\w)|(?<=\w)-(?=[^\W\d])|(?<=s)['’](?=\s))
     |(?P<sign>[<>!]=|<>|.)
     """,
     re.VERBOSE | re.DOTALL,
 )
+
+_CONTRACTIONS = {"n't": "not", "'ve": "have", "'d": "would", "'re": "are", "'m": "am", "'ll": "will"}
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,6 @@ def tokenize(text: str) -> list[Token]:
         if kind == "quoted":
             typed = typed[2:-2].strip() if typed.startswith("``") else typed[1:-1]
         word = typed.lower().replace("’", "'")
-        word = "not" if word == "n't" else word
+        word = _CONTRACTIONS.get(word, word)
         tokens.append(Token(cast(TokenKind, kind), typed, word, match.start(), match.end()))
     return tokens

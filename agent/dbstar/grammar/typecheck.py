@@ -13,6 +13,7 @@ from dbstar.spec.names import same_name
 from dbstar.spec.schema import Schema
 from dbstar.spec.schema.tables import SUMS_OF_MONEY
 from dbstar.spec.terms import (
+    Combined,
     Compare,
     Either,
     Entity,
@@ -67,6 +68,8 @@ def _check(node: Any, schema: Schema) -> Any:
             if whole.function not in ("count", "sum"):
                 raise Misfit("Only a count or a total has shares.")
             return Share(whole)
+        case Combined(_, left, right):
+            return replace(node, left=_check(left, schema), right=_check(right, schema))
         case Ratio(numerator, denominator):
             top, bottom = _check(numerator, schema), _check(denominator, schema)
             return _ratio(replace(node, numerator=top, denominator=bottom), schema)
@@ -122,7 +125,7 @@ def _compare(test: Compare, schema: Schema) -> Compare:
 
 def implied_total(field: Field, schema: Schema) -> Measure:
     """The measure that a bare column stands for where there are several values of it."""
-    if schema.is_flow(field) or schema.counts_events(field):
+    if schema.is_flow(field) or schema.counts_events(field) or schema.is_money(field):
         return Measure("sum", field)
     if not schema.is_quantity(field) or schema.flag_sides(field):
         raise Misfit(f"There are several values of {field.column} for each row of the answer.")
@@ -156,10 +159,12 @@ def _holds_how_many(field: Field, schema: Schema) -> bool:
     is_many = field.plural or any(map(is_plural, words[:-1])) or words in (["quantity"], ["qty"])
     is_money = any(SUMS_OF_MONEY & singulars(word) for word in words)
     is_count = schema.adds_up(field) and is_many and not is_money and MEASURING_UNITS.isdisjoint(words[1:])
-    return is_count or bool(schema.tallied(field))
+    return is_count or bool(schema.tallied(field)) or (schema.level_kind(field) is not None and not is_money)
 
 
 def _measure(measure: Measure, schema: Schema) -> Measure:
+    if measure.formula:
+        return checked_measure(measure, schema)
     field = measure.of if isinstance(measure.of, Entity) else _field(measure.of, schema)
     measure = replace(measure, of=field)
     if isinstance(field, Entity):

@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from dbstar_profiling.naming.synonyms import SURE_ABBREVIATIONS
 from dbstar_profiling.words import singulars, stem
 
 _PARTICIPLES = ("born", "paid", "sent", "sold", "built", "won", "lost", "left")
+_PASTS = {"sell": "sold", "pay": "paid", "send": "sent", "win": "won", "lose": "lost", "build": "built"}
+_PASTS |= {
+    "buy": "bought",
+    "spend": "spent",
+    "make": "made",
+    "bring": "brought",
+    "come": "came",
+    "get": "got",
+}
+_PASTS |= {"take": "took", "taken": "took", "see": "saw", "seen": "saw", "run": "ran", "do": "did"}
+_PASTS |= {"drive": "drove", "hold": "held", "gotten": "got", "done": "did", "leave": "left"}
 # Nouns that a stemmer doesn't bring together with their verbs.
 _VERBS = {"delivery": "delivered", "payment": "paid", "resolution": "resolved", "shipment": "shipped"}
 _VERBS |= {"registration": "registered", "creation": "created", "closure": "closed", "birth": "born"}
@@ -28,6 +40,16 @@ def same_name(one: Sequence[str], other: Sequence[str]) -> bool:
 
 def is_participle(word: str) -> bool:
     return (len(word) > 4 and word.endswith("ed")) or word in _PARTICIPLES
+
+
+def past_form(word: str) -> str:
+    """One form for all of a verb's: `raised` for `raise` and `raises`. Only for comparing."""
+    base = word if word in _PASTS else word.removesuffix("s")
+    if base in _PASTS or word in _PASTS.values() or word.endswith("ed"):
+        return _PASTS.get(base, word)
+    if re.search(r"(?:^[^aeiou]+[aeiou][gp]|mit|cur)$", base):
+        return f"{base}{base[-1]}ed"
+    return re.sub(r"(?<=[^aeiou])y$", "i", word if word.endswith("ss") else base).removesuffix("e") + "ed"
 
 
 def verb_stem(word: str) -> str:

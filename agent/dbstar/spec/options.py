@@ -32,7 +32,7 @@ def options(spec: Spec, schema: Schema, year_starts: int = 1) -> Json:
     def period(span: Period) -> str:
         return period_words(span).removeprefix("in ")
 
-    fields, is_dated = list(_cuts(spec, schema)), _is_dated(spec, schema)
+    fields, is_dated = list(cuts(spec, schema)), _is_dated(spec, schema)
     grains = [Grain(unit, None, year_starts if unit in UNITS[3:] else 1) for unit in UNITS] * is_dated
     things = [Entity(f.table) if schema.is_label(f) and not spec.metrics else f for f in fields]
     comparisons = [Comparison(), Comparison("year")] * is_dated
@@ -79,7 +79,7 @@ def _measures(schema: Schema) -> Iterator[Quantity]:
     yield from (Measure("avg", field) for field in amounts)
 
 
-def _cuts(spec: Spec, schema: Schema) -> Iterator[Field]:
+def cuts(spec: Spec, schema: Schema) -> Iterator[Field]:
     """The names and categories of which each measured row has one, its own first."""
     parts = [part for quantity in spec.quantities for part in measures_in(quantity)]
     facts = [part.of.table for part in parts if isinstance(part, Measure)] or [spec.listed or ""]

@@ -56,6 +56,10 @@ class Period:
     def of_months(cls, start: Bound, count: int) -> Period:
         return cls(start, moved(start, Shift(count)))
 
+    @classmethod
+    def of_year(cls, year: int) -> Period:
+        return cls.of_months(date(year, 1, 1), 12)
+
     def moved(self, shift: Shift) -> Period:
         return Period(self.start and moved(self.start, shift), self.end and moved(self.end, shift))
 

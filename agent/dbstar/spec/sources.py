@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from dbstar.spec.names import name_keys
 from dbstar.spec.question import Spec
 from dbstar.spec.schema import Schema
+from dbstar.spec.schema.tables import spoken_words
 from dbstar.workspace.privacy import Privacy
 from dbstar_profiling.catalog import Table
 from dbstar_profiling.metadata import Metric
 from dbstar_profiling.naming import KEY_WORDS
-from dbstar_profiling.naming.tables import plain_words
 from dbstar_profiling.words import split_name
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _HOPS = 2
 
 def schema_of(spec: Spec, workspace: Workspace) -> Schema:
     metrics = [metric for metric in workspace.metadata.metrics if metric.name in spec.metrics]
-    names = [plain_words(workspace.catalog[table].parts[-1]) for table in sorted(spec.tables)]
+    names = [spoken_words(workspace.catalog[table].parts[-1]) for table in sorted(spec.tables)]
     phrases = {key for name in names for key in name_keys(name)}
     text = " ".join(word for name in names for word in name)
     return read_schema(workspace, text, phrases, metrics, lambda table: table.name in spec.tables)
@@ -63,7 +63,7 @@ def read_schema(
 
 def _named_or_referred_to(phrases: set[str], tables: Sequence[Table]) -> list[str]:
     """Every table of a name that is said, and those that they seem to refer to, where a value may be too."""
-    keys = [(table, name_keys(plain_words(table.parts[-1]))) for table in tables]
+    keys = [(table, name_keys(spoken_words(table.parts[-1]))) for table in tables]
     found: dict[str, None] = {}
     for _ in range(_HOPS + 1):
         level = [table for table, own in keys if not own.isdisjoint(phrases) and table.name not in found]

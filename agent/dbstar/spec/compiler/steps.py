@@ -98,7 +98,9 @@ class Steps:
         return f"\nQUALIFY RANK() OVER ({over}) {'=' if spec.limit == 1 else '<='} {spec.limit}{sql}"
 
     def _parts(self, item: Item) -> Sequence[Item]:
-        return self.columns([item]) if isinstance(item, Label) else [item]
+        if isinstance(item, Label):
+            return self.columns([item])
+        return [item]
 
     def _usual_order(self, spec: Spec) -> list[tuple[Item, bool]]:
         """Periods and numbers run upwards; other groups come largest first."""

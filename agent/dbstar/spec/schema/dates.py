@@ -8,11 +8,11 @@ from typing import NamedTuple
 from dbstar.core.calendar import Unit
 from dbstar.spec.errors import Misfit, Unclear
 from dbstar.spec.names import is_participle, same_name, verb_stem
-from dbstar.spec.schema.tables import FLAG_WORDS, Tables
+from dbstar.spec.schema.tables import FLAG_WORDS, SUMS_OF_MONEY, Tables
 from dbstar.spec.terms import Entity, Field, Is, Link
 from dbstar_profiling.months import MONTH_NUMBERS
-from dbstar_profiling.naming.quantities import MEASURING_UNITS
-from dbstar_profiling.words import split_name, stem, word_set
+from dbstar_profiling.naming.quantities import CURRENCIES, MEASURING_UNITS, NOT_FLOWS
+from dbstar_profiling.words import singulars, split_name, stem, word_set
 
 TIME_SUFFIXES = word_set("at on date time timestamp ts datetime dt utc")
 # Dates that say something about a row without being when it happened.
@@ -22,6 +22,7 @@ _SIDE_DATES = word_set(
 # Dates from which a row goes on being so.
 _BEGINNINGS = word_set("hired joined signup registered enrolled founded established became")
 _STATES = word_set("status stage phase")
+_OPEN = word_set("active open live current")
 _BOOKKEEPING = word_set("updated modified loaded synced")
 _PARTS_OF_YEAR: tuple[tuple[Unit, frozenset[str]], ...] = (
     ("month", word_set("month")),
@@ -98,6 +99,19 @@ class Dates(Tables):
         words = event_words(self.own_words(field))
         return "".join(verb_stem(word) for word in words if not same_name([word], noun))
 
+    def is_state(self, field: object) -> bool:
+        """Whether a column says how far its row has come, which may since have changed."""
+        if not isinstance(field, Field) or self.is_bookkeeping(field):
+            return False
+        words = split_name(field.column)
+        is_flag = bool(self.flag_sides(field)) and any(is_participle(w) or w in _OPEN for w in words)
+        values = (
+            [str(value).lower() for value, _ in self.column(field).common_values[:8]]
+            if "state" in words
+            else []
+        )
+        return is_flag or not _STATES.isdisjoint(words) or any(is_participle(v) or v in _OPEN for v in values)
+
     def state_columns(self, field: Field) -> list[Field]:
         """The columns that say whether what a date stands for has happened, if a row can be without it."""
         if self.dates_own_table(field) or self._is_when(field, "created", "opened", "born", *_BEGINNINGS):
@@ -159,6 +173,19 @@ class Dates(Tables):
         column, words = self.column(field), split_name(field.column)
         is_count = column.kind == "integer" and MEASURING_UNITS.isdisjoint(words) and self.adds_up(field)
         return is_count and (column.distinct_count or 0) > _SCALE_POINTS and self.is_event(field.table)
+
+    def is_money(self, field: Field) -> bool:
+        """Whether a column such as `shipping_cost` is what each event came to, and so is meant added up."""
+        words = [word for word in split_name(field.column) if word not in CURRENCIES]
+        is_named_so = any(not (SUMS_OF_MONEY | {"value"}).isdisjoint(singulars(word)) for word in words[-1:])
+        is_whole = not self.is_per_unit(field) and NOT_FLOWS.isdisjoint(words) and words != ["value"]
+        return (
+            is_named_so
+            and is_whole
+            and self.is_quantity(field)
+            and self.is_dated(field.table)
+            and not self.lasts(field.table)
+        )
 
     def lasts(self, table: str) -> bool:
         """Whether rows are things with a history in other tables, so that their date is only their start."""

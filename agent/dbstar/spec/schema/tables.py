@@ -33,6 +33,7 @@ SUMS_OF_MONEY = word_set(
     "revenue bill"
 )
 _TRUTHS = [("true", "false"), ("t", "f"), ("y", "n"), ("yes", "no"), ("1", "0")]
+_KEEPINGS = word_set("history hist snapshot snapshots scd daily weekly monthly")
 _MANY_THINGS = 20
 
 
@@ -101,7 +102,7 @@ class Tables:
         return self._columns.get(Field(field.table, field.column)) or ColumnProfile(field.column, "VARCHAR")
 
     def table_words(self, table: str) -> list[str]:
-        return plain_words(self.catalog[table].parts[-1])
+        return spoken_words(self.catalog[table].parts[-1])
 
     def namesakes(self, words: list[str], table: str) -> list[str]:
         """The other tables that go by these words."""
@@ -132,7 +133,14 @@ class Tables:
     def noun(self, table: str) -> list[str]:
         """A table's name, less a last word that says only that it is one."""
         words = self.table_words(table)
-        return words[:-1] if len(words) > 1 and words[-1] in TABLE_SUFFIXES else words
+        return words[:-1] if len(words) > 1 and words[-1] in TABLE_SUFFIXES | self._endings(table) else words
+
+    def _endings(self, table: str) -> frozenset[str]:
+        """Words that say how a table is kept, where its rows show that it is kept so."""
+        profile = self.tables[table]
+        is_kept_so = profile.history or any(column.non_additive for column in profile.columns)
+        is_taken = self.namesakes(self.table_words(table)[:-1], table)
+        return _KEEPINGS if is_kept_so and not is_taken else frozenset()
 
     def own_words(self, field: Field) -> list[str]:
         """A column's name, less its table's: `name` for a `thing_name` in `things`."""
@@ -334,6 +342,12 @@ class Tables:
 
     def is_label(self, field: Field) -> bool:
         return field in self.label(Entity(field.table, field.via))
+
+
+def spoken_words(table_name: str) -> list[str]:
+    """Without the source that dbt's staging models are named for: `tickets` for `stg_zendesk__tickets`."""
+    words = plain_words(table_name.rpartition("__")[2] or table_name)
+    return words[1:] if words[1:] and words[0] in ("snap", "snapshot", "snp", "scd") else words
 
 
 def role_words(link: Link) -> list[str]:

@@ -1,0 +1,75 @@
+"""What a question says of the fiscal year."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from dbstar.grammar.chart import Binding
+from dbstar.grammar.tokens import Token
+from dbstar_profiling.months import MONTH_NUMBERS, MONTH_PATTERN
+
+_YEAR = r"(?:(?:fiscal|financial)[ -]year|fy)"
+_FIRST = r"(?:(?:the )?(?:1(?:st)?|first)(?: day)?(?: of)? )?"
+_LAST = r"(?:(?:the )?(?:(?:2[89]|3[01])(?:st|th)?|last day|end)(?: of)? )?"
+_END = rf"{_LAST}(?P<last>{MONTH_PATTERN})\b(?: (?:2[89]|3[01])(?:st|th)?\b)?"
+_START = rf"{_FIRST}(?P<first>{MONTH_PATTERN})\b(?: 1(?:st)?\b)?"
+_RANGE = rf"{_START}(?:(?: (?:to|through|until) | ?[-–] ?){_END})?"
+_LEAD = (
+    r"(?:\b(?:given|assuming|assume|since|as|with|using|if|note|remember|where|for|on|because)(?: that)?,? )?"
+)
+_OWNER = r"(?:\b(?:our|a|an|the|my)(?: company'?s?)? )?"
+# The noun stays where it is also the period asked about, as in "last fiscal year, which starts in May".
+_NOUN = (
+    rf"(?:(?P<kept>\b(?:this|last|current|previous|prior|next) {_YEAR}(?: to date| so far)?)"
+    rf"|{_LEAD}{_OWNER}\b{_YEAR}s?|\b(?:it|ours|(?:our|the) year))"
+)
+_WHICH = r"[ ,(]+(?:(?:that|which|it) )?"
+_NO_YEAR = r"(?!,? \d)(?: (?:each|every) year)?"
+_STATEMENTS = (
+    rf"{_NOUN}{_WHICH}(?:(?:start|begin|began|run|go|kick)\w*(?: off)? |is )?(?:(?:on|in|from|at|every"
+    rf"|each) )?{_RANGE}{_NO_YEAR}",
+    rf"{_NOUN}{_WHICH}(?:end|clos|finish)\w* (?:(?:on|in|at|every|each) )?{_END}{_NO_YEAR}",
+    rf"{_LEAD}(?:our|an?) {_RANGE} (?:{_YEAR}(?: start)?|fiscal start)",
+)
+_DATED = (
+    rf"{_YEAR}{_WHICH}end\w* (?:in |on )?{_END},? \d{{4}}",
+    rf"{_YEAR}{_WHICH}(?:start|begin|began)\w* (?:in |on )?{_START},? \d{{4}}",
+)
+
+
+class Statement(NamedTuple):
+    first_month: int
+    start: int
+    end: int
+    """The characters that say so, and nothing else."""
+
+
+def stated_year(question: str) -> Statement | None:
+    if not re.search(r"fiscal|financial|\bfy", question, re.IGNORECASE):
+        return None
+    for pattern in (*_STATEMENTS, *_DATED):
+        if found := re.search(pattern, question, re.IGNORECASE):
+            months = {
+                name: MONTH_NUMBERS[month.lower()]
+                for name in ("first", "last")
+                if (month := found.groupdict().get(name))
+            }
+            firsts = {month % 12 + 1 if name == "last" else month for name, month in months.items()}
+            start = found.end("kept") if found.groupdict().get("kept") else found.start()
+            if len(firsts) == 1:
+                return Statement(firsts.pop(), *((0, 0) if pattern in _DATED else (start, found.end())))
+    return None
+
+
+def fiscal_words(tokens: Sequence[Token], first_month: int) -> Iterator[tuple[str, Binding]]:
+    for at, token in enumerate(tokens):
+        word = token.word if token.kind == "word" else ""
+        following = tokens[at + 1].word if tokens[at + 1 :] else ""
+        if word in ("fiscal", "fy") or (word == "financial" and following in ("year", "years", "quarter")):
+            yield "fiscal", Binding(at, at + 1, first_month)
+        if word == "fytd":
+            yield "fiscal_to_date", Binding(at, at + 1, first_month)
+        if numbered := re.fullmatch(r"fy(20)?(\d\d)", word):
+            yield "numbered_fiscal_year", Binding(at, at + 1, (first_month, 2000 + int(numbered[2])))

@@ -1,0 +1,76 @@
+"""What a question's verbs name: a date, a table's rows, an amount, or nothing but that rows exist."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from dbstar.grammar.chart import ARTICLES, Binding
+from dbstar.grammar.meaning import Part, Verb, item_of
+from dbstar.grammar.tokens import Token
+from dbstar.spec.errors import Misfit
+from dbstar.spec.names import is_participle, past_form, verb_stem
+from dbstar.spec.schema import Schema
+from dbstar.spec.terms import Entity, Field, Is, Measure, measures_in
+from dbstar_profiling.words import split_name, word_set
+
+# A row that exists has been through these, whichever way round they are said.
+_BEGINNINGS = word_set(
+    "made generated raised logged created filed submitted issued booked placed recorded opened entered "
+    "brought came got took produced added contributed accounted drove originated"
+)
+# These say no more than that when someone does them. Said of a row, they may be a state that it has reached.
+_DOINGS = word_set(
+    "received sold bought purchased earned spent paid charged billed handled processed served saw "
+    "collected ran "
+    "incurred posted racked pulled did gained acquired registered reported moved held carried"
+)
+_SUBJECTS = word_set("we they you did do does")
+_PARTICLES = word_set("in up out")
+
+
+def follows_subject(tokens: Sequence[Token], at: int) -> bool:
+    """Whether a bare verb here is one, as in `did we ship`."""
+    words = [token.word for token in tokens[:at]]
+    return words[-1:] in (["we"], ["they"]) or (
+        "did" in words and words[-1] not in ARTICLES | {"did", "of", "by", "each"}
+    )
+
+
+def plain_verbs(tokens: Sequence[Token], at: int) -> Iterator[tuple[str, Binding]]:
+    word = tokens[at].word if tokens[at].kind == "word" else ""
+    past = past_form(word)
+    if past not in _BEGINNINGS | _DOINGS or (
+        word in ("open", "file", "issue", "book", "record", "report") and not follows_subject(tokens, at)
+    ):
+        return
+    before = [token.word for token in tokens[:at]]
+    after = tokens[at + 1].word if tokens[at + 1 :] else ""
+    is_active = not _SUBJECTS.isdisjoint(before[-4:]) or after in ARTICLES | {"most", "more", "any", "at"}
+    verb = Verb(verb_stem(past), may_be_state=past in _DOINGS and not is_active)
+    for end in (at + 1, *[at + 2] * (after in _PARTICLES)):
+        yield "verb", Binding(at, end, verb, 1)
+
+
+def check_verbs(parts: Sequence[Part], schema: Schema) -> None:
+    """A verb is passed over only if nothing in the rows asked about could be what it means."""
+    items = [item_of(part) for part in parts]
+    things = [*(m.of for item in items for m in measures_in(item) if isinstance(m, Measure)), *items]
+    tables = {thing.table for thing in things if isinstance(thing, Field | Entity)}
+    tables |= {other for table in tables for other in schema.tables if schema.is_line_of(table, other)}
+    tested = {part.field.column for part in parts if isinstance(part, Is)}
+    for verb in (part for part in parts if isinstance(part, Verb)):
+        for table in sorted(tables):
+            dates, states = schema.dates(table), list(filter(schema.is_state, schema.fields(table)))
+            named = [d for d in dates if schema.verb_of(d) == verb.stem and schema.event_dates(table) != [d]]
+            named += [s for s in states if s.column not in tested and verb.stem in _state_stems(s, schema)]
+            if named:
+                raise Misfit(
+                    f"That may mean the {' '.join(split_name(named[0].column))} of {table}; name it."
+                )
+            if verb.may_be_state and schema.is_event(table) and (states or dates[1:]):
+                raise Misfit(f"Nothing in {table} says whether that has happened.")
+
+
+def _state_stems(field: Field, schema: Schema) -> set[str]:
+    names = [field.column, *(str(value) for value, _ in schema.column(field).common_values)]
+    return {verb_stem(word) for name in names for word in split_name(name) if is_participle(word)}
