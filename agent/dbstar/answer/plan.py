@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Language = Literal["sql", "snowpark", "metric"]
+Language = Literal["sql", "snowpark", "metric", "method"]
 
 
 @dataclass
@@ -14,7 +14,7 @@ class PlannedStep:
 
     description: str
     code: str
-    """SQL, Snowpark Python, or a metric query as JSON. It says CURRENT_DATE, so that it stays relative."""
+    """SQL, Snowpark Python, or JSON for a metric query or a method. Its dates stay relative."""
     language: Language = "sql"
 
 

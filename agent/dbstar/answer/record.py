@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from dbstar.answer.method import MethodResult
 from dbstar.answer.plan import Language
 from dbstar.core.checklist import Status
 from dbstar.core.findings import Check, Finding
@@ -91,6 +92,8 @@ class AnswerRecord:
     usage: Usage = field(default_factory=Usage)
     spec: dict[str, Any] | None = None
     """The typed question that the steps were compiled from, if they were. `ask(spec=)` takes it."""
+    method: MethodResult | None = None
+    """Present where the last step is a method."""
     understood: dict[str, Any] | None = None
     """With a refusal, as much of the question as could be read, as a spec."""
     edits: list[str] = field(default_factory=list)

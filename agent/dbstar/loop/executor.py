@@ -9,6 +9,7 @@ from sqlglot import exp
 from dbstar.answer import PlannedStep
 from dbstar.core.errors import LimitExceeded, StepError
 from dbstar.core.findings import Finding
+from dbstar.loop.method_step import run_method
 from dbstar.loop.state import CompiledStep
 from dbstar.sql.compose import compose
 from dbstar.sql.dates import describe_periods, pin_dates, relative_bounds
@@ -34,6 +35,8 @@ def compile_step(
     run: Run, planned: PlannedStep, earlier: Sequence[CompiledStep], results: Mapping[int, Result]
 ) -> CompiledStep:
     workspace, dialect = run.workspace, run.workspace.warehouse.dialect
+    if earlier and earlier[-1].planned.language == "method":
+        raise StepError("A method must be the last step, since SQL can't read its result.")
     if planned.language == "snowpark":
         from dbstar.snowpark import compile_snowpark
 
@@ -47,10 +50,25 @@ def compile_step(
         from dbstar.metrics.compiling import compile_metric_query
 
         sql = compile_metric_query(MetricQuery.from_json(planned.code), workspace)
+    elif planned.language == "method":
+        sql = _aggregate_sql(run, planned, earlier)
     else:
         sql = planned.code
     tree = pin_dates(parse_select(sql, dialect, verbatim=True), run.now)
-    return CompiledStep(planned, tree, guarded(run, compose([*(step.tree for step in earlier), tree])))
+    query = guarded(run, compose([*(step.tree for step in earlier), tree]))
+    query.feeds_method = planned.language == "method"
+    return CompiledStep(planned, tree, query)
+
+
+def _aggregate_sql(run: Run, planned: PlannedStep, earlier: Sequence[CompiledStep]) -> str:
+    from dbstar.methods.base import Source
+    from dbstar.methods.registry import read_method
+
+    if not earlier:
+        raise StepError("A method works on the rows of the step before it, and there is none.")
+    rows = earlier[-1].query
+    source = Source(f"step_{len(earlier)}", rows.tree.named_selects, rows.dialect)
+    return read_method(planned.code).aggregate(source, run.now)
 
 
 def guarded(run: Run, tree: exp.Query) -> Query:
@@ -58,6 +76,12 @@ def guarded(run: Run, tree: exp.Query) -> Query:
     if verdict.query is None:
         raise Refused(verdict.findings)
     return verdict.query
+
+
+def run_step(run: Run, step: CompiledStep, max_rows: int) -> Result:
+    if step.planned.language == "method":
+        return run_method(run, step.planned.code, step.query)
+    return execute(run.workspace.warehouse, step.query, max_rows)
 
 
 def execute(warehouse: Warehouse, query: Query, max_rows: int) -> Result:

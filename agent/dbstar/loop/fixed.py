@@ -9,7 +9,7 @@ from dbstar.answer import Answer, AnsweredBy, Plan
 from dbstar.core.errors import LimitExceeded, StepError
 from dbstar.core.findings import Check, Finding
 from dbstar.loop.conclusion import conclude, no_result
-from dbstar.loop.executor import Refused, compile_step, execute
+from dbstar.loop.executor import Refused, compile_step, run_step
 from dbstar.loop.state import Attempt, CompiledStep
 from dbstar.loop.verifier import announce, check_data, waive_as_asked
 from dbstar.probes.probe import Probe
@@ -32,7 +32,7 @@ def run_plan(
         for number, planned in enumerate(plan.steps, 1):
             run.emit("planned", f"Step {number}: {planned.description}", number)
             steps.append(compile_step(run, planned, steps, {}))
-        result = execute(run.workspace.warehouse, steps[-1].query, run.limits.rows)
+        result = run_step(run, steps[-1], run.limits.rows)
     except (StepError, QueryError, LimitExceeded) as error:
         findings = failure_findings(error, min(len(steps) + 1, len(plan.steps)))
         answer = no_result(run, answered_by, findings, plan.reading)

@@ -10,6 +10,7 @@ from typing import Any
 from dbstar.core.findings import Check, Finding
 from dbstar.glossary.checks import check_marked_wrong
 from dbstar.loop.executor import resolve_periods
+from dbstar.loop.method_step import method_table
 from dbstar.loop.provenance import invented_values
 from dbstar.loop.state import Attempt
 from dbstar.probes import run_probes
@@ -22,7 +23,8 @@ from dbstar.workspace.run import Run
 
 def check_data(run: Run, attempt: Attempt, extra: Sequence[Probe[Any]] = ()) -> None:
     """Set the attempt's checks and findings from the data."""
-    workspace, result = run.workspace, attempt.result
+    workspace, method = run.workspace, method_table(attempt.result)
+    result = method.aggregate if method else attempt.result
     by_lower_name = {name.lower(): name for name in result.columns}
     grain = [by_lower_name.get(name.lower()) for name in attempt.grain]
     report = run_probes(
@@ -34,7 +36,7 @@ def check_data(run: Run, attempt: Attempt, extra: Sequence[Probe[Any]] = ()) -> 
         result=result,
         grain=[name for name in grain if name] if all(grain) else [],
         may_be_null=attempt.may_be_null,
-        question=run.request.question if attempt.is_last else None,
+        question=run.request.question if attempt.is_last and not method else None,
         extra=extra,
     )
     attempt.checks = [Check("guard", "passed", "One read-only SELECT over known names."), *report.checks]
@@ -42,16 +44,20 @@ def check_data(run: Run, attempt: Attempt, extra: Sequence[Probe[Any]] = ()) -> 
     for number in (*steps_needed([step.tree for step in attempt.steps]), len(attempt.steps)):
         attempt.findings += [replace(remark, step=number) for remark in attempt.steps[number - 1].remarks]
     if attempt.is_last:
-        attempt.record(
-            "from_data", invented_values(attempt, run.request.question), "Figures come from tables."
-        )
+        if method:
+            method.add_checks(attempt, attempt.query)
+            attempt.template, attempt.percentages = method.outcome.template, method.outcome.percentages
+        else:
+            invented = invented_values(attempt, run.request.question)
+            attempt.record("from_data", invented, "Figures come from tables.")
         caveats = file_caveats(attempt.query, workspace.warehouse.problems())
         if any(caveat.blocks for caveat in caveats):
             attempt.record("file_reading", caveats)
         else:
             attempt.findings += caveats
         attempt.findings += _truncation(attempt)
-        attempt.periods = resolve_periods(run, attempt.steps)
+        # A method names its own periods, and reads more than those to know what is usual.
+        attempt.periods = [] if method else resolve_periods(run, attempt.steps)
         check_marked_wrong(workspace, run.request.question, attempt.planned, attempt)
     for finding in attempt.findings:
         if not finding.step or finding.step > len(attempt.steps):

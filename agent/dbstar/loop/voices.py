@@ -19,7 +19,7 @@ from dbstar.llm.replies import UnreadableReply
 from dbstar.loop.briefing import Briefing
 from dbstar.loop.choices import AskPerson
 from dbstar.loop.coder import Code, Task, languages, run_and_repair
-from dbstar.loop.executor import compile_step, execute
+from dbstar.loop.executor import compile_step, run_step
 from dbstar.loop.state import Attempt, CompiledStep, State
 from dbstar.loop.verifier import check_data
 from dbstar.workspace.run import Run
@@ -99,7 +99,7 @@ class Voices:
             steps: list[CompiledStep] = []
             for planned in plan.steps:
                 steps.append(compile_step(self._run, planned, steps, {}))
-            result = execute(self._run.workspace.warehouse, steps[-1].query, self._run.limits.rows)
+            result = run_step(self._run, steps[-1], self._run.limits.rows)
             attempt = Attempt(steps, {len(steps): result}, plan.reading, percentages=plan.percentages)
             check_data(self._run, attempt)
         except (DbstarError, StepError, QueryError, LimitExceeded):

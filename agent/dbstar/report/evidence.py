@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from dbstar.answer import Citation
 from dbstar.core.numbers import format_rows, is_number
-from dbstar.present.charts.choice import column_title, printable
+from dbstar.present.charts.choice import column_title
+from dbstar.present.charts.plot import printable
 from dbstar.report.document import Report, Section
 
 _SHOWN_ROWS = 12

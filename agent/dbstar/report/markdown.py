@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from dbstar.present.charts.choice import printable
+from dbstar.present.charts.plot import printable
 from dbstar.report.document import Report, Section, Statement
 from dbstar.report.evidence import anchor_of, checks_text, table_of, with_results
 

@@ -25,6 +25,8 @@ class DataViews(Views):
         view = answer.to_dict()
         view["steps"] = [{"number": step.number, "description": step.description} for step in answer.steps]
         query = self._query(answer.sql)
+        if query and answer.method:
+            query.feeds_method = True
         cited_rows = max((cited.row + 1 for cited in answer.citations), default=0)
         table = self._table(query, answer.columns, answer.rows[: max(max_rows, cited_rows)], answer.row_count)
         for cited, shown in reversed(list(zip(answer.citations, view["citations"], strict=True))):
@@ -35,8 +37,15 @@ class DataViews(Views):
                 )
                 shown["text"] = shown["value"] = cell
             del shown["start"]
-        if not (query and self.privacy.may_read(query)):
+        may_read = bool(query and self.privacy.may_read(query))
+        if not may_read:
             view["changes"] = []
+        if answer.method:
+            view["method"] = answer.method.name
+        if answer.method and answer.rows and not may_read:
+            # Its words say what it found, and its basis may hold a figure.
+            view["text"], view["citations"] = "The method ran; what it found may not be shared.", []
+            view["basis"] = answer.basis.replace(answer.method.basis, "the method's own checks")
         if (
             answer.status == "unanswerable"
             and answer.answered_by == "built-in"

@@ -90,7 +90,8 @@ def _reads_unnamed_columns(query: Query) -> bool:
 def result_origins(query: Query, width: int) -> list[Origin]:
     """One origin for each of the result's `width` columns."""
     tracer = _Tracer(query)
-    origins = tracer.outputs(tracer.scopes[-1]) if tracer.scopes and not _reads_unnamed_columns(query) else []
+    is_traceable = tracer.scopes and not query.feeds_method and not _reads_unnamed_columns(query)
+    origins = tracer.outputs(tracer.scopes[-1]) if is_traceable else []
     return origins if len(origins) == width else [tracer.unknown] * width
 
 

@@ -23,6 +23,8 @@ class Query:
     It renders to SQL that runs. Copy it, or a part of it, before changing anything.
     """
     tables: list[Table]
+    feeds_method: bool = False
+    """Whether the result that is shown is a method's, any column of which may come from any of these."""
 
 
 @dataclass

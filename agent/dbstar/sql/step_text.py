@@ -30,13 +30,15 @@ def used_steps(steps: Sequence[PlannedStep], dialect: str) -> list[PlannedStep]:
     needed = {len(steps)}
     for number in range(len(steps), 1, -1):
         if number in needed:
-            needed |= {other for other in _read_by(steps[number - 1], dialect) if 1 <= other < number}
+            needed |= {other for other in _read_by(steps[number - 1], number, dialect) if 1 <= other < number}
     numbers = {old: new for new, old in enumerate(sorted(needed), 1)}
     moved = {old: new for old, new in numbers.items() if old != new}
     return [_renumbered(steps[old - 1], moved, dialect) if moved else steps[old - 1] for old in numbers]
 
 
-def _read_by(step: PlannedStep, dialect: str) -> set[int]:
+def _read_by(step: PlannedStep, number: int, dialect: str) -> set[int]:
+    if step.language == "method":
+        return {number - 1}
     if step.language == "sql":
         return steps_read(parse_select(step.code, dialect, verbatim=True))
     return {int(match[2]) for match in _SNOWPARK_STEP.finditer(step.code)}

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from dbstar.answer import Answer, Citation, Step, Usage
+from dbstar.answer.method import ChartPoint, MethodResult
 from dbstar.core.errors import DbstarError
 from dbstar.core.events import Event
 from dbstar.core.findings import Check, Finding
@@ -186,4 +187,6 @@ def decode_answer(stored: dict[str, Any]) -> Answer:
         stored[name] = [shape(**item) for item in stored[name]]
     for finding in stored["findings"]:
         finding.quotes = [tuple(source) for source in finding.quotes]
+    if method := stored.get("method"):
+        stored["method"] = MethodResult(**method | {"points": [ChartPoint(**p) for p in method["points"]]})
     return Answer(**stored | {"usage": Usage(**stored["usage"])})

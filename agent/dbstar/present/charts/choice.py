@@ -3,55 +3,26 @@
 from __future__ import annotations
 
 import datetime as dt
-import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any, Literal
 
 from dbstar.answer import Answer
 from dbstar.core.numbers import format_cell, is_number
-from dbstar_profiling.figures import exact, rounded
+from dbstar.present.charts.estimates import method_plot
+from dbstar.present.charts.plot import MOST_SERIES, Plot, Point, figure, printable, short_texts
 from dbstar_profiling.naming import names_identifier, names_period
 from dbstar_profiling.words import split_name
 
 _MOST_BARS = 20
-_MOST_SERIES = 8
 _MOST_POINTS = 2000
 _FEWEST_SCATTERED = 8
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d)?")
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
-
-
-@dataclass
-class Point:
-    x: dt.datetime | float | str
-    y: float | None
-    text: str
-    """`y` in words, for the end of a bar."""
-    series: str = ""
-    is_unfinished: bool = False
-
-
-@dataclass
-class Plot:
-    kind: Literal["line", "bars", "scatter"]
-    points: list[Point]
-    x_title: str
-    y_title: str
-    is_percentage: bool
-    note: str = ""
 
 
 def column_title(name: str) -> str:
     words = " ".join(split_name(name.replace("metric_time__", ""))) or name
     return printable(words[:1].upper() + words[1:].lower())
-
-
-def printable(text: str) -> str:
-    """XML can't hold control characters, even escaped."""
-    return _UNPRINTABLE.sub(" ", text)
 
 
 def label_text(value: Any, column: str = "") -> str:
@@ -70,6 +41,8 @@ def unfinished_rows(answer: Answer) -> set[int]:
 
 
 def choose(answer: Answer, measure: str | None = None) -> Plot | None:
+    if answer.method:
+        return method_plot(answer.method)
     if len(answer.rows) < 2 or len(answer.columns) < 2:
         return None
     columns = [[row[at] for row in answer.rows] for at in range(len(answer.columns))]
@@ -108,13 +81,9 @@ def _moment(cell: Any) -> dt.datetime | None:
     return None
 
 
-def _figure(cell: Any) -> float | None:
-    return float(cell) if is_number(cell) and math.isfinite(cell) else None
-
-
 def _is_time(name: str, cells: Sequence[Any]) -> bool:
     known = [cell for cell in cells if cell is not None]
-    is_whole = all(_figure(cell) is not None and cell == int(cell) for cell in known)
+    is_whole = all(figure(cell) is not None and cell == int(cell) for cell in known)
     return bool(known) and (all(map(_moment, known)) or (names_period(name) and is_whole))
 
 
@@ -122,43 +91,27 @@ def _is_figure(name: str, cells: Sequence[Any]) -> bool:
     # A count is often called just `number`.
     if (names_identifier(name) and name.lower() != "number") or split_name(name)[-1:] == ["rank"]:
         return False
-    numbers = sum(_figure(cell) is not None for cell in cells)
+    numbers = sum(figure(cell) is not None for cell in cells)
     return numbers > 1 and all(cell is None or is_number(cell) for cell in cells)
 
 
 def _ranked(columns: list[list[Any]], figures: list[int], times: list[int]) -> int:
     """The figure that the rows are in order of, which is what was asked about; otherwise the first."""
     for at in [] if times else figures:
-        values = [value for cell in columns[at] if (value := _figure(cell)) is not None]
+        values = [value for cell in columns[at] if (value := figure(cell)) is not None]
         if len(set(values)) > 2 and values in (sorted(values), sorted(values, reverse=True)):
             return at
     return figures[0]
-
-
-def _short_texts(cells: Sequence[Any], is_percentage: bool) -> list[str]:
-    """Three digits of the largest figure, and as many places for the others; never a false zero."""
-    numbers = [
-        None if _figure(cell) is None else exact(cell) * (100 if is_percentage else 1) for cell in cells
-    ]
-    known = [number for number in numbers if number]
-    is_whole = all(number == int(number) for number in known)
-    places = 0 if is_whole else max(0, 2 - max(map(abs, known)).adjusted())
-
-    def text(number: Decimal) -> str:
-        shown = rounded(number, max(places, -number.adjusted() if number else 0), separators=True)
-        return shown + "%" * is_percentage
-
-    return ["" if number is None else text(number) for number in numbers]
 
 
 def _plot(
     kind: Literal["line", "bars", "scatter"], answer: Answer, xs: Sequence[Any], across: int, drawn: int
 ) -> Plot:
     name, rows = answer.columns[drawn], answer.rows[: len(xs)]
-    texts = _short_texts([row[drawn] for row in rows], name in answer.percentages)
+    texts = short_texts([row[drawn] for row in rows], name in answer.percentages)
     unfinished = unfinished_rows(answer)
     points = [
-        Point(x, _figure(row[drawn]), text, is_unfinished=number in unfinished)
+        Point(x, figure(row[drawn]), text, is_unfinished=number in unfinished)
         for number, (x, row, text) in enumerate(zip(xs, rows, texts, strict=True))
     ]
     total = max(answer.row_count, len(answer.rows))
@@ -174,10 +127,10 @@ def _names(answer: Answer, labels: Sequence[int]) -> list[str]:
 
 
 def _line(answer: Answer, time: int, drawn: int, labels: Sequence[int]) -> Plot | None:
-    xs = [_moment(row[time]) or _figure(row[time]) for row in answer.rows]
+    xs = [_moment(row[time]) or figure(row[time]) for row in answer.rows]
     series = _names(answer, labels)
     is_one_each = len(set(zip(xs, series, strict=True))) == len(xs)
-    if not is_one_each or not len(set(series)) <= min(_MOST_SERIES, len(xs) / 2) or len(xs) > _MOST_POINTS:
+    if not is_one_each or not len(set(series)) <= min(MOST_SERIES, len(xs) / 2) or len(xs) > _MOST_POINTS:
         return None
     plot = _plot("line", answer, xs, time, drawn)
     for point, name in zip(plot.points, series, strict=True):
@@ -206,7 +159,7 @@ def _bars(answer: Answer, labels: Sequence[int], drawn: int) -> Plot | None:
 def _without_labels(answer: Answer, figures: list[int]) -> Plot | None:
     if len(figures) < 2:
         return None
-    xs = [_figure(row[figures[0]]) for row in answer.rows[:_MOST_POINTS]]
+    xs = [figure(row[figures[0]]) for row in answer.rows[:_MOST_POINTS]]
     is_counted = all(isinstance(row[figures[0]], int) for row in answer.rows)
     if is_counted and len(set(xs)) == len(xs) <= _MOST_BARS:
         return _bars(answer, figures[:1], figures[1])

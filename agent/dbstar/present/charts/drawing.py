@@ -15,7 +15,7 @@ from typing import Any
 import altair as alt
 
 from dbstar.answer import Answer
-from dbstar.present.charts.choice import Plot, Point, printable
+from dbstar.present.charts.plot import Plot, Point, printable
 
 # The converter measures text with a font of these metrics, so labels fit in any browser.
 _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
@@ -55,7 +55,9 @@ _DARK = _Theme(
 def draw(plot: Plot, *, dark: bool, width: int, heading: Answer | None) -> dict[str, Any]:
     """With a `heading`, the chart carries the question, status and caveats, to be passed on by itself."""
     theme = _DARK if dark else _LIGHT
-    drawer = {"line": _line, "bars": _bars, "scatter": _scatter}[plot.kind]
+    drawer = {"line": _line, "bars": _bars, "scatter": _scatter, "range": _range, "intervals": _intervals}[
+        plot.kind
+    ]
     layers, height = drawer(plot, theme, width)
     title, notes = [plot.y_title], [plot.note]
     if heading:
@@ -109,12 +111,13 @@ def _position(point: Point) -> float | str:
 def _values(plot: Plot) -> list[dict[str, Any]]:
     return [
         {"x": _position(p), "y": p.y, "text": p.text, "series": p.series, "unfinished": p.is_unfinished}
+        | {"estimate": p.estimate, "lower": p.bounds[0], "upper": p.bounds[1], "flagged": p.is_flagged}
         for p in plot.points
     ]
 
 
 def _figure_axis(plot: Plot) -> Any:
-    largest = max((abs(point.y or 0) for point in plot.points), default=0)
+    largest = max((abs(point.y or point.estimate or 0) for point in plot.points), default=0)
     if plot.is_percentage or largest < 100_000:
         labels = {"format": ",.4~%" if plot.is_percentage else ",~r"}
     else:
@@ -144,15 +147,18 @@ def _time_axis(plot: Plot, width: int) -> Any:
     )
 
 
-def _line(plot: Plot, theme: _Theme, width: int) -> tuple[list[Any], Any]:
+def _colour(plot: Plot, theme: _Theme) -> Any:
     names = list(dict.fromkeys(point.series for point in plot.points))
-    colour = alt.Color(
+    return alt.Color(
         "series:N",
         scale=alt.Scale(domain=names, range=list(theme.series)),
-        legend=alt.Legend(title=None, symbolType="stroke") if len(names) > 1 else None,
+        legend=alt.Legend(title=None, symbolType="stroke", symbolOpacity=1) if len(names) > 1 else None,
     )
+
+
+def _line(plot: Plot, theme: _Theme, width: int) -> tuple[list[Any], Any]:
     base = alt.Chart(_POINTS).encode(
-        x=_time_axis(plot, width), y=alt.Y("y:Q", axis=_figure_axis(plot)), color=colour
+        x=_time_axis(plot, width), y=alt.Y("y:Q", axis=_figure_axis(plot)), color=_colour(plot, theme)
     )
     whole = base.transform_filter("!datum.unfinished")
     layers = [whole.mark_line(strokeWidth=2.2, strokeJoin="round")]
@@ -161,6 +167,34 @@ def _line(plot: Plot, theme: _Theme, width: int) -> tuple[list[Any], Any]:
     if any(point.is_unfinished for point in plot.points):
         layers.append(base.transform_filter("datum.unfinished").mark_point(size=45, opacity=1))
     return layers, _HEIGHT
+
+
+def _range(plot: Plot, theme: _Theme, width: int) -> tuple[list[Any], Any]:
+    base = alt.Chart(_POINTS).encode(x=_time_axis(plot, width), color=_colour(plot, theme))
+    estimated = base.transform_filter("isValid(datum.estimate)")
+    measured = base.encode(y=alt.Y("y:Q", axis=_figure_axis(plot)))
+    rings = measured.transform_filter("datum.flagged").mark_point(size=110, strokeWidth=2, opacity=1)
+    return [
+        estimated.mark_area(opacity=0.18).encode(y=alt.Y("lower:Q", axis=_figure_axis(plot)), y2="upper:Q"),
+        estimated.mark_line(strokeWidth=1.6, strokeDash=[5, 4]).encode(y="estimate:Q"),
+        measured.mark_line(strokeWidth=2.2, strokeJoin="round"),
+        rings.encode(color=alt.value(theme.series[4])),
+    ], _HEIGHT
+
+
+def _intervals(plot: Plot, theme: _Theme, width: int) -> tuple[list[Any], Any]:
+    axis = alt.Axis(title=None, ticks=False, domain=False, labelLimit=width // 3, labelColor=theme.ink)
+    base = alt.Chart(_POINTS).encode(
+        y=alt.Y("x:N", sort=None, axis=axis),
+        color=alt.condition("datum.flagged", alt.value(theme.series[0]), alt.value(theme.faint)),
+    )
+    middle = base.encode(x="estimate:Q")
+    return [
+        base.mark_rule(strokeWidth=2.2).encode(x=alt.X("lower:Q", axis=_figure_axis(plot)), x2="upper:Q"),
+        alt.Chart(_POINTS).mark_rule(color=theme.faint).encode(x=alt.datum(0)),
+        middle.mark_circle(size=70, opacity=1),
+        middle.mark_text(dy=-12, fontSize=12).encode(text="text:N"),
+    ], alt.Step(_BAR_STEP + 14)
 
 
 def _bars(plot: Plot, theme: _Theme, width: int) -> tuple[list[Any], Any]:

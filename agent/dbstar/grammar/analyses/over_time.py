@@ -1,0 +1,242 @@
+"""Why did it change, is it unusual, and what comes next."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from dataclasses import replace
+from typing import Literal
+
+from dbstar.analyses import forecast_plan, unusual_plan, why_plan
+from dbstar.analyses.rows import dates_of
+from dbstar.answer import Plan
+from dbstar.core.calendar import DAY, MONTHS, UNITS, Unit, floor
+from dbstar.grammar.analyses.subjects import Subjects, Unread, words_of
+from dbstar.grammar.analyses.times import (
+    UNIT,
+    Mention,
+    as_unit,
+    read_periods,
+    take_periods,
+    take_unit,
+    unit_of,
+)
+from dbstar.grammar.lexicon import _COUNTING as COUNTING
+from dbstar.spec import Field, Grain, Moment, Period, Spec
+from dbstar.spec.compiler.steps import columns_of
+from dbstar.spec.periods import TOMORROW, Shift
+
+FALLS = frozenset(
+    """collapse collapsed decline declined declining decrease decreased decreasing dip dipped down drop
+    dropped dropping fall fallen falling fell fewer less low lower plunge plunged shortfall shrank shrink
+    shrinking shrunk slip slipped slow slowdown slowed slump slumped tank tanked weak weaker""".split()
+)
+RISES = frozenset(
+    """climb climbed climbing grew grow growing grown growth high higher increase increased increasing jump
+    jumped more rise risen rising rose soar soared spike spiked stronger surge surged up""".split()
+)
+CHANGES = frozenset(
+    "better change changed changes changing differ difference different happened improve improved move moved"
+    " worse worsen".split()
+)
+AGAINST = frozenset("against compared comparison relative versus vs".split())
+_WHY = frozenset(
+    """account accounted accounting accounts behind big biggest came cause caused causing come contributed
+    drive driven driver drivers drives driving drove explain explained explains get go going gone got how
+    lately led main most noticeably reason reasons recent recently responsible root segment segments sharp
+    sharply significantly sudden suddenly understand unusually went where why""".split()
+)
+_UNUSUAL = frozenset(
+    """abnormal abnormally anomalies anomalous anomaly atypical check detect dips drops flag high identify
+    latest line list low normal odd or ordinary out outlier outliers period periods recently spike spikes spot
+    stand stands stood strange trend unexpected unexpectedly unusual unusually values""".split()
+)
+_FORECAST = frozenset(
+    """come coming estimate expect expected forecast forecasted forecasts future get give going likely make
+    outlook predict predicted prediction project projected projection receive should until through will
+    would""".split()
+)
+_SIZE = re.compile(r"\b(?:by )?(?:about |almost |nearly |over )?\d[\d.,]* ?(?:%|per ?cent\b)", re.IGNORECASE)
+_STEP = re.compile(
+    rf"\b(?:(?P<over>{UNIT})[- ](?:over|on)[- ](?P=over)|(?P<short>yoy|mom|qoq|wow)"
+    rf"|(?:the |a )?(?P<earlier>{UNIT}) (?:earlier|before|ago)|the (?:previous|prior"
+    rf"|preceding) (?P<prior>{UNIT})"
+    rf"|the same (?:{UNIT}|period|time) (?:of )?(?:last|a) (?P<same>year)(?: ago| earlier)?)\b",
+    re.IGNORECASE,
+)
+_AHEAD = re.compile(
+    rf"\b(?:(?:the )?(?:next|coming|following|upcoming) (?P<count>\w+) (?P<unit>{UNIT})s?"
+    rf"|(?P<number>\w+) (?P<of>{UNIT})s? (?:ahead|out|forward)|the (?:rest|remainder"
+    rf"|end) of (?:the|this) (?P<rest>{UNIT}))\b",
+    re.IGNORECASE,
+)
+_COUNTS = {"a": 1, "few": 3} | {word: count for count, word in enumerate(COUNTING.split())}
+_USUAL_AHEAD = {"day": 14, "week": 8, "month": 6, "quarter": 4, "year": 2}
+_FEWEST_TO_FORECAST = 12
+_UNEVEN = 1.2
+
+
+def why(text: str, subjects: Subjects) -> Plan | None:
+    said = {word.lower() for word in words_of(text)}
+    if said.isdisjoint(FALLS | RISES | CHANGES):
+        return None
+    text, step = take_step(_SIZE.sub(" ", text))
+    text, mentions = take_periods(text)
+    text, unit = take_unit(text, subjects)
+    spec, wording = subjects.figure(text, _WHY | FALLS | RISES | CHANGES | AGAINST)
+    before, after = two_periods(spec, wording, mentions, step, unit, subjects)
+    schema = subjects.schema
+    named = [columns_of(group, schema)[0] for group in spec.groups]
+    said -= {word.lower() for word in words_of(wording)}
+    falls, rises = not said.isdisjoint(FALLS), not said.isdisjoint(RISES)
+    expect: Literal["rise", "fall"] | None = None if falls == rises else "fall" if falls else "rise"
+    dimensions = [column for column in named if isinstance(column, Field)]
+    return why_plan(
+        spec, schema, subjects.today, before=before, after=after, dimensions=dimensions, expect=expect
+    )
+
+
+def take_step(text: str) -> tuple[str, Unit | None]:
+    """How far back the other period lies, as in `year over year` or `the month before`."""
+    if not (match := _STEP.search(text)):
+        return text, None
+    word = next(filter(None, match.groupdict().values())).lower()
+    unit = next(unit for unit in UNITS if unit[0] == word[0])
+    return f"{text[: match.start()]} {text[match.end() :]}", unit
+
+
+def two_periods(
+    spec: Spec,
+    wording: str,
+    mentions: list[Mention],
+    step: Unit | None,
+    unit: Unit | None,
+    subjects: Subjects,
+) -> tuple[Period, Period]:
+    """The earlier first. With none named, they are the last whole period in the data and the one before."""
+    today, dates = subjects.today, dates_of(spec, subjects.schema)
+    periods = read_periods(mentions, wording, subjects, min(dates.last or today, today))
+    if len(periods) > 2 or spec.period:
+        raise Unread("Name one period, or the two to compare.")
+    if not periods or (len(periods) == 1 and mentions[0].is_start):
+        unit = (
+            (periods and unit_of(periods[0], today)) or unit or (step if step != "year" else None) or "month"
+        )
+        periods.append(
+            _last_whole(max(unit, dates.spacing, key=UNITS.index), dates.last, dates.spacing, today)
+        )
+    periods = [_in_full(period) for period in periods]
+    lengths = [(end - start).days for start, end in (period.dates(today) for period in periods)]
+    if len(periods) == 2 and max(lengths) > _UNEVEN * min(lengths):
+        # In "lower in May than last year", the longer period only says how far back to look.
+        shorter, longer = sorted(range(2), key=lengths.__getitem__)
+        if not re.fullmatch(rf"(?:last|previous|prior) (?:{UNIT})", mentions[longer].text.lower()):
+            raise Unread("Those periods differ in length; name two of a kind, such as two months.")
+        periods, step = [periods[shorter]], unit_of(periods[longer], today)
+    if len(periods) == 1:
+        back = Shift.of(1, step) if step else periods[0].length(today)
+        if back is None:
+            raise Unread("Name a period that has a start and an end.")
+        # A year before a week or a day is the same weekday.
+        back = Shift(0, 364) if step == "year" and min(lengths) <= 7 else back
+        periods.append(periods[0].moved(back.back))
+    before, after = sorted(periods, key=lambda period: period.dates(today))
+    return before, after
+
+
+def _in_full(period: Period) -> Period:
+    """A month so far is the month, which the method cuts to the days that are over."""
+    start = period.start
+    if period.end == TOMORROW and isinstance(start, Moment) and start.anchor != "day":
+        return Period.relative(start.anchor, 0, 1, start.year_starts)
+    return period
+
+
+def _last_whole(unit: Unit, last: dt.date | None, spacing: Unit, today: dt.date) -> Period:
+    previous = Period.relative(unit, -1)
+    if last is None or last >= previous.dates(today)[0]:
+        return previous
+    reach = last + DAY * (3 if spacing == "day" and unit in MONTHS else 1)
+    is_whole = spacing != "day" or _start(reach, unit) > last
+    period = Period(_start(last, unit), _start(last, unit))
+    period = replace(period, end=period.moved(Shift.of(1, unit)).end)
+    return period if is_whole else period.moved(Shift.of(-1, unit))
+
+
+def _start(day: dt.date, unit: Unit) -> dt.date:
+    return floor(dt.datetime.combine(day, dt.time()), unit).date()
+
+
+def unusual(text: str, subjects: Subjects) -> Plan | None:
+    # "Any anomalies last month" asks about its days, and "was last month unusual" about the month.
+    seeks_several = bool(
+        re.search(r"\b(?:any\w*|anomalies|outliers|spikes|when|which)\b", text, re.IGNORECASE)
+    )
+    text, mentions = take_periods(text)
+    text, unit = take_unit(text, subjects)
+    spec, wording = subjects.figure(text, _UNUSUAL)
+    today, dates = subjects.today, dates_of(spec, subjects.schema)
+    periods = read_periods(mentions, wording, subjects, min(dates.last or today, today))
+    if len(periods) > 1 or spec.period:
+        raise Unread("Name one stretch of time to look in.")
+    during = replace(periods[0], end=None) if periods and mentions[0].is_start else next(iter(periods), None)
+    own = during and unit_of(during, today)
+    if unit is None and own and not seeks_several:
+        unit = own
+    elif unit is None and during:
+        start, end = during.dates(today)
+        unit = max("day" if (min(end, today) - start).days <= 92 else "month", dates.spacing, key=UNITS.index)
+    unit = unit or _grain(spec) or max("day" if seeks_several else "month", dates.spacing, key=UNITS.index)
+    latest = not (during or seeks_several or re.search(rf"\b(?:{UNIT})s\b", subjects.question))
+    return unusual_plan(spec, subjects.schema, today, unit, during, latest)
+
+
+def forecast(text: str, subjects: Subjects) -> Plan | None:
+    ahead, today = _AHEAD.search(text), subjects.today
+    is_until = bool(re.search(r"\b(?:until|through|up to)\b", text, re.IGNORECASE))
+    text, mentions = take_periods(_AHEAD.sub(" ", text, count=1))
+    text, unit = take_unit(text, subjects)
+    spec, wording = subjects.figure(text, _FORECAST)
+    dates, unit = dates_of(spec, subjects.schema), unit or _grain(spec)
+    periods = read_periods(mentions, wording, subjects, today, ahead=True)
+    if len(periods) + bool(ahead) > 1 or spec.period:
+        raise Unread("Name one stretch of time to forecast; all the history is used.")
+    usual = max("month", dates.spacing, key=UNITS.index)
+    if ahead and not ahead["rest"]:
+        count, named = _number(ahead["count"] or ahead["number"]), as_unit(ahead["unit"] or ahead["of"])
+        unit = unit or (
+            named
+            if named != "year" and _has_history(named, dates.first, today)
+            else min(named, usual, key=UNITS.index)
+        )
+        return forecast_plan(spec, subjects.schema, today, unit, round(count * _days(named) / _days(unit)))
+    during = Period.relative(as_unit(ahead["rest"])) if ahead else next(iter(periods), None)
+    if during is None:
+        return forecast_plan(spec, subjects.schema, today, unit or usual, _USUAL_AHEAD[unit or usual])
+    own = None if ahead or is_until else unit_of(during, today)
+    if unit is None and own and own != "year" and _has_history(own, dates.first, today):
+        unit = own
+    during = replace(during, start=Moment("day")) if is_until or ahead else during
+    return forecast_plan(
+        spec, subjects.schema, today, unit or min(own or usual, usual, key=UNITS.index), during=during
+    )
+
+
+def _grain(spec: Spec) -> Unit | None:
+    return next((group.unit for group in spec.groups if isinstance(group, Grain)), None)
+
+
+def _days(unit: Unit) -> float:
+    return MONTHS[unit] * 365 / 12 if unit in MONTHS else 7 if unit == "week" else 1
+
+
+def _has_history(unit: Unit, first: dt.date | None, today: dt.date) -> bool:
+    return first is None or (today - first).days >= _FEWEST_TO_FORECAST * _days(unit)
+
+
+def _number(word: str) -> int:
+    if word.isdecimal():
+        return int(word)
+    if word.lower() not in _COUNTS:
+        raise Unread(f"Say in digits how many periods ahead, in place of '{word}'.")
+    return _COUNTS[word.lower()]

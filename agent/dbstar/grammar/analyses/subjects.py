@@ -1,0 +1,168 @@
+"""The figure that such a question is about: its words less those of the frame, as the planner reads them."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from dbstar.answer import Plan
+from dbstar.grammar.planner import Planner
+from dbstar.grammar.refusal import Refusal
+from dbstar.grammar.sources import lexicon_for, schema_for
+from dbstar.spec import Entity, Field, Is, Measure, Share, Spec
+from dbstar_profiling.words import split_name
+
+if TYPE_CHECKING:
+    from dbstar.workspace import Workspace
+
+FRAME = frozenset(
+    """about actually any anything are be been being can could did do does find had has have i is it it's its
+    just know like look looked looking looks me much my our please really s see seem seems show so tell that
+    there these this those us was we were what what's when whether which you""".split()
+)
+_LINKS = frozenset("a an and as at between by during for from in of on over than the to with".split())
+_WORD = re.compile(r"""(?<!\w)(?:"[^"]+"|'[^']+')(?!\w)|[^\s,;:?!—–]+""")
+_MOST_IN_DOUBT = 3
+_SHARED_LETTERS = 5
+
+
+class Unread(Exception):
+    """The frame fits, but what fills it can't be read."""
+
+    def __init__(self, refusal: Refusal | str) -> None:
+        self.refusal = Refusal("unanswerable", refusal) if isinstance(refusal, str) else refusal
+
+
+def words_of(text: str) -> list[str]:
+    return [word for found in _WORD.findall(text) if (word := found.rstrip(".")) not in ("", "-")]
+
+
+def trimmed(words: Sequence[str]) -> str:
+    """Without the links that lead nowhere, now that the words beside them have gone."""
+
+    def is_link(word: str) -> bool:
+        # A capital A is a name, as in "variant A".
+        return word.lower() in _LINKS and word != "A"
+
+    kept: list[str] = []
+    for word in words:
+        if kept and is_link(kept[-1]) and is_link(word) and word.lower() not in ("the", "a", "an"):
+            kept.pop()
+        if kept or not is_link(word):
+            kept.append(word)
+    while kept and is_link(kept[-1]):
+        kept.pop()
+    return " ".join(kept)
+
+
+class Subjects:
+    def __init__(self, question: str, workspace: Workspace, today: date) -> None:
+        self.question, self.today = question, today
+        self.schema = schema_for(question, workspace)
+        self.planner = Planner(self.schema, lexicon_for(question, self.schema, workspace), today)
+
+    @cached_property
+    def _data_words(self) -> set[str]:
+        schema = self.schema
+        fields = [field for table in schema.tables for field in schema.fields(table)]
+        values = (value for field in fields for value, _ in schema.column(field).common_values)
+        names = [*schema.tables, *schema.metrics, *(field.column for field in fields)]
+        return {
+            word for text in (*names, *values) if isinstance(text, str) for word in split_name(text.lower())
+        }
+
+    def is_in_a_name(self, text: str) -> bool:
+        """Whether the text's first two words follow each other in the name of a column or a metric."""
+        schema, pair = self.schema, " ".join(words_of(text.lower())[:2])
+        names = [
+            *schema.metrics,
+            *(field.column for table in schema.tables for field in schema.fields(table)),
+        ]
+        return " " in pair and any(pair in " ".join(split_name(name)) for name in names)
+
+    def without(self, text: str, frame: Collection[str]) -> Iterator[str]:
+        """The text less the frame's words. One that is also a name or a value is first tried left in."""
+        words = words_of(text)
+        framing = [at for at, word in enumerate(words) if word.lower() in frame or word.lower() in FRAME]
+        doubtful = [at for at in framing if words[at].lower() in self._data_words - FRAME][:_MOST_IN_DOUBT]
+        for size in range(len(doubtful), -1, -1):
+            for kept in itertools.combinations(doubtful, size):
+                yield trimmed([word for at, word in enumerate(words) if at not in framing or at in kept])
+
+    def figure(self, text: str, frame: Collection[str], *, averages: bool = False) -> tuple[Spec, str]:
+        """The spec, and words that the planner reads as it. Raises Unread."""
+        phrase = ""
+        for phrase in self.without(text, frame):
+            if found := self.read(phrase, averages=averages):
+                return found
+        raise Unread(self._refusal(phrase))
+
+    def read(self, phrase: str, *, averages: bool = False) -> tuple[Spec, str] | None:
+        """A bare column is totalled or, with `averages`, averaged; bare things are counted."""
+        openings = ("average ", "", "number of ") if averages else ("", "total ", "number of ", "average ")
+        for wording in (opening + phrase for opening in openings if phrase):
+            spec = self.planner.spec(wording)
+            if spec and len(spec.measures) == 1 and not spec.listed:
+                return spec, wording
+        return self._rate(phrase)
+
+    def _rate(self, phrase: str) -> tuple[Spec, str] | None:
+        """A `cancellation rate` is the share that are `cancelled`, if one flag or state is so named."""
+        match = re.fullmatch(r"(?:\w+ )??(\w+) rates?\b(.*)|rate of (\w+)(.*)", phrase, re.IGNORECASE)
+        if not match:
+            return None
+        word, rest = (match[1] or match[3]).lower(), match[2] or match[4] or ""
+        schema, found = self.schema, []
+
+        def is_named(name: object) -> bool:
+            own = [each for each in split_name(str(name)) if each not in ("is", "has", "was", "did", "flag")]
+            return len(own) == 1 and own[0][:_SHARED_LETTERS].lower() == word[:_SHARED_LETTERS]
+
+        for field in (
+            f for table in schema.tables if not schema.is_backstage(table) for f in schema.fields(table)
+        ):
+            values = [value for value, _ in schema.column(field).common_values]
+            if set(values) == {0, 1} and is_named(field.column):
+                found.append(Is(field, (max(values),)))
+            elif schema.column(field).role == "category":
+                found += [
+                    Is(field, (value,)) for value in values if isinstance(value, str) and is_named(value)
+                ]
+        if len(found) != 1:
+            return None
+        table = found[0].field.table
+        owner = phrase[: match.start(1)].strip().lower() if match[1] else ""
+        wording = f"number of {' '.join(schema.table_words(table))}{rest}"
+        spec = self.planner.spec(wording)
+        if not spec or (owner and not wording.startswith(f"number of {owner}")):
+            return None
+        return replace(
+            spec, measures=(Share(Measure("count", Entity(table)), (found[0],)),), order=()
+        ), wording
+
+    def column(self, phrase: str) -> Field | None:
+        """The category or number that the words name."""
+        for wording in (f"average {phrase}", f"list {phrase}"):
+            spec = self.planner.spec(wording)
+            if spec and len(spec.shown) == 1 and not spec.conditions:
+                named = spec.shown[0].of if isinstance(spec.shown[0], Measure) else spec.shown[0]
+                if isinstance(named, Field):
+                    return named
+        return None
+
+    def _refusal(self, phrase: str) -> Refusal:
+        if not phrase:
+            return Refusal("unanswerable", "Name the figure that the question is about.")
+        outcome = self.planner.plan(f"total {phrase}")
+        outcome = outcome if isinstance(outcome, Refusal) and outcome.choices else self.planner.plan(phrase)
+        if isinstance(outcome, Plan):
+            return Refusal("unanswerable", f"'{phrase}' isn't one figure; name a total, a count or a rate.")
+        if not (place := re.search(re.escape(phrase), self.question, re.IGNORECASE)):
+            return Refusal("unanswerable", outcome.message)
+        before, after = self.question[: place.start()], self.question[place.end() :]
+        return replace(outcome, choices=[before + choice.rstrip("?.") + after for choice in outcome.choices])

@@ -1,0 +1,1 @@
+"""Vetted statistics, each a plan's last step: the warehouse aggregates, and the method reads that result."""

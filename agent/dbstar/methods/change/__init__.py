@@ -1,0 +1,1 @@
+"""Why a figure changed between two periods: the few segments that account for it, if any do."""

@@ -1,0 +1,200 @@
+"""Finds the segments that are each a large part of a change, and apart from the rest beyond chance."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dbstar.methods.change.lenses import Lens, Rate, Share, own_rate_change
+from dbstar.methods.change.segments import Cube, Key, Segment, Sums
+
+MOST_NAMED = 4
+# The chance of naming any segment by accident, spread over all the segments of one value or of two.
+_FALSE_BLAME = {1: 0.04, 2: 0.02}
+# A change within the later period swells its noise, so the earlier days' is tried too. One large row passes
+# that test too easily, so its bar is higher, and far higher for amounts.
+_SUDDEN = {"volume": 0.1, "amount": 1e-6}
+_SMALLEST_PART = 0.2
+_SMALLEST_FURTHER_PART = 0.1
+# A pair is chosen from many more candidates, and must be clearly sharper than a single value.
+_PAIR_FACTOR, _PAIR_COST = 0.9, 3
+# Where the other values of a dimension swing this far the other way, rows were only labelled differently.
+_SWING = 1.35
+
+
+@dataclass
+class Cause:
+    segment: Segment
+    """Less what it shares with those named before it."""
+    overlaps: bool
+    strength: float = 0.0
+
+
+@dataclass
+class _Lead:
+    cause: Cause
+    strength: float
+    effect: float
+
+
+def change_in(segment: Segment, is_total: bool) -> float:
+    if is_total:
+        return float(segment.after.amount - segment.before.amount)
+    return (segment.after.rate or 0.0) - (segment.before.rate or 0.0)
+
+
+class Search:
+    def __init__(self, cube: Cube, *, is_total: bool, has_volume: bool, against: bool = False) -> None:
+        """With `against`, the search is for segments that moved the other way from the whole."""
+        self._cube, self._is_total = cube, is_total
+        self._change = change_in(cube.whole, is_total) * (-1 if against else 1)
+        self._direction = math.copysign(1, self._change)
+        amounts = [day.amount for day in cube.days.values()]
+        # Shares of a total mean nothing where gains and losses cancel.
+        self._has_shares = min(amounts) >= 0 or max(amounts) <= 0
+        self._lenses: list[Lens] = [Share(cube, "amount")] if is_total and self._has_shares else []
+        self._rate = Rate(cube)
+        if has_volume or not self._lenses:
+            self._lenses += [Share(cube, "volume"), self._rate]
+        self._sizes = Counter(frozenset(at for at, _ in key) for key in cube.segments)
+        self._relabelled = {
+            value for key, segment in cube.segments.items() if self._is_relabelled(segment) for value in key
+        }
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether there is nothing to measure noise by."""
+        return all(lens.is_blind for lens in self._lenses)
+
+    def causes(self) -> list[Cause]:
+        found: list[Cause] = []
+        remainder = self._cube.whole
+        while self._change and len(found) < MOST_NAMED:
+            if found and change_in(remainder, self._is_total) / self._change < _SMALLEST_PART:
+                break
+            least = _SMALLEST_FURTHER_PART if found else _SMALLEST_PART
+            candidates = list(self._outside(found))
+            leads = [
+                lead for lens in self._lenses if (lead := self._best(lens, candidates, remainder, least))
+            ]
+            if not leads:
+                break
+            # A total's lenses see one cause, and the sharpest places it best. A rate's see different ones.
+            best = max(leads, key=lambda lead: lead.strength if self._is_total else lead.effect)
+            found.append(dataclasses.replace(best.cause, strength=best.strength))
+            remainder -= best.cause.segment
+        return found
+
+    def _best(self, lens: Lens, candidates: list[Cause], remainder: Segment, least: float) -> _Lead | None:
+        best = None
+        for cause in [] if lens.is_blind else candidates:
+            segment, rest = cause.segment, remainder - cause.segment
+            effect = self._effect(lens, segment, rest) / self._change
+            if effect < least or not self._is_beyond_chance(lens, segment, rest):
+                continue
+            strength = lens.strength(segment, self._held_still(lens, rest))
+            if len(segment.key) > 1:
+                strength = strength * _PAIR_FACTOR - _PAIR_COST
+            if best is None or strength > best.strength:
+                best = _Lead(cause, strength, effect)
+        return best
+
+    def _is_beyond_chance(self, lens: Lens, segment: Segment, rest: Segment) -> bool:
+        """Each dimension or pair has an equal part of the risk, however many values it has."""
+        level, dimensions = len(segment.key), frozenset(at for at, _ in segment.key)
+        ways = sum(len(each) == level for each in self._sizes)
+        bar = _FALSE_BLAME[level] / ways / self._sizes[dimensions] / len(self._lenses)
+        sudden = _SUDDEN["volume" if isinstance(lens, Share) and lens.of == "volume" else "amount"]
+        return lens.chance(segment, rest) < bar or lens.chance(segment, rest, by_the_past=True) < bar * sudden
+
+    def _effect(self, lens: Lens, segment: Segment, rest: Segment) -> float:
+        """The part of the change that would be gone had the segment moved like the rest."""
+        before, after = float(segment.before.volume), float(segment.after.volume)
+        volumes = before + float(rest.before.volume), after + float(rest.after.volume)
+        if not all(volumes):
+            return 0.0
+        if self._is_total:
+            own, others = change_in(segment, True), change_in(rest, True)
+            size = "amount" if self._has_shares else "volume"
+            mine, theirs = (float(getattr(each.before, size)) for each in (segment, rest))
+            if not theirs:
+                return 0.0
+            return own - (others * mine / theirs if others * self._direction > 0 else 0)
+        whole = self._cube.whole
+        if isinstance(lens, Rate):
+            weight = (before / float(whole.before.volume) + after / float(whole.after.volume)) / 2
+            return weight * own_rate_change(segment, self._held_still(lens, rest))
+        # A shift in the mix is one side's gain and the other's loss; it is put down to the one that moved.
+        others = float(rest.before.volume), float(rest.after.volume)
+        if abs(after - before) * others[0] < abs(others[1] - others[0]) * before:
+            return 0.0
+        return (after / volumes[1] - before / volumes[0]) * self._rate.standing(segment, rest)
+
+    def _held_still(self, lens: Lens, rest: Segment) -> Segment:
+        """A segment gets no credit for a fall because the rest rose."""
+        if not self._is_total and isinstance(lens, Share):
+            return rest
+        is_opposed = change_in(rest, not isinstance(lens, Rate)) * self._direction < 0
+        return dataclasses.replace(rest, after=rest.before) if is_opposed else rest
+
+    def _is_relabelled(self, segment: Segment) -> bool:
+        """As when recent invoices are still `open`, so that `paid` seems to fall."""
+        if len(segment.key) > 1 or not self._is_total:
+            return False
+        rest = self._cube.whole - segment
+        moved, offset = (float(each.after.volume - each.before.volume) for each in (segment, rest))
+        smaller, larger = sorted(float(side.volume) for side in (rest.before, rest.after))
+        is_offset = moved * offset < 0 and abs(offset) > abs(moved) / 5
+        return is_offset and change_in(rest, True) * self._direction < 0 and larger > _SWING * smaller
+
+    def _outside(self, named: list[Cause]) -> Iterator[Cause]:
+        """Each segment less those named, where the sums tell what they share."""
+        keys = [cause.segment.key for cause in named]
+        for key, segment in self._cube.segments.items():
+            shared = [key | other for other in keys if not _are_disjoint(key, other)]
+            if key in shared or not self._relabelled.isdisjoint(key):
+                continue
+            is_known = all(each in self._cube.segments for each in shared)
+            if is_known and all(_are_disjoint(a, b) for at, a in enumerate(shared) for b in shared[:at]):
+                for each in shared:
+                    segment -= self._cube.segments[each]
+                yield Cause(segment, bool(shared))
+
+
+def find_causes(cube: Cube, *, is_total: bool, has_volume: bool) -> list[Cause] | None:
+    """None if there is nothing to measure noise by."""
+    search = Search(cube, is_total=is_total, has_volume=has_volume)
+    if not cube.segments or search.is_blind:
+        return None
+    causes = search.causes()
+    # Where the whole has hardly moved, its direction is an accident that may hide a segment's real change.
+    if is_within_noise(cube.whole, is_total):
+        opposed = Search(cube, is_total=is_total, has_volume=has_volume, against=True).causes()
+        if opposed and (not causes or opposed[0].strength > causes[0].strength):
+            return opposed
+    return causes
+
+
+def _are_disjoint(one: Key, other: Key) -> bool:
+    both = one | other
+    return len(dict(both)) < len(both)
+
+
+def is_within_noise(whole: Segment, is_total: bool) -> bool:
+    """Whether days vary so much that the periods could differ by this with nothing having changed."""
+
+    def variance(side: Sums) -> float:
+        if is_total:
+            squares = side.amount_squared - float(side.amount) ** 2 / side.days
+        else:
+            rate = side.rate or 0.0
+            squares = side.amount_squared - 2 * rate * side.amount_by_volume + rate**2 * side.volume_squared
+            squares /= float(side.volume) ** 2
+        return squares * side.days / (side.days - 1)
+
+    if min(whole.before.days, whole.after.days) < 5:
+        return False
+    return change_in(whole, is_total) ** 2 < 4 * (variance(whole.before) + variance(whole.after))

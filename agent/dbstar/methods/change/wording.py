@@ -1,0 +1,70 @@
+"""The sentences of a "why". A segment accounts for a change; nothing here says that it caused it."""
+
+from __future__ import annotations
+
+from dbstar.methods.base import Days
+from dbstar.methods.change.parts import Part
+
+SUSPECT_LOAD = "check the load before reading anything into that: some days are missing or out of line"
+_MOSTLY = 0.7
+
+
+def overall(subject: str, parts: list[Part], before: Days, after: Days, expected: str | None) -> str:
+    row, whole = len(parts) - 1, parts[-1]
+    if whole["after"] == whole["before"]:
+        return f"{subject} did not change: it was {{{row}.after}} in both {before} and {after}"
+    direction = _noun(whole)
+    verb = {"fall": "fell", "rise": "rose"}[direction]
+    verb = f"did not {expected}: it {verb}" if expected and expected != direction else verb
+    relative = f" ({{{row}.relative_change|percent:1}})" if whole.get("relative_change") is not None else ""
+    return f"{subject} {verb} from {{{row}.before}} in {before} to {{{row}.after}} in {after}{relative}"
+
+
+def _noun(whole: Part) -> str:
+    return "fall" if whole["after"] < whole["before"] else "rise"
+
+
+def account(parts: list[Part], is_within_noise: bool) -> list[str]:
+    """`parts` are the segments named, the rest and the whole; or the whole alone."""
+    whole, named = parts[-1], parts[:-2]
+    if named:
+        is_partial = 0 < sum(part["share_of_change"] for part in named) < _MOSTLY
+        return [_cause(row, parts) for row in range(len(named))] + ["the rest of it is broad"] * is_partial
+    if whole["after"] == whole["before"]:
+        return []
+    if is_within_noise:
+        return ["that is within the usual variation from day to day, and no segment accounts for it"]
+    return [f"the change is broad{_split(whole)}, and no segment accounts for it"]
+
+
+def unsearched(whole: Part) -> str:
+    return f"it can't be told whether any segment accounts for that{_split(whole)}"
+
+
+def _cause(row: int, parts: list[Part]) -> str:
+    part = parts[row]
+    text = f"{{{row}.segment}} accounts for {{{row}.share_of_change|percent:0}} of the {_noun(parts[-1])}"
+    if part["share_of_change"] < 0:
+        text = f"{{{row}.segment}} went the other way, which the rest made up for"
+    own = f"from {{{row}.before}} to {{{row}.after}}"
+    if "mix_effect" not in part:
+        return f"{text}, going {own}{_split(part)}"
+    if part["before"] is None or part["after"] is None or abs(part["mix_effect"]) > abs(part["rate_effect"]):
+        weights = f"from {{{row}.weight_before|percent:1}} to {{{row}.weight_after|percent:1}}"
+        return f"{text}, mostly through the mix: its weight went {weights}"
+    return f"{text}, mostly through its own rate, which went {own}"
+
+
+def _split(part: Part) -> str:
+    """Whether there were more or fewer rows, or larger or smaller ones."""
+    volume, value = part.get("volume_effect", 0), part.get("value_effect", 0)
+    if not volume and not value:
+        return ""
+    by_volume = (
+        f"volume ({'more' if volume * (part['before'] + part['after'] > 0 or -1) > 0 else 'fewer'} of them)"
+    )
+    by_value = f"value ({'more' if value > 0 else 'less'} for each)"
+    share = volume / (volume + value) if volume + value else 0.5
+    if 1 - _MOSTLY < share < _MOSTLY:
+        return f", through both {by_volume} and {by_value}"
+    return f", mostly through {by_volume if share >= _MOSTLY else by_value}"

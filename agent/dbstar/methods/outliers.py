@@ -1,0 +1,167 @@
+"""The periods that a trend and a season can't account for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+Values = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+# The chance of any flag among the periods asked about, if none is unusual.
+FALSE_ALARMS = 0.05
+# An alert asks about one period at every run, so no period is held to a looser standard than this.
+_LOOSEST = 0.005
+_MOST_SUSPECTS = 20
+_SMALLEST_DEPARTURE = 0.02
+
+
+@dataclass
+class Expectation:
+    value: float
+    expected: float
+    lower: float
+    upper: float
+
+    @property
+    def is_unusual(self) -> bool:
+        return not self.lower <= self.value <= self.upper
+
+
+def expectations(
+    figures: Sequence[float | None], season: int, asked: Collection[int], comparisons: int
+) -> dict[int, Expectation]:
+    """What each period's figure should have been, judged from all the others that aren't unusual."""
+    times = np.array([at for at, figure in enumerate(figures) if figure is not None])
+    values = np.array([figure for figure in figures if figure is not None], dtype=float)
+    fits = [
+        _Fit(times, values, season, forward, back, log_slope) for forward, back, log_slope in _scales(values)
+    ]
+    fit = min(fits, key=lambda each: each.misfit)
+    strict = min(FALSE_ALARMS / len(values), _LOOSEST)
+    centre, spread, freedom = fit.predictions(fit.ordinary(strict))
+    found, least = {}, 1.0 if np.all(values == values.round()) else 1e-9 * np.abs(values).max()
+    for row, at in enumerate(map(int, times)):
+        chance = min(FALSE_ALARMS / comparisons, _LOOSEST) if at in asked else strict
+        width = special.stdtrit(freedom, 1 - chance / 2) * spread[row]
+        expected, lower, upper = map(float, fit.back(centre[row] + np.array([0, -width, width])))
+        # Without noise, any rounding would be significant.
+        margin = max(_SMALLEST_DEPARTURE * abs(expected), least)
+        found[at] = Expectation(
+            values[row], expected, min(lower, expected - margin), max(upper, expected + margin)
+        )
+    return found
+
+
+def _scales(
+    values: Values,
+) -> Iterator[tuple[Callable[[Values], Values], Callable[[Values], Values], Values]]:
+    """Scales on which the noise may be even, each with its inverse and the log of its slope."""
+    yield (lambda x: x), (lambda x: x), np.zeros(len(values))
+    if values.min() >= 0 and (middle := np.median(values[values > 0]) if values.any() else 0):
+        shift = middle / 20 * (values.min() < middle / 20)
+        yield (
+            (lambda x: np.log(x + shift)),
+            (lambda x: np.maximum(np.exp(x) - shift, 0)),
+            -np.log(values + shift),
+        )
+        root = np.sqrt(values + shift)
+        yield (
+            (lambda x: np.sqrt(x + shift)),
+            (lambda x: np.maximum(np.maximum(x, 0) ** 2 - shift, 0)),
+            -np.log(2 * root),
+        )
+
+
+class _Fit:
+    """A regression on a bending trend and the season, from which suspects are removed one at a time."""
+
+    def __init__(
+        self,
+        times: NDArray[np.int64],
+        values: Values,
+        season: int,
+        forward: Callable[[Values], Values],
+        back: Callable[[Values], Values],
+        log_slope: Values,
+    ) -> None:
+        self.back, self._values, self._log_slope = back, forward(values), log_slope
+        self._designs = list(_designs(times, season))
+        kept = np.ones(len(values), dtype=bool)
+        self._suspects: list[tuple[int, float]] = []
+        self._design = self._best_design(kept)
+        for _ in range(min(max(len(values) // 10, 1), _MOST_SUSPECTS)):
+            self._suspects.append(self._worst(kept))
+            kept[self._suspects[-1][0]] = False
+        kept = self.ordinary(FALSE_ALARMS / len(values))
+        self._design = self._best_design(kept)
+        # Each figure set aside costs as much as one that was only just not.
+        self.misfit = self._criterion(self._design, kept) * len(values) / kept.sum() + 12 * (~kept).sum()
+
+    def ordinary(self, chance: float) -> Mask:
+        """As in Rosner's test, outliers can hide each other, so all up to the last significant one go."""
+        kept = np.ones(len(self._values), dtype=bool)
+        last = max((turn for turn, (_, p) in enumerate(self._suspects, 1) if p < chance / turn**2), default=0)
+        kept[[row for row, _ in self._suspects[:last]]] = False
+        return kept
+
+    def predictions(self, kept: Mask) -> tuple[Values, Values, int]:
+        """Each period's prediction from the other kept ones, its standard error, and their freedom."""
+        residuals, leverage, rank = self._solve(self._design, kept)
+        freedom, squares = max(int(kept.sum()) - rank - 1, 1), float(np.sum(residuals[kept] ** 2))
+        inflation = np.where(kept, 1 / np.maximum(1 - leverage, 1e-6), 1 + leverage)
+        misses = np.where(kept, residuals * inflation, residuals)
+        variance = np.where(kept, (squares - residuals * misses) / freedom, squares / (freedom + 1))
+        least = (1e-7 * np.abs(self._values).max() or 1e-12) ** 2
+        return self._values - misses, np.sqrt(np.maximum(variance, least) * inflation), freedom
+
+    def _worst(self, kept: Mask) -> tuple[int, float]:
+        centre, spread, freedom = self.predictions(kept)
+        scores = np.abs(self._values - centre) / spread * kept
+        # Of two years that disagree, each makes the other look odd; the one further from the trend is.
+        rivals = scores >= scores.max() * (1 - 1e-6)
+        row = int(np.argmax(np.where(rivals, np.abs(self._solve(self._designs[0], kept)[0]), -1)))
+        return row, float(2 * special.stdtr(freedom, -scores[row]))
+
+    def _best_design(self, kept: Mask) -> Values:
+        return min(self._designs, key=lambda design: self._criterion(design, kept))
+
+    def _criterion(self, design: Values, kept: Mask) -> float:
+        """Schwarz's, in the figures' own units, with the small-sample correction."""
+        residuals, _, rank = self._solve(design, kept)
+        count = int(kept.sum())
+        variance = max(
+            float(np.mean(residuals[kept] ** 2)), (1e-7 * np.abs(self._values).max() or 1e-12) ** 2
+        )
+        penalty = rank * np.log(count) + 2 * rank * (rank + 1) / max(count - rank - 1, 1)
+        return float(count * np.log(variance) - 2 * self._log_slope[kept].sum() + penalty)
+
+    def _solve(self, design: Values, kept: Mask) -> tuple[Values, Values, int]:
+        """Residuals and leverages of every period, from a fit to the kept ones; and the fit's rank."""
+        known = design[kept]
+        projection = design @ np.linalg.pinv(known.T @ known, rcond=1e-12, hermitian=True)
+        leverage = np.sum(projection * design, axis=1)
+        return (
+            self._values - projection @ (known.T @ self._values[kept]),
+            leverage,
+            round(leverage[kept].sum()),
+        )
+
+
+def _designs(times: NDArray[np.int64], season: int) -> Iterator[Values]:
+    """Ever shorter straight pieces, with no season, a smooth one, or a level for each of its periods."""
+    count, angles = len(times), 2 * np.pi * times / season
+    seasons = [np.empty((count, 0))]
+    if season >= 12 and count >= 1.5 * season:
+        seasons.append(np.column_stack([wave(k * angles) for k in (1, 2) for wave in (np.sin, np.cos)]))
+    if season > 1 and count >= 2 * season:
+        seasons.append((times[:, None] % season == np.arange(1, season)).astype(float))
+    for pieces in (1, 2, 4, 8, 16, 32):
+        if pieces == 1 or count / pieces >= max(10, min(season * 2, 14)):
+            knots = np.linspace(times[0], times[-1], pieces + 1)
+            trend = np.column_stack([np.interp(times, knots, unit) for unit in np.eye(pieces + 1)])
+            yield from (np.hstack([trend, pattern]) for pattern in seasons)
