@@ -48,10 +48,12 @@ def test_it_resumes_after_a_stop_and_compares_with_a_baseline(model, shop_path):
         results.write('{"id": "b", "quest')
     model.answers_with(COUNT)
     resumed = agent.eval(file)
-    assert (resumed.correct, model.roles.count("coder"), resumed.usage.model_calls) == (2, 2, 12)
+    assert (resumed.correct, model.roles.count("coder"), resumed.usage.model_calls) == (2, 2, 10)
     model.script(analyst=[code(COUNT), code("SELECT COUNT(*) FROM refunds")])
     baseline = agent.eval(file, baseline=True, compare=resumed.results_file)
     assert (baseline.correct, baseline.verified, baseline.usage.model_calls) == (1, 0, 2)
+    assert resumed.to_dict()["by_status"]["verified"] == {"right": 2, "wrong": 0, "not_scored": 0}
+    assert baseline.to_dict()["by_status"]["unverified"] == {"right": 1, "wrong": 1, "not_scored": 0}
     assert (baseline.comparison.lost, baseline.comparison.other_correct) == (["b"], 2)
 
 

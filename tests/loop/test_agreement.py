@@ -133,7 +133,7 @@ def test_an_unsettled_difference_shows_both(analysts, ask, ruling):
     assert (answer.status, answer.rows, outcome(answer)) == ("unverified", [[TOTAL]], "failed")
     [doubt] = [finding for finding in answer.findings if finding.blocks]
     assert f"{PAID_TOTAL:,}" in doubt.message and "Paid orders only" in doubt.message
-    assert "part in their population" in doubt.message and "'paid'" in doubt.evidence_sql
+    assert "differ in population" in doubt.message and "'paid'" in doubt.evidence_sql
     assert "critic_question" not in analysts.roles
 
 

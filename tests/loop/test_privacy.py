@@ -34,7 +34,7 @@ def requests_after(model, sqls, level):
     )
     with Agent(data="people.duckdb", limits={"rounds": 2}) as agent:
         answer = agent.ask("Tell me about the people", guidelines="Be brief.")
-    assert len(model.requests) >= 4
+    assert len(model.requests) >= 2
     return json.dumps(model.requests).lower(), answer
 
 

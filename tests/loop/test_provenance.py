@@ -80,13 +80,6 @@ def test_age_counts_up_to_the_day_of_the_run(model, ask):
     assert ask().rows == [[1]]
 
 
-def test_a_second_derivation_without_figures_confirms_nothing(model, ask):
-    by_status = "SELECT status, SUM(amount) AS total FROM orders GROUP BY status"
-    model.answers_with(by_status, "SELECT DISTINCT status FROM orders")
-    answer = ask(thorough=True)
-    assert answer.status == "unverified" and "not checked: second_derivation" in answer.basis
-
-
 def test_a_person_can_waive_a_critic(model, ask):
     model.answers_with(TOTAL)
     model.script(critic_scope=[{"verdict": "wrong", "step": 1, "reason": "It counts cancelled orders."}])

@@ -114,7 +114,7 @@ class Agreement:
 
 def _difference(attempt: Attempt, other: Attempt, reason: str) -> Finding:
     aspects = [parting.aspect for parting in partings(attempt.query, other.query)]
-    where = f" The two part in their {', '.join(aspects[:3])}." if aspects else ""
+    where = f" The queries differ in {', '.join(aspects[:3])}." if aspects else ""
     reading = f" It read the question so: {other.reading}" if other.reading else ""
     lead = "An independent derivation gives a different result"
     return Finding(

@@ -38,7 +38,8 @@ _HIDDEN = {
 _WORKING_BLIND = (
     "The data's {hidden} are hidden from you, and no step or look can show them. Write a value to filter on "
     "in plain words, as the question has it, and compare with = or IN: it is matched to the stored spelling "
-    "outside your sight, or put to the person. Never guess at a column marked as undocumented codes."
+    "outside your sight, or put to the person. For a column marked as undocumented codes, use only a code "
+    "that the question, the glossary or a document gives."
 )
 
 
@@ -205,7 +206,7 @@ class Briefing:
             )
         )
 
-    def result(self, attempt: Attempt, *, with_warnings: bool = False) -> str:
+    def result(self, attempt: Attempt, *, with_warnings: bool = False, of: str = "") -> str:
         result, privacy = attempt.result, self.privacy
         names = privacy.column_names(attempt.query, result.columns)
         # A later step needs every name, but judging or wording an answer doesn't.
@@ -224,7 +225,7 @@ class Briefing:
             lines.append("Its rows are withheld from you; that doesn't mean that it has none.")
         if with_warnings:
             lines += [f"Warning: {privacy.finding(finding)}" for finding in attempt.blockers]
-        return untrusted(f"result of step_{len(attempt.steps)}", "\n".join(lines))
+        return untrusted(f"result of {of or f'step_{len(attempt.steps)}'}", "\n".join(lines))
 
 
 def _first_lines(text: str, characters: int) -> str:

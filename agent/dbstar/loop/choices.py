@@ -12,7 +12,7 @@ from sqlglot import exp
 from dbstar.answer import Answer, Plan, PlannedStep
 from dbstar.core.findings import Finding
 from dbstar.llm.replies import Reply
-from dbstar.loop.conclusion import CHOICE, gist
+from dbstar.loop.conclusion import CHOICE, RESOLVED, gist
 from dbstar.loop.state import Attempt
 from dbstar.sql.analysis.lineage import BaseColumn
 from dbstar.sql.lineage import columns_used
@@ -79,6 +79,7 @@ def between_readings(term: str, readings: Sequence[Reading], attempts: Sequence[
         quotes = sorted(columns_used(attempt.query))
         message = f"Reading {number}: {plan.reading}"
         findings.append(Finding(CHOICE, "note", message, None, attempt.query.sql, None, None, hidden, quotes))
+        findings += [f for f in attempt.findings if f.check == RESOLVED and f not in findings]
     text = f"Two reasonable readings give different results. {' '.join(said)} Which do you mean?"
     return AskPerson(text, "two derivations read the question differently", choices, findings)
 

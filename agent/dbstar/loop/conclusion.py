@@ -15,6 +15,7 @@ from dbstar.workspace.run import Run
 CRITIC_PREFIX = "critic_"
 SECOND_DERIVATION = "second_derivation"
 CHOICE = "choice"
+RESOLVED = "resolved_value"
 _UNMET_GUIDELINES = (
     "Code worded this answer, and of guidelines it can apply only decimal places, separators, percentages "
     "and a bare value."

@@ -101,7 +101,7 @@ def _prompts(run: Run, briefing: Briefing, attempt: Attempt, warnings: list[Find
     if found or attempt.query.tree.find(*_SETS_SCOPE):
         own["scope"] = sections(
             evidence.profiles(),
-            evidence.documents(0.25),
+            evidence.documents(0.15),
             briefing.short_glossary,
             untrusted("checks on the data", "\n".join([*attempt.periods, *found])),
         )

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+from sqlglot import exp
 
 from dbstar.llm.prompts import sections, untrusted
 from dbstar.loop.briefing import Briefing, documents_text
@@ -23,10 +25,32 @@ class Evidence:
         self._briefing, self._text = briefing, briefing.catalog_text
         self._used = {source for attempt in attempts for source in columns_used(attempt.query)}
         self._tables = {table.name: table for attempt in attempts for table in attempt.query.tables}
+        self._worked = {
+            column.name.lower()
+            for attempt in attempts
+            for column in attempt.query.tree.find_all(exp.Column)
+            if not isinstance(column.parent, exp.Alias | exp.Select)
+        }
         self._profile = run.workspace.analyzer.profile(list(self._tables))
 
     def _read(self, table: TableProfile) -> list[str]:
         return [column.name for column in table.columns if (table.name, column.name) in self._used]
+
+    def _tables_text(self, wanted: Callable[[TableProfile], list[str]], share_of_budget: float) -> str:
+        """Every column that is filtered on or computed with, and as many other wanted ones as fit."""
+        room = self._characters(share_of_budget) // max(len(self._profile.tables), 1)
+        texts = []
+        for table in self._profile.tables:
+            shown = [name for name in self._read(table) if name.lower() in self._worked]
+            for name in wanted(table):
+                if shown and len(self._text.table(table, [*shown, name])) > room:
+                    break
+                shown.append(name)
+            texts.append(self._text.table(table, shown))
+        return "\n".join(texts)
+
+    def _characters(self, share_of_budget: float) -> int:
+        return int(self._briefing.budget * _CHARACTERS_A_TOKEN * share_of_budget)
 
     def _passages(self, characters: int) -> list[Passage]:
         columns = " ".join(name for table in self._profile.tables for name in self._read(table)[:12])
@@ -51,33 +75,28 @@ class Evidence:
         )
 
     def profiles(self) -> str:
-        tables = (self._text.table(table, self._read(table)) for table in self._profile.tables)
-        return untrusted(
-            "profile of the columns used", "\n".join([*tables, *map(self._text.join, self._profile.joins)])
-        )
+        lines = [self._tables_text(self._read, 0.25), *map(self._text.join, self._profile.joins)]
+        return untrusted("profile of the columns used", "\n".join(lines))
 
     def documents(self, share_of_budget: float) -> str:
-        return documents_text(
-            self._passages(int(self._briefing.budget * _CHARACTERS_A_TOKEN * share_of_budget))
-        )
+        return documents_text(self._passages(self._characters(share_of_budget)))
 
     def definitions(self) -> str:
         """Empty if nobody has defined anything that could bear on the query."""
-        briefing, tables, is_described = self._briefing, [], False
-        for table in self._profile.tables:
-            # An unused column's description may be the rule that was missed.
-            shown = {*self._read(table), *briefing.selection.columns.get(table.name, [])}
-            described = [c.name for c in table.columns if c.description and c.name in shown]
-            is_described |= bool(described or table.description)
-            tables.append(self._text.table(table, {*self._read(table), *described}))
+        briefing = self._briefing
         written = sections(
             untrusted("governed metrics", metrics_text(briefing.selection.metrics, dimensions=False)),
-            self.documents(0.5),
+            self.documents(0.35),
             briefing.glossary,
         )
-        return (
-            sections(untrusted("descriptions", "\n".join(tables)), written) if written or is_described else ""
-        )
+        if not written and not any(t.description or self._described(t) for t in self._profile.tables):
+            return ""
+        return sections(untrusted("descriptions", self._tables_text(self._described, 0.3)), written)
+
+    def _described(self, table: TableProfile) -> list[str]:
+        """An unused column's description may be the rule that was missed."""
+        names = dict.fromkeys([*self._read(table), *self._briefing.selection.columns.get(table.name, [])])
+        return [name for name in names if (column := table.column(name)) and column.description]
 
     def for_settling(self) -> str:
         return sections(

@@ -17,6 +17,7 @@ from dbstar.answer import PlannedStep
 from dbstar.core.findings import Finding
 from dbstar.loop.briefing import Briefing
 from dbstar.loop.choices import AskPerson, about_code
+from dbstar.loop.conclusion import RESOLVED
 from dbstar.probes.filters.values import (
     Comparison,
     Domain,
@@ -35,7 +36,7 @@ from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import QueryError, text_literal
 from dbstar_profiling.words import split_name
 
-RESOLVED, GUESSED = "resolved_value", "undocumented_code"
+_GUESSED = "undocumented_code"
 _MOST_CHOICES = 25
 
 
@@ -109,17 +110,19 @@ def _stored(context: Context, comparison: Comparison) -> str | None:
     values = list(dict.fromkeys(_as_compared(str(value), comparison) for value in counts))
     if written in values:
         return written
-    words = [word.lower() for word in split_name(written)]
-    for is_near in (
-        lambda value: tidy(value) == tidy(written),
-        lambda value: is_misspelling(written, value) or abbreviates(written, value),
-        # "Acme" may be "Acme Ltd", but "paid" isn't "not paid", so only leading words count.
-        lambda value: len(written) > 2 and [w.lower() for w in split_name(value)][: len(words)] == words,
-    ):
-        if near := [value for value in values if is_near(value)]:
-            # Other spellings of the same value are for the probe `missed_variant` to raise.
-            return near[0] if len(set(map(tidy, near))) == 1 else None
-    return None
+    near = (
+        [value for value in values if tidy(value) == tidy(written)]
+        or [value for value in values if is_misspelling(written, value) or abbreviates(written, value)]
+        or [value for value in values if _opens_with(value, written)]
+    )
+    # Other spellings of the same value are for the probe `missed_variant` to raise.
+    return near[0] if len(set(map(tidy, near))) == 1 else None
+
+
+def _opens_with(value: str, written: str) -> bool:
+    """`Acme` may be `Acme Ltd`, but `paid` isn't `not paid`, so only leading words count."""
+    wanted, words = ([word.lower() for word in split_name(text)] for text in (written, value))
+    return len(written) > 2 and bool(wanted) and words[: len(wanted)] == wanted
 
 
 def _as_compared(value: str, comparison: Comparison) -> str:
@@ -163,4 +166,4 @@ def _guessed_code(briefing: Briefing, used: _Filter) -> list[Finding]:
         f"The query takes {used.written!r} for a code of {used.column}, but nothing documents that column's "
         "codes. Unless it is a standard code, the person must be asked."
     )
-    return [Finding(GUESSED, "warning", message, schema_message=message)]
+    return [Finding(_GUESSED, "warning", message, schema_message=message)]

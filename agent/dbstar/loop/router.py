@@ -46,7 +46,10 @@ class Settlement(Reply):
 def settle(run: Run, briefing: Briefing, first: Attempt, second: Voice, state: State) -> Settlement:
     def account(name: str, attempt: Attempt, sql: str, reading: str) -> str:
         said = "\n".join(filter(None, (reading and f"Reading: {reading}", unindented(sql))))
-        return sections(untrusted(f"{name} query", said), briefing.result(attempt, with_warnings=True))
+        return sections(
+            untrusted(f"{name} query", said),
+            briefing.result(attempt, with_warnings=True, of=f"the {name} query"),
+        )
 
     other = second.attempt
     assert other
