@@ -50,6 +50,18 @@ def test_a_waived_check_says_what_was_found(client):
     assert "averages ratios without weighting them" in check.detail
 
 
+def test_the_labels_of_an_unpivot_keep_their_case(tmp_path):
+    (tmp_path / "rain.csv").write_text("town,Jun,Jul\nAsh,3,4\nElm,5,6\n")
+    workspace = Workspace(load_settings(data=[tmp_path / "rain.csv"], home=tmp_path / "home"))
+    sql = (
+        "WITH u AS (UNPIVOT (SELECT * FROM rain) ON Jun, Jul INTO NAME mon VALUE mm), "
+        "v AS (SELECT mon, mm FROM u) SELECT SUM(mm) FROM v WHERE mon IN ('{}')"
+    )
+    assert probe(workspace, sql.format("Jun")).is_verified
+    assert "it holds 'Jun'" in probe(workspace, sql.format("jun")).findings[0].message
+    workspace.close()
+
+
 def test_a_file_replaced_in_mid_run_voids_its_profile(tmp_path):
     def write(name, rows):
         duckdb.execute(f"COPY (SELECT {rows}) TO '{tmp_path / 'new'}' (FORMAT parquet)")

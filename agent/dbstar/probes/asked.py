@@ -28,9 +28,10 @@ _BOUNDS: tuple[tuple[Operator, str], ...] = (
     ("<", rf"(({_LESS}) than|below|under|before)( the)?( age( of)?| year)? {_NUMBER}"),
 )
 _COUNTING = r"\b(how many|number of|count of|count the|count all)( the| all| different| distinct| unique)* "
+_OPENING = r"(what|which|list|show|give|return|find)( (is|are|was|were|me|all))*( the)? "
 _NOUN_ENDS = frozenset(
     "are is were was do does did have has had in of for by per from with that which who whose there at on "
-    "to and or each can will".split()
+    "to and or each can will where when".split()
 )
 
 
@@ -46,7 +47,8 @@ class Asked:
         self.text = " ".join(question.lower().replace("’", "'").split())
         self.written = question
         self.words = split_name(question)
-        self.stems = set(map(stem, self.words))
+        self._stemmed = list(map(stem, self.words))
+        self.stems = set(self._stemmed)
 
     def says(self, pattern: str) -> str | None:
         return found[0] if (found := re.search(pattern, self.text)) else None
@@ -58,7 +60,7 @@ class Asked:
 
     def place_of(self, name: str) -> int | None:
         """Where the words of a name stand together in the question, counted in words."""
-        wanted, said = list(map(stem, split_name(name))), list(map(stem, self.words))
+        wanted, said = list(map(stem, split_name(name))), self._stemmed
         return next((n for n in range(len(said)) if wanted and said[n : n + len(wanted)] == wanted), None)
 
     def proper_name(self, value: str) -> str | None:
@@ -85,6 +87,14 @@ class Asked:
                 number = _value(match["number"])
                 found.setdefault(number, Bound(number, operator, match[0]))
         return [bound for bound in found.values() if self.numbers.count(bound.number) == 1]
+
+    @cached_property
+    def wanted(self) -> range:
+        """The places of the words that say what to give: `name and age` in "list the name and age of ..."."""
+        opening = re.match(_OPENING, " ".join(self.words))
+        start = len(opening[0].split()) if opening else len(self.words)
+        ends = (n for n in range(start, len(self.words)) if self.words[n] in _NOUN_ENDS - {"and"})
+        return range(start, min(next(ends, len(self.words)), start + 8))
 
     def counted(self) -> Iterator[list[str]]:
         """The words for each thing that is to be counted: `car makers` in "how many car makers are there"."""

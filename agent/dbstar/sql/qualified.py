@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from sqlglot import exp
 
 from dbstar.sql.binding import is_sort_key
@@ -9,6 +11,7 @@ from dbstar.sql.grouping import grouping_faults
 from dbstar.sql.refusal import Refused
 from dbstar.sql.resolver import Resolver, distinct_names
 from dbstar.sql.scope import Field, Output, Scope
+from dbstar_profiling.engines import ENGINES
 
 
 def qualify(resolver: Resolver) -> None:
@@ -29,8 +32,13 @@ def qualify(resolver: Resolver) -> None:
         _expand_using(scope)
         _expand_ordinals(select, scope, resolver)
         _expand_projections(select, scope, resolver)
+    labels = (
+        {id(name) for name in _unpivoted_names(resolver.tree)}
+        if ENGINES[naming.dialect].ignores_case
+        else set()
+    )
     for name in resolver.tree.find_all(exp.Identifier):
-        if not _keeps_spelling(name):
+        if not _keeps_spelling(name) and id(name) not in labels:
             name.set("this", naming.key(name))
             name.set("quoted", True)
     for select, scope in resolver.selects:
@@ -150,6 +158,16 @@ def _expand_projections(select: exp.Select, scope: Scope, resolver: Resolver) ->
         value = _value(output) if output.field else output.projection.unalias()
         projections.append(exp.Alias(this=value, alias=_quoted(name)))
     select.set("expressions", projections)
+
+
+def _unpivoted_names(tree: exp.Expr) -> Iterator[exp.Expr]:
+    """The column names that an UNPIVOT turns into values, spelt as the query beneath it spells them."""
+    for pivot in tree.find_all(exp.Pivot):
+        source = (pivot.this or pivot.parent) if pivot.args.get("unpivot") else None
+        ctes = [cte for cte in tree.find_all(exp.CTE) if source and cte.alias.lower() == source.name.lower()]
+        for query in filter(None, [source, *ctes]):
+            select = query.find(exp.Select)
+            yield from (item.args["alias"] for item in (select.selects if select else []) if item.alias)
 
 
 def _keeps_spelling(name: exp.Identifier) -> bool:

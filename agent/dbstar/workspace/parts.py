@@ -235,6 +235,10 @@ class Workspace:
             from dbstar.dbt.metadata import read_metadata
 
             metadata = read_metadata(self.artifacts, self.catalog, settings, self.cache_dir)
+        if self.artifacts:
+            from dbstar.dbt.fanned_out import recall
+
+            recall(metadata, self.cache_dir, self.artifacts.manifest, self.catalog)
         if "rows" in settings.features:
             from dbstar.workspace.stated_rows import add_stated_rows
 

@@ -137,6 +137,8 @@ def examine(context: Context, link: Link) -> Iterator[Finding]:
         share = max(share, abs(lost_amount / whole))
     # A summary has rows only where there was something to sum, and an optional reference is often NULL.
     is_broken = link.pairs[0][1].origin.keeps_rows and (keyed > matched or total is not None)
+    # A share of all the rows is wrong without those whose reference is NULL.
+    is_broken = is_broken or (link.pairs[0][1].origin.keeps_rows and _divides_by_all_rows(block))
     is_broken = is_broken and (
         known_join(context, link) is not None or not known_join(context, link.reversed())
     )
@@ -161,6 +163,12 @@ def examine(context: Context, link: Link) -> Iterator[Finding]:
         f"GROUP BY {own_keys} ORDER BY lost_rows DESC LIMIT {EVIDENCE_ROWS}",
         effect=share,
     )
+
+
+def _divides_by_all_rows(block: Block) -> bool:
+    divisors = [core(division.right) for division in block.find(exp.Div)]
+    counts = [divisor for divisor in divisors if isinstance(divisor, exp.Count)]
+    return not block.group_keys and any(not count.find(exp.If) for count in counts)
 
 
 def _is_proven_whole(context: Context, link: Link) -> bool:

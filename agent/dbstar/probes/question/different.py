@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from sqlglot import exp
 
 from dbstar.core.findings import Finding
-from dbstar.probes.asked import Asked
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates, group_by
 from dbstar.probes.reading.rows import Rows
@@ -16,38 +14,42 @@ from dbstar.probes.wording import label
 from dbstar.sql.analysis.expressions import value_columns
 from dbstar_profiling.naming import read_name
 from dbstar_profiling.naming.tables import table_words
-from dbstar_profiling.words import split_name, stem
+from dbstar_profiling.words import stem
 
 _DIFFERENT = r"\b(different|distinct|distinctive|unique)\b(?! (from|than|to)\b)"
-_COUNTS_DIFFERENT = rf"\b(how many|number of|count of|count the)( the)? {_DIFFERENT}(?P<noun>( \w+){{1,3}})"
+_COUNTS_DIFFERENT = rf"\b(how many|number of|count of|count the)( the)? {_DIFFERENT}"
 
 
 def subjects(context: Context) -> Iterator[tuple[Aggregate, exp.Expr] | None]:
     """A count with what it should tell apart, or None for the result's own rows."""
     asked = context.asked
-    if not asked or not asked.says(_DIFFERENT):
+    if not asked:
         return
-    if not asked.says(_COUNTS_DIFFERENT):
+    if asked.says(_DIFFERENT) and not asked.says(_COUNTS_DIFFERENT):
         yield None
-    elif not any(block.find(exp.Distinct, exp.ApproxDistinct) for block in context.blocks):
-        for count in aggregates(context.blocks, exp.Count):
-            if value := _counted(asked, count):
-                yield count, value
+    nouns, counts = list(asked.counted()), list(aggregates(context.blocks, exp.Count))
+    is_careful = any(block.find(exp.Distinct, exp.ApproxDistinct) for block in context.blocks)
+    if len(nouns) == len(counts) == 1 and not is_careful:
+        noun = tuple(map(stem, nouns[0]))
+        if value := _counted(noun, counts[0], is_explicit=bool(asked.says(_COUNTS_DIFFERENT))):
+            yield counts[0], value
 
 
-def _counted(asked: Asked, count: Aggregate) -> exp.Expr | None:
-    found = re.search(_COUNTS_DIFFERENT, asked.text)
-    noun = tuple(map(stem, split_name(found["noun"]))) if found else ()
+def _counted(noun: tuple[str, ...], count: Aggregate, is_explicit: bool) -> exp.Expr | None:
+    """The column that holds the things asked about, where a row is something else."""
     tables = [source for source in count.block.sources if source.table]
-    if value_columns(count.argument):
-        return count.argument if not set(noun).isdisjoint(read_name(count.argument.name).words) else None
-    if any(set(table_words(source.name)[-1:]) <= set(noun) for source in tables):
+    names_rows = any(word in "".join(table_words(source.name)[-1:]) for source in tables for word in noun)
+    if is_explicit and value_columns(count.argument):
+        return None if set(noun).isdisjoint(read_name(count.argument.name).words) else count.argument
+    # With a join or an inner step, what is counted is for the probe of fan-out to say.
+    if names_rows or len(tables) < len(count.block.sources) or count.filters or count.call.find(exp.If):
         return None
     for source in tables:
         for column in source.table.columns if source.table else []:
-            words = read_name(column.name).words
-            if words and noun[: len(words)] == words and source.column(column.name) not in count.keys:
-                return source.column(column.name)
+            name, value = read_name(column.name), source.column(column.name)
+            is_thing = is_explicit or name.is_id or column.kind == "text"
+            if is_thing and name.words and noun[: len(name.words)] == name.words and value not in count.keys:
+                return value if is_explicit or len(noun) == len(name.words) or name.is_id else None
     return None
 
 
@@ -77,7 +79,7 @@ def _examine_count(context: Context, count: Aggregate, value: exp.Expr) -> Itera
     )
     different, rows = context.row(f"SELECT COUNT(*), SUM(copies) FROM ({each}) AS each_value")
     if different and rows > different:
-        start = f"The question asks how many different ones there are, but {label(count.call)} counts"
+        start = f"The question asks for a number of {label(value)}, but {label(count.call)} counts"
         advice = f"Use COUNT(DISTINCT {label(value)})."
         yield context.finding(
             "warning",

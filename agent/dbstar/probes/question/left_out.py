@@ -7,43 +7,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from sqlglot import exp
 
 from dbstar.core.findings import Finding
 from dbstar.probes.asked import Asked
 from dbstar.probes.probe import Context, Probe
+from dbstar.probes.question.touched import FLAG_WORDS, VAGUE, Touched, touched
 from dbstar.probes.reading.rows import Rows
-from dbstar.sql.analysis.expressions import number
 from dbstar.sql.analysis.lineage import BaseColumn
 from dbstar_profiling.naming import CALENDAR_WORDS, read_name
 from dbstar_profiling.naming.quantities import AVERAGES
-from dbstar_profiling.naming.synonyms import alternatives
 from dbstar_profiling.profile import ColumnProfile
 from dbstar_profiling.rows.conventions import is_flag
 from dbstar_profiling.words import split_name, stem, stems
 
-_FLAG_WORDS = stems("is has flag yn ind if")
-_VAGUE = stems("name title code id number type value amount total count date time description detail")
-_MEASURING = stems("largest highest lowest smallest greatest biggest maximum minimum average mean most least")
-_OPENING = r"^(what|which|list|show|give|return|find)( (is|are|was|were|me|all))*( the)? "
+_MEASURING = stems(
+    "largest highest lowest smallest greatest biggest maximum minimum average mean most least total"
+)
 _HOLDS = ", which holds that value"
 _SCALES = (1, 100, 0.01, 1e3, 1e6, 1e9, 1e-3, 60, 3600)
-
-
-@dataclass
-class Touched:
-    """The words of everything that the query reads or spells out."""
-
-    columns: set[str]
-    stems: set[str]
-    text: str
-    numbers: list[float]
-
-    def covers(self, name: str) -> bool:
-        """Names may be glued together, so a part of one counts."""
-        return all(s in self.text or not self.stems.isdisjoint([s, *alternatives(s)]) for s in stems(name))
 
 
 def subjects(context: Context) -> list[Asked]:
@@ -51,8 +34,8 @@ def subjects(context: Context) -> list[Asked]:
 
 
 def examine(context: Context, asked: Asked) -> Iterator[Finding]:
-    touched = _touched(context)
-    omissions = [*_averages(context, asked, touched), *_bounds(asked, touched)]
+    read = touched(context)
+    omissions = [*_aggregates(context, asked, read), *_bounds(asked, read)]
     for table in context.query.tables:
         profile = context.described(table)
         # Whether these are rightly left unread is for the probes of rows to say.
@@ -62,8 +45,8 @@ def examine(context: Context, asked: Asked) -> Iterator[Finding]:
         }
         for column in (column for column in profile.columns if column.name not in marks):
             stored = table.column(column.name)
-            if stored and column.name.lower() not in touched.columns:
-                omissions += _about_column(context, asked, touched, BaseColumn(table, stored), column)
+            if stored and column.name.lower() not in read.columns:
+                omissions += _about_column(context, asked, read, BaseColumn(table, stored), column)
     for said, lack in omissions[:2]:
         start = f'The question says "{said}", but the query '
         # That a column holds a value is a fact about the data.
@@ -71,30 +54,19 @@ def examine(context: Context, asked: Asked) -> Iterator[Finding]:
         yield context.finding("warning", None, f"{start}{lack}.", schema_message=f"{start}{plain}.")
 
 
-def _touched(context: Context) -> Touched:
-    tree = context.query.tree
-    columns = {column.name.lower() for block in context.blocks for column in block.find(exp.Column)}
-    literals = list(tree.find_all(exp.Literal))
-    names = [
-        column.name
-        for table in context.query.tables
-        for column in table.columns
-        if column.name.lower() in columns
-    ]
-    texts = [*names, *(table.name for table in context.query.tables), *(literal.name for literal in literals)]
-    numbers = [abs(value) for literal in literals if (value := number(literal)) is not None]
-    numbers += [float(digits) for text in texts for digits in re.findall(r"\d+(?:\.\d+)?", text)]
-    return Touched(columns, set(stems(" ".join(texts))), " ".join(texts).lower(), numbers)
-
-
-def _averages(context: Context, asked: Asked, touched: Touched) -> Iterator[tuple[str, str]]:
+def _aggregates(context: Context, asked: Asked, read: Touched) -> Iterator[tuple[str, str]]:
     computes = context.query.tree.find(exp.Avg, exp.Div, exp.SafeDivide, exp.Median, exp.Anonymous)
     phrase = asked.says(r"\b(the|an|whose|their|its) (average|mean) \w+")
-    if phrase and not computes and not any(map(touched.covers, AVERAGES)):
+    if phrase and not computes and not any(map(read.covers, AVERAGES)):
         yield phrase, "averages nothing"
+    ranks = context.query.tree.find(exp.Order, exp.Window, exp.All, exp.Exists, exp.Greatest, exp.Least)
+    for word, extreme in (("maximum", exp.Max), ("minimum", exp.Min)):
+        is_taken = ranks or context.query.tree.find(extreme) or read.covers(word[:3])
+        if not is_taken and (phrase := asked.says(rf"\b(the|and) {word} \w+")):
+            yield phrase, f"takes no {word}"
 
 
-def _bounds(asked: Asked, touched: Touched) -> Iterator[tuple[str, str]]:
+def _bounds(asked: Asked, read: Touched) -> Iterator[tuple[str, str]]:
     for bound in asked.bounds:
         # Small numbers become EXISTS, and lengths of time become dates.
         is_length = asked.says(re.escape(bound.phrase) + rf" ({'|'.join(CALENDAR_WORDS)}|[ap]\.?m|[a-z]+ \d)")
@@ -102,28 +74,28 @@ def _bounds(asked: Asked, touched: Touched) -> Iterator[tuple[str, str]]:
         if (
             bound.number > 31
             and not is_length
-            and not any(abs(a - b) < 1e-9 for a in forms for b in touched.numbers)
+            and not any(abs(a - b) < 1e-9 for a in forms for b in read.numbers)
         ):
             yield bound.phrase, "has no such bound"
 
 
 def _about_column(
-    context: Context, asked: Asked, touched: Touched, base: BaseColumn, column: ColumnProfile
+    context: Context, asked: Asked, read: Touched, base: BaseColumn, column: ColumnProfile
 ) -> Iterator[tuple[str, str]]:
     """The question names a column that the query doesn't read, or one of its values."""
-    words = [word for word in split_name(column.name) if stem(word) not in _FLAG_WORDS]
+    words = [word for word in split_name(column.name) if stem(word) not in FLAG_WORDS]
     name = " ".join(words)
-    start = asked.place_of(name) if not touched.covers(name) and not stems(name) <= _VAGUE else None
+    start = asked.place_of(name) if not read.covers(name) and not stems(name) <= VAGUE else None
     if start is not None:
         is_measured = column.role == "measure" and start > 0 and stem(asked.words[start - 1]) in _MEASURING
-        is_wanted = re.fullmatch(_OPENING, " ".join(asked.words[:start]) + " ") and not read_name(name).marker
+        is_wanted = start in asked.wanted and not read_name(name).marker
         is_condition = column.distinct_count == 2 and is_flag(column) and _varies(context, base)
         is_head = asked.words[start + len(words) :][:1] != ["of"]
-        if (is_measured and is_head) or is_condition or (is_wanted and column.role == "category" and is_head):
+        if (is_measured and is_head) or is_condition or (is_wanted and (is_head or column.role == "measure")):
             yield " ".join(asked.words[start : start + len(words)]), f"never reads {base}"
     for value, _ in column.common_values if column.role == "category" else []:
         said = asked.proper_name(value) if isinstance(value, str) else None
-        if said and not touched.covers(value) and _varies(context, base, value):
+        if said and not read.covers(value) and _varies(context, base, value):
             yield said, f"never reads {base}{_HOLDS}"
 
 

@@ -13,6 +13,7 @@ from dbstar.sql.analysis.blocks import Block, bare, row_limit
 from dbstar_profiling.words import counted
 
 _COUNTED_UP_TO = 100_000
+_ANY_WILL_DO = r"\b(any (\d+|two|three|five|ten)|a few|some examples?|an example|a sample|examples of)\b"
 
 
 def subjects(context: Context) -> Iterator[exp.Query]:
@@ -50,8 +51,12 @@ def examine(context: Context, query: exp.Query) -> Iterator[Finding]:
         return
     amount = ("at least " if count >= _COUNTED_UP_TO else "") + counted(count, "row")
     advice = "Add an ORDER BY that says which are wanted."
+    asked = context.asked
+    is_sample = asked and (
+        asked.says(_ANY_WILL_DO) or any(b.number == limit and b.operator == ">=" for b in asked.bounds)
+    )
     yield context.finding(
-        "warning",
+        "note" if is_sample and query is context.statement.root else "warning",
         block,
         f"LIMIT {limit} has no ORDER BY, so it keeps an arbitrary {limit:,} of {amount}. {advice}",
         schema_message=f"LIMIT {limit} has no ORDER BY, so the rows that it keeps are arbitrary. {advice}",
