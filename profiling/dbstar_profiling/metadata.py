@@ -10,6 +10,7 @@ from typing import Literal
 
 from dbstar_profiling.catalog import ForeignKey
 from dbstar_profiling.row_facts import StatedRows
+from dbstar_profiling.words import stems
 
 
 @dataclass
@@ -77,6 +78,9 @@ class SkippedMetric:
     label: str
     reason: str
 
+    def __str__(self) -> str:
+        return f"The project's metric {self.name} was skipped: {self.reason}."
+
 
 @dataclass
 class VerifiedQuery:
@@ -100,3 +104,10 @@ class Metadata:
     documents: list[Document] = field(default_factory=list)
     version: str = ""
     """Changes whenever anything above does, so that caches can depend on it."""
+
+    def skipped_metrics_in(self, question: str) -> list[SkippedMetric]:
+        return [
+            metric
+            for metric in self.skipped_metrics
+            if any(stems(name) and stems(name) <= stems(question) for name in (metric.name, metric.label))
+        ]

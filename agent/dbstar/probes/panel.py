@@ -30,7 +30,15 @@ from dbstar.probes.filters import absent_value, contradiction, loose_or, missed_
 from dbstar.probes.joins import fan_out, join_columns, join_condition, lost_rows, outer_join_undone
 from dbstar.probes.nulls import dropped_nulls, not_in_nulls, null_comparison, nulls_first
 from dbstar.probes.probe import CannotTell, Context, Probe
-from dbstar.probes.question import answer_shape, both_or_either, different, direction, left_out, negation
+from dbstar.probes.question import (
+    answer_shape,
+    both_or_either,
+    different,
+    direction,
+    left_out,
+    negation,
+    skipped_metric,
+)
 from dbstar.probes.result import (
     duplicate_rows,
     empty_result,
@@ -105,6 +113,7 @@ PROBES: list[Probe[Any]] = [
     ties_at_cut.PROBE,
     duplicate_rows.PROBE,
     different.PROBE,
+    skipped_metric.PROBE,
     answer_shape.PROBE,
     empty_result.PROBE,
 ]

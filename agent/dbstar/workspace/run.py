@@ -98,6 +98,9 @@ class Run:
 
     def answer(self, status: Status, answered_by: AnsweredBy, text: str, **details: Any) -> Answer:
         request = self.request
+        if status in ("unanswerable", "needs_input"):
+            # The likeliest reason that a word wasn't understood.
+            text = " ".join([*map(str, self.workspace.metadata.skipped_metrics_in(request.question)), text])
         details |= {"guidelines": request.guidelines, "follows": request.follows and request.follows.run_id}
         details |= {"as_of": self.today.isoformat()}
         return Answer(self.run_id, request.question, status, answered_by, text, **details)
