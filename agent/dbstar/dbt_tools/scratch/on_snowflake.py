@@ -21,7 +21,7 @@ from dbstar.dbt.results import DbtRun
 from dbstar.dbt_tools.scratch.project_copy import ProjectCopy
 from dbstar.dbt_tools.scratch.sandbox import ACCEPT_ADVICE, Rows, Sandbox
 from dbstar.warehouse.snowflake import open_snowflake
-from dbstar.warehouse.snowflake.grants import WriteAccess, write_access
+from dbstar.warehouse.snowflake.isolation import Isolation, scratch_database
 from dbstar.warehouse.snowflake.session import Session
 from dbstar.warehouse.snowflake.show import dotted, show_all, stored_name
 from dbstar_profiling.catalog import Catalog, QueryError
@@ -62,10 +62,8 @@ class SnowflakeSandbox(Sandbox):
                 "On Snowflake, a scratch build needs dbt.scratch_role and dbt.scratch_database; "
                 "`dbstar doctor` prints the set-up."
             )
-        self._scratch = stored_name(database)
-        if not re.fullmatch(r"[A-Z_][A-Z0-9_$]*", self._scratch):
-            raise DbstarError("dbt.scratch_database must be a name that needs no quotes.")
-        self._refuse_own(target.get("database"))
+        self._in_use = {stored_name(target["database"])} if target.get("database") else set()
+        self._scratch = scratch_database(database, self._in_use)
         self._databases.append(self._scratch)
         features = {**self.settings.features}
         features["snowflake"] = {**features.get("snowflake", {}), "role": role}
@@ -73,7 +71,8 @@ class SnowflakeSandbox(Sandbox):
         settings = dataclasses.replace(self.settings, features=features, access=Access())
         warehouse = open_snowflake(settings, target=target, project_databases=self._databases)
         self.warehouse, self._session = warehouse, warehouse.session
-        self.isolation = self._check_grants(warehouse.session, role)
+        self._grants = Isolation(warehouse.session, role, self._scratch)
+        self.isolation = self._check_grants()
         self._may_write = True
         self.copy.fill()
         key = target.get("private_key_path")
@@ -154,8 +153,10 @@ class SnowflakeSandbox(Sandbox):
         """Keep where each node really lives, then move the copy's nodes to the scratch database."""
         self._production = parsed.manifest["nodes"] | parsed.manifest["sources"]
         for database in {node["database"] for node in self._production.values() if node.get("relation_name")}:
-            self._refuse_own(database)
+            self._in_use.add(stored_name(database))
             self._databases.append(database)
+        scratch_database(self._scratch, self._in_use)
+        self.isolation = self._check_grants()
         nodes = (node for node in parsed.manifest["nodes"].values() if node.get("relation_name"))
         self._real_names = {node["alias"].lower(): node["relation_name"] for node in nodes}
         state.mkdir()
@@ -163,33 +164,13 @@ class SnowflakeSandbox(Sandbox):
         macros = _RELOCATION.replace("@database", self._scratch).replace("@prefix", self._prefix)
         self.copy.override("dbstar_relocation", macros)
 
-    def _refuse_own(self, database: object) -> None:
-        if database and stored_name(str(database)) == self._scratch:
-            raise DbstarError(f"The project uses {self._scratch} itself; name an empty dbt.scratch_database.")
-
-    def _check_grants(self, session: Session, role: str) -> Check:
-        if beyond := self._beyond_scratch(write_access(session, role)):
-            raise DbstarError(
-                f"The role {role} can write outside {self._scratch}, by {beyond}; "
-                "revoke that, or make the role that `dbstar doctor` prints."
-            )
-        # dbt logs in with secondary roles on, and a macro can switch to any role that the user has.
-        whole = write_access(session, role, user=session.user)
-        if beyond := self._beyond_scratch(whole):
-            doubt = f"The user {session.user} can write outside {self._scratch}, by {beyond}"
-            advice = f"use a --target whose user has only {role}"
-        elif whole.unread:
-            doubt = f"The grants of {role} can't all be read ({whole.unread[0][:200]})"
-            advice = "run `dbstar doctor`"
-        else:
-            return Check("isolation", "passed", f"{session.user} can write only to {self._scratch}.")
+    def _check_grants(self) -> Check:
+        doubt = self._grants.doubt(self._in_use)
+        if doubt is None:
+            return Check("isolation", "passed", f"{self._grants.user} can write only to {self._scratch}.")
         if not self.copy.project.options.accept_unproven_isolation:
-            raise DbstarError(f"{doubt}; {advice}, or {ACCEPT_ADVICE}.")
-        return Check("isolation", "waived", f"{doubt}.")
-
-    def _beyond_scratch(self, access: WriteAccess) -> str:
-        elsewhere = [grants[0] for name, grants in access.databases.items() if name != self._scratch]
-        return next(map(str, [*elsewhere, *access.account]), "")
+            raise DbstarError(f"{doubt.reason}; {doubt.advice}, or {ACCEPT_ADVICE}.")
+        return Check("isolation", "waived", f"{doubt.reason}.")
 
     def _drop_schemas(self, session: Session) -> None:
         """This run's, and those that a killed run left behind."""

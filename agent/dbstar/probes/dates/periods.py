@@ -6,10 +6,12 @@ import datetime as dt
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from sqlglot import exp
 
+from dbstar.core.background import in_background
 from dbstar.core.calendar import DAY, MONTHS, UNITS, as_moment, ceiling, following
 from dbstar.probes.probe import Context
 from dbstar.sql.analysis.blocks import Block
@@ -158,6 +160,11 @@ def _compares_dates(value: Dated, constraint: Constraint) -> bool:
 
 def periods(context: Context) -> list[Period]:
     def read() -> Iterator[Period]:
+        if not context.warehouse.engine.is_local:
+            # Every period is set beside its column's span, which needn't wait for the bounds.
+            sites = (site for block in context.blocks for site, _ in date_constraints(block))
+            for base in {value.base for site in sites for value, _ in site}:
+                in_background(partial(span_of, context, base))
         for block in context.blocks:
             for site, is_filter in date_constraints(block):
                 for column in dict.fromkeys(value.origin.expression for value, _ in site):

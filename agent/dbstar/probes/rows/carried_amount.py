@@ -55,9 +55,15 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     if not origin.base or not origin.source:
         return
     amount, key = quote(origin.base.column.name), quote(owner)
+    table = origin.base.table
+    if context.analyzer.is_costly(table):
+        # Most often nothing repeats, which the identifier alone can show.
+        [repeats] = context.row(f"SELECT COUNT({key}) - COUNT(DISTINCT {key}) FROM {table.sql}")
+        if not repeats:
+            return
     several, alike, amounts = context.row(
         "SELECT COUNT(*), COUNT(CASE WHEN low = high THEN 1 END), COUNT(DISTINCT low) FROM ("
-        f"SELECT MIN({amount}) AS low, MAX({amount}) AS high FROM {origin.base.table.sql} "
+        f"SELECT MIN({amount}) AS low, MAX({amount}) AS high FROM {table.sql} "
         f"WHERE {key} IS NOT NULL GROUP BY {key} HAVING COUNT({amount}) > 1) AS owners"
     )
     if alike < several or amounts < 2:
