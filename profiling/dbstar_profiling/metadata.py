@@ -32,6 +32,8 @@ class TableMetadata:
     time_column: str | None = None
     """The column that dates a row, where the project says so."""
     stale_after_hours: float | None = None
+    fanned_out: str = ""
+    """What an audit found of a join in the model's own SQL."""
     stated_rows: dict[str, StatedRows] = field(default_factory=dict)
     """By who says so, such as `dbt` or `dbstar.toml`. A later one overrules an earlier."""
 

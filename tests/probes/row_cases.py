@@ -26,6 +26,9 @@ TABLES = {
     "licences": """k AS account_id, ['Atlas', 'Beacon', 'Comet'][p + 1] AS product, 2 + k + p AS seats
         FROM range(1, 13) a(k), range(3) b(p) WHERE (k + p) % 3 > 0""",
     "refunds": "k AS refund_id, k AS amount FROM range(1, 5) a(k), range(2) b(c) WHERE c = 0 OR k = 4",
+    "trips": """k AS trip_id, ['Oslo', 'Rome'][k % 2 + 1] AS origin_city, ['Bern', 'Rome', 'Oslo'][k % 3 + 1] AS destination_city,
+        'Trip ' || k AS name, 'Coach ' || k AS vehicle_name, k % 4 = 0 AS is_chartered, (k % 5 = 0)::INT AS night_flag,
+        nullif(k % 5, 0) AS brand_id FROM range(1, 21) a(k)""",
     "brands": "k AS brand_id, 'Brand ' || k AS brand FROM range(1, 5) a(k)",
 }
 ON_1_MAY = "dbt_valid_from <= '2024-05-01' AND (dbt_valid_to > '2024-05-01' OR dbt_valid_to IS NULL)"
@@ -99,6 +102,16 @@ CAUGHT = [
          "Name our partner accounts"),
     Case("left_out", "never reads licences.product", "SELECT SUM(seats) FROM licences", "Total seats of Beacon"),
     Case("left_out", "no such bound", "SELECT COUNT(*) FROM deals", "How many deals are worth more than 150?"),
+    Case("wrong_column", "suggests trips.destination_city", "SELECT COUNT(*) FROM trips WHERE origin_city = 'Rome'",
+         "How many trips arrive in Rome?"),
+    Case("wrong_column", "suggests trips.vehicle_name", "SELECT name FROM trips", "List the names of the vehicles"),
+    Case("wrong_column", "suggests accounts.region", "SELECT stage FROM deals WHERE deal_id = 101",
+         "What region is deal 101 in?"),
+    Case("wrong_value", "names 'won'", "SELECT COUNT(*) FROM deals WHERE stage = 'open'", "How many deals were won?"),
+    Case("wrong_value", "doesn't mention", "SELECT COUNT(*) FROM trips WHERE night_flag = 1", "How many trips are there?"),
+    Case("different", "30 rows that hold 12", "SELECT COUNT(*) FROM deals", "How many accounts have a deal?"),
+    Case("lost_rows", "drops 4 of 20",
+         "SELECT COUNT(CASE WHEN brand = 'Brand 1' THEN 1 END) / COUNT(*) FROM trips JOIN brands USING (brand_id)"),
     Case("absent_value", "'Northern'", "SELECT name FROM accounts WHERE NOT is_deleted AND region <> 'Northern'",
          "Accounts that aren't Northern"),
 ]
@@ -152,6 +165,9 @@ QUIET = [
     ("SELECT COUNT(*) FROM deals WHERE amount >= 101", "How many deals are over 100?"),
     ("SELECT COUNT(*) FROM deals WHERE amount >= 105", "How many deals are over 105?"),
     ("SELECT COUNT(*) FROM deals WHERE amount <= 100", "How many deals are not above 100?"),
+    ("SELECT COUNT(*) FROM trips WHERE origin_city = 'Rome'", "How many trips leave Rome?"),
+    ("SELECT COUNT(*) FROM trips WHERE night_flag = 1", "How many trips ran after dark?"),
+    ("SELECT name FROM trips LIMIT 3", "Name at least three trips"),
     ("SELECT deal_id FROM deals WHERE amount > 5000", "Which deals are over 5,000?"),
     ("SELECT stage FROM deals GROUP BY 1 HAVING COUNT(*) > 50", "Which stages have more than 50 deals?"),
 ]

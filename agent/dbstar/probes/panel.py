@@ -38,6 +38,8 @@ from dbstar.probes.question import (
     left_out,
     negation,
     skipped_metric,
+    wrong_column,
+    wrong_value,
 )
 from dbstar.probes.result import (
     duplicate_rows,
@@ -50,6 +52,7 @@ from dbstar.probes.result import (
 from dbstar.probes.rows import (
     carried_amount,
     deleted_rows,
+    fanned_out_model,
     non_finite,
     past_versions,
     repeated_rows,
@@ -75,6 +78,7 @@ PROBES: list[Probe[Any]] = [
     repeated_rows.BROKEN_KEY,
     deleted_rows.PROBE,
     carried_amount.PROBE,
+    fanned_out_model.PROBE,
     fan_out.PROBE,
     outer_join_undone.PROBE,
     lost_rows.PROBE,
@@ -85,6 +89,8 @@ PROBES: list[Probe[Any]] = [
     negation.PROBE,
     both_or_either.PROBE,
     direction.PROBE,
+    wrong_column.PROBE,
+    wrong_value.PROBE,
     left_out.PROBE,
     text_order.PROBE,
     null_comparison.PROBE,
