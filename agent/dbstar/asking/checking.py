@@ -12,8 +12,8 @@ from dbstar.core.findings import Check, Finding
 from dbstar.core.jsonable import to_jsonable
 from dbstar.loop.executor import Refused, compile_step, execute
 from dbstar.loop.fixed import failure_findings
-from dbstar.loop.verifier import file_caveats
 from dbstar.probes import run_probes
+from dbstar.probes.files.doubts import file_findings
 from dbstar.sql.dates import reads_clock
 from dbstar.sql.query import Query
 from dbstar.workspace.run import Run
@@ -96,4 +96,4 @@ def _probe(run: Run, query: Query, outcome: CheckResult, rows: int) -> None:
         question=run.request.question or None,
     )
     outcome.checks += report.checks
-    outcome.findings += [*report.findings, *file_caveats(query, [])]
+    outcome.findings += [*report.findings, *file_findings(query, result, workspace.warehouse)]

@@ -72,8 +72,11 @@ class CatalogText:
             facts.append(f"one row per {', '.join(profile.keys[0])}")
         described = self._description(profile.description or table.comment)
         lines = [f"Table {self.name(table.name)}{_bracketed(facts)}{described}"]
+        lines += [f"  ({table.family.summary})"] if table.family else []
         if self.privacy.may_quote((table.name, column.name) for column in table.columns):
-            notes = [note for note in map(self._note, table.notes) if note][:_MOST_NOTES]
+            # A family's first note is its summary, and the next say where its members differ.
+            written = profile.notes[1:] if table.family else table.notes
+            notes = [note for note in map(self._note, written) if note][:_MOST_NOTES]
             lines += [f"{_NOTE}{note})" for note in notes]
         lines += [f"  ({remark})" for remark in row_remarks(profile, self.privacy.level != "schema")]
         dialect = self._catalog.dialect

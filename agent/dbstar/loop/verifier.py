@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,10 +13,9 @@ from dbstar.loop.method_step import method_table
 from dbstar.loop.provenance import invented_values
 from dbstar.loop.state import Attempt
 from dbstar.probes import run_probes
+from dbstar.probes.files.doubts import file_findings, unread_findings
 from dbstar.probes.probe import Probe
 from dbstar.sql.compose import steps_needed
-from dbstar.sql.lineage import columns_used
-from dbstar.sql.query import Query
 from dbstar.workspace.run import Run
 
 
@@ -50,12 +48,12 @@ def check_data(run: Run, attempt: Attempt, extra: Sequence[Probe[Any]] = ()) -> 
         else:
             invented = invented_values(attempt, run.request.question)
             attempt.record("from_data", invented, "Figures come from tables.")
-        caveats = file_caveats(attempt.query, workspace.warehouse.problems())
+        caveats = file_findings(attempt.query, result, workspace.warehouse)
         if any(caveat.blocks for caveat in caveats):
             attempt.record("file_reading", caveats)
         else:
             attempt.findings += caveats
-        attempt.findings += _truncation(attempt)
+        attempt.findings += [*unread_findings(workspace.warehouse), *_truncation(attempt)]
         # A method names its own periods, and reads more than those to know what is usual.
         attempt.periods = [] if method else resolve_periods(run, attempt.steps)
         check_marked_wrong(workspace, run.request.question, attempt.planned, attempt)
@@ -77,28 +75,6 @@ def announce(run: Run, attempt: Attempt) -> None:
     run.emit(
         "checked", message, len(attempt.steps), checks=list(attempt.checks), findings=list(attempt.findings)
     )
-
-
-def file_caveats(query: Query, unread: list[str]) -> list[Finding]:
-    """What was set aside or converted in reading the files behind a query, and which files weren't read."""
-    used, findings = columns_used(query), []
-    for table in query.tables:
-        for note in table.notes:
-            named = [name for name in re.findall(r'"([^"]+)"', note) if table.column(name)]
-            # A doubt about which lines are rows changes every count, whatever columns are read.
-            about_rows = re.search(r"files\.(keep_totals|header_rows)", note)
-            touched = about_rows or any((table.name, name) in used for name in named)
-            in_doubt = note.startswith("Ambiguous:") and touched
-            findings.append(
-                Finding(
-                    "file_reading",
-                    "warning" if in_doubt else "note",
-                    f"{table.name}: {note}",
-                    schema_message=f"The file behind {table.name} may be read in more than one way.",
-                    quotes=[(table.name, column.name) for column in table.columns],
-                )
-            )
-    return findings + [Finding("source", "note", problem) for problem in unread[:5]]
 
 
 def _truncation(attempt: Attempt) -> list[Finding]:

@@ -26,6 +26,7 @@ from dbstar.probes.arithmetic import (
     tiny_denominator,
 )
 from dbstar.probes.dates import lag_gaps, last_day, mixed_zones, outside_data, stale_source, unfinished_period
+from dbstar.probes.files import members
 from dbstar.probes.filters import absent_value, contradiction, loose_or, missed_variant
 from dbstar.probes.joins import fan_out, join_columns, join_condition, lost_rows, outer_join_undone
 from dbstar.probes.nulls import dropped_nulls, not_in_nulls, null_comparison, nulls_first
@@ -82,6 +83,7 @@ PROBES: list[Probe[Any]] = [
     fan_out.PROBE,
     outer_join_undone.PROBE,
     lost_rows.PROBE,
+    members.PROBE,
     absent_value.PROBE,
     missed_variant.PROBE,
     contradiction.PROBE,

@@ -18,6 +18,7 @@ from dbstar.sql.dates import depends_on_today
 from dbstar.sql.parsing import parse_select
 from dbstar.sql.query import Query
 from dbstar.sql.render import render
+from dbstar.warehouse.families import written_out
 from dbstar.workspace import Workspace
 from dbstar_profiling.catalog import Catalog
 
@@ -30,7 +31,8 @@ def relative_query(workspace: Workspace, steps: Sequence[PlannedStep]) -> Query:
             cast.replace(
                 exp.CurrentDate() if cast.to.is_type("date") else exp.cast(exp.CurrentTimestamp(), cast.to)
             )
-    verdict = workspace.guard.check(render(tree, workspace.warehouse.dialect))
+    sql = render(tree, workspace.warehouse.dialect)
+    verdict = workspace.guard.check(written_out(sql, workspace.warehouse.catalog(), files_too=True))
     if verdict.query is None:
         raise StepError(" ".join(finding.message for finding in verdict.findings))
     names = [name.lower() for name in verdict.query.tree.named_selects]

@@ -109,7 +109,8 @@ def _copied_by(
     is_own = key.role == "key" and read_name(key.name).words in ((), table_words(source.table.parts[-1]))
     steady = [column for column in shared if column.role != "measure"]
     same = steady if is_own and any(c.role in ("text", "time") for c in steady) else shared
-    if key not in same or len(same) < 2:
+    has_figures_apart = same is shared and steady == shared and any(c.role == "measure" for c in comparable)
+    if key not in same or len(same) < 2 or has_figures_apart:
         return []
 
     def repeats(keys: Sequence[ColumnProfile]) -> str:
