@@ -7,6 +7,7 @@ import pytest
 
 from dbstar import Agent
 from tests.scripted_model import PASS, code, step
+from tests.snowflake.server import shared_server
 
 COUNT = "SELECT COUNT(*) AS n FROM parcels WHERE {}"
 SECRETS = ("In_Transit", "Acme Freight", "United Kingdom", "Delivered", "QX", "ZV")
@@ -128,3 +129,33 @@ def test_a_nine_table_schema_is_shown_whole(model):
     model.script(planner=[step()])
     prompt = Agent(data="nine.duckdb", share_with_model="schema").first_prompt("Which kind?")[1]["content"]
     assert "eft out" not in prompt and prompt.count("_kind") == 9 * 14
+
+
+def test_it_is_the_default_on_snowflake(analysts, tmp_path, monkeypatch):
+    server = shared_server()
+    rows = ", ".join(f"({n}, '{('In_Transit', 'Delivered')[n % 2]}')" for n in range(30))
+    server.execute(
+        "CREATE DATABASE blind",
+        "CREATE SCHEMA blind.public",
+        "CREATE TABLE blind.public.parcels (parcel_id INT, stage TEXT)",
+        f"INSERT INTO blind.public.parcels VALUES {rows}",
+    )
+    server.write_connections(tmp_path, monkeypatch, database="BLIND")
+    moving = "SELECT parcel_id FROM parcels WHERE stage = 'in transit' ORDER BY 1"
+    analysts.answers_with(moving)
+    analysts.script(second=[{"action": "look", "look_for": ["parcels.stage"]}, code(moving)])
+    with Agent(connection="fake", limits={"rows": 10}) as agent:
+        answer = agent.ask("Reel off the parcels in transit")
+    assert (answer.status, answer.row_count) == ("verified", 15)
+    assert not leaks("".join(analysts.prompts()))
+
+
+def test_two_readings_keep_their_figures_from_a_calling_model(agent, analysts):
+    readings = [{"question": "Those in transit?"}, {"question": "Those delivered?"}]
+    analysts.answers_with(COUNT.format("stage = 'in transit'"))
+    analysts.script(second=[code(COUNT.format("stage = 'delivered'"))])
+    analysts.script(router=[{"action": "two_readings", "readings": readings}])
+    asked = agent.ask("Tally the live parcels")
+    view = agent.for_model(asked)
+    assert "40" in asked.text and "40" not in view["text"] and view["choices"] == asked.choices
+    assert not leaks(json.dumps([view, agent.for_model(agent.ask("2", follow=asked.run_id))]))

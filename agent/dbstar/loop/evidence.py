@@ -11,7 +11,10 @@ from dbstar.llm.prompts import sections, untrusted
 from dbstar.loop.briefing import Briefing, documents_text
 from dbstar.loop.catalog_text import metrics_text
 from dbstar.loop.state import Attempt
+from dbstar.sql.analysis.blocks import Statement
+from dbstar.sql.analysis.lineage import base_column
 from dbstar.sql.lineage import columns_used
+from dbstar.sql.query import Query
 from dbstar.workspace.run import Run
 from dbstar_profiling.find import Passage
 from dbstar_profiling.profile import TableProfile
@@ -20,10 +23,20 @@ _CHARACTERS_A_TOKEN = 4
 _UNREAD_NAMES = 40
 
 
+def _columns_read(query: Query) -> set[tuple[str, str]]:
+    """`columns_used` goes by name alone, so it would add each namesake in the other tables."""
+    blocks = Statement(query).blocks
+    sources = [source for block in blocks for source in block.sources]
+    if not all(source.table or source.branches for source in sources):
+        return columns_used(query)
+    bases = (base_column(block, column) for block in blocks for column in block.find(exp.Column))
+    return {base.key for base in bases if base}
+
+
 class Evidence:
     def __init__(self, run: Run, briefing: Briefing, attempts: Sequence[Attempt]) -> None:
         self._briefing, self._text = briefing, briefing.catalog_text
-        self._used = {source for attempt in attempts for source in columns_used(attempt.query)}
+        self._used = {source for attempt in attempts for source in _columns_read(attempt.query)}
         self._tables = {table.name: table for attempt in attempts for table in attempt.query.tables}
         self._worked = {
             column.name.lower()

@@ -10,8 +10,7 @@ from dbstar.asking.checking import CheckResult
 from dbstar.asking.profile_report import ProfileReport
 from dbstar.core.findings import Check, Finding
 from dbstar.core.jsonable import to_jsonable
-from dbstar.loop.conclusion import CHOICE
-from dbstar.loop.hidden_values import RESOLVED
+from dbstar.loop.conclusion import CHOICE, RESOLVED
 from dbstar.sharing.views import Json, Views, only
 from dbstar.sql.query import Query
 from dbstar.workspace.privacy import MASK
@@ -57,8 +56,10 @@ class DataViews(Views):
             # The text gives each reading's figure, and the choices for a code are its values.
             view["text"] = self.privacy.finding(hidden[0])
             view["choices"] = answer.choices if hidden[0].evidence_sql else []
-        if answer.sql and any(finding.check == RESOLVED for finding in answer.findings):
-            view["sql"] = self.privacy.earlier_sql(answer.sql, "")
+        names = {*(finding.check for finding in answer.findings), *(check.name for check in answer.checks)}
+        if query and names & {RESOLVED, CHOICE} and not self.privacy.may_read(query):
+            # Its literals may have been spelt from the data.
+            view["sql"] = self.privacy.earlier_sql(query.sql, "")
         table["rows"] = table["rows"][:max_rows]
         table["truncated"] = table["truncated"] or len(table["rows"]) < answer.row_count
         return view | table | self._verdicts(answer.checks, answer.findings, query)
