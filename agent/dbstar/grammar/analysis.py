@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -11,7 +12,7 @@ from dbstar.grammar.cues import Cue, Kind, Unyeared
 from dbstar.grammar.periods import part_before
 from dbstar.grammar.sentence import CHANGES, Sentence
 from dbstar.spec.errors import Misfit, Unclear
-from dbstar.spec.periods import TOMORROW, Bound, Moment, Period, Shift
+from dbstar.spec.periods import TOMORROW, Bound, Moment, Period, Shift, starts_unit
 from dbstar.spec.question import Comparison, Spec, Window
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import During, Entity, Governed, Grain, Is, Measure, Share, is_percentage, measures_in
@@ -24,13 +25,14 @@ def with_cues(spec: Spec, sentence: Sentence, schema: Schema, today: date) -> Sp
     if spec.listed and sentence.all(*ANALYSES):
         raise Misfit("Say what to count or total.")
     if closing := _one(sentence, "closing"):
-        if not _stands(spec, schema):
-            raise Unclear("Only a balance or a history has a value at the end of a period.")
-        spec = replace(_by(spec, closing.value), as_of=TOMORROW)
+        # A running total is always that at the end of each period.
+        spec = replace(_by(spec, closing.value), as_of=None if sentence.all("window") else TOMORROW)
     if as_of := _one(sentence, "as_of"):
         spec = _as_of(spec, as_of.value, schema)
     if sentence.all("now"):
-        _check_now(spec, schema)
+        spec = _now(spec, schema)
+    elif not (spec.period or spec.as_of or spec.grain):
+        _check_tense(spec, sentence, schema)
     if sentence.all("share"):
         if len(spec.measures) != 1 or not isinstance(whole := spec.measures[0], Measure | Governed):
             raise Misfit("A share of the total is that of one count or total.")
@@ -39,6 +41,10 @@ def with_cues(spec: Spec, sentence: Sentence, schema: Schema, today: date) -> Sp
     if is_trend and not spec.grain:
         spec = _by(spec, _natural_unit(spec, today))
     if window := _one(sentence, "window"):
+        is_open = spec.span and not spec.span.start and spec.span.end and starts_unit(spec.span.end, "year")
+        if is_open and re.search(r"\bthrough (?!the end)", sentence.text):
+            message = "That could run from the first of all, or from the start of the year."
+            raise Unclear(message, "through", ("in", "up to the end of"))
         spec = _windowed(spec, window, _one(sentence, "size"), today)
     # "How has it changed over time" asks only to see it.
     if any(not (is_trend and cue == Cue("change")) for cue in sentence.all(*CHANGES)):
@@ -101,12 +107,30 @@ def _as_of(spec: Spec, bound: Bound, schema: Schema) -> Spec:
     return replace(spec, as_of=bound)
 
 
-def _check_now(spec: Spec, schema: Schema) -> None:
+def _daily_readings(spec: Spec, schema: Schema) -> list[Measure]:
+    """Totals of figures that have a row for each date, and aren't known to be levels or flows."""
+    parts = [
+        part for quantity in spec.quantities for part in measures_in(quantity) if isinstance(part, Measure)
+    ]
+    return [part for part in parts if schema.may_be_level(part) and not schema.is_level(part)]
+
+
+def _check_tense(spec: Spec, sentence: Sentence, schema: Schema) -> None:
+    words = {token.word for token in sentence.tokens}
+    is_present = not words.isdisjoint(("are", "do", "does")) and "total" not in words
+    if is_present and _daily_readings(spec, schema):
+        message = "That is recorded for each date, so it could be the latest figure or all of them added up."
+        raise Unclear(message, "end", ("right now", "in total"))
+
+
+def _now(spec: Spec, schema: Schema) -> Spec:
     """`Still` and `currently` change nothing where the rows say how things are now."""
     if _stands(spec, schema):
         if spec.period and not spec.period.field and not spec.comparison:
             raise Unclear("That asks both how things stand now and how they stood in a period.")
-        return
+        return spec
+    if _daily_readings(spec, schema) and not spec.period:
+        return replace(spec, as_of=TOMORROW)
     parts = [part for quantity in spec.quantities for part in measures_in(quantity)]
     tables = [part.of.table for part in parts if isinstance(part, Measure)] or [spec.listed or ""]
     has_state = any(isinstance(c, Is) and schema.is_state(c.field) for c in spec.filters)
@@ -117,6 +141,7 @@ def _check_now(spec: Spec, schema: Schema) -> None:
         )
         if not has_state and not spec.period and (not table or schema.is_event(table) or may_have_ended):
             raise Unclear("Nothing says which of those are current; name a state or a period.")
+    return spec
 
 
 def _windowed(spec: Spec, cue: Cue, size: Cue | None, today: date) -> Spec:
@@ -133,6 +158,9 @@ def _windowed(spec: Spec, cue: Cue, size: Cue | None, today: date) -> Spec:
 def _compared(spec: Spec, sentence: Sentence, today: date) -> Spec:
     base, ends, step, contest = (_one(sentence, kind) for kind in CHANGES[1:])
     against: Any = step.value if step else spec.comparison and spec.comparison.against
+    if ends and ends.value[0].dates(today) > ends.value[1].dates(today):
+        ends = Cue("ends", ends.value[::-1])
+        spec = spec.during(ends.value[1])
     if ends and base:
         spec, ends = spec.during(Period(ends.value[0].start, ends.value[1].end)), None
     if ends:
@@ -153,8 +181,8 @@ def _compared(spec: Spec, sentence: Sentence, today: date) -> Spec:
         spec = _by(spec, step.value)
     said = [cue.by for cue in sentence.cues if cue.by and cue.kind != "base"]
     told = [cue.by for cue in sentence.all("by")] or ["growth"] * ("growth" in said) or said
-    by = told[0] if told and told[0] else "growth" if step else "change"
     movements = [cue for cue in sentence.all("change", "contest") if cue.value is not None]
+    by = told[0] if told and told[0] else "growth" if step and not movements else "change"
     ranks = bool(spec.order) and bool(movements)
     if ranks:
         (key, descending), *rest = spec.order

@@ -51,6 +51,8 @@ class Grammar:
     def __init__(self) -> None:
         self.rules: dict[str, list[tuple[list[_Symbol], Callable[..., Any]]]] = defaultdict(list)
         self.words = set(ARTICLES)
+        self.lone_words = set(ARTICLES)
+        """Those that mean something by themselves, and not only in a phrase."""
 
     def add(self, name: str, pattern: str, action: Callable[..., Any] = lambda value: value) -> None:
         self.rules[name].append(([self._symbol(text) for text in pattern.split()], action))
@@ -76,6 +78,7 @@ class Grammar:
         for words in (phrase.split("_") for phrase in text.split("|")):
             phrases.setdefault(words[0], []).append(words)
             self.words.update(words)
+            self.lone_words.update(() if words[1:] else words)
         return _Symbol(None, phrases, suffix)
 
 

@@ -139,7 +139,13 @@ def _changes(g: Grammar) -> None:
     )
     g.add("cue", "<moves> or <moves>", lambda *_: Cue("change"))
     g.add("cue", "<moves>", lambda falls: Cue("change", "verb", falls))
-    g.constants("cue", {f"changed|changing|move|moved|differ|differed|up_or_down|{_COMPARE}": Cue("change")})
+    g.constants(
+        "cue",
+        {
+            f"changed|changing|go_up_or_down|gone_up_or_down|move|moved|differ|differed|up_or_down"
+            f"|{_COMPARE}": Cue("change")
+        },
+    )
     g.constants("change_cue", {
         f"by? what {_PERCENT} <of>!": Cue("by", by="growth"),
         "how_fast|how_quickly|at_what_rate|percentage_wise|proportionally": Cue("by", by="growth"),

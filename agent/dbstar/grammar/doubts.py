@@ -67,6 +67,10 @@ def _reworded(question: str, edits: list[tuple[int, int, str]]) -> str:
     return question
 
 
+def _appended(question: str, words: str) -> str:
+    return f"{question.rstrip('?.! ')} {words}" + "?" * question.rstrip().endswith("?")
+
+
 def _settled(question: str, tokens: Sequence[Token], reading: Reading, unclear: Unclear) -> Iterator[str]:
     for about, wording in unclear.rewordings:
         if about == "time":
@@ -76,7 +80,9 @@ def _settled(question: str, tokens: Sequence[Token], reading: Reading, unclear: 
             if grains and unit:
                 yield _reworded(question, [(unit.start, unit.end, f"{{}} of {wording}")])
             if any(isinstance(part, During) for part in reading.parts):
-                yield f"{question.rstrip('?.! ')} using {wording}" + "?" * question.rstrip().endswith("?")
+                yield _appended(question, f"using {wording}")
+        elif about == "end":
+            yield _appended(question, wording)
         elif about == "last by":
             yield re.sub(r"\bby\b(?!.*\bby\b)", wording, question)
         elif about == "period":

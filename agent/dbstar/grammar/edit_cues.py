@@ -87,12 +87,14 @@ def _drops(g: Grammar) -> None:
     g.add("edit", "for|across|in|over|from|on|with? all|any of <target>", drop)
     g.add(
         "edit",
-        "regardless_of|irrespective_of|whatever|not_just|not_only|instead_of|rather_than|in_place_of "
-        "in|for|by|from? <target>",
+        "regardless_of|irrespective_of|whatever|not_just|not_only in|for|by|from? <target>",
         drop,
     )
-    g.constants("replaced", {"<periods>": True, "by? <unit>": True, "<metric>": True})
-    g.add("edit", "instead_of|rather_than <replaced>", lambda _: Cue("back"))
+    g.constants(
+        "replaced",
+        {"<periods>": True, "by? <unit>": True, "<metric>": True, "in|for|by|from? <target>": True},
+    )
+    g.add("edit", "instead_of|rather_than|in_place_of <replaced>", lambda _: Cue("back"))
     g.add("edit", "not_just|not_only <periods>", lambda _: Cue("drop", "period"))
     g.add("edit", f"{_DROP} <target> filter|restriction|condition|limit|split|breakdown|grouping|range", drop)
     g.add("edit", f"{_DROP} filter|restriction|condition|split|breakdown on|for|by <target>", drop)

@@ -54,6 +54,8 @@ class Edit:
         ):
             raise Misfit("That is more than a change to the last question; ask it whole.")
         check_verbs([*map(Show, self._spec.quantities), *parts], self._schema)
+        if "count" in parts:
+            parts = [Show(Measure("count", Entity(self._facts()[0]))), *parts]
         parts = [checked(part, self._schema) for part in parts if not isinstance(part, Verb | str)]
         conditions = [part for part in parts if isinstance(part, Condition)]
         self._drop()
@@ -95,14 +97,12 @@ class Edit:
         drops = [cue.value for cue in self._sentence.all("drop")]
         # In "all orders, not just the late ones", the second part says which filter is meant.
         exact = [targets for targets in drops if any(isinstance(target, Is) for target in targets)]
-        for targets in [t for t in drops if not (exact and all(isinstance(each, Entity) for each in t))]:
-            before = self._spec
-            for target in targets:
-                self._drop_one(target)
-            if self._spec == before and not any(
-                target in (q.of for q in before.quantities if isinstance(q, Measure)) for target in targets
-            ):
-                raise Misfit("The last question had no such filter, period or grouping to drop.")
+        for targets in drops:
+            if not (exact and all(isinstance(each, Entity) for each in targets)):
+                for target in targets:
+                    self._drop_one(target)
+        if drops and self._spec == self._earlier:
+            raise Misfit("The last question had no such filter, period or grouping to drop.")
 
     def _drop_one(self, target: object) -> None:
         spec = self._spec

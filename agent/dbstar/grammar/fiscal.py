@@ -17,7 +17,8 @@ _END = rf"{_LAST}(?P<last>{MONTH_PATTERN})\b(?: (?:2[89]|3[01])(?:st|th)?\b)?"
 _START = rf"{_FIRST}(?P<first>{MONTH_PATTERN})\b(?: 1(?:st)?\b)?"
 _RANGE = rf"{_START}(?:(?: (?:to|through|until) | ?[-–] ?){_END})?"
 _LEAD = (
-    r"(?:\b(?:given|assuming|assume|since|as|with|using|if|note|remember|where|for|on|because)(?: that)?,? )?"
+    r"(?:\b(?:given|assuming|assume|since|as|with|using|if|note|remember|where|for|on|because|we use"
+    r"|we have|we run(?: on)?)(?: that)?,? )?"
 )
 _OWNER = r"(?:\b(?:our|a|an|the|my)(?: company'?s?)? )?"
 # The noun stays where it is also the period asked about, as in "last fiscal year, which starts in May".

@@ -15,6 +15,7 @@ from dbstar.spec.schema import Schema
 from dbstar.spec.terms import (
     Compare,
     Condition,
+    During,
     Either,
     Entity,
     Field,
@@ -203,8 +204,10 @@ class Frame:
             loose = [field for field in amounts if not self.fixes(self.groups, field)]
         else:
             asks_for_rows = self.rank or self.sorts or "list" in self.parts or "distinct" in self.parts
+            is_for_period = any(isinstance(p, During) for p in self.parts) and not self.names_its_columns
             is_mass = all(
-                (schema.is_flow(f) or schema.is_money(f)) and (not f.plural or f.column.lower()[-1] == "s")
+                (schema.is_flow(f) or schema.is_money(f))
+                and (not f.plural or f.column.lower()[-1] == "s" or is_for_period)
                 for f in amounts
             )
             loose = (

@@ -132,6 +132,19 @@ def _items(g: Grammar) -> None:
     g.add("leaders", "top? <count>? <best> <things>", lambda n, rank, things: (Top(n), *_shown(things), rank))
     g.add("leaders", "<count>? <recent> <things>", _most_recent)
     g.add("item", "<leaders>")
+    # These say only which end is wanted, so they need a figure to go by.
+    g.constants(
+        "liked",
+        {
+            "busiest|best|most_popular|most_active|most_valuable|top_performing|best_performing"
+            "|strongest": True
+        },
+    )
+    g.constants("liked", {"quietest|least_popular|least_active|weakest": False})
+    g.add("item", "<count>? <liked> <group> <periods>? by|for|in|in_terms_of|based_on <gain>", _liked)
+    g.add(
+        "gain", "<operand>", lambda key: key if getattr(key, "function", "sum") in ("sum", "count") else None
+    )
     g.add("item", "<top> <group>", lambda top, group: (top, Show(group)))
     g.add(
         "item",
@@ -147,7 +160,8 @@ def _clauses(g: Grammar) -> None:
     g.add("takes", "<has>")
     g.add("has", "<verb>", lambda verb: ("verb", verb))
     g.constants(
-        "preposition", {"that|which|who|where|in|from|at|on|within|through|via|placed_by|made_by": ()}
+        "preposition",
+        {"that|which|who|where|in|from|at|on|within|via|placed_by|made_by": (), "through <span>!": ()},
     )
     g.constants("preposition", {"work|works|working in|at|for": ()})
     g.constants("link", {"whose|of|for|among|across": (), _EXIST: ()})
@@ -214,6 +228,11 @@ def _clauses(g: Grammar) -> None:
         lambda group: (
             (By(group),) if getattr(group, "plural", False) and not isinstance(group, Entity) else None
         ),
+    )
+    g.add(
+        "clause",
+        "within its|their own? <group>",
+        lambda group: (By(group, "within"),) if not isinstance(group, Grain) else None,
     )
     g.add("clause", "<unit> by <unit>", lambda unit, same: (By(Grain(unit)),) if unit == same else None)
     g.add("clause", "on <grain> basis", lambda unit: (By(Grain(unit)),))
@@ -286,7 +305,13 @@ def _questions(g: Grammar) -> None:
     g.constants(
         "ask", {f"what|which|who {BE}|'s?": (), "which_of|in_which|how_much|how_much_is|how_much_did_we": ()}
     )
-    g.constants("ask", {f"what {BE}|'s breakdown_of": (), "show|show_me|give_me? breakdown_of": ()})
+    g.constants(
+        "ask",
+        {
+            f"what {BE}|'s breakdown_of|split_of|distribution_of": (),
+            "show|show_me|give_me? breakdown_of|split_of|distribution_of": (),
+        },
+    )
     g.constants("ask", {f"how|how_much {BE}|has|have|did|does|do": (), "how_much_in|how_much_have_we": ()})
     g.constants(
         "ask", {"show|tell|give|find|find_out|get me|us? what|which|who|how_much is|are|was|were?": ()}
@@ -294,12 +319,17 @@ def _questions(g: Grammar) -> None:
     g.constants(
         "ask", {"whats|what_has_been|what_does|what_did|what_about|on_which|for_which|from_which": ()}
     )
-    g.constants("clause", {"look_like|looked_like|stand_at|come_to|add_up_to|amount_to|total_up_to": ()})
+    g.constants(
+        "clause",
+        {"ended_up|end_up|look_like|looked_like|stand_at|come_to|add_up_to|amount_to|total_up_to": ()},
+    )
     g.add(
         "head", "how_much did|have|do|has we|they <amount_verb>", lambda field: (Show(Measure("sum", field)),)
     )
     g.add("head", "how_much was <amount_verb>", lambda field: (Show(Measure("sum", field)),))
-    g.add("head", "how_much did|have we <verb> in|on <key>", lambda verb, key: (Show(key), verb))
+    g.add(
+        "head", "how_much|what did|have|do we <verb> in|on|as <operand>", lambda verb, key: (Show(key), verb)
+    )
     g.add(
         "head",
         "<ask>? <column> <and_item>* " + _AND + " <plural>",
@@ -393,7 +423,12 @@ def _analyses(g: Grammar) -> None:
         return Top(count), Show(group), Rank(figure, True)
 
     g.add("contest", f"<front>* <contestant> {_REST}", _question)
-    g.add("follow_up", "<head>? <tail>* <stop>*", lambda head, tail, _: (*(head or ()), *tail))
+    g.add("change", "<head>")
+    g.add("change", "<lead>* <end> <count>?", lambda _, most, count: (Top(count, most),))
+    g.add("change", "<lead>* <most>", lambda _, most: (Top(None, most),))
+    g.add("change", "how_many! <lead>*")
+    g.add("change", "how_many|count", lambda: ("count",))
+    g.add("follow_up", "<change> <tail>* <stop>*", lambda head, tail, _: (*head, *tail))
 
 
 def _question(front: Parts, head: Parts, tail: Parts, again: Parts | None, _: Parts) -> Parts:
@@ -444,6 +479,12 @@ def _most_recent(count: int | None, latest: bool, things: Things) -> Parts:
 
 def _commonest(count: int | None, most: bool, field: Field) -> Parts:
     return Top(count), Show(field), Rank(Measure("count", Entity(field.table)), most)
+
+
+def _liked(
+    count: int | None, most: bool, group: Label, periods: tuple[Period, ...] | None, key: Figure
+) -> Parts:
+    return (Top(count), Show(group), Rank(key, most), *([During(periods)] if periods else []))
 
 
 def _share(whole: Figure) -> Parts | None:

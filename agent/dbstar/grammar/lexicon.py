@@ -43,7 +43,7 @@ _ESSENTIAL = word_set(
 _LIKELY_CODES = word_set(
     "placed made listed recorded located live reversed ordered sorted combined high low complete full "
     "generated current missing common frequent unique daily weekly monthly quarterly yearly annual "
-    "prior previous past used new received"
+    "prior previous past used new received peak best single split plus mix chart fiscal"
 )
 # These may start a name as well as end it: `amount_due` beside `net_amount`.
 _HEAD_NOUNS = word_set("amount price cost quantity qty")
@@ -159,7 +159,7 @@ class Lexicon:
                 # A reference that is named like its target stands for the target, not for a bare key.
                 return
         for name in (words, own, *map(split_name, about.synonyms if about else ())):
-            if len(name) == 2 and schema.is_flow(field) and any(map(is_participle, name)):
+            if len(name) == 2 and schema.is_quantity(field) and any(map(is_participle, name)):
                 self._add("field", field, name[::-1], cost)
             # A column that shares a table's name gives way to the table.
             self._add("field", field, name, cost + (not self._table_keys.isdisjoint(name_keys(name))))
@@ -194,7 +194,10 @@ class Lexicon:
 
     def _add_flag(self, field: Field, words: list[str], cost: int) -> None:
         name = [word for word in words if word not in FLAG_WORDS]
-        if not (sides := self._schema.flag_sides(field)):
+        history = self._schema.tables[field.table].history
+        if not (sides := self._schema.flag_sides(field)) or (
+            history and field.column == history.current_flag
+        ):
             return
         for prefix, side in (("", sides[0]), ("in", sides[1]), ("un", sides[1])):
             if name and side:
@@ -339,6 +342,14 @@ class Lexicon:
                 cost += any(k and k.ref_table == field.table for k in map(schema.reference, matches))
                 value = Is(field, tuple(sorted(values, key=str)))
                 yield "weak_value" if is_weak else "value", Binding(start, end, value, cost)
+                # "Nurses" are the rows whose job is Nurse, where no table or column has that name.
+                is_many = is_plural(run[-1].word) and not is_plural(str(values[0]).lower())
+                if (
+                    is_many
+                    and schema.column(field).role == "category"
+                    and self._names.keys().isdisjoint(keys)
+                ):
+                    yield "kind_of_thing", Binding(start, end, value, cost + LOOSE)
 
     def _values_of(self, run: Sequence[Token]) -> dict[Field, list[object]]:
         if run[0].kind == "quoted":

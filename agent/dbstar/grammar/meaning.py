@@ -87,7 +87,7 @@ class Verb:
     may_be_state: bool = False
 
 
-Marker = Literal["distinct", "verb", "and", "also", "list", "instead"]
+Marker = Literal["distinct", "verb", "and", "also", "list", "instead", "count"]
 Part = Show | About | By | Rank | Sort | Top | Overall | Dated | Verb | Condition | Marker
 """The grammar gives a question as a sequence of these, in the order spoken."""
 

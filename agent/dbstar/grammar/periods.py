@@ -61,6 +61,7 @@ def _years(g: Grammar) -> None:
     g.add("span", "<whole_year> " + _TO_DATE, _so_far)
     g.add("span", "so_far in? <whole_year>", _so_far)
     g.add("span", "<quarter> of|in|,? <whole_year>", _quarter)
+    g.add("span", "<fiscal> <quarter> of|in? <fiscal_year>", lambda _, at, start: _quarter(at, start))
     g.add("span", "<whole_year> 's? <quarter>", lambda start, at: _quarter(at, start))
     g.add(
         "span", "<fiscal> <quarter> of? <year>", lambda first, at, year: _quarter(at, _ending_in(first, year))
@@ -88,7 +89,11 @@ def _years(g: Grammar) -> None:
 def _relative(g: Grammar) -> None:
     g.constants("span", {"today": Period(TODAY, TOMORROW), "yesterday": Period.relative("day", -1)})
     g.add("span", "<offset> full|complete? <unit>", lambda by, unit: Period.relative(unit, by))
-    g.add("span", "<offset> <fiscal> quarter", lambda by, first: Period.relative("quarter", by, 1, first))
+    g.add(
+        "span",
+        "<offset> full|complete? <fiscal> quarter",
+        lambda by, first: Period.relative("quarter", by, 1, first),
+    )
     g.add("span", "most_recent|latest full|complete <unit>", lambda unit: Period.relative(unit, -1))
     g.add("span", "<unit> before last", lambda unit: Period.relative(unit, -2))
     g.add("span", "last|previous|prior|past <count> full|complete <unit>", _complete)
@@ -123,7 +128,10 @@ def _ranges(g: Grammar) -> None:
         "in|from? <span> or_after|or_later|onwards|onward",
     ):
         g.add("open_period", pattern, lambda span: Period(span.start, None))
-    for pattern in ("through|on_or_before|in_or_before|until <span>", "in? <span> or_before|or_earlier"):
+    for pattern in (
+        "through|on_or_before|in_or_before|until|up_to|through_the_end_of|up_to_the_end_of <span>",
+        "in? <span> or_before|or_earlier",
+    ):
         g.add("open_period", pattern, lambda span: Period(None, span.end))
     g.add("ends", "between <span> and <span>", lambda first, last: (first, last))
     g.add("ends", f"from <span> {THROUGH} <span>", lambda first, last: (first, last))

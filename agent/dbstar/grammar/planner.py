@@ -101,7 +101,11 @@ class Planner:
             if outcome is None and sentence is not whole:
                 outcome = self._outcome(whole, depth)
             if not isinstance(outcome, Plan) and not (outcome and outcome.choices):
-                outcome = self._returning(whole, depth) or outcome
+                returning = self._returning(whole, depth)
+                is_better = (
+                    isinstance(returning, Plan) or (returning and returning.choices) or outcome is None
+                )
+                outcome = returning if is_better else outcome
             return outcome or self._unread(sentence, depth)
         except TooManyReadings:
             return Refusal("unanswerable", "The question can be read in too many ways; ask a shorter one.")

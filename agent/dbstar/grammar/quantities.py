@@ -8,7 +8,7 @@ from dbstar.core.calendar import UNITS
 from dbstar.grammar.chart import Grammar
 from dbstar.grammar.meaning import Rank
 from dbstar.spec.question import walk
-from dbstar.spec.terms import Combined, Field, Formula, Function, Grain, Measure, Ratio
+from dbstar.spec.terms import Combined, Entity, Field, Formula, Function, Grain, Measure, Ratio
 from dbstar_profiling.words import split_name
 
 NUMBER_OF = "number_of|numbers_of|count_of|total_number_of|total_count_of|#_of|no_._of|volume_of"
@@ -32,6 +32,7 @@ def add_quantity_rules(g: Grammar) -> None:
     g.add("counted", "all|total? <things>", lambda things: Measure("count", *things))
     g.add("counted", f"{DISTINCT} <things>", lambda things: Measure("distinct", *things))
     g.add("counted", "<column>", _counted_column)
+    g.add("counted", "<kind_of_thing>", lambda kind: Measure("count", Entity(kind.field.table), (kind,)))
     g.add("counted", f"{DISTINCT} <column>", lambda field: Measure("distinct", field))
     g.add("plural", "<things>", lambda t: Measure("count", t[0], t[1], implied=True) if t[0].plural else None)
     g.add("measure", f"{NUMBER_OF} <counted>")

@@ -53,6 +53,7 @@ def _grammar() -> Grammar:
     g.add("times", "more_than|over <count>", lambda count: count + 1)
     g.add("times", "at_least <count>", lambda count: count if count > 1 else None)
     g.add("times", "<count> times? or_more|+", lambda count: count if count > 1 else None)
+    g.constants("buying", {"at_least_one|at_least_once|one_or_more|ever|any": True})
     g.constants("once", {"only|just|exactly once|one": True, "one_time|one_off": True})
     g.constants("repeat", {"repeat|repeating|reorder|re_order|repurchase": True})
     g.constants(

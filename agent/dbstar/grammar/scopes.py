@@ -23,7 +23,7 @@ from dbstar.spec.terms import (
     Related,
     subject_of,
 )
-from dbstar_profiling.words import split_name
+from dbstar_profiling.words import plural, split_name
 
 
 @dataclass
@@ -130,6 +130,10 @@ class Scopes:
         if isinstance(condition, During) and condition.field is None:
             if len(self._stack) > 1:
                 condition = During(condition.periods, self._time_of(inner))
+            elif inner.table != self._subject.table and self._schema.is_event(inner.table):
+                # "Which doctor saw the most patients in May" goes by the visits that relate the two.
+                dated = self._schema.time_of(inner.table) if self._schema.lasts(self._subject.table) else None
+                condition = replace(condition, field=dated)
             else:
                 self._check_bare_period()
             inner.contents.append(condition)
@@ -160,7 +164,9 @@ class Scopes:
         else:
             return
         names = (" ".join([*schema.table_words(f.table), *schema.own_words(f)]) for f in dates)
-        raise Unclear(message, "time", tuple(names))
+        unclear = Unclear(message, "time", tuple(names))
+        unclear.rewordings += [(Entity(subject), words) for words in with_events(subject, schema)]
+        raise unclear
 
     def _time_of(self, scope: _Scope) -> Field:
         return self._schema.time_of(
@@ -224,6 +230,12 @@ class Scopes:
                             f"That value is in {column.table}.{column.column}, but the question may mean "
                             f"{other.table}.{other.column}; name the column."
                         )
+
+
+def with_events(table: str, schema: Schema) -> list[str]:
+    """Rewordings that say what lasting things did."""
+    events = (link.table for link in schema.links if link.ref_table == table and schema.is_event(link.table))
+    return [" ".join(["{} with", *plural(schema.noun(name))]) for name in events]
 
 
 def row_or_total(field: Field, schema: Schema) -> Unclear:

@@ -41,7 +41,7 @@ class Lifter:
         self._lexicon, self._first_month = lexicon, first_month
 
     def plain(self, text: str, tokens: Sequence[Token]) -> Sentence:
-        terminals = self._lexicon.terminals(tokens, english().words)
+        terminals = self._lexicon.terminals(tokens, english().lone_words)
         for kind, binding in fiscal_words(tokens, self._first_month) if self._first_month else ():
             terminals[kind, binding.start].append(binding)
         return Sentence(text, list(tokens), terminals)

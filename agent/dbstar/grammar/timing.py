@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dbstar.grammar.meaning import START, About, By, Dated, Part, Show, item_of
+from dbstar.grammar.scopes import with_events
 from dbstar.spec.errors import Misfit, Unclear
 from dbstar.spec.names import is_participle, verb_stem
 from dbstar.spec.periods import Shift
@@ -31,7 +32,7 @@ _ONGOING = word_set("active inactive current live")
 
 def with_dates(parts: list[Part], schema: Schema) -> list[Part]:
     """`Signups last month` and `new things by month` say which date they go by."""
-    _check_distinct_things(parts)
+    _check_distinct_things(parts, schema)
     dated = next((part for part in parts if isinstance(part, Dated)), None)
     if dated is None:
         return parts
@@ -128,7 +129,7 @@ def _has_bare_time(parts: Sequence[Part]) -> bool:
     return any(time.field is None for time in times)
 
 
-def _check_distinct_things(parts: Sequence[Part]) -> None:
+def _check_distinct_things(parts: Sequence[Part], schema: Schema) -> None:
     """`Distinct things last month` means those that did something then, not those that date from then."""
     counted = [
         m.of
@@ -137,4 +138,5 @@ def _check_distinct_things(parts: Sequence[Part]) -> None:
         if isinstance(m, Measure) and m.function == "distinct" and isinstance(m.of, Entity)
     ]
     if counted and _has_bare_time(parts) and not any(isinstance(part, About) for part in parts):
-        raise Unclear(f"Say what the {counted[0].table} did in that period, as in 'with ... in 2024'.")
+        message = f"Say what the {' '.join(schema.noun(counted[0].table))} did in that period."
+        raise Unclear(message, counted[0], tuple(with_events(counted[0].table, schema)))

@@ -156,7 +156,7 @@ def _check_not_tallied(entity: Entity, schema: Schema) -> None:
 def _holds_how_many(field: Field, schema: Schema) -> bool:
     """A column of `sales` holds no number of sales, nor one of `repair_hours` a number of repairs."""
     words = split_name(field.column)
-    is_many = field.plural or any(map(is_plural, words[:-1])) or words in (["quantity"], ["qty"])
+    is_many = field.plural or any(map(is_plural, words)) or words in (["quantity"], ["qty"])
     is_money = any(SUMS_OF_MONEY & singulars(word) for word in words)
     is_count = schema.adds_up(field) and is_many and not is_money and MEASURING_UNITS.isdisjoint(words[1:])
     return is_count or bool(schema.tallied(field)) or (schema.level_kind(field) is not None and not is_money)

@@ -24,7 +24,7 @@ from dbstar.spec.terms import (
     Share,
 )
 from dbstar_profiling.naming import KEY_WORDS
-from dbstar_profiling.words import plural, singular, split_name
+from dbstar_profiling.words import plural, singular, split_name, word_set
 
 FUNCTION_WORDS = {
     "count": "number of",
@@ -35,6 +35,9 @@ FUNCTION_WORDS = {
     "min": "minimum",
     "max": "maximum",
 }
+_VAGUE_WORDS = KEY_WORDS | word_set(
+    "name title amount total value status type date at on created description"
+)
 OPERATION_WORDS = {"+": "plus", "-": "minus", "*": "times", "/": "divided by"}
 
 
@@ -47,10 +50,14 @@ def thing_words(entity: Entity | Field, schema: Schema) -> list[str]:
 
 
 def field_words(field: Field, schema: Schema) -> list[str]:
-    """A column with whose it is, so that a wrong table shows: `account region`."""
+    """A column, with whose it is wherever that could be in doubt: `invoice amount`, but `region`."""
     thing, own = thing_words(field, schema), schema.own_words(field)
-    says_whose = not field.via and any(same_name([word], thing[-1:]) for word in own)
-    return own if says_whose else [*thing, *own]
+    if field.via:
+        return [*thing, *own]
+    is_vague = _VAGUE_WORDS.issuperset(own) or schema.is_shared_name(field)
+    says_whose = any(same_name([word], thing[-1:]) for word in own)
+    is_prefixed = own != split_name(field.column)
+    return [*thing, *own] if is_vague and not says_whose else [*thing[-1:] * is_prefixed, *own]
 
 
 def people_words(who: Field, schema: Schema) -> list[str]:

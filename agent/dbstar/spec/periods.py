@@ -199,6 +199,8 @@ def _unit_words(moment: Moment, count: int) -> str:
     )
     if abs(count) <= 1:
         return names[count + 1]
+    if count == -2:
+        return f"the {unit} before {'yesterday' if unit == 'day' else 'last'}"
     return f"the {unit} {counted(abs(count), moment.anchor)} {'ago' if count < 0 else 'from now'}"
 
 

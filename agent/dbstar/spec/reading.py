@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from decimal import Decimal
 
@@ -40,6 +41,7 @@ from dbstar.spec.terms import (
     measures_in,
 )
 from dbstar_profiling.months import MONTH_NAMES
+from dbstar_profiling.naming import KEY_WORDS
 from dbstar_profiling.words import plural, split_name
 
 _OPERATORS = {">": "over", "<": "under", ">=": "at least", "<=": "at most", "=": "exactly", "<>": "not"}
@@ -47,6 +49,11 @@ _OPERATORS = {">": "over", "<": "under", ">=": "at least", "<=": "at most", "=":
 
 def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def _bare(figure: str) -> str:
+    """`Orders` for `number of orders`, after words that already say that it is a figure."""
+    return re.sub(r"^(?:total |number of (?!different))", "", figure)
 
 
 class Reader:
@@ -88,7 +95,7 @@ class Reader:
             text = self._returning(spec.returning)
         elif spec.window and spec.grain:
             size = f"{spec.window.size}-{spec.grain.unit} rolling" if spec.window.size else "running"
-            text = f"{size} {FUNCTION_WORDS[spec.window.function]} of the {text}"
+            text = f"{size} {FUNCTION_WORDS[spec.window.function]} of {_bare(text)}"
         inner = [self.group(group) for group in groups if group not in spec.within]
         return text + f" by {listing(inner)}" * bool(inner) + self._within()
 
@@ -174,7 +181,9 @@ class Reader:
         *words, last = field_words(field, self._schema)
         if last in ("at", "on", "day") and self._schema.dates_own_table(field):
             words, last = thing_words(field, self._schema), "date"
-        return f"the {' '.join([*words, 'date' if last in ('at', 'on') else last])}"
+        if last in ("at", "on") and words:
+            return f"the date {' '.join(self._schema.own_words(field)[:-1]) or words[-1]}"
+        return f"the {' '.join([*words, last])}"
 
     def item(self, item: Item | Formula | Decimal) -> str:
         match item:
@@ -189,7 +198,10 @@ class Reader:
                 return f"fiscal {unit} (with years starting in {MONTH_NAMES[year_starts - 1]}{named})"
             case Measure(function, target, only, formula):
                 of = self.item(formula or target)
-                of = " ".join(plural(of.split())) if function == "distinct" else of
+                if function == "distinct" and isinstance(target, Field):
+                    is_key = not KEY_WORDS.isdisjoint(split_name(target.column)[-1:])
+                    of = " ".join(people_words(target, self._schema) if is_key else plural(of.split()))
+                of = of.removeprefix("total ") if function == "sum" else of
                 return f"{FUNCTION_WORDS[function]} {of}" + (f" (where {self._all(only)})" if only else "")
             case Governed(name):
                 return f"the metric {self._schema.metrics[name].label or ' '.join(split_name(name))}"
@@ -198,7 +210,7 @@ class Reader:
             case Formula(operator, left, right) | Combined(operator, left, right):
                 return f"{self._operand(left)} {OPERATION_WORDS[operator]} {self._operand(right)}"
             case Share(whole, part):
-                return f"share of the {self.item(whole).removeprefix('the ')}" + (
+                return f"share of {_bare(self.item(whole))}" + (
                     f" for which {self._all(part)}" if part else ""
                 )
         return f"{item:f}"

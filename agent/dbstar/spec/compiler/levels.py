@@ -53,14 +53,14 @@ def level_of(spec: Spec, figure: Measure, steps: Steps) -> Level:
             steps.say("It is taken as things stood at the end of the period.")
             return Level(list(spec.filters), spec.as_of or span.end or TOMORROW)
         return level
-    if not schema.is_level(figure):
+    if not schema.is_level(figure) and not (spec.as_of and schema.may_be_level(figure)):
         if spec.as_of and not any(map(schema.is_history, spec.tables)):
             raise Unclear(f"{table} keeps no history, so it can't say how things stood at a date.")
         return level
     assert isinstance(figure.of, Field)
     date = schema.read_on(figure.of)
     is_one_day = span is not None and span.length(steps.today) == Shift(0, 1)
-    if (grain and grain.unit == "day") or is_one_day:
+    if (grain and grain.unit == "day") or (is_one_day and kind == "distinct"):
         return level
     if kind == "distinct" and (span or grain) and not spec.as_of and not schema.is_month(date):
         message = f"The {name} are counted afresh for each date, so the dates don't add up."
@@ -70,5 +70,8 @@ def level_of(spec: Spec, figure: Measure, steps: Steps) -> Level:
         replace(c, field=date) for c in spec.conditions if isinstance(c, During) and c.field in (None, date)
     ]
     each = f" in each {grain.unit}" if grain else ""
-    steps.say(f"The {name} is taken on the last date with data{each}, not added up over dates.")
+    if is_one_day and span:
+        # The day's reading may not be in yet, and a balance stays as it last was.
+        limits, level.conditions = [During((Period(None, span.end),), date)], list(spec.filters)
+    steps.say(f"It is taken on the last date with data{each}, not added up over dates.")
     return replace(level, date=date, periods=list(limits), grain=grain)

@@ -42,8 +42,11 @@ class Totals:
         self.parts: dict[tuple[str, bool], list[Measure]] = {}
         """Figures that come from the same rows."""
         for figure in self.figures:
-            self.parts.setdefault((figure.of.table, self.schema.is_level(figure)), []).append(figure)
+            self.parts.setdefault((figure.of.table, self._is_read_at_a_date(figure)), []).append(figure)
         self.tables = {table for table, _ in self.parts}
+
+    def _is_read_at_a_date(self, figure: Measure) -> bool:
+        return self.schema.is_level(figure) or bool(self.spec.as_of and self.schema.may_be_level(figure))
 
     def time(self) -> Field:
         return self._rows(self.figures[0], Level()).time()

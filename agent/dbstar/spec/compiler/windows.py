@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from datetime import date
+
 from dbstar.core.calendar import as_moment
 from dbstar.spec.compiler.figures import add_plain_figures, is_zero_without_rows, periods_between
 from dbstar.spec.compiler.steps import Named, Steps
 from dbstar.spec.compiler.times import year_label
 from dbstar.spec.compiler.totals import Totals
 from dbstar.spec.errors import Unclear
-from dbstar.spec.periods import Bound, Period, Shift, bound_sql, moved, resolved, start_sql
+from dbstar.spec.periods import Bound, Period, Shift, bound_sql, moved, resolved, start_sql, starts_unit
 from dbstar.spec.question import Spec
 from dbstar.spec.terms import Grain, Measure, Quantity, measures_in
 
@@ -27,7 +29,7 @@ def add_window(spec: Spec, steps: Steps) -> str:
     if window.size and span and span.start:
         # The first rows need the periods before them.
         start = moved(span.start, Shift.of(1 - window.size, grain.unit))
-        has_lead_in = _is_within_data(start, spec, grain, steps)
+        has_lead_in = _starts_period(start, grain) and _is_within_data(start, spec, grain, steps)
         wider = spec.during(
             Period(start if has_lead_in else None, span.end) if has_lead_in or span.end else None
         )
@@ -59,7 +61,7 @@ def add_window(spec: Spec, steps: Steps) -> str:
     source = steps.add(f"Work out the {kind.replace('_', ' ')}.", f"{steps.select(columns)}\nFROM {totals}")
     if window.size and span and span.start:
         where.append(f"{source}.{steps.name(grain)} >= {_label_of(span.start, grain)}")
-    if window.size and not has_lead_in:
+    if window.size and not (span and span.start and _is_within_data(start, spec, grain, steps)):
         steps.notes.append(f"The data's first {grain.unit}s have fewer than {window.size} to go by.")
     shown = [name for item in spec.measures for name in (names[item], steps.namer.alias(item))]
     figures = [(f"{source}.{steps.spelt(name)}", name) for name in shown]
@@ -70,6 +72,12 @@ def _accumulates(item: Quantity, steps: Steps) -> bool:
     """Someone counted in two months is still one person."""
     counts_once = any(isinstance(m, Measure) and m.function == "distinct" for m in measures_in(item))
     return is_zero_without_rows(item, steps) and not counts_once
+
+
+def _starts_period(start: Bound, grain: Grain) -> bool:
+    if grain.unit == "week":
+        return start.weekday() == 0 if isinstance(start, date) else start.anchor == "week"
+    return grain.unit == "day" or starts_unit(moved(start, Shift(1 - grain.year_starts)), grain.unit)
 
 
 def _is_within_data(start: Bound, spec: Spec, grain: Grain, steps: Steps) -> bool:

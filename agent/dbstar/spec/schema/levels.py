@@ -21,6 +21,14 @@ class Levels(Dates):
         """Whether it totals a figure that is recorded anew for each date."""
         return measure.function == "sum" and self.level_kind(measure.of) in ("balance", "distinct")
 
+    def may_be_level(self, measure: Measure) -> bool:
+        """Whether it totals a figure with a row for each date, whose name doesn't say that it adds up."""
+        field, dates = measure.of, self.event_dates(measure.of.table)
+        if measure.function != "sum" or not isinstance(field, Field) or len(dates) != 1:
+            return False
+        is_daily = any(dates[0].column in key for key in self.tables[field.table].keys[:1])
+        return is_daily and not self.is_flow(field) and not self.is_money(field)
+
     def read_on(self, field: Field) -> Field:
         """The column that says when such a figure was recorded."""
         fact = self.column(field).non_additive

@@ -161,6 +161,16 @@ class Tables:
             for table, words in firsts.items()
         }
 
+    def is_shared_name(self, field: Field) -> bool:
+        return len(self._holders.get("".join(self.own_words(field)), ())) > 1
+
+    @cached_property
+    def _holders(self) -> dict[str, set[str]]:
+        found = defaultdict(set)
+        for field in self._columns:
+            found["".join(self.own_words(field))].add(field.table)
+        return found
+
     def is_backstage(self, table: str) -> bool:
         """Whether a dbt project keeps the table only to build its marts from."""
         return self.about(table).layer not in (None, "mart")
