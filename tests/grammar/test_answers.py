@@ -145,7 +145,7 @@ def test_periods_are_half_open_and_move_with_the_date(shop, period, today, order
 def test_a_relative_period_is_written_on_current_date(shop):
     plan = planned(shop, "total amount by region last quarter")
     assert "CURRENT_DATE" in plan.steps[0].code
-    assert plan.reading == "Total order amount by customer region last quarter (going by the order date)."
+    assert plan.reading == "Total order amount by region last quarter (going by the order date)."
 
 
 def test_a_share_is_marked_as_a_percentage(shop):

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from datetime import date
 from typing import Any
 
 from dbstar.core.calendar import Unit
 from dbstar.grammar.cues import Cue, Kind, Unyeared
+from dbstar.grammar.money import check_currency, in_whole_units
 from dbstar.grammar.periods import part_before
 from dbstar.grammar.sentence import CHANGES, Sentence
 from dbstar.spec.errors import Misfit, Unclear
-from dbstar.spec.periods import TOMORROW, Bound, Moment, Period, Shift, starts_unit
+from dbstar.spec.periods import TOMORROW, Bound, Moment, Period, Shift
 from dbstar.spec.question import Comparison, Spec, Window
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import During, Entity, Governed, Grain, Is, Measure, Share, is_percentage, measures_in
+from dbstar_profiling.words import split_name
 
 ANALYSES: tuple[Kind, ...] = (*CHANGES, "window", "trend", "closing", "share")
 
@@ -24,6 +25,9 @@ def with_cues(spec: Spec, sentence: Sentence, schema: Schema, today: date) -> Sp
     """Every cue is applied or objected to; none is dropped."""
     if spec.listed and sentence.all(*ANALYSES):
         raise Misfit("Say what to count or total.")
+    spec = in_whole_units(spec, set(split_name(sentence.text)), schema)
+    if (currency := _one(sentence, "currency")) and not sentence.all(*CHANGES):
+        check_currency(spec, currency.value, schema)
     if closing := _one(sentence, "closing"):
         # A running total is always that at the end of each period.
         spec = replace(_by(spec, closing.value), as_of=None if sentence.all("window") else TOMORROW)
@@ -41,10 +45,6 @@ def with_cues(spec: Spec, sentence: Sentence, schema: Schema, today: date) -> Sp
     if is_trend and not spec.grain:
         spec = _by(spec, _natural_unit(spec, today))
     if window := _one(sentence, "window"):
-        is_open = spec.span and not spec.span.start and spec.span.end and starts_unit(spec.span.end, "year")
-        if is_open and re.search(r"\bthrough (?!the end)", sentence.text):
-            message = "That could run from the first of all, or from the start of the year."
-            raise Unclear(message, "through", ("in", "up to the end of"))
         spec = _windowed(spec, window, _one(sentence, "size"), today)
     # "How has it changed over time" asks only to see it.
     if any(not (is_trend and cue == Cue("change")) for cue in sentence.all(*CHANGES)):
@@ -170,6 +170,12 @@ def _compared(spec: Spec, sentence: Sentence, today: date) -> Spec:
             against = first
         else:
             spec = spec.during(Period(first.start, last.end))
+    if (
+        contest
+        and not (base or ends or step)
+        and not {"added", "add", "gained", "lost"}.isdisjoint(split_name(sentence.text))
+    ):
+        raise Unclear("That could be the most new ones, or the greatest change; name the two periods.")
     if base:
         spec, against = _against(spec, base, today)
     if (

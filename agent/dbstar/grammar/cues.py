@@ -17,7 +17,7 @@ from dbstar.spec.periods import TOMORROW, Period, Shift, moved
 Kind = Literal[
     "kept", "filler", "now", "period", "as_of", "closing", "trend", "share",
     "change", "base", "ends", "step", "by", "contest", "window", "size",
-    "back", "adds", "drop", "shift", "unyeared", "function",
+    "currency", "back", "adds", "drop", "shift", "unyeared", "function",
 ]  # fmt: skip
 
 
@@ -84,6 +84,11 @@ def _filler(g: Grammar) -> None:
         "over_time|trend|trends|trending|trended|trend_in|trend_of|trend_for|time_series_of": Cue("trend"),
         f"in|as {_PERCENT} terms? <of>!": Cue("by", by="growth"),
     })  # fmt: skip
+    g.constants("cue", {f"in {name}": Cue("currency", name) for name in ("dollars", "euros", "pounds")})
+    g.constants(
+        "cue",
+        {"in usd": Cue("currency", "dollars"), "in whole_dollars|dollar_terms": Cue("currency", "dollars")},
+    )
     g.constants("of", {"of|change|growth|increase|decrease|difference": True})
     g.constants("named", {"<field>": True, "<table>": True, "<metric>": True, "<value>": True})
     g.constants("named", {"total|average|number|count": True, "<flag>": True})
@@ -104,6 +109,11 @@ def _dates(g: Grammar) -> None:
     g.add("cue", f"{at}|on {end} of each|every <unit>", lambda unit: Cue("closing", unit))
     g.add("cue", f"{at}|for? each|every? <unit> end", lambda unit: Cue("closing", unit))
     g.add("cue", "end of <unit>", lambda unit: Cue("closing", unit))
+    g.add(
+        "cue",
+        "close|closed|end|ended|finish|finished out? <span> with|at|on",
+        lambda span: Cue("as_of", span.end),
+    )
     g.constants("cue", {"as_of_the_latest_date|on_the_latest_date": Cue("as_of", TOMORROW)})
 
 
@@ -148,7 +158,8 @@ def _changes(g: Grammar) -> None:
     )
     g.constants("change_cue", {
         f"by? what {_PERCENT} <of>!": Cue("by", by="growth"),
-        "how_fast|how_quickly|at_what_rate|percentage_wise|proportionally": Cue("by", by="growth"),
+        "how_fast|how_quickly|at_what_rate|percentage_wise|percent_wise"
+        "|proportionally": Cue("by", by="growth"),
         f"in|as|by {_PERCENT} terms? <of>!": Cue("by", by="growth"),
         f"in|as {_ABSOLUTE}|dollars|euros|pounds|money terms|number|numbers|amount"
         f"|value|figure?": Cue("by", by="change"),
@@ -159,6 +170,15 @@ def _changes(g: Grammar) -> None:
         "like_for_like|like_-_for_-_like": Cue("filler"),
     })  # fmt: skip
     g.constants("than", {"than <base>! <number>": True})
+    g.add("cue", "up|down|ahead|behind on|from|over|of <base>", lambda base: Cue("base", base, by="change"))
+    g.constants("change_cue", {"by_how_many|how_many dollars|euros|pounds": Cue("by", by="change")})
+    g.constants(
+        "cue",
+        {
+            "added|add|picked_up|gained|gain most": Cue("contest", True),
+            "lost|lose|shed most": Cue("contest", True, falls=True),
+        },
+    )
     g.constants("pace", {"fastest|quickest|most_quickly": (True, "growth"), "slowest": (False, "growth")})
     g.constants("pace", {"strongest|best|steepest|sharpest": (True, None), "weakest|worst": (False, None)})
     g.constants("extent", {"most|biggest|largest|highest|greatest|top": (True, None)})
@@ -230,12 +250,22 @@ def _windows(g: Grammar) -> None:
     def window(function: str | None, length: tuple[int, Unit] | None) -> Cue:
         return Cue("window", (function or "sum", length, True))
 
-    g.add("cue", f"as? {_ROLLING} <length> <over> of|for?", lambda length, function: window(function, length))
+    g.add(
+        "cue",
+        f"as|with|using? {_ROLLING} <length> <over> of|for?",
+        lambda length, function: window(function, length),
+    )
     g.add("cue", "as? rolling|moving <length>", lambda length: window(None, length))
     g.add(
-        "cue", f"as? <length> {_ROLLING} <over>? of|for?", lambda length, function: window(function, length)
+        "cue",
+        f"as|with|using? <length> {_ROLLING} <over>? of|for?",
+        lambda length, function: window(function, length),
     )
-    g.add("cue", "as? rolling|moving|trailing <over> of|for?", lambda function: window(function, None))
+    g.add(
+        "cue",
+        "as|with|using? rolling|moving|trailing <over> of|for?",
+        lambda function: window(function, None),
+    )
     g.add(
         "cue",
         "as|with|and? running|cumulative|accumulated <over>? of|for?",
@@ -254,3 +284,6 @@ def _windows(g: Grammar) -> None:
         "over|using|with|on window_of? <length> window|basis?",
         lambda length: Cue("size", length),
     )
+    g.add("window_cue", "through|over|across <year>", lambda year: Cue("period", Period.of_year(year)))
+    g.constants("window_cue", {"smooth|smoothed|smoothing|smooth_out": Cue("filler")})
+    g.constants("window_cue", {"and show|give me|us?": Cue("filler")})

@@ -81,6 +81,8 @@ def _settled(question: str, tokens: Sequence[Token], reading: Reading, unclear: 
                 yield _reworded(question, [(unit.start, unit.end, f"{{}} of {wording}")])
             if any(isinstance(part, During) for part in reading.parts):
                 yield _appended(question, f"using {wording}")
+        elif about == "currency":
+            yield re.sub(r",? in (?:dollars|euros|pounds|usd)\b", wording, question, flags=re.IGNORECASE)
         elif about == "end":
             yield _appended(question, wording)
         elif about == "last by":

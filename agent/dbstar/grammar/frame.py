@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dbstar.grammar.meaning import About, By, Part, Rank, Show, Sort, Top, Verb, item_of
+from dbstar.grammar.idioms import spelt_out
+from dbstar.grammar.meaning import About, By, Part, Rank, Show, Sort, Top, item_of
 from dbstar.grammar.scopes import Scopes, row_or_total
 from dbstar.grammar.timing import check_states, with_dates, without_standing_period
 from dbstar.grammar.typecheck import checked, implied_total
-from dbstar.grammar.verbs import check_verbs
 from dbstar.spec.errors import Misfit, Unclear
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import (
@@ -19,7 +19,6 @@ from dbstar.spec.terms import (
     Either,
     Entity,
     Field,
-    Grain,
     Item,
     Label,
     Measure,
@@ -35,11 +34,7 @@ _GENERIC_NAMES = KEY_WORDS | {"name", "title", "description"}
 class Frame:
     def __init__(self, parts: Sequence[Part], schema: Schema) -> None:
         self.schema = schema
-        check_verbs(parts, schema)
-        parts = [part for part in parts if not isinstance(part, Verb)]
-        parts, self.standing = without_standing_period(
-            _as_active_things(_each_grouping_once(parts), schema), schema
-        )
+        parts, self.standing = without_standing_period(spelt_out(parts, schema), schema)
         parts = with_dates(parts, schema)
         self.parts = _with_lifted_conditions(_with_later_columns([checked(part, schema) for part in parts]))
         _check_conjunctions(self.parts)
@@ -133,6 +128,8 @@ class Frame:
             if not isinstance(part, By):
                 continue
             key: Item | None = part.item if isinstance(part.item, Quantity) else None
+            if part.word == "on" and not tops:
+                raise Misfit("Say 'by' before what to group or rank by.")
             if key is None and part.word == "by" and not ranks:
                 key = self._as_rank_key(part.item, bool(tops))
             if key is None:
@@ -246,33 +243,6 @@ class Frame:
             if split_name(field.column)[0] != "total" or is_summed_by_group:
                 raise row_or_total(field, self.schema)
             self.parts[at] = replace(part, operand=Measure("sum", field))
-
-
-def _each_grouping_once(parts: list[Part]) -> list[Part]:
-    """`Monthly sales for each month` has one grouping."""
-    firsts = {part.item: part for part in reversed(parts) if isinstance(part, By)}
-    return [part for part in parts if not isinstance(part, By) or firsts[part.item] is part]
-
-
-def _as_active_things(parts: list[Part], schema: Schema) -> list[Part]:
-    """`How many people ordered each month` counts the different people among each month's orders."""
-    shown = [part.item for part in parts if isinstance(part, Show)]
-    mentions = [part for part in parts if isinstance(part, About)]
-    is_timed = any(
-        isinstance(part, By) and isinstance(part.item, Grain) and not part.item.field for part in parts
-    )
-    match shown, mentions:
-        case [Measure("count" | "distinct", Entity(things, None), only)], [
-            About(Entity(events, None), negated=False)
-        ] if is_timed:
-            links = [link for link in schema.links if (link.table, link.ref_table) == (events, things)]
-            if len(links) == 1 and len(links[0].columns) == 1 and schema.is_event(events):
-                count = Show(Measure("distinct", Field(events, links[0].columns[0]), only))
-                return [
-                    count if isinstance(p, Show) else About(Entity(things)) if p in mentions else p
-                    for p in parts
-                ]
-    return parts
 
 
 def _with_later_columns(parts: list[Part]) -> list[Part]:

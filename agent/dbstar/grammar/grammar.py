@@ -7,7 +7,7 @@ from functools import cache
 
 from dbstar.grammar.chart import Grammar
 from dbstar.grammar.conditions import BE, Facts, add_condition_rules
-from dbstar.grammar.meaning import START, TIME, About, By, Dated, Overall, Part, Rank, Show, Sort, Top
+from dbstar.grammar.meaning import START, TIME, About, By, Dated, Overall, Part, Rank, Show, Sort, Top, Worth
 from dbstar.grammar.periods import add_period_rules
 from dbstar.grammar.quantities import DISTINCT, NUMBER_OF, SHARE, add_quantity_rules
 from dbstar.spec.periods import Period
@@ -76,7 +76,7 @@ def _items(g: Grammar) -> None:
         "item", "total <grain> <column>", lambda unit, field: (By(Grain(unit)), Show(Measure("sum", field)))
     )
     g.add("item", f"{SHARE} of all|its|their? <operand>", _share)
-    g.add("item", f"<operand> {SHARE}|mix|split <of>!", _share)
+    g.add("item", f"<operand> {SHARE}|mix <of>!", _share)
     g.constants("of", {"of": True})
     g.add(
         "item",
@@ -92,6 +92,11 @@ def _items(g: Grammar) -> None:
         "item",
         f"<group> {SHARE}|mix of all? <operand>",
         lambda group, whole: (By(group), Show(Share(whole))),
+    )
+    g.add(
+        "item",
+        f"each|every <group> 's {SHARE} of its|their own? <group> 's <operand>",
+        lambda part, whole, of: (By(part), By(whole, "within"), Show(Share(of))),
     )
     g.add("item", "each|every <group> 's <key>", lambda group, key: (By(group, "each"), Show(key)))
     g.add("item", "<adjective> <adjective> <column>", lambda one, other, field: (Show(field), *one, *other))
@@ -114,8 +119,8 @@ def _items(g: Grammar) -> None:
     def of_both(function: Function, one: Field, other: Field) -> Parts:
         return Show(Measure(function, one)), Show(Measure(function, other))
 
-    g.constants("most", {"most|highest|largest|greatest|biggest|maximum|max|top": True})
-    g.constants("most", {"least|fewest|lowest|smallest|minimum|min": False})
+    g.constants("most", {"most|highest|largest|greatest|biggest|maximum|max|top|longest|heaviest": True})
+    g.constants("most", {"least|fewest|lowest|smallest|minimum|min|shortest|lightest": False})
     g.constants(
         "end",
         {
@@ -161,7 +166,7 @@ def _clauses(g: Grammar) -> None:
     g.add("has", "<verb>", lambda verb: ("verb", verb))
     g.constants(
         "preposition",
-        {"that|which|who|where|in|from|at|on|within|via|placed_by|made_by": (), "through <span>!": ()},
+        {"that|which|who|where|in|from|at|on|within|via|out_of|placed_by|made_by": (), "through <span>!": ()},
     )
     g.constants("preposition", {"work|works|working in|at|for": ()})
     g.constants("link", {"whose|of|for|among|across": (), _EXIST: ()})
@@ -256,6 +261,7 @@ def _rankings(g: Grammar) -> None:
     g.add(
         "clause", "<takes> top? <count>? <ranking>", lambda verb, count, rank: (*verb[1:], Top(count), rank)
     )
+    g.add("clause", "on <operand> <any_value>!", lambda key: (By(key, "on"),))
     g.add("clause", "by <ranking>", lambda rank: (rank,))
     g.add("clause", "<amount_verb> <how_often>", lambda field, most: (Rank(Measure("sum", field), most),))
     g.add("clause", "<takes> <how_often> in <key>", lambda verb, most, key: (*verb[1:], Rank(key, most)))
@@ -321,14 +327,32 @@ def _questions(g: Grammar) -> None:
     )
     g.constants(
         "clause",
-        {"ended_up|end_up|look_like|looked_like|stand_at|come_to|add_up_to|amount_to|total_up_to": ()},
+        {
+            "with_us|from_us|for_us|ended_up|end_up|look_like|looked_like|stand_at|come_to|add_up_to"
+            "|amount_to|total_up_to": ()
+        },
     )
     g.add(
         "head", "how_much did|have|do|has we|they <amount_verb>", lambda field: (Show(Measure("sum", field)),)
     )
+    g.add("spending", "how_much|what money? did|have|do|has we <verb> in|on|from|for|through")
+    g.add(
+        "spending",
+        "how_much|how_many money|dollars|euros|pounds? was|were? <verb> in|on|to|into|from|through",
+    )
+    g.add("head", "<spending> <things>", lambda verb, things: (Worth(*things), verb))
+    g.add("head", "<ask>? total? value|worth of <things>", lambda _, things: (Worth(*things),))
+    g.add("head", "<ask>? total? spend|spending on <things>", lambda _, things: (Worth(*things),))
+    g.add(
+        "head",
+        "<ask> <column> add_up_to|come_to|total|sum_to|amount_to",
+        lambda _, field: (Show(Measure("sum", field)),),
+    )
     g.add("head", "how_much was <amount_verb>", lambda field: (Show(Measure("sum", field)),))
     g.add(
-        "head", "how_much|what did|have|do we <verb> in|on|as <operand>", lambda verb, key: (Show(key), verb)
+        "head",
+        "how_much|what did|have|do we <verb> in|on|as <operand>",
+        lambda verb, key: None if isinstance(getattr(key, "of", None), Entity) else (Show(key), verb),
     )
     g.add(
         "head",
@@ -400,6 +424,11 @@ def _questions(g: Grammar) -> None:
         lambda _, __, a, b: ("instead", *a, *b),
     )
     g.add("again", f",|-|–|—|( just|only their|its? <item> {enough}", lambda item: ("instead", *item))
+    g.add(
+        "again",
+        "<stop> that_'s|that_is|use|meaning <measure>",
+        lambda _, measure: ("defined", Show(measure)) if getattr(measure, "formula", None) else None,
+    )
     g.add("again", ",|-|–|—|( <item> only )?", lambda item: ("instead", *item))
 
     g.add("question", f"<front>* <head> {_REST}", _question)
@@ -409,9 +438,10 @@ def _analyses(g: Grammar) -> None:
     """What is left of a question that asks for a change or a window. It is always about a figure."""
     g.constants("lead", {f"{BE}|did|does|do|has|have|how|how_much|how_many|what|which": (), "<ask>": ()})
     g.add("figure", "<head>")
+    g.add("figure", "<lead>* there? <operand>", lambda _, figure: (Show(figure),))
     g.add(
         "figure",
-        "<lead>* we|there? <verb>? <operand>",
+        "<lead>* we <verb>? <operand>",
         lambda _, verb, figure: (Show(figure), *filter(None, [verb])),
     )
     g.add("figure", "<lead> <lead>* <item> <and_item>*", lambda _, __, one, more: (*one, *more))

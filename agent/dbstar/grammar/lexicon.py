@@ -12,6 +12,7 @@ from typing import Any
 from dbstar.grammar.chart import ARTICLES, Binding
 from dbstar.grammar.literals import NUMBER_WORDS, literals
 from dbstar.grammar.meaning import Rank
+from dbstar.grammar.money import amounts_of
 from dbstar.grammar.tokens import Token, tokenize
 from dbstar.grammar.verbs import follows_subject, plain_verbs
 from dbstar.spec.names import is_participle, name_keys, past_form, same_name, undoubled, verb_stem
@@ -23,6 +24,7 @@ from dbstar.spec.terms import Entity, Field, Governed, Is, Missing
 from dbstar_profiling.metadata import Metric
 from dbstar_profiling.naming import KEY_WORDS
 from dbstar_profiling.naming.quantities import CURRENCIES, MEASURING_UNITS, SCALES
+from dbstar_profiling.naming.synonyms import ABBREVIATIONS
 from dbstar_profiling.words import is_plural, singulars, split_name, word_set
 
 Terminals = dict[tuple[str, int], list[Binding]]
@@ -53,8 +55,8 @@ _SELLING = word_set("sale order invoice")
 # A date for one of these may lie ahead, so having one doesn't say that it happened.
 _FORESEEN = word_set("ended expired scheduled planned expected estimated required promised renewed matured")
 _JOINING_WORDS = word_set("in on or at as by to of is and")
-_WITHIN_NAMES = word_set("of were was are is do did we have currently")
-_COUNTS = word_set("quantity qty units")
+_WITHIN_NAMES = word_set("of in were was are is do did we have currently")
+_PADDING = ("code", "description")
 _SEXES = {"f": ("female", "woman"), "m": ("male", "man")}
 _ORIGINS = word_set("from origin source src departure sender")
 _DESTINATIONS = word_set("to destination dest dst arrival recipient")
@@ -92,7 +94,12 @@ class Lexicon:
         self._column_keys: set[str] = set()
         parts = (schema.part_of_year(date) for table in schema.tables for date in schema.dates(table))
         self._year_parts = {part.field for part in parts if part}
-        self._table_keys = {key for table in schema.tables for key in name_keys(schema.table_words(table))}
+        self._table_keys = {
+            key
+            for table in schema.tables
+            for name in (schema.table_words(table), schema.noun(table))
+            for key in name_keys(name)
+        }
         for table in schema.tables:
             self._add_table(table)
             for field in schema.fields(table):
@@ -121,6 +128,8 @@ class Lexicon:
             self._add("field", named[0], words, cost)
             self._add("table", Entity(table, as_rows=True), [*words, "rows"], cost)
             return
+        spelt = [ABBREVIATIONS.get(word, word) for word in schema.noun(table)]
+        self._add("table", entity, spelt, cost + LOOSE)
         for synonym in schema.about(table).synonyms:
             self._add("table", entity, split_name(synonym), cost)
         self._add("table", entity, words, cost)
@@ -176,7 +185,13 @@ class Lexicon:
             is_table = not self._table_keys.isdisjoint(name_keys(name))
             if not (is_table and schema.is_time(field)):
                 self._add("field", field, name, cost + LOOSE + is_table)
-        if schema.is_quantity(field) and own[1:] and own[0] in _HEAD_NOUNS:
+        spelt = [ABBREVIATIONS.get(word, word) for word in own]
+        core = [word for word in spelt if word not in CURRENCIES | SCALES]
+        is_padded = len(core) > 1 and core[-1] in (("amount",) if schema.is_quantity(field) else _PADDING)
+        for name in (spelt, [ABBREVIATIONS.get(word, word) for word in words], core[:-1] * is_padded):
+            if self._table_keys.isdisjoint(name_keys(name)):
+                self._add("field", field, name, cost + 1 + (name != spelt and len(name) < len(own)))
+        if schema.is_quantity(field) and own[1:] and own[0] in _HEAD_NOUNS and not is_padded:
             self._add("field", dataclasses.replace(field, hinted=True), own[:1], cost + LOOSE)
         if schema.is_time(field) or schema.is_year(field):
             event = event_words(words)
@@ -396,9 +411,7 @@ class Lexicon:
             return
         stems = {verb_stem(word), verb_stem(past_form(word))}
         for table in schema.tables:
-            amounts = [
-                f for f in schema.fields(table) if schema.is_flow(f) and f.column.lower() not in _COUNTS
-            ]
+            amounts = amounts_of(table, schema)
             named = [
                 f
                 for f in amounts

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from dbstar.grammar.meaning import About, By, Part, Show, item_of
+from dbstar.grammar.meaning import About, By, Part, Show, Worth, item_of
 from dbstar.spec.question import walk
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import (
@@ -27,7 +27,7 @@ _UNMENTIONED = 2
 
 
 def _entity_of(part: Part) -> Entity | None:
-    item = item_of(part)
+    item = part.entity if isinstance(part, Worth) else item_of(part)
     counted = [m.of for m in measures_in(item) if isinstance(m, Measure)]
     return next((thing for thing in (item, *counted) if isinstance(thing, Entity)), None)
 

@@ -44,7 +44,7 @@ class About:
 @dataclass(frozen=True)
 class By:
     item: Item
-    word: Literal["by", "per", "each", "within"] = "by"
+    word: Literal["by", "per", "each", "within", "on"] = "by"
 
 
 @dataclass(frozen=True)
@@ -87,8 +87,16 @@ class Verb:
     may_be_state: bool = False
 
 
-Marker = Literal["distinct", "verb", "and", "also", "list", "instead", "count"]
-Part = Show | About | By | Rank | Sort | Top | Overall | Dated | Verb | Condition | Marker
+@dataclass(frozen=True)
+class Worth:
+    """What some things come to in money, as in `how much did we spend on ...`."""
+
+    entity: Entity
+    only: tuple[Condition, ...] = ()
+
+
+Marker = Literal["distinct", "verb", "and", "also", "list", "instead", "count", "defined"]
+Part = Show | About | By | Rank | Sort | Top | Overall | Dated | Verb | Worth | Condition | Marker
 """The grammar gives a question as a sequence of these, in the order spoken."""
 
 

@@ -11,6 +11,7 @@ from dbstar.answer import Plan
 from dbstar.grammar.analysis import ANALYSES, with_cues
 from dbstar.grammar.chart import Parser, TooManyReadings
 from dbstar.grammar.cues import cue_grammar
+from dbstar.grammar.definitions import with_definition
 from dbstar.grammar.doubts import MOST_CHOICES, Reading, doubt
 from dbstar.grammar.fiscal import fiscal_words, stated_year
 from dbstar.grammar.grammar import english
@@ -117,6 +118,8 @@ class Planner:
             tokens = tidied([token for token in tokens if not stated.start <= token.start < stated.end])
         lifter = Lifter(self._lexicon, stated.first_month if stated else self._first_month)
         whole = lifter.plain(question, tokens)
+        if defined := with_definition(whole):
+            whole = lifter.plain(question, defined)
         return whole, self._lifted(lifter, whole)
 
     def _lifted(self, lifter: Lifter, whole: Sentence) -> Sentence:

@@ -26,8 +26,11 @@ def add_quantity_rules(g: Grammar) -> None:
             "average|mean|avg": "avg",
         },
     )
-    g.constants("function", {"median": "median", "maximum|max|peak|highest|largest|greatest|biggest": "max"})
-    g.constants("function", {"minimum|min|lowest|smallest": "min"})
+    g.constants(
+        "function",
+        {"median": "median", "maximum|max|peak|longest|heaviest|highest|largest|greatest|biggest": "max"},
+    )
+    g.constants("function", {"minimum|min|lowest|smallest|shortest|lightest": "min"})
     g.constants("recent", {"latest|newest|most_recent": True, "earliest": False})
     g.add("counted", "all|total? <things>", lambda things: Measure("count", *things))
     g.add("counted", f"{DISTINCT} <things>", lambda things: Measure("distinct", *things))

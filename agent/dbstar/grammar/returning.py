@@ -70,6 +70,8 @@ def _grammar() -> Grammar:
     g.constants("deed_or_table", {"<table>": True, "purchase": True})
     g.constants("share", {"share|percentage|percent|proportion|fraction|%|rate|portion": True})
     g.constants("denial", {"not|never|no": True})
+    g.add("idle", "in|during|within? that|same|that_same <unit>")
+    g.constants("idle", {"in|during|within? that|same|that_same period": True, "but": True})
     g.add("later", "next|following <unit>")
     g.add("later", "<unit> after|later")
     for name in ("column", "period"):
@@ -96,6 +98,9 @@ def returning_specs(sentence: Sentence, schema: Schema, today: date) -> list[tup
         pieces[kind] for kind in ("times", "once", "repeat", "again", "retention", "cohort", "denial")
     ):
         return []
+    if sentence.tokens[0].word in ("of", "among") and pieces["things"][1:]:
+        # "Among those with an order, ..." says whom the share is of.
+        pieces["buying"].append([True])
     period, returning = _shape(pieces, today)
     specs = []
     for table, who in _subjects(pieces, schema):

@@ -87,7 +87,7 @@ class Scopes:
         return next((scope for scope in self._stack if self._schema.determines(scope.table, target)), None)
 
     def _mention(self, entity: Entity, negated: bool) -> None:
-        if entity.as_state:
+        if entity.as_state and entity.table != self._subject.table:
             raise Unclear(f"That sounds like a state, which having a row in {entity.table} doesn't prove.")
         self._mentioned.add(entity.table)
         home = self._home(entity)

@@ -90,7 +90,11 @@ class Lifter:
             attributes = _attributes(at, whole, parser)
             if whole.tokens[at].word in _BEFORE_ATTRIBUTE and _attributes(at + 1, whole, parser):
                 matches = [match for match in matches if match.value.kind != "kept"]
-            best = max([*attributes, *matches], key=lambda m: (m.end, m.value.kind != "kept"), default=None)
+            best = max(
+                [*attributes, *matches],
+                key=lambda m: (m.end, m.value.kind not in ("kept", "currency")),
+                default=None,
+            )
             if best and best.value.kind == "drop":
                 # The words may name several things, of which the earlier question will have had one.
                 targets = [m.value.value for m in matches if (m.end, m.value.kind) == (best.end, "drop")]

@@ -6,7 +6,8 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any, TypeVar
 
-from dbstar.grammar.meaning import KEY, TIME, By, Rank, Show, Sort
+from dbstar.grammar.meaning import KEY, TIME, By, Rank, Show, Sort, Worth
+from dbstar.grammar.money import measure_of
 from dbstar.spec.checks import checked_measure, require
 from dbstar.spec.errors import Misfit, Unclear
 from dbstar.spec.names import same_name
@@ -47,6 +48,8 @@ def _check(node: Any, schema: Schema) -> Any:
             raise Misfit(f"{field.column} holds numbers, which are ranked and not counted.")
         case Rank(key) | Sort(key):
             return replace(node, key=_check(key, schema))
+        case Worth():
+            return Show(measure_of(node, schema))
         case Either(options):
             return Either(tuple(_check(option, schema) for option in options))
         case Entity():
@@ -118,8 +121,8 @@ def _compare(test: Compare, schema: Schema) -> Compare:
     if isinstance(operand, Field):
         require(schema.is_number(operand), operand, "numbers")
     field = operand.of if isinstance(operand, Measure) else operand
-    if isinstance(field, Field) and test.number and (scale := SCALES.intersection(split_name(field.column))):
-        raise Unclear(f"{field.column} is in {min(scale)}, so it isn't clear what {test.number} stands for.")
+    if isinstance(field, Field) and test.number and (scale := schema.unit_of(field)):
+        raise Unclear(f"{field.column} is in {scale}, so it isn't clear what {test.number} stands for.")
     return test
 
 
@@ -157,7 +160,7 @@ def _holds_how_many(field: Field, schema: Schema) -> bool:
     """A column of `sales` holds no number of sales, nor one of `repair_hours` a number of repairs."""
     words = split_name(field.column)
     is_many = field.plural or any(map(is_plural, words)) or words in (["quantity"], ["qty"])
-    is_money = any(SUMS_OF_MONEY & singulars(word) for word in words)
+    is_money = any((SUMS_OF_MONEY | SCALES | {"amount", "amt"}) & singulars(word) for word in words)
     is_count = schema.adds_up(field) and is_many and not is_money and MEASURING_UNITS.isdisjoint(words[1:])
     return is_count or bool(schema.tallied(field)) or (schema.level_kind(field) is not None and not is_money)
 

@@ -16,13 +16,13 @@ from dbstar_profiling.words import split_name, word_set
 # A row that exists has been through these, whichever way round they are said.
 _BEGINNINGS = word_set(
     "made generated raised logged created filed submitted issued booked placed recorded opened entered "
-    "brought came got took produced added contributed accounted drove originated"
+    "brought came got took produced went contributed accounted originated"
 )
 # These say no more than that when someone does them. Said of a row, they may be a state that it has reached.
 _DOINGS = word_set(
     "received sold bought purchased earned spent paid charged billed handled processed served saw "
     "collected ran "
-    "incurred posted racked pulled did gained acquired registered reported moved held carried"
+    "incurred posted racked pulled did acquired registered reported moved held carried"
 )
 _SUBJECTS = word_set("we they you did do does")
 _PARTICLES = word_set("in up out")

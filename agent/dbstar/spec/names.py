@@ -19,7 +19,15 @@ _PASTS |= {
     "get": "got",
 }
 _PASTS |= {"take": "took", "taken": "took", "see": "saw", "seen": "saw", "run": "ran", "do": "did"}
-_PASTS |= {"drive": "drove", "hold": "held", "gotten": "got", "done": "did", "leave": "left"}
+_PASTS |= {
+    "drive": "drove",
+    "hold": "held",
+    "gotten": "got",
+    "done": "did",
+    "leave": "left",
+    "go": "went",
+    "gone": "went",
+}
 # Nouns that a stemmer doesn't bring together with their verbs.
 _VERBS = {"delivery": "delivered", "payment": "paid", "resolution": "resolved", "shipment": "shipped"}
 _VERBS |= {"registration": "registered", "creation": "created", "closure": "closed", "birth": "born"}

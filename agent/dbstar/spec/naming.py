@@ -24,6 +24,8 @@ from dbstar.spec.terms import (
     Share,
 )
 from dbstar_profiling.naming import KEY_WORDS
+from dbstar_profiling.naming.quantities import MINOR_UNITS
+from dbstar_profiling.naming.synonyms import SURE_ABBREVIATIONS
 from dbstar_profiling.words import plural, singular, split_name, word_set
 
 FUNCTION_WORDS = {
@@ -49,14 +51,26 @@ def thing_words(entity: Entity | Field, schema: Schema) -> list[str]:
     return role_words(entity.via) if entity.via else singular(schema.noun(entity.table))
 
 
+def _in_full(words: list[str]) -> list[str]:
+    return [(SURE_ABBREVIATIONS | {"dt": "date"}).get(word, word) for word in words]
+
+
+def in_cents(formula: object) -> Field | None:
+    """The column, if the formula only turns its cents into whole units."""
+    match formula:
+        case Formula("/", Field() as field, 100):
+            return field
+    return None
+
+
 def field_words(field: Field, schema: Schema) -> list[str]:
     """A column, with whose it is wherever that could be in doubt: `invoice amount`, but `region`."""
-    thing, own = thing_words(field, schema), schema.own_words(field)
+    thing, own = thing_words(field, schema), _in_full(schema.own_words(field))
     if field.via:
         return [*thing, *own]
     is_vague = _VAGUE_WORDS.issuperset(own) or schema.is_shared_name(field)
     says_whose = any(same_name([word], thing[-1:]) for word in own)
-    is_prefixed = own != split_name(field.column)
+    is_prefixed = len(own) < len(split_name(field.column))
     return [*thing, *own] if is_vague and not says_whose else [*thing[-1:] * is_prefixed, *own]
 
 
@@ -91,6 +105,8 @@ class Namer:
 
     def words(self, item: Item | Formula | Decimal) -> list[str]:
         match item:
+            case Formula() if field := in_cents(item):
+                return [word for word in self.words(field) if word not in MINOR_UNITS]
             case Field():
                 words = split_name(item.column)
                 is_vague = item.via or words in (["name"], ["id"], ["title"], ["description"])

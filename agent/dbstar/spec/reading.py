@@ -11,6 +11,7 @@ from dbstar.spec.naming import (
     FUNCTION_WORDS,
     OPERATION_WORDS,
     field_words,
+    in_cents,
     listing,
     people_words,
     thing_words,
@@ -42,6 +43,7 @@ from dbstar.spec.terms import (
 )
 from dbstar_profiling.months import MONTH_NAMES
 from dbstar_profiling.naming import KEY_WORDS
+from dbstar_profiling.naming.quantities import MINOR_UNITS
 from dbstar_profiling.words import plural, split_name
 
 _OPERATORS = {">": "over", "<": "under", ">=": "at least", "<=": "at most", "=": "exactly", "<>": "not"}
@@ -189,6 +191,10 @@ class Reader:
         match item:
             case Field():
                 return " ".join(field_words(item, self._schema))
+            case Formula() if (field := in_cents(item)) and (
+                unit := self._schema.unit_of(field)
+            ) in MINOR_UNITS:
+                return f"{self.item(field).removesuffix(f' {unit}')} (converted from {unit})"
             case Entity():
                 return " ".join(plural(thing_words(item, self._schema)))
             case Grain(unit, _, 1):
@@ -223,6 +229,10 @@ class Reader:
 
     def condition(self, condition: Condition) -> str:
         match condition:
+            case Is(field, (bool() as value,), False) if split_name(field.column)[0] in ("is", "has"):
+                verb, *state = split_name(field.column)
+                denial = "" if value else "not " if verb == "is" else "no "
+                return f"the {self.group(Entity(field.table, field.via))} {verb} {denial}{' '.join(state)}"
             case Is(field, values, negated):
                 texts = [f"'{value}'" if isinstance(value, str) else str(value).lower() for value in values]
                 denial = f"is missing or anything but {listing(texts, 'or')}"

@@ -13,6 +13,7 @@ _ABBREVIATIONS = """acct account, addr address, amt amount, avg average, bal bal
     num number, org organization, pct percent, pmt payment, pop population, prcp precipitation, qtr quarter,
     qty quantity, rx prescription, dx diagnosis, temp temperature, trx transaction, tx transaction,
     txn transaction, wh warehouse, wk week, yr year"""
+ABBREVIATIONS = dict(map(str.split, reversed(_ABBREVIATIONS.split(","))))
 SURE_ABBREVIATIONS = {
     short: long
     for short, long in map(str.split, _ABBREVIATIONS.split(","))

@@ -171,7 +171,9 @@ class Dates(Tables):
     def counts_events(self, field: Field) -> bool:
         """Whether a column such as `clicks` says how many things happened on its row's date."""
         column, words = self.column(field), split_name(field.column)
-        is_count = column.kind == "integer" and MEASURING_UNITS.isdisjoint(words) and self.adds_up(field)
+        # Bare `miles` are added up, but `wait_minutes` are as likely to be averaged.
+        is_count = self.adds_up(field) and MEASURING_UNITS.isdisjoint(words[1:])
+        is_count = is_count and (column.kind == "integer" or not words[1:])
         return is_count and (column.distinct_count or 0) > _SCALE_POINTS and self.is_event(field.table)
 
     def is_money(self, field: Field) -> bool:

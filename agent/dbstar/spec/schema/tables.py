@@ -16,6 +16,7 @@ from dbstar_profiling.naming import KEY_WORDS
 from dbstar_profiling.naming.quantities import (
     CURRENCIES,
     FLOWS,
+    MINOR_UNITS,
     NOT_FLOWS,
     SCALES,
     is_per_unit,
@@ -26,14 +27,14 @@ from dbstar_profiling.profile import ColumnProfile, Profile
 from dbstar_profiling.words import is_plural, split_name, word_set
 
 SERIAL_WORDS = KEY_WORDS | {"no"}
-FLAG_WORDS = word_set("is has flag yn")
+FLAG_WORDS = word_set("is has flag flg ind yn")
 # Nouns whose plural can mean how much as well as how many.
 SUMS_OF_MONEY = word_set(
     "sale payment purchase refund expense cost fee charge donation deposit withdrawal transfer earning "
     "revenue bill"
 )
 _TRUTHS = [("true", "false"), ("t", "f"), ("y", "n"), ("yes", "no"), ("1", "0")]
-_KEEPINGS = word_set("history hist snapshot snapshots scd daily weekly monthly")
+_KEEPINGS = word_set("history hist snapshot snapshots scd daily weekly monthly end")
 _MANY_THINGS = 20
 
 
@@ -133,7 +134,10 @@ class Tables:
     def noun(self, table: str) -> list[str]:
         """A table's name, less a last word that says only that it is one."""
         words = self.table_words(table)
-        return words[:-1] if len(words) > 1 and words[-1] in TABLE_SUFFIXES | self._endings(table) else words
+        endings = TABLE_SUFFIXES | self._endings(table)
+        if words[2:] and words[-1] == "end" and "end" in endings:
+            return words[:-2]
+        return words[:-1] if len(words) > 1 and words[-1] in endings else words
 
     def _endings(self, table: str) -> frozenset[str]:
         """Words that say how a table is kept, where its rows show that it is kept so."""
@@ -187,11 +191,21 @@ class Tables:
         )
         return self.is_number(field) and not is_key
 
+    def unit_of(self, field: Field) -> str | None:
+        scales = SCALES.intersection(split_name(field.column))
+        return self.column(field).unit or min(scales, default=None)
+
     def is_flow(self, field: Field) -> bool:
         words = [word for word in split_name(field.column) if word not in CURRENCIES | SCALES]
         is_named_so = bool(words) and (words[-1] in FLOWS or words[0] == "total")
-        is_level = self.column(field).non_additive is not None
-        return self.is_quantity(field) and (is_named_so or is_level) and NOT_FLOWS.isdisjoint(words)
+        is_level = self.column(field).non_additive is not None or self.unit_of(field) in MINOR_UNITS
+        is_price = "price" in words and not is_named_so
+        return (
+            self.is_quantity(field)
+            and (is_named_so or is_level)
+            and NOT_FLOWS.isdisjoint(words)
+            and not is_price
+        )
 
     def adds_up(self, field: Field) -> bool:
         """Also true of a column such as `hours`, whose total is meant by `how many` but not by itself."""
