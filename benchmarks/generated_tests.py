@@ -1,6 +1,6 @@
 """Strip the example project's tests, generate them again, then corrupt its data and count what they catch.
 
-python benchmarks/generated_tests.py [--transactions N]
+python benchmarks/generated_tests.py [--transactions N] [--default]
 """
 
 import argparse
@@ -81,7 +81,8 @@ def failing_tests(project, database, corruption):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--transactions", type=int, default=100_000)
-    transactions = parser.parse_args().transactions
+    parser.add_argument("--default", action="store_true", help="Only the tests proposed without --all.")
+    transactions, by_default = parser.parse_args().transactions, parser.parse_args().default
     with tempfile.TemporaryDirectory() as scratch:
         directory = Path(scratch).resolve() / "example"
         flags = {**demo_flags(directory), "home": directory / ".dbstar"}
@@ -92,8 +93,8 @@ def main():
         total = sum(node["resource_type"] == "test" for node in project.manifest()["nodes"].values())
         strip_tests(directory)
         with Agent(**flags) as agent:
-            generated = agent.dbt_generate_tests(apply=True)
-            again = agent.dbt_generate_tests()
+            generated = agent.dbt_generate_tests(apply=True, everything=not by_default)
+            again = agent.dbt_generate_tests(everything=not by_default)
         regenerated = signatures(project.manifest())
         back = len(original & regenerated)
         passed = sum(result.status == "pass" for result in project.run(["test"]).results)

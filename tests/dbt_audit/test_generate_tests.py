@@ -12,7 +12,7 @@ from tests.dbt_audit.shop import STAGING_YAML, flags
 @pytest.fixture(scope="module")
 def generated(shop):
     with Agent(**flags(shop)) as agent:
-        return agent.dbt_generate_tests()
+        return agent.dbt_generate_tests(everything=True)
 
 
 def proposed(generated, kind):
@@ -66,7 +66,7 @@ def test_the_printed_diff_applies_every_test_passes_and_a_second_run_adds_nothin
     for path in (shop_copy / "models/faulty").iterdir():
         path.unlink()
     before = yaml_files(shop_copy)
-    printed = cli("dbt", "generate-tests", "--project-dir", shop_copy)
+    printed = cli("dbt", "generate-tests", "--all", "--project-dir", shop_copy)
     assert printed.exit_code == 0
     assert not [line for line in printed.stdout.splitlines() if line[:1] == "-" and line[:4] != "--- "]
     assert yaml_files(shop_copy) == before
@@ -82,7 +82,9 @@ def test_the_printed_diff_applies_every_test_passes_and_a_second_run_adds_nothin
     patched = yaml_files(shop_copy)
     seeds = shop_copy / "seeds/schema.yml"
     seeds.write_text(seeds.read_text().rpartition("tests:")[0].rstrip(" "))
-    again = json.loads(cli("dbt", "generate-tests", "--project-dir", shop_copy, "--apply", "--json").stdout)
+    again = json.loads(
+        cli("dbt", "generate-tests", "--project-dir", shop_copy, "--all", "--apply", "--json").stdout
+    )
     assert [(test["test"], test["columns"]) for test in again["tests"]] == [("not_null", ["amount"])]
     assert again["applied"]
     assert yaml_files(shop_copy) == patched

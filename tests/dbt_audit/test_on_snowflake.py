@@ -40,7 +40,7 @@ def test_names_are_written_as_snowflake_reads_them_and_the_new_tests_hold(tmp_pa
         (tmp_path / name).write_text(text)
 
     with Agent(**flags(tmp_path)) as agent:
-        generated = agent.dbt_generate_tests(apply=True)
+        generated = agent.dbt_generate_tests(apply=True, everything=True)
         report = agent.dbt_audit("+totals")
 
     assert generated.not_checked == []

@@ -46,3 +46,22 @@ def digests(directory):
 
 def git_apply(directory, patch):
     subprocess.run(["git", "apply"], cwd=directory, input=patch.encode(), check=True, capture_output=True)
+
+
+def rentals_once(tmp_path_factory):
+    """Shared, so only copy it."""
+    directory = tmp_path_factory.getbasetemp() / "built-rentals" / "rentals"
+    return directory if directory.exists() else build_rentals(directory)
+
+
+def commit(directory):
+    (directory / ".gitignore").write_text("*.duckdb\nhome/\n")
+    author = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
+    for command in (["init", "-q"], ["add", "-A"], [*author, "commit", "-qm", "Work"]):
+        subprocess.run(["git", *command], cwd=directory, check=True, capture_output=True)
+
+
+def write(directory, files):
+    for name, text in files.items():
+        (directory / name).parent.mkdir(parents=True, exist_ok=True)
+        (directory / name).write_text(text, encoding="utf-8")

@@ -28,3 +28,17 @@ def test_a_patch_with_a_hook_or_a_distinct_is_rejected_before_the_right_one_is_k
     ]
     git_apply(rentals, result.patch)
     assert path.read_text() == sound
+
+
+def test_a_wrong_closing_tag_is_mended_but_nothing_is_added_with_it(rentals, model):
+    sound = find(rentals, "rider_summary.sql").read_text()
+    replace(rentals, "rider_summary.sql", "endfor", "endif")
+    running = sound + "{% do run_query('DELETE FROM landing.raw_trips') %}"
+    model.script(debugger=[{"code": running}, {"code": sound}])
+
+    with Agent(**flags(rentals)) as agent:
+        result = agent.dbt_fix("rider_summary")
+
+    (diagnosis,) = result.diagnoses
+    assert (result.status, diagnosis.mended_by, diagnosis.code) == ("fixed", "model", "{%- endif %}")
+    assert "run_query" not in result.patch and "more than a slip" in model.prompts("debugger")[-1]

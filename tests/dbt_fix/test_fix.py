@@ -1,5 +1,6 @@
 """`dbt fix` with no model, through real dbt. Each run costs seconds, so each carries several faults."""
 
+import datetime as dt
 import json
 import tempfile
 
@@ -114,6 +115,80 @@ def test_a_fan_out_is_blamed_on_its_join_and_a_toss_up_is_left_alone(rentals):
     assert "charges.trip_id = trips.trip_id" in fan_out.cause
 
 
+def test_a_rename_that_drops_a_conversion_is_never_mended(rentals):
+    replace(rentals, "base_charges.sql", "{{ pounds('pence') }} AS amount", "pence AS charge_amount")
+
+    with Agent(**flags(rentals)) as agent:
+        result = agent.dbt_fix()
+
+    (diagnosis,) = result.diagnoses
+    assert (result.status, result.patch, result.unverified_patch) == ("not_fixed", "", "")
+    assert (diagnosis.node, diagnosis.column, diagnosis.line) == ("base_charges", "charge_amount", 4)
+    assert "from 26.70 to 2,670 (100 times)" in diagnosis.cause
+
+
+def test_a_rename_promised_through_a_star_is_undone_and_bad_rows_do_not_hold_that_back(rentals):
+    (rentals / "models/people.sql").write_text("SELECT * FROM {{ ref('base_riders') }}")
+    (rentals / "models/names.sql").write_text("SELECT full_name FROM {{ ref('people') }}")
+    (rentals / "models/people.yml").write_text("models: [{name: people, columns: [{name: full_name}]}]")
+    replace(rentals, "base_riders.sql", "full_name", "full_name AS rider")
+    replace(rentals, "raw_trips.csv", "member,finished,2024-04-07", "member,lost,2024-04-07")
+
+    with Agent(**flags(rentals)) as agent:
+        result = agent.dbt_fix(apply=True)
+
+    undone, bad_rows = result.diagnoses
+    assert (result.status, result.applied, undone.patch) == ("data_problem", True, result.patch)
+    assert (bad_rows.node, bad_rows.column, bad_rows.patch) == ("raw_trips", "state", "")
+    assert find(rentals, "base_riders.sql").read_text() == find(RENTALS, "base_riders.sql").read_text()
+
+
+def test_each_diagnosis_has_a_place_and_evidence_that_can_be_read(rentals):
+    files = {
+        "seeds/raw_fines.csv": "id,fine\n1,£12\n2,15\n3,20\n",
+        "models/fines.sql": "SELECT id, fine * 2 AS doubled FROM {{ ref('raw_fines') }}",
+        "models/commas.sql": "SELECT\n    rider_id,,\n    city\nFROM {{ ref('base_riders') }}",
+        "models/short.sql": "SELECT trip_id, minutes < 10 AS is_short FROM {{ ref('base_trips') }}",
+        "models/long.sql": "SELECT trip_id, minutes, minutes AS planned FROM {{ ref('base_trips') }}",
+        "macros/differ.sql": "{% test differ(model) %} SELECT 1 FROM {{ model }} WHERE minutes = planned "
+        "{% endtest %}",
+        "models/more.yml": "models: [{name: long, data_tests: [differ]}]\n"
+        "unit_tests: [{name: ten_is_short, model: short, expect: {rows: [{trip_id: 1, is_short: true}]},\n"
+        """  given: [{input: "ref('base_trips')", rows: [{trip_id: 1, minutes: 10}]}]}]""",
+    }
+    for name, text in files.items():
+        (rentals / name).write_text(text, encoding="utf-8")
+    replace(rentals, "money.sql", "/ 100", "/ 10")
+
+    with Agent(**flags(rentals)) as agent:
+        result = agent.dbt_fix()
+
+    found = {diagnosis.node: diagnosis for diagnosis in result.diagnoses}
+    assert (found["raw_fines"].column, found["raw_fines"].rows) == ("fine", [["£12"]])
+    assert (found["commas"].line, found["commas"].code) == (2, "rider_id,,")
+    assert (found["short"].column, found["short"].rows[0][-1]) == ("is_short", "False (expected True)")
+    assert (found["long"].columns, found["long"].rows[0]) == (["minutes", "planned"], [12, 12])
+    moved = found["base_charges"]
+    assert (moved.kind, moved.column, moved.blame) == ("numbers_moved", "amount", "code")
+    assert result.first_moved == ["base_charges"]
+
+
+def test_a_slip_in_a_microbatch_model_is_found_in_its_batch(rentals):
+    begin = dt.datetime.now(dt.UTC).date()
+    config = (
+        "materialized='incremental', incremental_strategy='microbatch', event_time='started_on', "
+        f"batch_size='year', begin='{begin}'"
+    )
+    (rentals / "models/batched.sql").write_text(
+        f"{{{{ config({config}) }}}} SELECT started_on, minuets FROM {{{{ ref('base_trips') }}}}"
+    )
+
+    with Agent(**flags(rentals)) as agent:
+        result = agent.dbt_fix("batched")
+
+    assert result.status == "fixed" and "SELECT started_on, minutes FROM" in result.patch
+
+
 def test_a_join_that_a_filter_makes_safe_is_not_blamed(rentals):
     (rentals / "models/priced.sql").write_text(
         "WITH prices AS (FROM (VALUES ('member', 1, false), ('member', 2, true)) "
@@ -133,10 +208,10 @@ def test_a_join_that_a_filter_makes_safe_is_not_blamed(rentals):
 
 
 def test_a_source_in_a_file_has_a_lineage_and_evidence_that_the_user_can_run(rentals, monkeypatch):
-    (rentals / "docks.csv").write_text("id,name\n7,Quay\n8,Park\n9,Mill\n6,Lock\n7,Pier\n")
+    (rentals.parent / "docks.csv").write_text("id,name\n7,Quay\n8,Park\n9,Mill\n6,Lock\n7,Pier\n")
     (rentals / "models/docks.sql").write_text("SELECT id AS dock_id FROM {{ source('files', 'docks') }}")
     (rentals / "models/docks.yml").write_text(
-        "sources: [{name: files, meta: {external_location: '{name}.csv'}, tables: [{name: docks}]}]\n"
+        "sources: [{name: files, meta: {external_location: '../{name}.csv'}, tables: [{name: docks}]}]\n"
         "models: [{name: docks, columns: [{name: dock_id, data_tests: [unique]}]}]"
     )
 

@@ -26,7 +26,7 @@ class AuditedModel:
 
 @dataclass
 class Audit:
-    OVERVIEW_HEADINGS: ClassVar = ("check", "starts in", "errors", "warnings", "notes")
+    OVERVIEW_HEADINGS: ClassVar = ("check", "models", "errors", "warnings", "notes")
 
     status: AuditStatus
     """`findings` means an error or a warning; `incomplete`, none of those but a check that couldn't run."""
@@ -57,7 +57,7 @@ class Audit:
         rows = []
         for check in dict.fromkeys(finding.check for finding in self.findings):
             own = [finding for finding in self.findings if finding.check == check]
-            models = {model for f in own for model in (f.model, *f.also_in * (f.count > 1))}
+            models = {model for finding in own for model in (finding.model, *finding.also_in)}
             more = f" and {len(models) - 1} more" if len(models) > 1 else ""
             counts = (sum(f.severity == severity for f in own) for severity in SEVERITIES)
             rows.append([check, own[0].model + more, *(f"{count:,}" if count else "" for count in counts)])

@@ -28,7 +28,7 @@ def rolled_up(findings: Sequence[ModelFinding]) -> list[ModelFinding]:
         return list(findings)
 
     def by_model(finding: ModelFinding) -> Hashable:
-        is_merged = finding.check in _OF_COLUMNS and finding.severity != "error"
+        is_merged = finding.severity != "error" and finding.check != "fan_out"
         return (finding.model, finding.check, finding.severity) if is_merged else None
 
     def by_check(finding: ModelFinding) -> Hashable:
@@ -37,13 +37,13 @@ def rolled_up(findings: Sequence[ModelFinding]) -> list[ModelFinding]:
         )
         return (finding.check, finding.severity) if is_merged else None
 
-    return _merged(_merged(findings, by_model, _of_columns, 1), by_check, _of_models, _FEW_MODELS)
+    return _merged(_merged(findings, by_model, _of_one_model, 1), by_check, _of_models, _FEW_MODELS)
 
 
 def _merged(
     findings: Sequence[ModelFinding],
     key: Callable[[ModelFinding], Hashable],
-    describe: Callable[[list[ModelFinding]], str],
+    describe: Callable[[list[ModelFinding]], tuple[str, str]],
     most_apart: int,
 ) -> list[ModelFinding]:
     groups = defaultdict(list)
@@ -54,32 +54,30 @@ def _merged(
         if len(group) <= most_apart:
             merged += group
             continue
-        first, message = group[0], describe(group)
+        first, (message, plain) = group[0], describe(group)
         others = dict.fromkeys(model for finding in group for model in (finding.model, *finding.also_in))
-        merged.append(
-            dataclasses.replace(
-                first,
-                message=message,
-                schema_message=message,
-                evidence_sql=None,
-                quotes=[],
-                column=None,
-                also_in=[model for model in others if model != first.model],
-                count=sum(finding.count for finding in group),
-            )
-        )
+        whole = dataclasses.replace(first, message=message, schema_message=plain, column=None)
+        whole.also_in = [model for model in others if model != first.model]
+        whole.count = sum(finding.count for finding in group)
+        if not message.startswith(first.message):
+            whole.evidence_sql, whole.quotes = None, []
+        merged.append(whole)
     return merged
 
 
-def _of_columns(group: list[ModelFinding]) -> str:
-    return f"{some([finding.column or '' for finding in group])} are {_OF_COLUMNS[group[0].check]}."
+def _of_one_model(group: list[ModelFinding]) -> tuple[str, str]:
+    first = group[0]
+    if first.check in _OF_COLUMNS:
+        return (f"{_some([finding.column or '' for finding in group])} are {_OF_COLUMNS[first.check]}.",) * 2
+    more = f" It has {len(group) - 1} more like this; --all lists each."
+    return first.message + more, f"{first.schema_message}{more}"
 
 
-def _of_models(group: list[ModelFinding]) -> str:
+def _of_models(group: list[ModelFinding]) -> tuple[str, str]:
     models = list(dict.fromkeys(finding.model for finding in group))
     what = _OF_MODELS.get(group[0].check, f"{group[0].check} notes")
-    return f"There are {what} in {counted(len(models), 'model')}: {some(models)}. --all lists each."
+    return (f"There are {what} in {counted(len(models), 'model')}: {_some(models)}. --all lists each.",) * 2
 
 
-def some(names: Sequence[str], most: int = _NAMED) -> str:
+def _some(names: Sequence[str], most: int = _NAMED) -> str:
     return listed([*names[:most], *[f"{len(names) - most} more"] * (len(names) > most)])

@@ -103,14 +103,17 @@ class DataDiff:
             parts.append(f"it has {counted(self.rows_after or 0, 'row')}, and had {self.rows_before or 0:,}")
         elif self.rows_added and (self.key or not self.columns_changed):
             parts.append(f"{self.rows_added:,} of its {self.rows_after:,} rows are replaced by others")
-        for change in sorted(self.columns_changed, key=lambda change: -change.rows)[:_TOLD]:
+        changes = sorted(self.columns_changed, key=lambda change: -change.rows)
+        for change in changes[:_TOLD]:
             total = self.total(change.column)
             parts.append(
                 f"{change.column} differs in {counted(change.rows, 'row')} ({percent(change.share)})"
                 + (f", and its total goes from {total}" if total else "")
             )
-        more = len(self.columns_changed) - _TOLD
-        return "; ".join(parts) + (f"; {counted(more, 'more column')} too" if more > 0 else "")
+        if others := [change.column for change in changes[_TOLD:]]:
+            more = f" and {len(others) - _NAMED} more" if len(others) > _NAMED else ""
+            parts.append(f"also changed: {', '.join(others[:_NAMED])}{more}")
+        return "; ".join(parts)
 
     def column_rows(self) -> list[list[str]]:
         """A line of text for each column whose values or total have moved."""

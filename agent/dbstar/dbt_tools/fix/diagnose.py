@@ -56,7 +56,8 @@ def _at_first_move(build: Build, problems: list[Problem]) -> list[Problem]:
     comparison = against_last_build(build)
     for problem in (problem for problem in problems if not problem.is_data):
         first = comparison.first_moved([problem.key, *build.ancestors(problem.key)])
-        moved = [found for key in first if (found := moved_at(comparison, key)).diagnoses[0].blame == "code"]
+        moved = [moved_at(comparison, key) for key in first]
+        moved = [found for found in moved if found.diagnoses[0].blame == "code" or found.key == problem.key]
         if len(moved) != 1:
             continue
         diagnosis, origin = problem.diagnoses[0], moved[0].diagnoses[0]
@@ -69,7 +70,7 @@ def _at_first_move(build: Build, problems: list[Problem]) -> list[Problem]:
             problem.hint = ""
         if origin.line or not diagnosis.line:
             diagnosis.file, diagnosis.line = origin.file, origin.line
-        diagnosis.node, diagnosis.blame = origin.node, "code"
+        diagnosis.node, diagnosis.blame = origin.node, "code" if origin.blame == "code" else diagnosis.blame
         problem.key, problem.hint = moved[0].key, f"{problem.hint} {moved[0].hint}".strip()
     return problems
 

@@ -18,14 +18,13 @@ def moved_at(comparison: Comparison, key: str) -> Problem:
     build, diff = comparison.build, comparison.diff(key)
     changed = sorted(diff.columns_changed, key=lambda change: -change.rows)
     columns = [change.column for change in changed]
-    # A view reads today's sources, so if the one in the warehouse differs, it is by its code.
-    before, edited = build.before(key), edited_files(build, key)
-    is_code = not build.is_data(key) and bool(edited or (before and before.is_view))
+    edited = edited_files(build, key)
+    is_code = not build.is_data(key) and (bool(edited) or _had_same_inputs(comparison, key))
     cause = f"It is the first to differ from the last build: {diff.movement()}."
     if edited:
         cause += f" {listed(edited)} {'has' if len(edited) == 1 else 'have'} changed since the last commit."
     elif is_code:
-        cause += " Its sources are the same, so its code, a macro or a variable has changed."
+        cause += " Its inputs are the same, so its code, a macro or a variable has changed."
     elif not build.is_data(key):
         cause += f" Either its code has changed, or the rows of {_sources(build, key, columns)} have."
     problem = problem_at(build, key, key, "numbers_moved", cause, "code" if is_code else "unknown")
@@ -39,6 +38,23 @@ def moved_at(comparison: Comparison, key: str) -> Problem:
         diagnosis.file = edited[0]
         diagnosis.line = first_edited_line(build, edited[0])
     return problem
+
+
+def _had_same_inputs(comparison: Comparison, key: str) -> bool:
+    """A view reads today's sources, so it shows nothing of what a table was once built from."""
+    build = comparison.build
+
+    def is_view(node: str) -> bool:
+        before = build.before(node) if node in comparison.keys else None
+        return bool(before and before.is_view)
+
+    def is_as_it_was(node: str) -> bool:
+        if is_view(node) or build.materialized(node) == "ephemeral":
+            return all(map(is_as_it_was, build.parents(node)))
+        return node in comparison.keys and bool(comparison.diff(node).identical)
+
+    is_whole = build.materialized(key) != "incremental"
+    return is_view(key) or (is_whole and all(map(is_as_it_was, build.parents(key))))
 
 
 def edited_files(build: Build, key: str) -> list[str]:

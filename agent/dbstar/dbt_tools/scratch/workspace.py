@@ -20,6 +20,11 @@ class ScratchWorkspace(Workspace):
         super().__init__(dataclasses.replace(build.sandbox.settings, home=build.copy.root / "home"))
         self._build = build
 
+    @property
+    def artifacts(self) -> None:
+        """The build follows the lineage itself, and the project may not parse."""
+        return None
+
     def _open_warehouse(self) -> Warehouse:
         return self._build.warehouse
 

@@ -46,7 +46,7 @@ class ModelCheck(Check):
 
 
 def ranked(findings: Iterable[ModelFinding]) -> list[ModelFinding]:
-    """The gravest first, then wrong numbers before housekeeping, then the largest share of rows.
+    """The gravest first, then repeated rows first and housekeeping last, then the largest share of rows.
 
     Ties keep their order, which is upstream first.
     """
@@ -54,7 +54,11 @@ def ranked(findings: Iterable[ModelFinding]) -> list[ModelFinding]:
         findings,
         key=lambda found: (
             SEVERITIES.index(found.severity),
-            found.check in _HOUSEKEEPING,
+            _kind(found.check),
             -(found.effect or 0),
         ),
     )
+
+
+def _kind(check: str) -> int:
+    return 0 if check in ("fan_out", "grain") else 2 if check in _HOUSEKEEPING else 1

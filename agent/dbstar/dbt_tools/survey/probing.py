@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from dbstar.core.checklist import Checklist
 from dbstar.core.errors import StepError
+from dbstar.core.findings import Finding
 from dbstar.dbt_tools.survey.claims import folded
 from dbstar.probes import run_probes
 from dbstar.sql.dates import pin_dates, reads_clock
@@ -16,7 +17,7 @@ from dbstar.sql.render import render
 from dbstar.workspace import Workspace
 
 # These are about what a reader would conclude from an answer today, and a model answers no question.
-_ABOUT_ANSWERS = ("unfinished_period", "stale_source", "tiny_denominator", "outside_data")
+_ABOUT_ANSWERS = ("unfinished_period", "stale_source", "tiny_denominator", "outside_data", "fanned_out_model")
 
 
 def guarded(workspace: Workspace, sql: str) -> Query:
@@ -46,5 +47,10 @@ def probe_model(workspace: Workspace, query: Query, key: Sequence[str]) -> Check
     )
     return Checklist(
         checks=[check for check in report.checks if check.name not in _ABOUT_ANSWERS],
-        findings=[finding for finding in report.findings if finding.check not in _ABOUT_ANSWERS],
+        findings=[finding for finding in report.findings if _is_about_model(finding)],
     )
+
+
+def _is_about_model(finding: Finding) -> bool:
+    is_unit_reminder = (finding.check, finding.severity) == ("scaled_units", "note")
+    return finding.check not in _ABOUT_ANSWERS and not is_unit_reminder

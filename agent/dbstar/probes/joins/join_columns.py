@@ -67,6 +67,10 @@ def _is_plausible(
     names = relations.name_of(first), relations.name_of(second)
     # Rows already grouped by a shared attribute, such as a month or a region, are rightly joined on it.
     joins_rows = all(end.origin.keeps_rows for end in link.pairs[0]) and not link.is_semi
+    # Two models of one thing share its key, by name and by value, as `customer_id` in two layers does.
+    is_namesake = first.column.name.lower() == second.column.name.lower() and bool(names[0].words)
+    if is_namesake and names[0].marker and max(contained) == 1:
+        return True
     if known and all(_is_key(context, base) for base in (first, second)):
         return False
     if first.column.kind in _DATES or relations.sound_related(first, second):
