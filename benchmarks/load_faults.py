@@ -179,7 +179,7 @@ def run_real_table(options):
                     if answer.status != "verified":
                         alarms += 1
                         print(f"{day} q{number}: {doubt(answer)}", flush=True)
-                        agent.accept(f"q{number}", "A real change.", as_of=day + dt.timedelta(1))
+                        agent.accept(f"q{number}", "A real change.")
     runs = len(days) * len(options.question)
     print(f"alarms: {alarms} of {runs} daily runs ({alarms / runs:.1%})")
 

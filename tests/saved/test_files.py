@@ -63,7 +63,7 @@ def test_any_condition_is_read_or_refused(parts):
         (b"question: [\n", "isn't YAML"),
         (b"question: 2025-13-45\n", "isn't YAML"),
         (b"question: !!python/object/apply:os.getcwd []\n", "isn't YAML"),
-        (b"version: 2\nnovel: 1\n", "needs a newer dbstar"),
+        (b"version: 99\nnovel: 1\n", "needs a newer dbstar"),
         (b"question: q\n", "no steps"),
         (f"question: q\nshedule: x\n{STEPS}".encode(), "did you mean schedule"),
         (f"question: q\nschedule: 0 0 30 2 *\n{STEPS}".encode(), "ever comes round"),

@@ -105,9 +105,22 @@ class Asking(AgentBase):
         with self.session():
             return suggest_questions(self._workspace, limit) if len(self._workspace.catalog) else []
 
-    def history(self, *, limit: int = 20, saved_name: str | None = None, offset: int = 0) -> list[RunSummary]:
-        """The latest runs, newest first."""
-        return self._workspace.log.history(limit, saved_name, offset)
+    def history(
+        self,
+        *,
+        limit: int = 20,
+        saved_name: str | None = None,
+        offset: int = 0,
+        search: str = "",
+        since: DateLike = None,
+        until: DateLike = None,
+        timezone: str | None = None,
+    ) -> list[RunSummary]:
+        """The latest runs, newest first. `since` and `until` are days, both included, in `timezone`."""
+        from dbstar.saved.history import find_runs
+
+        only = find_runs(self._workspace, saved_name, search, read_date(since), read_date(until), timezone)
+        return self._workspace.log.history(limit, only, offset)
 
     def summary(self, run_id: str) -> RunSummary:
         """A run as `history` lists it, which even one with no answer has."""
@@ -124,9 +137,12 @@ class Asking(AgentBase):
     def prune(self, *, older_than_days: float) -> int:
         """Delete old runs from the log, keeping each saved question's latest. Returns how many went."""
         from dbstar.report.store import prune_reports
+        from dbstar.saved.baseline.memory import Memories
+        from dbstar.saved.folder import summaries
 
         deleted = self._workspace.log.prune(older_than_days)
         prune_reports(self._workspace, older_than_days)
+        Memories(self._workspace).keep_only(summary.baseline_id for summary in summaries(self._workspace))
         return deleted
 
     def eval(

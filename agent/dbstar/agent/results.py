@@ -20,6 +20,9 @@ from dbstar.library.repair import Repair
 from dbstar.report.document import Report, ReportSummary
 from dbstar.saved.export import Export
 from dbstar.saved.folder import SavedSummary
+from dbstar.saved.headline import TrendPoint
+from dbstar.schedule.delivery import AlertTest
+from dbstar.schedule.status import AlertChoices, SavedStatus
 from dbstar.workspace.runlog import RunSummary
 from dbstar_profiling.find import Match
 from dbstar_profiling.profile import ColumnProfile, TableProfile

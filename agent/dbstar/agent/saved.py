@@ -14,7 +14,7 @@ from dbstar.core.meter import Cancellation
 from dbstar.workspace.run import read_date
 
 if TYPE_CHECKING:
-    from dbstar.agent.results import Export, Repair, SavedSummary
+    from dbstar.agent.results import AlertChoices, AlertTest, Export, Repair, SavedStatus, SavedSummary
     from dbstar.schedule.runner import Runner
 
 
@@ -49,19 +49,21 @@ class SavedQuestions(AgentBase):
     ) -> SavedAnswer:
         """Write a verified run to `questions/NAME.yml`. `webhook` is a URL, or `$VARIABLE`."""
         from dbstar.library.saving import save_run
+        from dbstar.schedule.managing import changing
 
-        answer = save_run(
-            self._workspace,
-            run_id,
-            name,
-            schedule=schedule,
-            timezone=timezone,
-            alerts=alerts,
-            webhook=webhook,
-            question=question,
-            keep_dates=keep_dates,
-            replace=replace,
-        )
+        with changing(self._workspace, name):
+            answer = save_run(
+                self._workspace,
+                run_id,
+                name,
+                schedule=schedule,
+                timezone=timezone,
+                alerts=alerts,
+                webhook=webhook,
+                question=question,
+                keep_dates=keep_dates,
+                replace=replace,
+            )
         summary = next(summary for summary in self.saved() if summary.name == name)
         return SavedAnswer(**vars(answer) | to_jsonable(summary) | {"saved_name": name})
 
@@ -70,6 +72,79 @@ class SavedQuestions(AgentBase):
         from dbstar.schedule.runner import list_saved
 
         return list_saved(self._workspace)
+
+    def saved_status(self, name: str, *, limit: int = 24) -> SavedStatus:
+        """One, with its last `limit` runs, any doubt, and whether its alerts get through. Runs nothing."""
+        from dbstar.schedule.status import status_of
+
+        return status_of(self._workspace, name, limit)
+
+    def edit(
+        self,
+        name: str,
+        *,
+        schedule: str | None = None,
+        timezone: str | None = None,
+        alerts: Sequence[str | Mapping[str, Any]] | None = None,
+        webhook: str | None = None,
+        paused: bool | None = None,
+    ) -> SavedStatus:
+        """Change what is given. An empty `schedule` or `alerts` removes it. The baseline never moves."""
+        from dbstar.schedule.managing import edit
+
+        edit(
+            self._workspace,
+            name,
+            schedule=schedule,
+            timezone=timezone,
+            alerts=alerts,
+            webhook=webhook,
+            paused=paused,
+        )
+        return self.saved_status(name)
+
+    def rename(self, name: str, new_name: str) -> SavedStatus:
+        """Rename a saved question. Its history, baseline and alerts go with it."""
+        from dbstar.schedule.managing import rename
+
+        rename(self._workspace, name, new_name)
+        return self.saved_status(new_name)
+
+    def remove(self, name: str) -> None:
+        """Delete a saved question's file and any unsent alert. Its runs stay in the history."""
+        from dbstar.schedule.managing import remove
+
+        remove(self._workspace, name)
+
+    def accept(
+        self,
+        name: str,
+        reason: str,
+        *,
+        on_event: Listener | None = None,
+        cancellation: Cancellation | None = None,
+    ) -> Answer:
+        """Take the change in the data that its latest run found as real, and run it again for that date."""
+        from dbstar.library.accepting import accept
+        from dbstar.saved.history import is_backfill
+        from dbstar.schedule.managing import changing
+
+        with changing(self._workspace, name):
+            doubted = accept(self._workspace, name, reason)
+        as_of = doubted.as_of if is_backfill(doubted, self._workspace.log.summary(doubted.run_id)) else None
+        return self.run(name, as_of=as_of, on_event=on_event, cancellation=cancellation)
+
+    def alert_choices(self, run_id: str) -> AlertChoices:
+        """The columns that an alert on a run's answer can name, and where it would go."""
+        from dbstar.schedule.status import alert_choices
+
+        return alert_choices(self._workspace, self._workspace.log.answer(run_id))
+
+    def test_alerts(self, name: str, number: int | None = None) -> list[AlertTest]:
+        """Send a test message for each of a saved question's alerts, or for one, counted from 1."""
+        from dbstar.schedule.delivery import send_tests
+
+        return send_tests(self._workspace, name, number)
 
     @overload
     def run(self, name: str, **options: Any) -> Answer: ...

@@ -20,6 +20,7 @@ _COMMAND_MODULES = (
     "find",
     "history",
     "saved",
+    "managing",
     "report",
     "evaluate",
     "dbt",

@@ -21,11 +21,11 @@ def arrange(arguments: list[str]) -> list[str]:
 
 
 def _command_first(arguments: list[str]) -> tuple[list[str], list[str]]:
-    """The shared flags may come before the command's name, or between `dbt` and its own command."""
+    """The shared flags may come before the command's name, or between a group's and its own."""
     command: list[str] = []
     flags: list[str] = []
     rest = list(arguments)
-    while rest and command in ([], ["dbt"]):
+    while rest and command in ([], ["dbt"], ["saved"]):
         name, joined, _ = rest[0].partition("=")
         if name in _SHARED or name == "--json":
             width = 2 if name in _SHARED and not joined else 1

@@ -24,12 +24,15 @@ def history(
     saved: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only this saved question's runs.")
     ] = None,
+    search: Annotated[str, typer.Option(metavar="WORDS", help="In the question, answer or status.")] = "",
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="From this day on.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="DATE", help="Up to this day.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """List the latest runs."""
     from dbstar.cli.output import out, plain, print_json, show_table
 
-    runs = agent.history(limit=limit, saved_name=saved)
+    runs = agent.history(limit=limit, saved_name=saved, search=search, since=since, until=until)
     if as_json:
         print_json(runs)
     elif runs:
@@ -38,6 +41,8 @@ def history(
             for run in runs
         ]
         show_table(["run", "started (UTC)", "question", "status", "basis"], rows)
+    elif search or since or until:
+        out.print("No run matches.")
     elif saved:
         out.print(plain(f"No saved question named {saved} has run yet; `dbstar run` lists the names."))
     else:

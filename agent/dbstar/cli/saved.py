@@ -28,19 +28,40 @@ def _text(metavar: str, help_text: str) -> Any:
     return typer.Option(metavar=metavar, help=help_text)
 
 
+ScheduleFlag = Annotated[str | None, _text("CRON", 'When it is due, such as "0 7 * * 1-5".')]
+TimezoneFlag = Annotated[str | None, _text("ZONE", "Of the schedule, and of its today.")]
+AlertFlag = Annotated[
+    list[str] | None,
+    _text(
+        "WHEN",
+        '"total > 1000", "total falls by 10%", "changed", "unverified", or "always" to send every answer.'
+        " Repeatable.",
+    ),
+]
+WebhookEnvFlag = Annotated[str | None, _text("VARIABLE", "Holds the URL that alerts go to.")]
+WebhookFlag = Annotated[str | None, _text("URL", "The URL itself, which is written in the file.")]
+
+
+def read_webhook(url: str | None, variable: str | None) -> str | None:
+    from dbstar.cli.output import show_progress
+
+    if url and variable:
+        raise DbstarError("Give --webhook or --webhook-env, not both.")
+    if url and not url.startswith("$"):
+        show_progress("The webhook's URL is a secret; keep this file out of git, or use --webhook-env.")
+    return f"${variable.removeprefix('$')}" if variable else url
+
+
 @agent_command
 def save(
     agent: Agent,
     run_id: Annotated[str, typer.Argument(help="A verified run's id, the start of it, or `last`.")],
     name: Name,
-    schedule: Annotated[str | None, _text("CRON", 'When it is due, such as "0 7 * * 1-5".')] = None,
-    timezone: Annotated[str | None, _text("ZONE", "Of the schedule, and of its today.")] = None,
-    alert: Annotated[
-        list[str] | None,
-        _text("WHEN", '"total > 1000", "total changes by 10%", "changed" or "unverified". Repeatable.'),
-    ] = None,
-    webhook_env: Annotated[str | None, _text("VARIABLE", "Holds the URL that alerts go to.")] = None,
-    webhook: Annotated[str | None, _text("URL", "The URL itself, which is written in the file.")] = None,
+    schedule: ScheduleFlag = None,
+    timezone: TimezoneFlag = None,
+    alert: AlertFlag = None,
+    webhook_env: WebhookEnvFlag = None,
+    webhook: WebhookFlag = None,
     question: Annotated[str | None, _text("TEXT", "Save it under these words.")] = None,
     keep_dates: Annotated[bool, typer.Option("--keep-dates", help="Accept dates fixed in the SQL.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace a saved question of this name.")] = False,
@@ -49,27 +70,25 @@ def save(
     """Save a verified run, to be run again with no model."""
     from dbstar.cli.output import print_json, show_progress
 
-    if webhook and webhook_env:
-        raise DbstarError("Give --webhook or --webhook-env, not both.")
     saved = agent.save(
         run_id,
         name,
         schedule=schedule,
         timezone=timezone,
         alerts=alert or [],
-        webhook=f"${webhook_env.removeprefix('$')}" if webhook_env else webhook,
+        webhook=read_webhook(webhook, webhook_env),
         question=question,
         keep_dates=keep_dates,
         replace=force,
     )
-    if webhook and not webhook.startswith("$"):
-        show_progress("The webhook's URL is a secret; keep this file out of git, or use --webhook-env.")
     if as_json:
         print_json(saved)
         return
-    _say(f"Saved {saved.path}; run it with `dbstar run {name}`.")
+    say(f"Saved {saved.path}; run it with `dbstar run {name}`.")
     if saved.next_run:
-        _say(f"It is next due at {saved.next_run}, for `dbstar run --due` or `dbstar schedule`.")
+        say(f"It is next due at {saved.next_run}, for `dbstar run --due` or `dbstar schedule`.")
+    for problem in dict.fromkeys(each.problem for each in agent.saved_status(name).alerts if each.problem):
+        show_progress(f"Its alerts can't be sent from here. {problem}")
 
 
 @agent_command
@@ -99,7 +118,7 @@ def run(
     if (name is not None and due) or (apply and not repair) or (repair and (waive or output)):
         raise DbstarError("Give a name or --due; --apply goes with --repair, and --waive and --output don't.")
     if name is None:
-        raise typer.Exit(0 if (_run_due(agent, as_of, as_json) if due else _list(agent, as_json)) else 1)
+        raise typer.Exit(0 if (_run_due(agent, as_of, as_json) if due else list_saved(agent, as_json)) else 1)
     if repair:
         raise typer.Exit(
             0 if _repair(agent.repair(name, as_of=as_of, on_event=terminal.show_event), apply, as_json) else 1
@@ -117,13 +136,13 @@ def run(
     raise typer.Exit(0 if answer.status == "verified" else 1)
 
 
-def _say(text: str, style: str = "") -> None:
+def say(text: str, style: str = "") -> None:
     from dbstar.cli.output import out, plain
 
     out.print(plain(text, style), soft_wrap=True)
 
 
-def _list(agent: Agent, as_json: bool) -> bool:
+def list_saved(agent: Agent, as_json: bool) -> bool:
     from dbstar.cli.output import print_json, show_table
 
     listed = agent.saved()
@@ -131,14 +150,16 @@ def _list(agent: Agent, as_json: bool) -> bool:
         print_json(listed)
         return not any(summary.problem for summary in listed)
     if rows := [
-        [s.name, s.question[:100], s.schedule or "", s.next_run or ""] for s in listed if not s.problem
+        [s.name, s.question[:100], s.schedule or "", "paused" if s.paused else s.next_run or ""]
+        for s in listed
+        if not s.problem
     ]:
         show_table(["name", "question", "schedule", "next due"], rows)
     elif not listed:
-        _say("There are no saved questions yet; after a verified answer, use `dbstar save last NAME`.")
+        say("There are no saved questions yet; after a verified answer, use `dbstar save last NAME`.")
     for summary in listed:
         if summary.problem:
-            _say(summary.problem, "red")
+            say(summary.problem, "red")
     return not any(summary.problem for summary in listed)
 
 
@@ -176,9 +197,9 @@ def _show_briefly(answer: Answer) -> str:
     from dbstar.cli.output import show_findings
 
     style = "bold green" if answer.status == "verified" else "bold yellow"
-    _say(f"{answer.saved_name}: {answer.status.upper()} ({answer.basis}), run {answer.run_id}", style)
+    say(f"{answer.saved_name}: {answer.status.upper()} ({answer.basis}), run {answer.run_id}", style)
     for line in (answer.text, *answer.changes):
-        _say(f"  {line}")
+        say(f"  {line}")
     show_findings((finding for finding in answer.findings if finding.blocks), evidence=False)
     return answer.status
 
@@ -190,13 +211,13 @@ def _repair(repair: Repair, apply: bool, as_json: bool) -> bool:
         terminal.print_json(repair)
     else:
         terminal.show_answer(repair.answer)
-        _say("\nRepair", "bold")
+        say("\nRepair", "bold")
         for line in repair.explanation:
-            _say(f"  {line}")
+            say(f"  {line}")
         if repair.proposed:
-            _say(f"  It would answer: {repair.proposed.text}\n")
+            say(f"  It would answer: {repair.proposed.text}\n")
             for line in repair.patch.splitlines():
-                _say(line, {"+": "green", "-": "red"}.get(line[:1], ""))
+                say(line, {"+": "green", "-": "red"}.get(line[:1], ""))
     if repair.edits and apply:
         repair.apply()
         terminal.show_progress(f"Wrote {repair.edits[0].path}.")
@@ -243,12 +264,12 @@ def export(
     if as_json:
         print_json(exported)
     elif files:
-        _say("\n".join(f"Wrote {path}" for path in files))
+        say("\n".join(f"Wrote {path}" for path in files))
     else:
         for relative, text in exported.files.items():
             show_progress(relative)
             # Piped SQL must be exact, tabs and all.
-            _say(text) if sys.stdout.isatty() else print(text)
+            say(text) if sys.stdout.isatty() else print(text)
     for note in exported.notes:
         show_progress(note)
 
@@ -279,4 +300,4 @@ def glossary(
         print_json(entries)
     else:
         lines = [*map(str, entries.terms), *map(str, entries.corrections)]
-        _say("\n".join(lines) or 'The glossary is empty; add to it with `dbstar glossary TERM "meaning"`.')
+        say("\n".join(lines) or 'The glossary is empty; add to it with `dbstar glossary TERM "meaning"`.')

@@ -23,9 +23,10 @@ from dbstar.saved.baseline.record import Baseline
 from dbstar.saved.capture import capture_recipe, compile_steps
 from dbstar.saved.changes import differences
 from dbstar.saved.folder import load
+from dbstar.saved.history import earlier_answers
 from dbstar.saved.recipe import Recipe, steps_digest
 from dbstar.saved.renames import Rename, find_renames, rewritings
-from dbstar.saved.running import earlier_answers, run_recipe
+from dbstar.saved.running import run_recipe
 from dbstar.workspace import Workspace
 from dbstar.workspace.run import Request, Run, read_date
 

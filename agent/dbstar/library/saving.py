@@ -40,8 +40,6 @@ def save_run(
     """Replacing a file keeps its comments, and whichever of its schedule and alerts aren't given anew."""
     path = path_for(name, workspace)
     earlier = _replaced(workspace, name, replace)
-    if schedule is not None or timezone is not None:
-        Schedule("@daily" if schedule is None else schedule, "UTC" if timezone is None else timezone)
     answer = workspace.log.answer(run_id)
     if question is not None and not question.strip():
         raise DbstarError("The question is empty; leave --question out to keep the one that was asked.")
@@ -54,24 +52,42 @@ def save_run(
     saved = Saved(
         name, path, (question or answer.question).strip(), source, recipe=recipe, report=report or {}
     )
-    saved.schedule = " ".join((schedule or (earlier.schedule if earlier else "")).split())
-    saved.timezone = timezone or (earlier.timezone if earlier else "")
-    if saved.schedule and not saved.timezone:
-        saved.timezone = workspace.settings.timezone
+    if earlier:
+        saved.schedule, saved.timezone = earlier.schedule, earlier.timezone
+    set_schedule(saved, schedule, timezone, workspace)
     saved.alerts = _rules(alerts, webhook, earlier)
     for rule in saved.alerts:
         check_rule_fits(rule, answer)
     if recipe and earlier and earlier.recipe:
         keep_own_template(earlier.recipe, recipe)
-    saved.paused = bool(earlier and earlier.paused and schedule is None)
+    saved.paused = bool(earlier and earlier.paused and saved.schedule)
     accepted = next((f.waived for f in answer.findings if f.check == DATA_DRIFT and f.waived), None)
     if earlier and not accepted and _is_same(earlier, saved):
         saved.baseline = earlier.baseline
     else:
         saved.baseline = baseline_for(workspace, answer, earlier.baseline if earlier and accepted else None)
         saved.baseline.reason = accepted or ""
-    write_text(path, dump(saved.to_document(), read_text(path) if earlier else None))
+    write_saved(saved, keep_layout=earlier is not None)
     return answer
+
+
+def write_saved(saved: Saved, *, keep_layout: bool) -> None:
+    write_text(saved.path, dump(saved.to_document(), read_text(saved.path) if keep_layout else None))
+
+
+def set_schedule(saved: Saved, schedule: str | None, timezone: str | None, workspace: Workspace) -> None:
+    """None leaves a setting as it is, and an empty schedule removes it."""
+    if schedule or timezone is not None:
+        Schedule(schedule or "@daily", "UTC" if timezone is None else timezone)
+    saved.schedule = saved.schedule if schedule is None else " ".join(schedule.split())
+    saved.timezone = timezone or saved.timezone or (workspace.settings.timezone if saved.schedule else "")
+
+
+def refuse_taken_name(workspace: Workspace, name: str, but: str | None, advice: str = "") -> None:
+    for other in summaries(workspace):
+        # Names that differ only in case are one file on macOS and Windows.
+        if other.name.casefold() == name.casefold() and other.name != but:
+            raise DbstarError(f"{other.path} already exists; choose another name{advice}.")
 
 
 def _is_same(earlier: Saved, saved: Saved) -> bool:
@@ -99,12 +115,7 @@ def keep_own_template(earlier: Recipe, recipe: Recipe) -> None:
 
 
 def _replaced(workspace: Workspace, name: str, replace: bool) -> Saved | None:
-    for other in summaries(workspace):
-        # Names that differ only in case are one file on macOS and Windows.
-        if other.name.casefold() == name.casefold() and (other.name != name or not replace):
-            raise DbstarError(
-                f"{other.path} already exists; choose another name, or replace it with --force."
-            )
+    refuse_taken_name(workspace, name, name if replace else None, ", or replace it with --force")
     if path_for(name, workspace).exists():
         with suppress(Malformed):
             return load(name, workspace)

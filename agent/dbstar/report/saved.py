@@ -35,7 +35,7 @@ def capture(workspace: Workspace, answer: Answer) -> dict[str, Any] | None:
             "narrow the topic to leave out what it couldn't establish."
         )
     if report.subject:
-        return {"subject": without_empty(**report.subject)}
+        return {"run": report.report_id, "subject": without_empty(**report.subject)}
     sections = []
     # The first is the one that alerts watch, now and in later runs.
     for section in sorted(report.sections, key=lambda each: each.number != report.headline):
@@ -45,14 +45,14 @@ def capture(workspace: Workspace, answer: Answer) -> dict[str, Any] | None:
             title = recipe.plan.reading if section.is_follow_up else section.title
             sections.append({"title": title, "recipe": recipe.to_document()})
     unanswered = [s.answer.question for s in report.sections if not s.is_verified and not s.is_follow_up]
-    return without_empty(sections=sections, unanswered=unanswered)
+    return without_empty(run=report.report_id, sections=sections, unanswered=unanswered)
 
 
 def rerun(run: Run, name: str, body: dict[str, Any], probes: Sequence[Probe[Any]]) -> Answer:
     from dbstar.report.build import compose, headline_answer
 
     try:
-        writer = _writer(Fields(body, "report", ("subject", "sections", "unanswered")), probes)
+        writer = _writer(Fields(body, "report", ("run", "subject", "sections", "unanswered")), probes)
     except Malformed as error:
         raise DbstarError(
             f"The saved report {name} is malformed: {error}; mend it, or save it again."

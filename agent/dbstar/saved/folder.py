@@ -50,6 +50,11 @@ class Saved:
     def kind(self) -> str:
         return "question" if self.recipe else "report"
 
+    @property
+    def run_id(self) -> str:
+        """Of the answer that was saved; empty if that isn't known."""
+        return self.recipe.verified.run if self.recipe else str(self.report.get("run", ""))
+
     def to_document(self) -> dict[str, Any]:
         shared = without_empty(
             kind=None if self.recipe else self.kind,
@@ -94,12 +99,17 @@ def path_for(name: str, workspace: Workspace) -> Path:
     return next((path for path in paths if path.exists()), paths[0])
 
 
-def load(name: str, workspace: Workspace) -> Saved:
+def existing_path(name: str, workspace: Workspace) -> Path:
     path = path_for(name, workspace)
     if not path.exists():
-        near = closest(name, [other.stem for other in _files(workspace)])
+        near = closest(name, names(workspace))
         advice = f"did you mean {near[0]}?" if near else "`dbstar run` lists those that there are."
         raise DbstarError(f"There is no saved question named {name} in {path.parent}; {advice}")
+    return path
+
+
+def load(name: str, workspace: Workspace) -> Saved:
+    path = existing_path(name, workspace)
     try:
         return _read(path, read_text(path))
     except DbstarError as error:
@@ -142,20 +152,24 @@ def _read(path: Path, text: str) -> Saved:
     return saved
 
 
-def _files(workspace: Workspace) -> list[Path]:
+def names(workspace: Workspace) -> list[str]:
+    return [name.rpartition(".")[0] for name in _file_names(workspace)]
+
+
+def _file_names(workspace: Workspace) -> list[str]:
     folder = workspace.settings.questions_dir
     try:
-        names = sorted(os.listdir(folder))
+        listed = sorted(os.listdir(folder))
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
         raise DbstarError(f"{folder} can't be listed ({error.strerror}); check its permissions.") from None
-    return [folder / name for name in names if name.endswith(_SUFFIXES) and not name.startswith(".")]
+    return [name for name in listed if name.endswith(_SUFFIXES) and not name.startswith(".")]
 
 
 def summaries(workspace: Workspace) -> list[SavedSummary]:
     """Every file, without `next_run`. Parsing YAML is slow, so only files that have changed are parsed."""
-    if not (files := _files(workspace)):
+    if not (files := [workspace.settings.questions_dir / name for name in _file_names(workspace)]):
         return []
     index_path = workspace.cache_dir / f"saved-{digest(workspace.settings.questions_dir)}.json"
     known, index, found = read_cached(index_path, _INDEX_FORMAT) or {}, {}, []

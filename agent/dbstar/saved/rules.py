@@ -1,4 +1,4 @@
-"""Alert rules, as people write them: `total > 1000`, `total changes by 10%`, `changed`, `unverified`."""
+"""Alert rules, as people write them: `total > 1000`, `total changes by 10%`, `unverified`, `always`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,11 @@ from dbstar.answer import Answer
 from dbstar.core.errors import DbstarError
 from dbstar.core.numbers import is_number
 from dbstar.core.yaml_file import Fields, without_empty
+from dbstar_profiling.words import split_name
 
+Kind = Literal["threshold", "change", "unverified", "answer"]
+
+_WORDS: dict[str, Kind] = {"unverified": "unverified", "changed": "change", "always": "answer"}
 FORMATS = ("json", "slack")
 ROW_COUNT = "row_count"
 VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)\}?")
@@ -27,7 +31,7 @@ class Rule:
     webhook: str = ""
     """A URL, or `$VARIABLE`; empty for the default one. A secret, so the class has no repr."""
     format: str = ""
-    kind: Literal["threshold", "change", "unverified"] = "unverified"
+    kind: Kind = "unverified"
     column: str = ""
     operator: str = ""
     amount: Decimal = Decimal(0)
@@ -43,8 +47,8 @@ def parse_rule(when: str, webhook: str = "", format: str = "") -> Rule:
         check_url(webhook)
     if format not in ("", *FORMATS):
         raise DbstarError(f"An alert's format must be {' or '.join(FORMATS)}.")
-    if when.lower() in ("unverified", "changed"):
-        return Rule(when.lower(), webhook, format, "change" if when.lower() == "changed" else "unverified")
+    if when.lower() in _WORDS:
+        return Rule(when.lower(), webhook, format, _WORDS[when.lower()])
     if match := _THRESHOLD.fullmatch(when) or _CHANGE.fullmatch(when):
         number = (match["number"] or "").replace(",", "")
         if match["number"] is None or re.match(r"[-+]?\.?\d", number):
@@ -61,7 +65,7 @@ def parse_rule(when: str, webhook: str = "", format: str = "") -> Rule:
     shown = "That" if "://" in when else repr(when)
     raise DbstarError(
         f'{shown} isn\'t an alert condition; write one such as "total > 1000", "total changes by 10%",'
-        ' "changed" or "unverified".'
+        ' "changed", "unverified" or "always".'
     )
 
 
@@ -88,7 +92,15 @@ def check_url(url: str) -> None:
 
 def column_position(rule: Rule, answer: Answer) -> int | None:
     names = [name.lower() for name in answer.columns]
-    return names.index(rule.column.lower()) if rule.column.lower() in names else None
+    if rule.column.lower() in names:
+        return names.index(rule.column.lower())
+    # People write a column as its heading shows it, and "total" for the only one that starts so.
+    words, named = split_name(rule.column), [split_name(name) for name in answer.columns]
+    if not words or rule.column.lower() == ROW_COUNT:
+        return None
+    places = [n for n, own in enumerate(named) if own == words]
+    places = places or [n for n, own in enumerate(named) if set(words) <= set(own)]
+    return places[0] if len(places) == 1 else None
 
 
 def check_rule_fits(rule: Rule, answer: Answer) -> None:

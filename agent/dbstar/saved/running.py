@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import copy
-import dataclasses
 import datetime as dt
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from dbstar.answer import Answer, Status
+from dbstar.answer import Answer
 from dbstar.core.errors import DbstarError
 from dbstar.core.findings import Check, Finding
 from dbstar.glossary.checks import check_unread_entries
-from dbstar.glossary.entries import question_key
 from dbstar.loop.conclusion import cells_of
 from dbstar.loop.fixed import run_plan
 from dbstar.loop.state import Attempt
@@ -28,13 +26,11 @@ from dbstar.saved.baseline.checking import Watchman
 from dbstar.saved.baseline.figures import Readings
 from dbstar.saved.changes import Row, describe_changes
 from dbstar.saved.folder import Saved
+from dbstar.saved.history import previous_answer
 from dbstar.saved.recipe import Recipe
 from dbstar.saved.waivers import apply_waivers
 from dbstar.workspace import Workspace
 from dbstar.workspace.run import Run
-from dbstar.workspace.runlog import RunSummary
-
-_RUNS_SEARCHED = 50
 
 
 def run_question(run: Run, saved: Saved, probes: Sequence[Probe[Any]] | None = None) -> Answer:
@@ -128,32 +124,3 @@ def _refuse_typed_labels(recipe: Recipe, attempt: Attempt, workspace: Workspace)
     for label in {cell for row in rows for cell in row if isinstance(cell, str) and len(cell.strip()) > 1}:
         if re.search(rf"(?<!\w){re.escape(label)}(?!\w)", prose) and label.lower() not in given.lower():
             raise TemplateError("it types out a value from the result; use a reference to that cell")
-
-
-def previous_answer(workspace: Workspace, saved: Saved, *, with_backfills: bool) -> Answer | None:
-    """The latest result, with the status of the latest run."""
-    status: Status | None = None
-    for answer in earlier_answers(workspace, saved, with_backfills=with_backfills):
-        status = status or answer.status
-        if answer.columns:
-            return dataclasses.replace(answer, status=status)
-    return None
-
-
-def earlier_answers(workspace: Workspace, saved: Saved, *, with_backfills: bool) -> Iterator[Answer]:
-    """The newest first, and last the run that was saved."""
-    log, key = workspace.log, question_key(saved.question)
-    runs = [run for run in log.history(_RUNS_SEARCHED, saved.name) if question_key(run.question) == key]
-    with suppress(DbstarError):
-        runs.append(log.summary(saved.recipe.verified.run if saved.recipe else ""))
-    for summary in runs:
-        with suppress(DbstarError):
-            answer = log.answer(summary.run_id)
-            if with_backfills or not summary.saved_name or not _is_backfill(answer, summary):
-                yield answer
-
-
-def _is_backfill(answer: Answer, summary: RunSummary) -> bool:
-    """A day's difference may be only the time zone's."""
-    started = dt.datetime.fromisoformat(summary.started_at).date()
-    return abs((started - dt.date.fromisoformat(answer.as_of)).days) > 1

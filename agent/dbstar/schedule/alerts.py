@@ -6,16 +6,18 @@ import dataclasses
 import datetime as dt
 import json
 import operator
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from dbstar.answer import Answer
 from dbstar.core.errors import DbstarError
-from dbstar.core.jsonable import dumps
+from dbstar.core.jsonable import dumps, to_jsonable
 from dbstar.core.numbers import format_cell, is_number
 from dbstar.glossary.entries import question_key
 from dbstar.saved.changes import Difference, differences, label_columns, row_text
+from dbstar.saved.headline import is_period
 from dbstar.saved.rules import ROW_COUNT, Rule, check_rule_fits, column_position
 from dbstar.schedule.state import Alert, Outcome
 from dbstar.workspace.runlog import decode_answer, decode_cell, encode
@@ -31,6 +33,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "!=": operator.ne,
 }
 _MOST_DETAILS = 10
+_MOST_ROWS = 100
 
 Verdict = tuple[list[str], Any]
 """What to report, if anything; and what to remember."""
@@ -38,7 +41,7 @@ Verdict = tuple[list[str], Any]
 
 def keyed_rules(rules: Sequence[Rule]) -> dict[str, Rule]:
     """Each webhook also hears of lost verification, since its other rules are blind from then on."""
-    told = {rule.webhook for rule in rules if rule.kind == "unverified"}
+    told = {rule.webhook for rule in rules if rule.kind in ("unverified", "answer")}
     implied = {r.webhook: Rule("unverified", r.webhook, r.format) for r in rules if r.webhook not in told}
     seen: Counter[str] = Counter()
     keyed = {}
@@ -58,8 +61,12 @@ def evaluate(
         memory = memories[key] if memories.get(key, {}).get("question") == question else {}
         if rule.kind == "unverified":
             details, memory = _lost_verification(answer, memory)
+        elif rule.kind == "answer":
+            details = [answer.text, *(message for _, message in doubts(answer)), *answer.changes]
         elif answer.status == "verified":
             details, memory = _on_figures(rule, answer, memory, saved_run)
+        elif rule.kind == "change" and rule.column and answer.columns:
+            details, memory = _newly_gone(rule, answer, memory, saved_run)
         else:
             continue
         if (memory := {**memory, "question": question}) != memories.get(key):
@@ -69,16 +76,20 @@ def evaluate(
     return Outcome(remembered, alerts)
 
 
-def _lost_verification(answer: Answer, memory: Mapping[str, Any]) -> Verdict:
+def doubts(answer: Answer) -> list[tuple[str, str]]:
+    """Why it isn't verified: each check's name, with a sentence."""
     if answer.status == "verified":
+        return []
+    found = [(finding.check, finding.message) for finding in answer.findings if finding.blocks]
+    found += [(c.name, f"Not checked: {c.name}. {c.detail}") for c in answer.checks if c.outcome == "not_run"]
+    return found or [("status", answer.basis)]
+
+
+def _lost_verification(answer: Answer, memory: Mapping[str, Any]) -> Verdict:
+    if not (found := doubts(answer)):
         return [], {}
-    doubts = [(finding.check, finding.message) for finding in answer.findings if finding.blocks]
-    doubts += [
-        (c.name, f"Not checked: {c.name}. {c.detail}") for c in answer.checks if c.outcome == "not_run"
-    ]
-    doubts = doubts or [("status", answer.basis)]
-    told, causes = set(memory.get("causes", [])), {check for check, _ in doubts}
-    return [message for _, message in doubts] if causes - told else [], {"causes": sorted(told | causes)}
+    told, causes = set(memory.get("causes", [])), {check for check, _ in found}
+    return [message for _, message in found] if causes - told else [], {"causes": sorted(told | causes)}
 
 
 def _on_figures(rule: Rule, answer: Answer, memory: Mapping[str, Any], saved_run: Answer | None) -> Verdict:
@@ -91,11 +102,46 @@ def _on_figures(rule: Rule, answer: Answer, memory: Mapping[str, Any], saved_run
         is_news = breaches.keys() - set(memory.get("rows", []))
         ordered = sorted(breaches, key=lambda label: label not in is_news)
         return [breaches[label] for label in ordered] if is_news else [], {"rows": sorted(breaches)}
-    stored = memory.get("answer")
-    before = decode_answer(json.loads(stored, object_hook=decode_cell)) if stored else saved_run
-    found = [found.text for found in _moves(rule, before, answer)] if before else []
+    before, told = _before(memory, saved_run), memory.get("gone", [])
+    found = [move.text for move in _moves(rule, before, answer) if move.text not in told] if before else []
     result = dataclasses.replace(answer, steps=[], citations=[], checks=[], findings=[], changes=[])
     return found, {"answer": json.dumps(encode(result))}
+
+
+def _before(memory: Mapping[str, Any], saved_run: Answer | None) -> Answer | None:
+    stored = memory.get("answer")
+    return decode_answer(json.loads(stored, object_hook=decode_cell)) if stored else saved_run
+
+
+def _newly_gone(rule: Rule, answer: Answer, memory: Mapping[str, Any], saved_run: Answer | None) -> Verdict:
+    """A group's absence is a fact even where the figures are in doubt, as its loss is apt to put them."""
+    before = _before(memory, saved_run)
+    gone = [move.text for move in _vanished(rule, before, answer)] if before else []
+    return [text for text in gone if text not in memory.get("gone", [])], {**memory, "gone": gone}
+
+
+def _vanished(rule: Rule, before: Answer, after: Answer) -> list[Difference]:
+    """A period that has left the window hasn't fallen, nor has a group pushed out of a ranking."""
+    position = column_position(rule, after)
+    if position is None or before.columns != after.columns or after.truncated:
+        return []
+    if before.row_count == after.row_count and re.search(
+        r"\b(LIMIT|QUALIFY)\b", after.sql or "", re.IGNORECASE
+    ):
+        return []
+    labels = [n for n in label_columns(len(after.columns), before.rows, after.rows) if n != position]
+    groups, column = [n for n in labels if not is_period(before, n)], after.columns[position]
+    present = {dumps([row[n] for n in groups]) for row in after.rows}
+    moves = []
+    for row in before.rows:
+        if groups and dumps([row[n] for n in groups]) not in present and is_number(was := row[position]):
+            shown = format_cell(was, column, column in before.percentages)
+            moves.append(
+                Difference(
+                    f"{column} for {row_text(before, row, labels)}: {shown} → no rows.", column, was, 0
+                )
+            )
+    return [move for move in moves if _is_enough(rule, move)]
 
 
 def _breaches(rule: Rule, answer: Answer) -> dict[str, str]:
@@ -115,7 +161,7 @@ def _breaches(rule: Rule, answer: Answer) -> dict[str, str]:
 
 
 def _moves(rule: Rule, before: Answer, after: Answer) -> list[Difference]:
-    if rule.column and column_position(rule, after) is None:
+    if (position := column_position(rule, after)) is None and rule.column:
         counts = before.row_count, after.row_count
         moves = [Difference(f"Rows: {counts[0]:,} → {counts[1]:,}.", ROW_COUNT, *counts)] * (
             counts[0] != counts[1]
@@ -124,7 +170,11 @@ def _moves(rule: Rule, before: Answer, after: Answer) -> list[Difference]:
         moves = differences(before, after)
     if not rule.column:
         return moves
-    return [m for m in moves if (m.column or "").lower() == rule.column.lower() and _is_enough(rule, m)]
+    column = ROW_COUNT if position is None else after.columns[position]
+    return [
+        *_vanished(rule, before, after),
+        *(m for m in moves if m.column == column and _is_enough(rule, m)),
+    ]
 
 
 def _is_enough(rule: Rule, move: Difference) -> bool:
@@ -140,7 +190,7 @@ def _alert(name: str, key: str, rule: Rule, answer: Answer, details: list[str]) 
     more = [f"And {len(details) - _MOST_DETAILS:,} more."] if len(details) > _MOST_DETAILS else []
     if answer.truncated and rule.kind == "threshold":
         more.append("The result is truncated, so only its first rows were tested.")
-    payload = {
+    payload: dict[str, Any] = {
         "version": 1,
         "id": alert_id,
         "name": name,
@@ -155,4 +205,15 @@ def _alert(name: str, key: str, rule: Rule, answer: Answer, details: list[str]) 
         "run_id": answer.run_id,
         "raised_at": dt.datetime.now(dt.UTC).isoformat(timespec="seconds"),
     }
+    if rule.kind == "answer":
+        rows = answer.rows[:_MOST_ROWS]
+        table = [", ".join(answer.columns), *(row_text(answer, row) for row in rows[:_MOST_DETAILS])]
+        left = answer.row_count - _MOST_DETAILS
+        payload |= {
+            "answer": answer.text,
+            "columns": answer.columns,
+            "rows": to_jsonable(rows),
+            "row_count": answer.row_count,
+            "table": (table + [f"And {left:,} more rows."] * (left > 0)) * (len(rows) > 1),
+        }
     return Alert(alert_id, name, key, payload)

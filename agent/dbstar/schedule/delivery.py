@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import datetime as dt
+import secrets
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from dbstar.core.errors import DbstarError
 from dbstar.core.yaml_file import Fields, parse, read_text
-from dbstar.saved.folder import path_for
+from dbstar.report import store
+from dbstar.saved.folder import load, path_for
 from dbstar.saved.rules import Rule, read_rules
 from dbstar.schedule.alerts import keyed_rules
 from dbstar.schedule.state import Alert, State
-from dbstar.schedule.webhook import AlertOptions, Failure, body_for, post, url_for
+from dbstar.schedule.webhook import AlertOptions, Failure, body_for, destination, post, url_for
 from dbstar.workspace import Workspace
 
 _PAUSES = (0.5, 1.5)
@@ -54,15 +57,27 @@ class Courier:
             return Failure(str(error))
         if url in self._down:
             return self._down[url]
-        failure = self._post(url, alert.id, body_for(alert.payload, url, rule.format or self._options.format))
+        failure = self._post(
+            url,
+            alert.id,
+            body_for(self._with_report(alert.payload), url, rule.format or self._options.format),
+        )
         if failure and failure.is_passing:
             self._down[url] = failure
         return failure
 
+    def _with_report(self, payload: dict[str, Any]) -> dict[str, Any]:
+        """A delivered report carries its page, which is too large to keep with every alert."""
+        if payload["kind"] == "answer" and store.is_kept(self._workspace, payload["run_id"]):
+            with suppress(DbstarError):
+                report = store.open_report(self._workspace, payload["run_id"])
+                return payload | {"markdown": report.markdown, "html": report.html}
+        return payload
+
     def _post(self, url: str, alert_id: str, body: dict[str, Any]) -> Failure | None:
         for pause in _PAUSES:
             failure = post(url, alert_id, body, self._options.timeout_seconds)
-            if not failure or not failure.is_passing or failure.wait > _LONGEST_PAUSE:
+            if not failure or not failure.is_passing or failure.is_slow or failure.wait > _LONGEST_PAUSE:
                 return failure
             time.sleep(max(pause, failure.wait))
         return post(url, alert_id, body, self._options.timeout_seconds)
@@ -80,6 +95,45 @@ class Courier:
         self._report(
             f"{label} is kept, to be sent later. {failure.reason}" if failure else f"{label} was sent."
         )
+
+
+@dataclass
+class AlertTest:
+    when: str
+    destination: str
+    problem: str | None
+    """None if the webhook took it."""
+
+
+def send_tests(workspace: Workspace, name: str, number: int | None) -> list[AlertTest]:
+    """One try each. Nothing is stored, so no rule forgets how it stood."""
+    saved, options = load(name, workspace), workspace.settings.section("alerts", AlertOptions)
+    rules = [rule for place, rule in enumerate(saved.alerts, 1) if number in (None, place)]
+    if not rules:
+        raise DbstarError(
+            f"{name} has no alert{f' {number}' if number else 's'}; see `dbstar saved show {name}`."
+        )
+    return [send_test(name, saved.question, rule, options) for rule in rules]
+
+
+def send_test(name: str, question: str, rule: Rule, options: AlertOptions) -> AlertTest:
+    payload = {
+        "version": 1,
+        "id": secrets.token_hex(12),
+        "name": name,
+        "kind": "test",
+        "condition": rule.when,
+        "details": ["This is only a test, and says nothing about the data."],
+        "question": question,
+        "raised_at": dt.datetime.now(dt.UTC).isoformat(timespec="seconds"),
+    } | dict.fromkeys(("status", "basis", "answer", "as_of", "run_id"))
+    try:
+        url = url_for(rule, options)
+    except DbstarError as error:
+        return AlertTest(rule.when, destination(rule, options), str(error))
+    body = body_for(payload, url, rule.format or options.format)
+    failure = post(url, str(payload["id"]), body, options.timeout_seconds)
+    return AlertTest(rule.when, destination(rule, options), failure.reason if failure else None)
 
 
 def readable_rules(name: str, workspace: Workspace) -> list[Rule]:

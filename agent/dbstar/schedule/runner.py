@@ -32,8 +32,10 @@ MOST_ATTEMPTS = 3
 _UNREACHABLE = "connection"
 
 
-def list_saved(workspace: Workspace, now: dt.datetime | None = None) -> list[SavedSummary]:
-    listed, now = summaries(workspace), now or dt.datetime.now(dt.UTC)
+def list_saved(
+    workspace: Workspace, now: dt.datetime | None = None, only: str | None = None
+) -> list[SavedSummary]:
+    listed, now = [s for s in summaries(workspace) if only in (None, s.name)], now or dt.datetime.now(dt.UTC)
     slots = State(workspace).slots() if any(summary.schedule for summary in listed) else {}
     for summary in listed:
         if summary.schedule and not summary.paused:
@@ -149,6 +151,9 @@ class Runner:
             if not is_ours or not os.path.exists(summary.path):
                 return []
             saved = load(summary.name, self._workspace)
+            if saved.paused or (saved.schedule or None) != summary.schedule:
+                # It was edited while the others ran.
+                return []
             if not self._is_for_this_source(saved):
                 self._report(f"{saved.name} is left for its own source, {saved.source}.")
                 return []
@@ -200,9 +205,9 @@ class Runner:
             self._state.record(saved.name, Outcome(), slot)
             return
         saved_run = None
-        if saved.recipe and any(rule.kind == "change" for rule in saved.alerts):
+        if any(rule.kind == "change" for rule in saved.alerts):
             with suppress(DbstarError):
-                saved_run = self._workspace.log.answer(saved.recipe.verified.run)
+                saved_run = self._workspace.log.answer(saved.run_id)
         with self._state.lock("rules", saved.name, wait=-1):
             memories = self._state.memories(saved.name)
             self._state.record(

@@ -37,7 +37,8 @@ _CREATE = (
     )""",
     "CREATE INDEX unsent_alerts ON alerts (position) WHERE sent_at IS NULL",
 )
-MIGRATIONS = (_CREATE,)
+MIGRATIONS = (_CREATE, ("CREATE INDEX alerts_by_name ON alerts (name, position)",))
+_BY_NAME = ("slots", "rules", "alerts")
 
 
 @dataclass
@@ -123,6 +124,24 @@ class State:
                     "INSERT OR REPLACE INTO slots (name, done) VALUES (?, ?)", (name, done.isoformat())
                 )
 
+    def skip_to(self, name: str, moment: dt.datetime) -> None:
+        """No slot up to the moment is owed."""
+        with self._transaction() as database:
+            (done,) = database.execute("SELECT max(done) FROM slots WHERE name = ?", (name,)).fetchone()
+            latest = max(moment, _moment(done) or moment).isoformat()
+            database.execute("INSERT OR REPLACE INTO slots (name, done) VALUES (?, ?)", (name, latest))
+
+    def forget(self, name: str) -> None:
+        with self._transaction() as database:
+            for table in _BY_NAME:
+                database.execute(f"DELETE FROM {table} WHERE name = ?", (name,))
+
+    def rename(self, name: str, new_name: str) -> None:
+        with self._transaction() as database:
+            for table in _BY_NAME:
+                database.execute(f"DELETE FROM {table} WHERE name = ?", (new_name,))
+                database.execute(f"UPDATE {table} SET name = ? WHERE name = ?", (new_name, name))
+
     def memories(self, name: str) -> dict[str, Any]:
         with self._transaction() as database:
             rows = database.execute("SELECT rule, memory FROM rules WHERE name = ?", (name,))
@@ -131,10 +150,14 @@ class State:
     def unsent(self) -> list[Alert]:
         return self._alerts("WHERE sent_at IS NULL ORDER BY position")
 
-    def _alerts(self, clause: str) -> list[Alert]:
+    def alerts_of(self, name: str) -> list[Alert]:
+        return self._alerts("WHERE name = ? ORDER BY position", name)
+
+    def _alerts(self, clause: str, *arguments: str) -> list[Alert]:
         with self._transaction() as database:
             rows = database.execute(
-                f"SELECT id, name, rule, payload, rounds, retry_at, error, sent_at FROM alerts {clause}"
+                f"SELECT id, name, rule, payload, rounds, retry_at, error, sent_at FROM alerts {clause}",
+                arguments,
             )
             return [Alert(row[0], row[1], row[2], json.loads(row[3]), *row[4:]) for row in rows]
 

@@ -6,6 +6,7 @@ import dataclasses
 import datetime as dt
 import json
 import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -66,6 +67,32 @@ class RunSummary:
     text: str
 
 
+@dataclass
+class RunFilter:
+    saved_names: Sequence[str] = ()
+    is_question: Callable[[str], bool] | None = None
+    search: str = ""
+    """Each word must be in the question, the answer's text, its status or its saved name."""
+    since: dt.datetime | None = None
+    before: dt.datetime | None = None
+
+    def clauses(self) -> Iterator[tuple[str, Sequence[str]]]:
+        if self.saved_names:
+            yield f"saved_name IN ({', '.join('?' * len(self.saved_names))})", self.saved_names
+        if self.is_question:
+            yield "is_question(question)", ()
+        if words := encodable(self.search).casefold().split():
+            yield "has_words(?, question, text, status, saved_name)", [" ".join(words)]
+        for test, moment in (("started_at >= ?", self.since), ("started_at < ?", self.before)):
+            if moment:
+                yield test, [moment.astimezone(dt.UTC).isoformat(timespec="seconds")]
+
+
+def _has_words(words: str, *texts: str | None) -> bool:
+    whole = " ".join(filter(None, texts)).casefold()
+    return all(word in whole for word in words.split())
+
+
 _SUMMARY = f"SELECT {', '.join(field.name for field in dataclasses.fields(RunSummary))} FROM runs"
 
 
@@ -106,15 +133,42 @@ class RunLog:
                 "UPDATE runs SET status = ?, text = ? WHERE run_id = ?", (status, encodable(reason), run_id)
             )
 
-    def history(self, limit: int = 20, saved_name: str | None = None, offset: int = 0) -> list[RunSummary]:
+    def history(self, limit: int = 20, only: RunFilter | None = None, offset: int = 0) -> list[RunSummary]:
         """The newest first."""
-        where, arguments = (" WHERE saved_name = ?", [saved_name]) if saved_name else ("", [])
+        only = only or RunFilter()
+        clauses = list(only.clauses())
+        where = f" WHERE {' AND '.join(test for test, _ in clauses)}" if clauses else ""
+        arguments = [encodable(value) for _, values in clauses for value in values]
         with self._store.connect() as database:
+            database.create_function("is_question", 1, only.is_question)
+            database.create_function("has_words", 5, _has_words)
             rows = database.execute(
                 f"{_SUMMARY}{where} ORDER BY position DESC LIMIT ? OFFSET ?",
                 [*arguments, min(limit, sys.maxsize), offset],
             )
             return [RunSummary(*row) for row in rows]
+
+    def saved_questions(self, other_than: Collection[str]) -> dict[str, str]:
+        """The last question that was run under each saved name. It hops through the index, name by name."""
+        with self._store.connect() as database:
+            rows = database.execute(
+                "WITH RECURSIVE names(name) AS (SELECT min(saved_name) FROM runs UNION ALL"
+                " SELECT (SELECT min(saved_name) FROM runs WHERE saved_name > name) FROM names"
+                " WHERE name IS NOT NULL) SELECT name,"
+                " (SELECT question FROM runs WHERE saved_name = name ORDER BY position DESC LIMIT 1)"
+                " FROM names WHERE name NOT IN (SELECT value FROM json_each(?)) AND name IS NOT NULL",
+                (json.dumps(list(other_than)),),
+            )
+            return dict(rows.fetchall())
+
+    def rename_saved(self, name: str, new_name: str) -> None:
+        with self._store.connect() as database:
+            database.execute(
+                "UPDATE runs SET saved_name = ?2, answer = json_set(answer, '$.saved_name', ?2)"
+                " WHERE saved_name = ?1 AND json_valid(answer)",
+                (name, new_name),
+            )
+            database.execute("UPDATE runs SET saved_name = ?2 WHERE saved_name = ?1", (name, new_name))
 
     def summary(self, run_id: str) -> RunSummary:
         """Find a run by its id, the start of its id, or the word `last`."""

@@ -87,7 +87,7 @@ def _causes(changes: Sequence[Change]) -> Iterator[Change]:
         is_extra_rows = signal == ROWS and change.observed > change.expected
         better = [REPEATED] if is_extra_rows else []
         if signal.kind == "sum":
-            better = [signal._replace(kind=kind) for kind in ("zero", "null", "scale")]
+            better = [Signal("zero", signal.column), Signal("scale", signal.column)]
         if (day, signal) not in told and not any((day, other) in causes for other in better):
             told.add((day, signal))
             yield change

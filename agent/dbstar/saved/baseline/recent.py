@@ -29,7 +29,8 @@ def signals_of(memory: Memory) -> list[Signal]:
     watch = memory.watch
     signals = [ROWS, *[REPEATED] * bool(watch.identity), *map(unmatched, watch.links)]
     signals += [Signal("null", name) for name in watch.reads]
-    signals += [Signal(kind, name) for name in watch.measures for kind in ("scale", "zero", "negative")]
+    for name in watch.measures:
+        signals += [Signal("scale", name), Signal("zero", name), Signal("negative", name)]
     values = [(name, value) for name in watch.grouped for value in memory.values.get(name, ())]
     return signals + [Signal("value", *pair) for pair in dict.fromkeys([*watch.named, *values])]
 

@@ -21,7 +21,8 @@ _VALUE_LEFT = 0.1
 def kept_signals(memory: Memory, figures: Figures) -> list[Signal]:
     watch = memory.watch
     signals = [ROWS, REPEATED, *map(unmatched, watch.links), *(Signal("null", name) for name in watch.reads)]
-    signals += [Signal(kind, name) for name in watch.measures for kind in ("sum", "zero")]
+    for name in watch.measures:
+        signals += [Signal("sum", name), Signal("zero", name)]
     return [signal for signal in signals if signal in figures.series]
 
 

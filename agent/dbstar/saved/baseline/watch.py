@@ -122,7 +122,7 @@ def _date_by_parent(watch: Watch, watches: Mapping[str, Watch], uses: _Uses) -> 
 def _dating(candidates: list[ColumnProfile | None], dialect: Dialect) -> Dating | None:
     """A time of editing or loading moves rows from day to day, so it dates no history."""
     column = next((c for c in candidates if c and is_time(c) and not is_bookkeeping(c)), None)
-    return column and Dating(column.name, f"CAST({as_time(column, dialect, quote)} AS DATE)")
+    return Dating(column.name, f"CAST({as_time(column, dialect, quote)} AS DATE)") if column else None
 
 
 def _grain(profile: TableProfile) -> list[str]:

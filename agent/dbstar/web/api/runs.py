@@ -84,9 +84,23 @@ def history(
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
     offset: Offset = 0,
     saved_name: str | None = None,
+    search: Annotated[
+        str, Query(max_length=500, description="Words of the question, answer or status.")
+    ] = "",
+    since: Annotated[str | None, Query(description="The first day (YYYY-MM-DD).")] = None,
+    until: Annotated[str | None, Query(description="The last day.")] = None,
+    timezone: Annotated[str | None, Query(description="The zone of those days.")] = None,
 ) -> Response:
     """The latest runs, newest first."""
-    runs = served.agent.history(limit=limit, saved_name=saved_name, offset=offset)
+    runs = served.agent.history(
+        limit=limit,
+        saved_name=saved_name,
+        offset=offset,
+        search=search,
+        since=since,
+        until=until,
+        timezone=timezone,
+    )
     return Json([_with_live_status(served, run) for run in runs])
 
 
