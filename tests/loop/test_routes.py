@@ -186,10 +186,10 @@ def test_a_critic_that_gives_no_verdict_is_never_a_pass(model, ask, reply):
 def test_a_warning_blocks_until_a_critic_waives_it_with_a_reason(model, ask):
     sql = "SELECT order_id FROM orders LIMIT 3"
     model.answers_with(sql)
-    assert ask("Show any 3 orders", settings={"limits": {"rounds": 1}}).status == "unverified"
+    assert ask("Show 3 orders", settings={"limits": {"rounds": 1}}).status == "unverified"
     model.answers_with(sql)
     model.script(critic_scope=[PASS | {"waivers": [{"warning": 1, "reason": "Any will do."}]}])
-    answer = ask("Show any 3 orders")
+    answer = ask("Show 3 orders")
     assert answer.status == "verified"
     assert answer.findings[0].waived == "Any will do. (critic)"
     assert outcomes(answer)[answer.findings[0].check] == "waived"
