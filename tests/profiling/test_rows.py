@@ -40,6 +40,9 @@ TABLES = {
     "accounts": (f"k AS account_id, day, d * 2 AS balance, day AS _loaded_at FROM {DAYS}, range(3) b(k)", None),
     "traffic": (f"day, d * 3 AS unique_visitors, d * 2 AS new_users, d * 2 AS unique_orders, d AS fee_cents FROM {DAYS}", None),
     "buyers": (f"d AS id, day AS first_ordered_at, d * 7 AS lifetime_spend, d * 3 AS balance FROM {DAYS}", None),
+    "ward_census": (f"day AS census_date, k AS ward_id, d * 2 AS beds, d % 4 + k AS admissions FROM {DAYS}, range(3) b(k)", None),
+    "inventory": ("d AS product_id, d * 2 AS quantity, day AS date FROM " + DAYS, None),
+    "stock_movements": (f"day, k AS item_id, d * 2 AS quantity FROM {DAYS}, range(3) b(k)", None),
     "odd": (f"k AS id, if(k = 3, 'nan'::DOUBLE, k) AS score, (10 ^ 30)::DECIMAL(38, 0) + k AS wide FROM {PLAIN}", None),
 }  # fmt: skip
 
@@ -54,7 +57,7 @@ def learnt(tmp_path_factory):
     with dbstar.Agent(data=[folder / "rows.duckdb"], home=folder / "home") as agent:
         agent.profile()
         # The second time, the facts come from the cache.
-        yield agent.profile(), memory
+        yield agent.profile(), memory, agent
     memory.close()
 
 
@@ -65,10 +68,22 @@ def count(memory, table, **options):
 
 @pytest.mark.parametrize("name", TABLES)
 def test_default_rows(learnt, name):
-    profile, memory = learnt
+    profile, memory, _ = learnt
     table, expected = profile.table(name), TABLES[name][1]
     assert not table.notes
     assert row_remarks(table) == [] if expected is None else count(memory, table) == expected
+
+
+@pytest.mark.parametrize("name", [name for name, (_, rows) in TABLES.items() if rows])
+def test_the_probes_object_to_all_rows_and_not_to_the_default_ones(learnt, name):
+    profile, _, agent = learnt
+    table = profile.table(name)
+    assert not agent.check(f"SELECT COUNT(*) FROM {name}").clean
+    for before in [None, *["DATE '2024-06-01'"] * bool(table.history and table.history.valid_to)]:
+        result = agent.check(
+            f"SELECT COUNT(*) FROM {default_rows(table, 'duckdb', before=before).relation(name)}"
+        )
+        assert result.clean and not result.findings, (result.findings, result.checks)
 
 
 def test_history_knows_whose_versions_it_holds(learnt):
@@ -79,7 +94,7 @@ def test_history_knows_whose_versions_it_holds(learnt):
 
 @pytest.mark.parametrize("name", ["snap", "far_end", "last_day", "as_text"])
 def test_on_any_day_each_thing_that_has_begun_has_one_version(learnt, name):
-    profile, memory = learnt
+    profile, memory, _ = learnt
     for offset in [101, 102, 103, *random.Random(1).sample(range(260), 12)]:
         before = f"DATE '{dt.date(2024, 1, 1) + dt.timedelta(offset)}'"
         assert count(memory, profile.table(name), before=before) == min(max(offset - 1, 0), 30)
@@ -95,6 +110,7 @@ def test_figures_that_dont_add_up(learnt):
     assert found == {
         ("accounts", "balance"): ("balance", "day"),
         ("traffic", "unique_visitors"): ("distinct", "day"),
+        ("ward_census", "beds"): ("balance", "census_date"),
         ("buyers", "lifetime_spend"): ("lifetime", None),
     }
     assert learnt[0].table("traffic").column("fee_cents").unit == "cents"

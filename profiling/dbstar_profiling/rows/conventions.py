@@ -12,6 +12,7 @@ from dbstar_profiling.row_facts import Deletion, History
 from dbstar_profiling.words import split_name, stem, word_forms, word_set
 
 TRUE_WORDS = ("y", "yes", "t", "true", "1")
+DELETE_WORDS = ("d", "delete")
 FAR_FUTURE = dt.date(2099, 1, 1)
 _FLAG_VALUES = frozenset(TRUE_WORDS) | word_set("n no f false 0") | {""}
 _OPERATIONS = word_set("i u d c r insert update delete create read upsert")
@@ -139,7 +140,7 @@ def _deleted_rows(table: TableProfile, column: ColumnProfile, deletion: Deletion
         is_known = table.row_count is not None and "null_count" not in column.estimated
         is_plain = is_known and column.null_count is not None and not column.sentinels
         return (table.row_count or 0) - (column.null_count or 0) if is_plain else None
-    marks = TRUE_WORDS if deletion.mark == "flag" else ("d", "delete")
+    marks = TRUE_WORDS if deletion.mark == "flag" else DELETE_WORDS
     counts = (count for value, count in column.common_values if str(value).strip().lower() in marks)
     return sum(counts) if column.has_all_values else None
 

@@ -9,7 +9,7 @@ from dbstar_profiling.catalog import Dialect, quote, text_literal
 from dbstar_profiling.engines import ENGINES
 from dbstar_profiling.profile import ColumnProfile, TableProfile
 from dbstar_profiling.row_facts import Deletion, History
-from dbstar_profiling.rows.conventions import FAR_FUTURE, TRUE_WORDS
+from dbstar_profiling.rows.conventions import DELETE_WORDS, FAR_FUTURE, TRUE_WORDS
 
 Namer = Callable[[str], str]
 """Writes a column's name as SQL, quoted or qualified as the caller likes."""
@@ -113,7 +113,7 @@ def is_undeleted(
     column = _column(table, deletion.column)
     value = name(column.name)
     if deletion.mark == "operation":
-        return f"COALESCE(LOWER({value}), '') NOT IN ('d', 'delete')"
+        return f"COALESCE(LOWER({value}), '') NOT IN {DELETE_WORDS}"
     if column.kind == "boolean":
         return f"NOT COALESCE({value}, FALSE)"
     if column.kind in ("integer", "decimal", "float"):

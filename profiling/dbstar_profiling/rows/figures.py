@@ -11,10 +11,21 @@ from dbstar_profiling.rows.conventions import is_bookkeeping
 from dbstar_profiling.words import split_name, word_forms, word_set
 
 _RUNNING = word_set("running cumulative cum ytd mtd qtd closing ending opening eod eom")
-_LEVELS = word_set("balance bal inventory stock hand headcount outstanding mrr arr aum subscriber backlog")
+_LEVELS = word_set(
+    "balance bal inventory stock hand headcount outstanding mrr arr aum subscriber backlog "
+    "follower odometer occupied waiting"
+)
 _CHANGES = word_set(
     "change delta diff movement new added sold received transfer fee cost in out churned churn lost gained "
     "expansion contraction first"
+)
+_PICTURES = word_set("snapshot inventory stock census headcount backlog occupancy balance position")
+_ENTRIES = word_set("adjustment receipt entry move log purchase sale trade")
+_STOCKS = word_set("quantity qty units amount amt total")
+_STATES = word_set("reserved allocated committed enrolled employed owed")
+_DOINGS = word_set(
+    "admission discharge hire exit leaver joiner arrival departure deposit withdrawal credit debit interest "
+    "receipt return purchase sale price hour minute"
 )
 _SERIES = word_set("snapshot daily weekly monthly history ledger balance statement transaction level")
 _READINGS = word_set(
@@ -86,20 +97,24 @@ def _kind_by_name(name: str, table: TableProfile) -> FigureKind | None:
     is_active = "active" in said and said & _ACTIVE_THINGS
     if (said & _DISTINCT and not counts_events(name)) or is_active or (said & _AUDIENCES and is_audience):
         return "distinct"
-    table_words = word_forms(table.name.rpartition(".")[2])
-    is_stock = table_words & {"snapshot", "inventory"} and said & {"quantity", "qty", "unit"}
-    is_counted_then = said & {"open", "pending", "available"} and "amount" not in said and _is_snapshot(table)
-    return "balance" if is_stock or is_counted_then or (_is_snapshot(table) and _is_state(said)) else None
+    is_backlog = re.match(r"(open|pending|unresolved|available) \w+s$", text)
+    return "balance" if is_backlog or (_is_snapshot(table) and _is_state(said)) else None
 
 
 def _is_snapshot(table: TableProfile) -> bool:
     """Whether the table is a picture taken again and again."""
+    words = split_name(table.name.rpartition(".")[2])
+    said = word_forms(" ".join(words))
+    if (said & _PICTURES or words[-1:] == ["end"]) and said.isdisjoint(_CHANGES | _EVENTS | _ENTRIES):
+        return not table.history
     names = (" ".join(split_name(column.name)) for column in table.columns if column.role == "time")
-    return any(re.match(r"(snapshot|as ?of)\b", name) for name in names)
+    return any(re.match(r"(snapshot|as ?of|month end)\b", name) for name in names)
 
 
 def _is_state(said: set[str]) -> bool:
-    return said.isdisjoint(FLOWS | _EVENTS) and not any(word.endswith("ed") for word in said)
+    """In such a table a quantity is a stock, but sales and things done are still the period's."""
+    is_done = any(len(word) > 4 and word.endswith("ed") for word in said - _STATES)
+    return said.isdisjoint((FLOWS - _STOCKS) | _EVENTS | _DOINGS) and not is_done
 
 
 def counts_events(name: str) -> bool:
@@ -115,6 +130,18 @@ def is_series(table: str, column: str) -> bool:
     return bool(word_forms(column) & (_RUNNING | {"after"}) or word_forms(table.rpartition(".")[2]) & _SERIES)
 
 
+def _periodic_keys(table: TableProfile) -> list[list[str]]:
+    """The grain, if it is a thing and a time that many things share."""
+    shared = {c.name for c in table.columns if (c.distinct_count or 0) * 2 <= (table.row_count or 0)}
+    return [key for key in table.keys[:1] if len(key) > 1 and shared.issuperset(key)]
+
+
+def _is_of_things(table: TableProfile) -> bool:
+    key = table.column(table.keys[0][0])
+    is_thing = key is not None and key.role != "time" and not dates_reading(key.name)
+    return is_thing and not any(re.match(r"snapshot|as_?of", column.name.lower()) for column in table.columns)
+
+
 def reading_time(table: TableProfile, is_a_series: bool) -> str | None:
     """The column that says when a level was read, as against when its owner was created."""
 
@@ -125,6 +152,11 @@ def reading_time(table: TableProfile, is_a_series: bool) -> str | None:
     times = [c for c in table.columns if is_period(c) and c.name not in versions]
     times = [column for column in times if not (is_bookkeeping(column) or column.name.lower()[:4] == "dbt_")]
     times.sort(key=lambda column: column.kind not in ("date", "timestamp"))
+    if keyed := [column.name for column in times if any(column.name in key for key in _periodic_keys(table))]:
+        return keyed[0]
+    # With one row for each account, the dates in it are the account's own.
+    if not is_a_series and table.keys and len(table.keys[0]) == 1 and _is_of_things(table):
+        return None
     readings = [column for column in times if dates_reading(column.name)]
     found = readings or (times if is_a_series and not versions else [])
     return found[0].name if found else None

@@ -23,6 +23,7 @@ Subject = tuple[Aggregate, Origin]
 
 _PLACES = word_set("country region market currency fx rate exchange")
 _CURRENCY = {"currency", "ccy", "curr", "currencycode"}
+_MARKS = word_set("ind indicator flag flg yn is row rec version")
 _UNIT = {"unit", "units", "uom"}
 _FILLERS = {"code", "cd", "id", "iso", "name", "of", "measure", "measurement", "type", "key"}
 _MONEY = word_set(
@@ -83,7 +84,8 @@ def _gives_unit(column: BaseColumn, amount: BaseColumn, inputs: list[BaseColumn]
     if said & _CONVERTED or name & _CONVERTED or column == amount:
         return False
     subject = name - _CURRENCY - _UNIT - _FILLERS
-    if name & _CURRENCY and column.column.kind in ("text", "integer"):
+    # `curr_ind` says which row is current.
+    if name & _CURRENCY and name.isdisjoint(_MARKS) and column.column.kind in ("text", "integer"):
         # `original_currency` belongs to `original_amount`, not to the `amount` beside it.
         return bool(said & _MONEY) and (not name & {"original", "local"} or subject <= said)
     is_priced = any(word_forms(other.column.name) & {"price", "cost"} for other in inputs)

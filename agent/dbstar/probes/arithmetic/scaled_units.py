@@ -14,7 +14,7 @@ from dbstar.sql.analysis.blocks import Block
 from dbstar.sql.analysis.constraints import constraints
 from dbstar.sql.analysis.expressions import is_constant, outcomes, unwrap
 from dbstar.sql.analysis.lineage import BaseColumn, trace
-from dbstar_profiling.naming.quantities import CURRENCIES, MINOR_UNITS, SCALES
+from dbstar_profiling.naming.quantities import CURRENCIES, MINOR_UNITS, SCALES, is_rate
 from dbstar_profiling.words import split_name
 
 Scaled = tuple[BaseColumn, str]
@@ -50,7 +50,8 @@ def examine(context: Context, block: Block) -> Iterator[Finding]:
                 yield context.finding("note", block, f"{item.alias} is in {scaled[1]}, as {scaled[0]} is.")
     for node in block.find(exp.Add, exp.Sub, exp.LT, exp.LTE, exp.GT, exp.GTE):
         for one, other in ((node.left, node.right), (node.right, node.left)):
-            if (scaled := _scale(context, block, one)) and _is_in_whole_units(context, block, other):
+            scaled = _scale(context, block, one)
+            if scaled and scaled[1] in MINOR_UNITS and _is_in_whole_units(context, block, other):
                 yield warning(scaled, f"{label(node)} sets it against {label(other)}, which isn't")
     for test in constraints(block.find(exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)):
         bound, question = test.operands[0], (context.question or "").replace(",", "").lower()
@@ -89,7 +90,11 @@ def _is_in_whole_units(context: Context, block: Block, node: exp.Expr) -> bool:
     node = unwrap(node)
     base = trace(block, node.this if isinstance(node, _KEEPS_UNIT) else node).base
     column = context.described_column(base) if base else None
-    return bool(column and not column.unit and _WHOLE_UNITS.intersection(split_name(column.name)))
+    if column is None or column.unit or is_rate(column.name):
+        return False
+    # Cents are whole numbers, so an amount with a fraction isn't in them.
+    has_fraction = column.kind == "decimal" and any(value != int(value) for value, _ in column.common_values)
+    return has_fraction or not _WHOLE_UNITS.isdisjoint(split_name(column.name))
 
 
 PROBE = Probe("scaled_units", "No figure in cents or thousands is taken for whole units.", subjects, examine)

@@ -175,7 +175,13 @@ def periods(context: Context) -> list[Period]:
                             end = min(end or cap, cap)
                         yield Period(block, own[0][0].base, start, end, is_filter)
 
-    return context.once("periods", lambda: list(dict.fromkeys(read())))
+    def dates_events(period: Period) -> bool:
+        """Nothing need have ended or been deleted lately, so such dates don't show what a table covers."""
+        table = context.described(period.base.table)
+        ends = table.history and table.history.valid_to, table.deletion and table.deletion.column
+        return period.base.column.name not in ends
+
+    return context.once("periods", lambda: list(filter(dates_events, dict.fromkeys(read()))))
 
 
 Bounds = tuple[dt.datetime | None, dt.datetime | None]

@@ -23,6 +23,7 @@ from dbstar.sql.analysis.lineage import BaseColumn
 from dbstar_profiling.catalog import quote, text_literal
 from dbstar_profiling.engines import ENGINES
 from dbstar_profiling.naming.similarity import resemblance
+from dbstar_profiling.rows.conventions import DELETE_WORDS, TRUE_WORDS
 from dbstar_profiling.words import counted
 
 _SUGGESTIONS = 3
@@ -31,7 +32,7 @@ _MOST_VALUES_SEARCHED = 1_000_000
 
 
 def examine(context: Context, comparison: Comparison) -> Iterator[Finding]:
-    if _is_held(context, comparison):
+    if _is_one_of_the_spellings(comparison) or _is_held(context, comparison):
         return
     domain, text = comparison.domain, comparison.text
     verb = "matches" if comparison.is_pattern else "is"
@@ -90,6 +91,12 @@ def examine(context: Context, comparison: Comparison) -> Iterator[Finding]:
         )
         detail = f"; the nearest values are {listed(map(shown, nearest))}" if nearest else ""
         yield report("note" if is_cautious and not resembles else "warning", detail, "", *domain.drawn_from)
+
+
+def _is_one_of_the_spellings(comparison: Comparison) -> bool:
+    """`IN ('y', 'yes', 'true')` tests a flag however it is written, and most spellings won't occur."""
+    items = [item.name.lower() for item in comparison.node.expressions]
+    return len(items) > 1 and (set(items) <= set(TRUE_WORDS) or set(items) == set(DELETE_WORDS))
 
 
 def _is_held(context: Context, comparison: Comparison) -> bool:
