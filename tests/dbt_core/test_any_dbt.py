@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -60,6 +62,9 @@ def rentals(executable=None):
     directory = Path(shutil.copytree(RENTALS, "rentals")).absolute()
     if executable:
         Path("dbstar.toml").write_text(f'[dbt]\nexecutable = "{executable}"\n')
+        # Older dbts take a test's arguments only unnested.
+        schema = directory / "models/schema.yml"
+        schema.write_text(re.sub(r"\{arguments: (.*)\}", r"\1", schema.read_text()))
     return directory
 
 
@@ -179,5 +184,10 @@ def test_the_commands_work_with_another_dbt(executable):
         assert agent.ask("How many trip charges?").status == "verified"
         assert agent.dbt_audit().models
         assert agent.dbt_generate_tests().tests
+        assert agent.dbt_impact("base_charges").columns
+        for command in ("init", "add .", "-c user.name=t -c user.email=t@example.test commit -m start"):
+            subprocess.run(["git", *command.split()], cwd=directory, check=True, capture_output=True)
+        replace(directory, "trip_charges.sql", "SELECT", "SELECT /* tidied */")
+        assert agent.dbt_diff().status == "identical"
         replace(directory, "trip_charges.sql", "base_charges", "base_chrages")
         assert agent.dbt_fix().status == "fixed"
