@@ -33,7 +33,7 @@ def test_users_text_is_not_jinja(model, model_agent):
 def test_a_task(agent, cli):
     saved(agent, "sales", "total amount last month", schedule="0 7 * * 5-7", timezone="Europe/London")
     ddl = cli("export", "sales", "--to", "task", "--warehouse", "small_wh").stdout
-    assert "WAREHOUSE = SMALL_WH\n  SCHEDULE = 'USING CRON 0 7 * * 5-6,0 Europe/London'" in ddl
+    assert "WAREHOUSE = SMALL_WH\n  SCHEDULE = 'USING CRON 0 7 * * 0,5,6 Europe/London'" in ddl
     insert = sqlglot.parse_one(ddl[ddl.index("INSERT INTO") :].split(";")[0], "snowflake")
     assert insert.find(sqlglot.exp.CurrentDate)
     assert "2025" not in ddl
@@ -66,3 +66,14 @@ def test_a_metric_question_builds_in_dbt_and_notices_a_new_definition(tmp_path_f
         agent._workspace.project.run(["run", "--select", "1+exposure:volume"])
         assert agent._workspace.catalog.get("volume").column("transaction_volume")
         assert "<> 'declined'" in blockers(agent.run("volume", as_of=AS_OF))["metric_drift"]
+
+
+@pytest.mark.parametrize(
+    ("weekday", "written"), [("*/7", "0"), ("7", "0"), ("5-7", "0,5,6"), ("1-7/2", "0,1,3,5"), ("1-5", "1-5")]
+)
+def test_a_task_keeps_its_weekdays_and_says_how_it_is_billed(agent, cli, weekday, written):
+    agent.save(agent.ask("How many orders are there?").run_id, "orders", schedule=f"0 7 * * {weekday}")
+    shown = cli("export", "orders", "--to", "task")
+    assert f"USING CRON 0 7 * * {written} UTC" in shown.stdout
+    assert "WEEK_START = 0" in shown.stdout and "SIZE = 'XSMALL'" in shown.stdout
+    assert "serverless" in shown.output

@@ -62,6 +62,7 @@ class Server:
 
         self.requests = []
         self._replies = []
+        self.reset()
         self.backend = fakesnow.server.app
         logging.getLogger("fakesnow.server").disabled = True
         listener = socket.create_server(("127.0.0.1", 0))
@@ -118,6 +119,7 @@ class Server:
     def reset(self):
         self.requests.clear()
         self._replies.clear()
+        self.reply("^SHOW SEMANTIC VIEWS", rows(["name", "schema_name"]))
 
     def sent(self, path=QUERY):
         return [request for request in self.requests if request.path == path]

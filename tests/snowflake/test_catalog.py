@@ -42,9 +42,9 @@ def script(server, tables, columns=None):
     server.reply(r"INFORMATION_SCHEMA\.COLUMNS", rows(COLUMNS.split(), *columns))
 
 
-def test_a_database_is_read_in_three_statements(server, connect):
+def test_a_database_is_read_in_four_statements(server, connect):
     catalog = connect().catalog()
-    assert len(server.statements) == 3
+    assert len(server.statements) == 4
     assert (catalog.default_database, catalog.default_schema) == ("STORE", "PUBLIC")
     assert [column.type for column in catalog["ORDERS"].columns] == [
         "NUMBER(38,0)",

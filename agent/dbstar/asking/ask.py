@@ -25,7 +25,7 @@ def check_question(question: str) -> str:
 
 def answer_question(run: Run) -> Answer:
     workspace, request = run.workspace, run.request
-    if not len(workspace.catalog):
+    if not len(workspace.catalog) and not workspace.warehouse.semantic_views():
         unread = " ".join(workspace.warehouse.problems()[:3])
         raise DbstarError(
             f"The source has no table that can be read; check the path, role and settings. {unread}"

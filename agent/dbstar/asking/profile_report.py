@@ -124,19 +124,12 @@ def _table_names(catalog: Catalog, wanted: list[str]) -> list[str]:
 
 
 def _personal_columns(workspace: Workspace, profile: Profile) -> set[tuple[str, str]]:
-    patterns, catalog = workspace.settings.access.personal, workspace.catalog
-    marked = {
-        (table, name)
-        for table, written in workspace.metadata.tables.items()
-        for name, column in written.columns.items()
-        if column.personal
-    }
-    return marked | {
+    from dbstar.workspace.privacy import Privacy
+
+    is_personal = Privacy(workspace).is_personal
+    return {
         (table.name, column.name)
         for table in profile.tables
         for column in table.columns
-        if column.looks_personal
-        or any(
-            name_matches(path, patterns) for path in catalog.column_paths(catalog[table.name], column.name)
-        )
+        if column.looks_personal or (table.scanned and is_personal(table.name, column.name))
     }

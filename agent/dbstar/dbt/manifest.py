@@ -137,22 +137,22 @@ def _stale_after_hours(node: Node) -> float | None:
     return None
 
 
-def _parents(node: Node) -> list[str]:
+def parents_of(node: Node) -> list[str]:
     return list((node.get("depends_on") or {}).get("nodes") or [])
 
 
 def _built_parents(key: str, nodes: Mapping[str, Node], tables: Mapping[str, Table]) -> list[str]:
     """Looks through ephemeral models, which have no table."""
-    seen = list(dict.fromkeys(_parents(nodes[key])))
+    seen = list(dict.fromkeys(parents_of(nodes[key])))
     for parent in seen:
         if parent not in tables:
-            seen.extend(further for further in _parents(nodes.get(parent, {})) if further not in seen)
+            seen.extend(further for further in parents_of(nodes.get(parent, {})) if further not in seen)
     return [parent for parent in seen if parent in tables]
 
 
 def tested_node(test: Node, nodes: Mapping[str, Node]) -> str | None:
     """A test on a source has no `attached_node`; only its `model` argument names the source."""
-    parents = _parents(test)
+    parents = parents_of(test)
     if test.get("attached_node") or len(parents) == 1:
         return str(test.get("attached_node") or parents[0])
     named = re.findall(r"""['"]([^'"]+)['"]""", test["test_metadata"].get("kwargs", {}).get("model", ""))
@@ -174,7 +174,7 @@ def _add_test(test: Node, nodes: Mapping[str, Node], tables: Mapping[str, Table]
     described = metadata.tables[table.name]
     column = find_column(table, test.get("column_name") or arguments.get("column_name"))
     if kind == "relationships" and column:
-        parent = tables.get(next((other for other in _parents(test) if other != key), key))
+        parent = tables.get(next((other for other in parents_of(test) if other != key), key))
         if parent and (field := find_column(parent, arguments.get("field"))):
             link = ForeignKey(table.name, (column,), parent.name, (field,))
             if (link, "dbt") not in metadata.relationships:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dbstar.core.errors import DbstarError
 from dbstar.core.settings import Settings, name_matches
 from dbstar.dbt.cache import read_cached, write_cached
-from dbstar.dbt.semantic_files import find_semantic_files
+from dbstar.dbt.semantic_files import SemanticFile
 from dbstar_profiling.cache import digest
 from dbstar_profiling.catalog import Catalog, ForeignKey
 from dbstar_profiling.metadata import (
@@ -28,9 +29,12 @@ if TYPE_CHECKING:
 
 
 def read_metadata(
-    project: Artifacts | None, catalog: Catalog, settings: Settings, cache_dir: Path
+    project: Artifacts | None,
+    catalog: Catalog,
+    settings: Settings,
+    cache_dir: Path,
+    files: Sequence[SemanticFile] = (),
 ) -> Metadata:
-    files = find_semantic_files(settings)
     excluded = settings.access.exclude_columns
     tables = [(table.parts, table.reference, list(map(tuple, table.columns))) for table in catalog]
     version = digest(project and project.fingerprint(), files, catalog.dialect, tables, excluded)

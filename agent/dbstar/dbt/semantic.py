@@ -24,6 +24,7 @@ from dbstar.dbt.semantic_model import (
     expression_of,
     key,
     named,
+    parse_expression,
     read_semantic_model,
 )
 from dbstar.sql.render import identifier, render
@@ -48,11 +49,25 @@ class SemanticMetric:
     def value(self) -> exp.Expr:
         return self.model.metric_value(self.table, self.entry)
 
+    def homes(self, within: tuple[int, ...] = ()) -> list[str]:
+        """The logical tables whose rows it is taken over, found without compiling it."""
+        if self.table:
+            return [self.table]
+        homes = []
+        with contextlib.suppress(StepError):
+            for column in parse_expression(expression_of(self.entry)).find_all(exp.Column):
+                derived = self.model.metrics.get(key(column.name))
+                if key(column.table) in self.model.tables:
+                    homes.append(key(column.table))
+                elif derived and id(derived) not in within:
+                    homes += SemanticMetric(self.model, None, derived).homes((*within, id(derived)))
+        return list(dict.fromkeys(homes))
+
 
 def add_semantic_models(metadata: Metadata, files: Sequence[SemanticFile], catalog: Catalog) -> None:
     models = _models(files, catalog)
     for model in models:
-        for logical in model.tables.values():
+        for logical in (logical for logical in model.tables.values() if logical.table.name):
             _describe_table(logical, metadata.tables.setdefault(logical.table.name, TableMetadata()))
         known = {link for link, _ in metadata.relationships}
         metadata.relationships += [(link, "semantic") for link in _foreign_keys(model) if link not in known]
@@ -150,13 +165,19 @@ def _describe_metric(name: str, metric: SemanticMetric) -> Metric:
         synonyms=texts(entry.get("synonyms")),
         tables=[model.tables[metric.table].table.name] if metric.table else [],
     )
+    if model.view:
+        described.definition += f", in the semantic view {'.'.join(model.view)}"
     # One that can't be compiled stays listed, so that asking for it gives the reason.
     with contextlib.suppress(StepError):
-        value = metric.value()
-        homes = list(dict.fromkeys(node.meta[HOME] for node in aggregates(value)))
-        described.tables = list(dict.fromkeys(model.tables[home].table.name for home in homes))
-        described.is_additive = isinstance(value, exp.Sum | exp.Count) and not value.find(exp.Distinct)
-        for query_name, (logical, field) in shared_dimensions(model, homes).items():
+        if model.view:
+            value, homes = parse_expression(expression_of(entry)), metric.homes()
+        else:
+            value = metric.value()
+            homes = list(dict.fromkeys(node.meta[HOME] for node in aggregates(value)))
+        described.tables = [name for name in dict.fromkeys(model.tables[h].table.name for h in homes) if name]
+        is_total = isinstance(value, exp.Sum | exp.Count) and not value.find(exp.Distinct)
+        described.is_additive = is_total and not entry.get("non_additive_dimensions")
+        for query_name, (logical, field) in (shared_dimensions(model, homes) if homes else {}).items():
             synonyms = texts(logical.dimensions[field].get("synonyms"))
             described.dimensions.append(
                 Dimension(

@@ -5,13 +5,20 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from dbstar.core.background import in_parallel
 from dbstar.core.errors import DbstarError
 from dbstar.core.settings import Settings
+from dbstar.dbt.cache import read_cached, write_cached
+from dbstar.warehouse.base import Warehouse
+from dbstar_profiling.cache import digest
 
+_KEPT_SECONDS = 900
 _SUFFIXES = (".yml", ".yaml")
 _GENERATED_FOLDERS = ("target", "logs", "dbt_packages", "node_modules")
 _BASE_TABLE = re.compile(rb"""(^|[{,])[ \t-]*["']?base_table["']?\s*:""", re.MULTILINE)
@@ -22,6 +29,22 @@ class SemanticFile(NamedTuple):
     content: bytes
     is_named: bool
     """The user named this very file, so it has to be usable."""
+    view: tuple[str, str, str] | None = None
+    """The semantic view in Snowflake that this is the definition of."""
+
+
+def stored_semantic_files(warehouse: Warehouse, cache_dir: Path) -> list[SemanticFile]:
+    """A view can be altered without its listing changing, so a definition is kept only for some minutes."""
+
+    def read(view: tuple[str, str, str], token: str) -> SemanticFile | None:
+        path = cache_dir / "dbt" / f"semantic-view-{digest(warehouse.cache_key, view)}.json"
+        read_at, text = read_cached(path, token) or (0, None)
+        if not 0 <= time.time() - read_at < _KEPT_SECONDS and (text := warehouse.semantic_yaml(view)):
+            write_cached(path, token, (time.time(), text))
+        return SemanticFile(Path(view[-1]), text.encode(), False, view) if text else None
+
+    views = sorted(warehouse.semantic_views().items())
+    return [file for file in in_parallel([partial(read, *view) for view in views]) if file]
 
 
 def find_semantic_files(settings: Settings) -> list[SemanticFile]:

@@ -70,6 +70,8 @@ class SemanticModel:
     entry: Node
     tables: dict[str, LogicalTable] = field(default_factory=dict)
     joins: list[Join] = field(default_factory=list)
+    view: tuple[str, str, str] | None = None
+    """Set where Snowflake stores the model, and so computes its metrics."""
 
     @property
     def metrics(self) -> dict[str, Node]:
@@ -153,11 +155,14 @@ class SemanticModel:
 
 
 def read_semantic_model(file: SemanticFile, catalog: Catalog) -> SemanticModel | None:
-    """Tables that the catalog lacks are left out, with whatever depends on them."""
+    """Tables that the catalog lacks are left out, with whatever depends on them. A stored view needs no
+    right to its tables, so it keeps them, with no name and no columns."""
     try:
         # Every scalar stays text: a synonym such as "no" or "010" must not become a boolean or a number.
         entry = yaml.load(file.content, Loader=yaml.BaseLoader)
     except yaml.YAMLError as error:
+        if file.view:
+            return None
         raise DbstarError(
             f"{file.path} is not valid YAML; correct it: {' '.join(str(error).split())}"
         ) from None
@@ -172,9 +177,11 @@ def read_semantic_model(file: SemanticFile, catalog: Catalog) -> SemanticModel |
                 f"{file.path} is not a Snowflake semantic model; it needs `tables`, each with a `base_table`."
             )
         return None
-    model = SemanticModel(catalog, entry)
+    model = SemanticModel(catalog, entry, view=file.view)
     for name, table_entry in entries.items():
-        if table := _base_table(table_entry["base_table"], catalog):
+        base = table_entry["base_table"]
+        unseen = Table(_base_parts(base), []) if file.view else None
+        if table := _base_table(base, catalog) or unseen:
             times = named(table_entry, "time_dimensions")
             facts = named(table_entry, "measures") | named(table_entry, "facts")
             metrics = _default_metrics(facts) | named(table_entry, "metrics")
@@ -225,8 +232,15 @@ def _is_aggregate(node: exp.Expr) -> bool:
     return isinstance(node, exp.AggFunc | exp.WithinGroup | exp.Filter)
 
 
-def _base_table(base: Node, catalog: Catalog) -> Table | None:
+def _base_parts(base: Node) -> tuple[str, str, str]:
     database, schema, name = (str(base.get(part) or "") for part in ("database", "schema", "table"))
+    return database, schema, name
+
+
+def _base_table(base: Node, catalog: Catalog) -> Table | None:
+    database, schema, name = _base_parts(base)
+    if not name:
+        return None
     table = find_table(catalog, database, schema, name)
     if table is None and ENGINES[catalog.dialect].is_local:
         # Local extracts of a Snowflake database don't keep its database and schema names.

@@ -11,8 +11,12 @@ from typing import cast
 
 from dbstar.core.errors import LimitExceeded
 from dbstar.core.meter import Meter, current_meter, metered
+from dbstar.dbt.metric_query import MetricQuery
+from dbstar.dbt.semantic import read_semantic_metrics, shared_dimensions
 from dbstar.doctor.features import FEATURES, Feature
 from dbstar.doctor.trial import Broken, Inapplicable, Trial, expect, small_table
+from dbstar.metrics.semantic_sql import semantic_select
+from dbstar.sql.render import render
 from dbstar.warehouse.snowflake.estimate import explain
 from dbstar.warehouse.snowflake.grants import write_access
 from dbstar.warehouse.snowflake.session import Session
@@ -21,6 +25,7 @@ from dbstar.warehouse.snowflake.warehouse import SnowflakeWarehouse
 from dbstar.workspace import Workspace
 from dbstar_profiling.catalog import Table, quote
 
+_METRICS_TRIED = 5
 _MANY_ROWS = 100_000
 _MANY_PARTITIONS_BYTES = 10**9
 
@@ -132,6 +137,33 @@ def _estimates(workspace: Workspace) -> str:
     return f"One column of the smallest table scanned {scanned / estimate:.2f} times its estimate."
 
 
+def _semantic_views(workspace: Workspace) -> str:
+    listed = workspace.warehouse.semantic_views()
+    if not listed:
+        raise Inapplicable("The role sees none.")
+    files = [file for file in workspace.semantic_files if file.view]
+    expect(len(files) == len(listed), f"Only {len(files)} of {len(listed)} can be read.", is_needed=False)
+    metrics = read_semantic_metrics(files, workspace.catalog, [])
+    for name, metric in list(metrics.items())[:_METRICS_TRIED]:
+        dimensions = list(shared_dimensions(metric.model, metric.homes()))[:1] if metric.homes() else []
+        select = semantic_select(MetricQuery([name], dimensions), metrics, "snowflake")
+        # Compiled by Snowflake, and not run.
+        explain(_session(workspace), render(select, "snowflake"))
+    return f"{len(files)} can be read, and Snowflake accepts dbstar's SQL for their metrics."
+
+
+def _view_definitions(workspace: Workspace) -> str:
+    views = [table for table in workspace.catalog if table.is_view and not table.family]
+    if not views:
+        raise Inapplicable("The role sees no view.")
+    hidden = sum(not workspace.warehouse.view_definitions(view.parts[0]).get(view.parts) for view in views)
+    otherwise = (
+        f"{hidden} of {len(views)} views hide their SQL, so any mark of personal data masks them whole."
+    )
+    expect(not hidden, otherwise, is_needed=False)
+    return "Every view's SQL can be read, to follow marks of personal data."
+
+
 def _grants(workspace: Workspace) -> str:
     session = _session(workspace)
     unread = write_access(session, user=session.user_name).unread
@@ -150,5 +182,7 @@ TRIALS: dict[str, Trial] = {
     "samples in plans": _sample_plans,
     "stored ends": _stored_ends,
     "estimates": _estimates,
+    "semantic views": _semantic_views,
+    "view definitions": _view_definitions,
     "grants": _grants,
 }

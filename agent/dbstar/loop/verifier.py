@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from dbstar.core.background import in_background, results_of
 from dbstar.core.findings import Check, Finding
 from dbstar.glossary.checks import check_marked_wrong
 from dbstar.loop.executor import resolve_periods
@@ -25,6 +26,9 @@ def check_data(run: Run, attempt: Attempt, extra: Sequence[Probe[Any]] = ()) -> 
     result = method.aggregate if method else attempt.result
     by_lower_name = {name.lower(): name for name in result.columns}
     grain = [by_lower_name.get(name.lower()) for name in attempt.grain]
+    # A method names its own periods, and reads more than those to know what is usual.
+    names_periods = attempt.is_last and not method
+    periods = in_background(lambda: resolve_periods(run, attempt.steps) if names_periods else [])
     report = run_probes(
         attempt.query,
         workspace.warehouse,
@@ -54,8 +58,7 @@ def check_data(run: Run, attempt: Attempt, extra: Sequence[Probe[Any]] = ()) -> 
         else:
             attempt.findings += caveats
         attempt.findings += [*unread_findings(workspace.warehouse), *_truncation(attempt)]
-        # A method names its own periods, and reads more than those to know what is usual.
-        attempt.periods = [] if method else resolve_periods(run, attempt.steps)
+        [attempt.periods] = results_of([periods])
         check_marked_wrong(workspace, run.request.question, attempt.planned, attempt)
     for finding in attempt.findings:
         if not finding.step or finding.step > len(attempt.steps):

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from sqlglot import exp
 
 from dbstar.core.errors import StepError
 from dbstar.dbt.metric_query import MetricQuery
-from dbstar.dbt.metric_terms import condition, enclosed, split_grain, table_node
+from dbstar.dbt.metric_terms import condition, split_grain
 from dbstar.dbt.semantic import SemanticMetric, dimensions_of, shared_dimensions
-from dbstar.dbt.semantic_model import HOME, SemanticModel, aggregates
-from dbstar.sql.render import identifier
-from dbstar_profiling.catalog import Dialect
+from dbstar.dbt.semantic_model import HOME, LogicalTable, SemanticModel, aggregates
+from dbstar.dbt.semantic_select import member, select_from, view_node
+from dbstar_profiling.catalog import Dialect, kind_of
+from dbstar_profiling.engines import ENGINES
 
 
 def semantic_select(query: MetricQuery, known: Mapping[str, SemanticMetric], dialect: Dialect) -> exp.Select:
@@ -21,6 +23,8 @@ def semantic_select(query: MetricQuery, known: Mapping[str, SemanticMetric], dia
     model = metrics[0].model
     if any(metric.model is not model for metric in metrics):
         raise StepError("These metrics come from different semantic models; give each its own step.")
+    if model.view:
+        return _in_snowflake(query, metrics)
     values = [exp.Paren(this=_null_on_zero(metric.value())) for metric in metrics]
     parts = [node for value in values for node in aggregates(value)]
     homes = list(dict.fromkeys(node.meta[HOME] for node in parts))
@@ -66,40 +70,57 @@ def _totals(
     is_time: Mapping[str, bool],
     values: Sequence[exp.Expr],
 ) -> exp.Select:
-    dialect, dimensions = model.catalog.dialect, dimensions_of(model, home)
+    def value_of(logical: LogicalTable, field: str) -> exp.Expr:
+        return model.row_value(logical.name, field)
+
+    groups, conditions = _groups_and_conditions(model, home, query, is_time, value_of)
+    return select_from(model, home, groups, values, conditions)
+
+
+def _in_snowflake(query: MetricQuery, metrics: Sequence[SemanticMetric]) -> exp.Select:
+    model, view = metrics[0].model, metrics[0].model.view or ()
+    homes = list(dict.fromkeys(home for metric in metrics for home in metric.homes()))
+    shared = shared_dimensions(model, homes) if homes else {}
+    is_time = {name: field in table.times for name, (table, field) in shared.items()}
+
+    def value_of(logical: LogicalTable, field: str) -> exp.Expr:
+        return member(logical.entry, logical.dimensions[field])
+
+    groups, conditions = _groups_and_conditions(model, next(iter(homes), ""), query, is_time, value_of)
+    values = [member(model.tables[m.table].entry if m.table else None, m.entry) for m in metrics]
+    clauses: dict[str, Any] = {
+        clause: [exp.alias_(item, f"{clause[:-1]}_{number}") for number, item in enumerate(items, 1)]
+        for clause, items in (("dimensions", groups), ("metrics", values))
+        if items
+    }
+    names = [exp.column(item.alias) for items in clauses.values() for item in items]
+    where = exp.and_(*conditions) if conditions else None
+    call = exp.SemanticView(this=view_node(view, model.catalog.dialect), **clauses, where=where)
+    return exp.select(*names).from_(exp.Table(this=call))
+
+
+def _groups_and_conditions(
+    model: SemanticModel,
+    home: str,
+    query: MetricQuery,
+    is_time: Mapping[str, bool],
+    value_of: Callable[[LogicalTable, str], exp.Expr],
+) -> tuple[list[exp.Expr], list[exp.Expr]]:
+    dialect = model.catalog.dialect
+    with_offset, in_session = ENGINES[dialect].keeps_offset or (None, "")
 
     def dimension(name: str) -> exp.Expr:
         plain, grain = split_grain(name, is_time)
-        logical, field = dimensions[plain]
-        value = model.row_value(logical.name, field)
+        logical, field = dimensions_of(model, home)[plain]
+        value, column = value_of(logical, field), logical.table.column(logical.column(field) or "")
+        stored = column.type if column else str(logical.dimensions[field].get("data_type") or "")
+        if with_offset and stored.upper().startswith(with_offset):
+            value = exp.cast(value, in_session, dialect=dialect)
         # As in MetricFlow, a bare time is its day, so that `<= '2024-03-31'` includes all of that day.
-        column = logical.table.column(logical.column(field) or "")
-        grain = grain or ("day" if is_time[plain] and not (column and column.kind == "date") else None)
-        return exp.TimestampTrunc(this=value, unit=exp.var(grain.upper())) if grain else value
+        grain = grain or ("day" if is_time[plain] else None)
+        if grain is None or (grain, kind_of(stored)) == ("day", "date"):
+            return value
+        return exp.TimestampTrunc(this=value, unit=exp.var(grain.upper()))
 
-    def source(name: str) -> exp.Table:
-        node = table_node(model.tables[name].table, dialect)
-        if node.name != name:
-            node.set("alias", exp.TableAlias(this=identifier(name, dialect)))
-        return node
-
-    groups = [dimension(name) for name in query.group_by]
-    select = exp.select(*groups, *values).from_(source(home))
-    select = select.where(*(condition(dimension(part.dimension), part, dialect) for part in query.filters))
-    select = select.group_by(*(exp.convert(number) for number in range(1, len(groups) + 1)))
-    paths, joined = model.paths(home), {home}
-    for name in dict.fromkeys(column.table for column in select.find_all(exp.Column)):
-        if name not in paths:
-            raise StepError(f"{name} can't be reached from {home} by one many-to-one path.")
-        for join in paths[name]:
-            if join.right not in joined:
-                joined.add(join.right)
-                pairs = [
-                    (model.row_value(join.left, left), model.row_value(join.right, right))
-                    for left, right in join.columns
-                ]
-                equal = exp.and_(
-                    *(exp.EQ(this=enclosed(left), expression=enclosed(right)) for left, right in pairs)
-                )
-                select = select.join(source(join.right), on=equal, join_type="left")
-    return select
+    conditions = [condition(dimension(part.dimension), part, dialect) for part in query.filters]
+    return [dimension(name) for name in query.group_by], conditions

@@ -41,11 +41,10 @@ def write_metric_sql(query: MetricQuery, workspace: Workspace) -> str:
         )
     else:
         from dbstar.dbt.semantic import read_semantic_metrics
-        from dbstar.dbt.semantic_files import find_semantic_files
         from dbstar.metrics.semantic_sql import semantic_select
 
         taken = [metric.name for metric in known.values() if metric.source == "dbt"]
-        metrics = read_semantic_metrics(find_semantic_files(workspace.settings), catalog, taken)
+        metrics = read_semantic_metrics(workspace.semantic_files, catalog, taken)
         select = semantic_select(query, metrics, catalog.dialect)
     dimensions = known[query.metrics[0].lower()].dimensions
     dates = {f"{item.name}__{grain}" for item in dimensions if item.is_time for grain in UNITS}

@@ -126,6 +126,7 @@ PROBES: list[Probe[Any]] = [
     empty_result.PROBE,
 ]
 
+_ABOUT_THE_RESULT = (runs.PROBE, duplicate_rows.PROBE, empty_result.PROBE)
 # These compare the period asked for with the rest of the table, as a caller's own probes may.
 _LOOK_BEYOND = (outside_data.PROBE, last_day.PROBE, unfinished_period.PROBE, stale_source.PROBE)
 _SEVERITIES = ("error", "warning", "note")
@@ -163,18 +164,19 @@ def run_probes(
     reasons: list[str] = []
 
     def new_context() -> Context:
-        given = (metadata, today, result, grain, may_be_null, question)
+        # What a semantic view is asked can't be read from the statement, and so not set beside the question.
+        given = (metadata, today, result, grain, may_be_null, None if query.views else question)
         return Context(query, Statement(query), warehouse, analyzer, *given)
 
     with _noting_failure(reasons):
         context, probes = new_context(), [*PROBES, *extra]
         has_changed = _watch_for_change(context)
-        outcomes = _run_all(probes, context)
+        outcomes = _run_with_stand_ins(probes, context)
         if has_changed():
             # The profile proves nothing of the rows that the query read.
             warehouse.refresh()
             context = new_context()
-            again = zip(outcomes, _run_all(probes, context), strict=True)
+            again = zip(outcomes, _run_with_stand_ins(probes, context), strict=True)
             outcomes = [old if any(f.blocks for f in old.findings) else new for old, new in again]
         for outcome in outcomes:
             if outcome.is_judged:
@@ -185,6 +187,8 @@ def run_probes(
                 report.skip(outcome.probe.name, outcome.reasons[0])
         if any(finding.blocks for finding in report.findings):
             report.findings += [_period_note(table) for table in context.narrowing.conditions]
+    for reason in dict.fromkeys(view.unchecked for view in query.views if view.unchecked):
+        report.skip("semantic_view", reason)
     if reasons:
         report.skip("query_shape", reasons[0])
     report.findings.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
@@ -203,6 +207,24 @@ def _watch_for_change(context: Context) -> Callable[[], bool]:
     # The query has run already, so the round trip can overlap the probes.
     now = in_background(partial(warehouse.versions_now, tables))
     return lambda: results_of([now])[0] != before
+
+
+def _run_with_stand_ins(probes: list[Probe[Any]], context: Context) -> list[_Outcome]:
+    """The rows behind a semantic view are examined through SQL over its base tables."""
+    if not context.query.stand_ins:
+        return _run_all(probes, context)
+    about_rows = [probe for probe in PROBES if probe not in _ABOUT_THE_RESULT]
+    calls = [partial(_run_all, probes, context)]
+    for query in context.query.stand_ins:
+        parts = (context.warehouse, context.analyzer, context.metadata, context.today)
+        calls.append(partial(_run_all, about_rows, Context(query, Statement(query), *parts, None, ())))
+    outcomes, *others = in_parallel(calls)
+    for other in (outcome for some in others for outcome in some):
+        outcome = outcomes[probes.index(other.probe)]
+        outcome.findings += other.findings
+        outcome.reasons += other.reasons
+        outcome.is_judged |= other.is_judged
+    return outcomes
 
 
 def _run_all(probes: list[Probe[Any]], context: Context) -> list[_Outcome]:

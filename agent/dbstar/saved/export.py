@@ -21,6 +21,7 @@ from dbstar.saved.source import belongs
 from dbstar.sql.guard import parse_select
 from dbstar.sql.query import Query
 from dbstar.sql.render import identifier, render
+from dbstar.warehouse.snowflake.options import SnowflakeOptions
 from dbstar.workspace import Workspace
 from dbstar_profiling.catalog import Table, text_literal
 from dbstar_profiling.engines import ENGINES
@@ -162,12 +163,24 @@ def _task(workspace: Workspace, saved: Saved, query: Query, warehouse: str | Non
     task, zone = _plain_name(saved.name).upper(), saved.timezone or workspace.settings.timezone
     results = f"{task}_RESULTS"
     rows = f"SELECT CURRENT_TIMESTAMP() AS DBSTAR_RUN_AT, answer.*\nFROM (\n{sql}\n) AS answer"
-    settings = [f"WAREHOUSE = {_snowflake_name(warehouse)}"] if warehouse else []
+    if warehouse:
+        settings = [f"WAREHOUSE = {_snowflake_name(warehouse)}"]
+    else:
+        # Left unsaid, it would start at MEDIUM, which bills four times as much.
+        settings = ["USER_TASK_MANAGED_INITIAL_WAREHOUSE_SIZE = 'XSMALL'"]
+        notes.append(
+            "With no --warehouse the task is serverless: it starts at XSMALL, Snowflake resizes and "
+            "bills it, and its owner needs EXECUTE MANAGED TASK."
+        )
     if saved.schedule:
         settings.append(f"SCHEDULE = {text_literal(f'USING CRON {_task_cron(saved)} {zone}', 'snowflake')}")
     else:
         notes.append("The question has no schedule, so the task runs only by EXECUTE TASK.")
-    settings.append(f"TIMEZONE = {text_literal(zone, 'snowflake')}")
+    # A task has the account's parameters, and the same SQL must cut the same days and weeks as here.
+    week_start = workspace.settings.section("snowflake", SnowflakeOptions).week_start
+    settings.append(
+        f"TIMEZONE = {text_literal(zone, 'snowflake')}, WEEK_START = {week_start}, WEEK_OF_YEAR_POLICY = 0"
+    )
     settings.append(f"COMMENT = {text_literal(' '.join(saved.question.split()), 'snowflake')}")
     statements = [
         _comment(f"Exported from the saved question {saved.name}."),
@@ -190,5 +203,9 @@ def _task_cron(saved: Saved) -> str:
     """Snowflake has no aliases, and numbers the weekdays 0 to 6."""
     *fields, weekday = Schedule(saved.schedule, "UTC").expression.upper().split()
     if "7" in weekday:
-        weekday = re.sub(r"\b([0-6])-7\b(?!/)", r"\1-6,0", weekday).replace("7", "0")
+        from croniter import croniter
+
+        # A 7 may be Sunday, the end of a range or a step, so the days are worked out and listed.
+        days = croniter.expand(f"0 0 * * {weekday}")[0][-1]
+        weekday = weekday.replace("7", "0") if re.search("[#L]", weekday) else ",".join(map(str, days))
     return " ".join([*fields, weekday])

@@ -17,6 +17,7 @@ from dbstar.sql.refusal import MALFORMED, Refused
 from dbstar.sql.render import render
 from dbstar.sql.resolver import Resolver
 from dbstar.sql.safety import check_safety, unchain_calls
+from dbstar.sql.semantic_views import SemanticViews
 from dbstar.sql.tables import Tables
 from dbstar.sql.translation import prepare_translation
 from dbstar_profiling.catalog import Catalog, Column
@@ -28,10 +29,12 @@ __all__ = ["Guard", "parse_select"]
 class Guard:
     """Allows one SELECT over permitted tables and columns, with listed functions. Thread-safe."""
 
-    def __init__(self, catalog: Catalog, access: Access | None = None) -> None:
+    def __init__(
+        self, catalog: Catalog, access: Access | None = None, views: SemanticViews | None = None
+    ) -> None:
         self._access = access or Access()
         self._dialect = catalog.dialect
-        self._tables = Tables(catalog, self._access)
+        self._tables = Tables(catalog, self._access, views)
 
     def check(self, sql: str, dialect: str | None = None) -> Verdict:
         """`dialect` is what the SQL is written in; the query that comes back is in the catalog's."""
@@ -84,7 +87,17 @@ class Guard:
         resolver.resolve()
         if not findings:
             qualify(resolver)
-        return Query(rendered, dialect, resolver.tree, list(resolver.sources.read.values()))
+        query = Query(
+            rendered, dialect, resolver.tree, list(resolver.sources.read.values()), resolver.sources.views
+        )
+        for view in query.views:
+            for stand_in in (self.check(sql).query for sql in view.stand_ins):
+                if stand_in is None:
+                    view.unchecked = "Its definition uses SQL that the guard doesn't allow."
+                else:
+                    query.stand_ins.append(stand_in)
+                    query.tables += [table for table in stand_in.tables if table not in query.tables]
+        return query
 
     def _read(self, sql: str, dialect: str, verbatim: bool) -> exp.Query:
         tree = parse_select(sql, dialect, verbatim=verbatim)

@@ -66,7 +66,7 @@ def columns_used(query: Query) -> set[Source]:
     """Every stored column that the query may read, in any clause."""
     names = {node.name.lower() for node in query.tree.find_all(exp.Identifier)}
     everything = _reads_unnamed_columns(query)
-    return {
+    return {source for view in query.views for source in view.sources} | {
         (table.name, column.name)
         for table in query.tables
         for column in table.columns
@@ -98,7 +98,7 @@ def result_origins(query: Query, width: int) -> list[Origin]:
 class _Tracer:
     def __init__(self, query: Query) -> None:
         self.scopes = traverse_scope(query.tree)
-        self.unknown = Origin(columns_used(query), from_data=bool(query.tables))
+        self.unknown = Origin(columns_used(query), from_data=bool(query.tables or query.views))
         for literal in query.tree.find_all(exp.Literal):
             self.unknown.add(_of_literal(literal))
         self._tables = {table.name: table for table in query.tables}

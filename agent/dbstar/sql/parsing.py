@@ -16,6 +16,7 @@ from sqlglot.tokens import Token, TokenType
 from dbstar.sql.functions import CALL_KEY, CLOCKS, TAKES_LAMBDA, called
 from dbstar.sql.refusal import MALFORMED, Refused, shorten
 from dbstar.sql.render import VERBATIM_KEY
+from dbstar.sql.semantic_views import CLAUSES
 from dbstar_profiling.engines import ENGINES
 
 MAX_CHARACTERS = 200_000
@@ -31,7 +32,7 @@ _OPENING = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE}
 _CLOSING = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE}
 _STARTS = {"SELECT", "WITH", "FROM", "VALUES", "PIVOT", "UNPIVOT", "("}
 # Calls with keywords among their arguments, which only sqlglot's own rule can read.
-_OWN_SYNTAX = {"CAST", "TRY_CAST", "EXTRACT", "COLUMNS", "IDENTIFIER", "TABLE", "ARRAY"}
+_OWN_SYNTAX = {"CAST", "TRY_CAST", "EXTRACT", "COLUMNS", "IDENTIFIER", "TABLE", "ARRAY", "SEMANTIC_VIEW"}
 _SOMETIMES_OWN_SYNTAX = {"SUBSTRING", "SUBSTR", "POSITION", "TRIM", "OVERLAY", "DATE_PART", "LISTAGG"}
 _INNER_KEYWORDS = {"FROM", "FOR", "IN", "PLACING", "BOTH", "LEADING", "TRAILING", "OVERFLOW"}
 
@@ -261,6 +262,22 @@ def _parser(dialect: str) -> Any:
             if self._match_set((TokenType.ORDER_BY, TokenType.LIMIT), advance=False):
                 return self._parse_query_modifiers(_select_all(pivot))
             return pivot
+
+        def _parse_semantic_view(self) -> exp.SemanticView:
+            # sqlglot's own rule wants AS before an alias, and lets a clause be given twice.
+            clauses: dict[str, Any] = {"this": self._parse_table_parts()}
+            while self._curr and (word := self._curr.text.lower()) in CLAUSES and word not in clauses:
+                self._advance()
+                clauses[word] = self._parse_csv(self._parse_member)
+            if self._match(TokenType.WHERE):
+                clauses["where"] = self._parse_disjunction()
+            if not self._match(TokenType.R_PAREN, advance=False):
+                self.raise_error("Expected METRICS, FACTS, DIMENSIONS or WHERE, once each")
+            return exp.SemanticView(**clauses)
+
+        def _parse_member(self) -> Any:
+            member = self._parse_disjunction()
+            return self._parse_alias(member, explicit=bool(self._curr) and self._curr.text.lower() in CLAUSES)
 
         def _parse_lambda(self, alias: bool = False) -> Any:
             # In DuckDB `a -> b` reads JSON, except as a later argument of a function that takes a lambda.

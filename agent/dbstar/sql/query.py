@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from dbstar.core.findings import Finding
+from dbstar.sql.semantic_views import ViewReading
 from dbstar_profiling.catalog import Dialect, Table
 
 TABLE_KEY = "dbstar_table"
@@ -23,6 +24,10 @@ class Query:
     It renders to SQL that runs. Copy it, or a part of it, before changing anything.
     """
     tables: list[Table]
+    views: list[ViewReading] = field(default_factory=list)
+    """The semantic views that it reads. The base tables that they need are among `tables`, if permitted."""
+    stand_ins: list[Query] = field(default_factory=list)
+    """What the probes examine in place of those views."""
     feeds_method: bool = False
     """Whether the result that is shown is a method's, any column of which may come from any of these."""
 

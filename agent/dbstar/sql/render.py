@@ -12,6 +12,7 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ErrorLevel
 
 from dbstar.sql.refusal import Refused
+from dbstar.sql.semantic_views import CLAUSES
 from dbstar_profiling.catalog import quote
 from dbstar_profiling.engines import ENGINES
 
@@ -127,6 +128,16 @@ def _generator(dialect: str) -> Any:
             return None
 
     class SnowflakeGenerator(Generator):
+        def semanticview_sql(self, expression: exp.SemanticView) -> str:
+            # The order of the clauses is that of the result's columns, and sqlglot would change it.
+            lines = [self.sql(expression, "this")]
+            for key in (key for key in expression.args if key in CLAUSES):
+                lines.append(f"{key.upper()} {self.expressions(expression, key, flat=True)}")
+            if expression.args.get("where"):
+                lines.append(f"WHERE {self.sql(expression, 'where')}")
+            body = self.indent(self.sep().join(lines))
+            return f"SEMANTIC_VIEW({self.sep('')}{body}{self.sep('')})"
+
         def escape_str(self, *args: Any, **kwargs: Any) -> str:
             text = super().escape_str(*args, **kwargs)
             return re.sub(r"\\.|\x00", lambda found: _SNOWFLAKE_ESCAPES.get(found[0], found[0]), text)

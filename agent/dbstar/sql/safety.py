@@ -15,7 +15,8 @@ from dbstar_profiling.engines import ENGINES
 _CLAUSES = """Select Subquery Union Except Intersect With CTE From Join Lateral Table TableAlias TableFromRows
 TableSample Unnest Values Where Group Cube Rollup GroupingSets Having Qualify Order Ordered Limit LimitOptions
 Offset Fetch Distinct Window WindowSpec WithinGroup Filter IgnoreNulls RespectNulls Pivot PivotAlias PivotAny
-UnpivotColumns Connect Prior ConnectByRoot MatchRecognize MatchRecognizeMeasure HistoricalData"""
+UnpivotColumns Connect Prior ConnectByRoot MatchRecognize MatchRecognizeMeasure HistoricalData
+SemanticView"""
 _VALUES = """Column PositionalColumn Pseudocolumn Identifier Star Columns Alias Var Literal Null Boolean
 HexString BitString ByteString RawString National Interval IntervalSpan DataType DataTypeParam ColumnDef Tuple
 Array Struct Map ToMap StarMap VarMap PropertyEQ Kwarg Lambda Comprehension Bracket Slice Dot Paren JSONPath
@@ -108,6 +109,8 @@ def _check_source(node: exp.Expr, dialect: str, udfs: Sequence[str]) -> None:
         and all(isinstance(part, exp.Identifier) for part in node.parts)
         and source
     ):
+        return
+    if isinstance(node, exp.Table) and isinstance(source, exp.SemanticView) and not node.db:
         return
     if isinstance(node, exp.Lateral) and isinstance(source, exp.Query | exp.Unnest | exp.TableFromRows):
         return

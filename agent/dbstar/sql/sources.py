@@ -11,8 +11,9 @@ from dbstar.sql.functions import called, functions
 from dbstar.sql.pivots import new_names, pivot_columns
 from dbstar.sql.query import TABLE_KEY
 from dbstar.sql.refusal import Refused
-from dbstar.sql.render import identifier
+from dbstar.sql.render import identifier, render
 from dbstar.sql.scope import Field, Relation, Scope
+from dbstar.sql.semantic_views import ViewReading
 from dbstar.sql.tables import Tables
 from dbstar_profiling.catalog import Table
 from dbstar_profiling.engines import ENGINES
@@ -41,6 +42,7 @@ class Sources:
         subquery: Callable[[exp.Expr, Scope], Relation],
     ) -> None:
         self.read: dict[str, Table] = {}
+        self.views: list[ViewReading] = []
         self.seen: set[int] = set()
         self.relations: list[Relation] = []
         self._tables = tables
@@ -113,6 +115,8 @@ class Sources:
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
             return self._named(node, scope)
         self.seen.add(id(node))
+        if isinstance(node.this, exp.SemanticView):
+            return self._semantic_view(node.this, node)
         if _is_bracketed_join(node):
             inner = Scope(scope, scope.ctes)
             self.add(node.this, inner)
@@ -139,6 +143,18 @@ class Sources:
                 self.rename(relation, source.args.get("alias"))
             return relation
         return self._function(source, node, scope)
+
+    def _semantic_view(self, call: exp.SemanticView, node: exp.Expr) -> Relation:
+        """Once checked it is kept as text, so that nothing takes its members for columns of the statement."""
+        if self._tables.semantic_views is None:
+            raise Refused("unknown_table", "The source has no semantic view that may be read.", node)
+        if call.find(exp.Query) or len(list(call.find_all(exp.Table))) != 1:
+            raise Refused("guard", "SEMANTIC_VIEW(...) may hold no subquery; filter outside it.", node)
+        name = [self._naming.stored(part) for part in call.this.parts]
+        reading = self._tables.semantic_views.read(call, name)
+        self.views.append(reading)
+        call.replace(exp.Var(this=render(call, self._naming.dialect, pretty=True)))
+        return Relation([Field(column) for column in reading.columns], node=node)
 
     def values(self, node: exp.Values, scope: Scope) -> Relation:
         for row in node.expressions:

@@ -11,6 +11,7 @@ from sqlglot import exp
 from dbstar.core.settings import Access, name_matches
 from dbstar.sql.refusal import Refused, did_you_mean, nearest, shorten
 from dbstar.sql.scope import Naming
+from dbstar.sql.semantic_views import SemanticViews
 from dbstar_profiling.catalog import Catalog, Table
 
 _FILE = re.compile(
@@ -25,8 +26,9 @@ _NEIGHBOURS = 30
 
 
 class Tables:
-    def __init__(self, catalog: Catalog, access: Access) -> None:
+    def __init__(self, catalog: Catalog, access: Access, views: SemanticViews | None = None) -> None:
         self.catalog = catalog
+        self.semantic_views = views
         self._access = access
 
     def find(self, node: exp.Table, naming: Naming, ctes: list[str]) -> Table:

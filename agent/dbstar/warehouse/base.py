@@ -88,6 +88,17 @@ class Warehouse(ABC):
         """About how many bytes a statement would be billed for, without running it; None if unknown."""
         return 0
 
+    @abstractmethod
+    def view_definitions(self, database: str) -> dict[tuple[str, str, str], str]:
+        """The SQL of a database's views, permitted or not. It is empty where the engine hides it."""
+
+    def semantic_views(self) -> dict[tuple[str, str, str], str]:
+        """The permitted ones, each with a token that changes when it is replaced."""
+        return {}
+
+    def semantic_yaml(self, view: tuple[str, str, str]) -> str | None:
+        return None
+
     def documents(self) -> list[Document]:
         return []
 

@@ -188,6 +188,17 @@ class DuckDBWarehouse(Warehouse):
             self.refresh()
         return self.versions(tables)
 
+    def view_definitions(self, database: str) -> dict[tuple[str, str, str], str]:
+        if database == _FILES_DATABASE:
+            return {}
+        with self._cursor() as cursor:
+            listed = cursor.execute(
+                "SELECT database_name, schema_name, view_name, sql FROM duckdb_views()"
+                f" WHERE {_OWN_OBJECTS} AND lower(database_name) = lower(?)",
+                [database],
+            ).fetchall()
+        return {(row[0], row[1], row[2]): row[3] for row in listed}
+
     def documents(self) -> list[Document]:
         return self._sources().files.documents
 

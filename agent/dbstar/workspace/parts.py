@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from dbstar.core.errors import DbstarError
 from dbstar.core.meter import Meter, is_metered, metered
-from dbstar.core.settings import Settings, time_zone
+from dbstar.core.settings import Access, Settings, time_zone
 from dbstar.warehouse.allowance import Allowance
 from dbstar.warehouse.base import Warehouse
 from dbstar.warehouse.visible import VisibleWarehouse
+from dbstar.workspace.home import private_folder
 from dbstar_profiling.catalog import Catalog, Connection
 from dbstar_profiling.families import FamilyOptions
 from dbstar_profiling.families.inherited import with_inherited
@@ -25,8 +26,10 @@ from dbstar_profiling.metadata import Document, Metadata
 if TYPE_CHECKING:
     from dbstar.dbt.artifacts import Artifacts
     from dbstar.dbt.project import DbtProject
+    from dbstar.dbt.semantic_files import SemanticFile
     from dbstar.llm.client import ModelClient
     from dbstar.sql.guard import Guard
+    from dbstar.workspace.marks import Marks
     from dbstar.workspace.runlog import RunLog
     from dbstar_profiling.analyzer import Analyzer
     from dbstar_profiling.find import Finder
@@ -89,7 +92,7 @@ class Workspace:
 
     @property
     def home(self) -> Path:
-        return self._part("home", lambda: _private_folder(self.settings.home))
+        return self._part("home", lambda: private_folder(self.settings.home))
 
     @property
     def cache_dir(self) -> Path:
@@ -131,14 +134,48 @@ class Workspace:
 
     @property
     def _visible(self) -> Connection:
-        excluded = self.settings.access.exclude_columns
+        if not (stated := self.settings.access.exclude_columns):
+            return self.warehouse
         return self._part(
-            "visible", lambda: VisibleWarehouse(self.warehouse, excluded) if excluded else self.warehouse
+            "visible", lambda: VisibleWarehouse(self.warehouse, lambda: self.access.exclude_columns, stated)
         )
+
+    @property
+    def marks(self) -> Marks:
+        from dbstar.workspace.marks import read_marks
+
+        return self._part("marks", lambda: read_marks(self), (self._spell, self.warehouse.catalog()))
+
+    @property
+    def access(self) -> Access:
+        """The settings' rules, with the columns that views and dbt models make from excluded ones."""
+        if not self.settings.access.exclude_columns:
+            return self.settings.access
+        from dbstar.workspace.marks import inherited_access
+
+        return self._part("access", lambda: inherited_access(self), (self._spell, self.warehouse.catalog()))
 
     @property
     def metadata(self) -> Metadata:
         return self._part("metadata", self._read_metadata, self._spell)
+
+    @property
+    def semantic_files(self) -> list[SemanticFile]:
+        """Semantic models: the views that the warehouse stores, and YAML files."""
+
+        def find() -> list[SemanticFile]:
+            settings = self.settings
+            has_yaml = (
+                settings.project_dir or settings.semantic_models or any(map(_holds_yaml, settings.data))
+            )
+            if not has_yaml and not self.warehouse.semantic_views():
+                return []
+            from dbstar.dbt.semantic_files import find_semantic_files, stored_semantic_files
+
+            stored = stored_semantic_files(self.warehouse, self.cache_dir)
+            return [*(find_semantic_files(settings) if has_yaml else []), *stored]
+
+        return self._part("semantic_files", find, self._spell)
 
     @property
     def analyzer(self) -> Analyzer:
@@ -166,8 +203,17 @@ class Workspace:
     def guard(self) -> Guard:
         from dbstar.sql.guard import Guard
 
-        catalog = self.warehouse.catalog()
-        return self._part("guard", lambda: Guard(catalog, self.settings.access), catalog)
+        catalog, access = self.warehouse.catalog(), self.access
+        files = self.semantic_files if self.warehouse.semantic_views() else []
+
+        def build() -> Guard:
+            if not files:
+                return Guard(catalog, access)
+            from dbstar.dbt.semantic_views import StoredViews
+
+            return Guard(catalog, access, StoredViews(files, catalog, access))
+
+        return self._part("guard", build, (catalog, access, files))
 
     @property
     def llm(self) -> ModelClient | None:
@@ -231,10 +277,13 @@ class Workspace:
 
     def _read_metadata(self) -> Metadata:
         settings, metadata = self.settings, Metadata()
-        if self.artifacts or settings.semantic_models or any(map(_holds_yaml, settings.data)):
+        if self.artifacts or self.semantic_files:
             from dbstar.dbt.metadata import read_metadata
 
-            metadata = read_metadata(self.artifacts, self.catalog, settings, self.cache_dir)
+            in_force = dataclasses.replace(settings, access=self.access)
+            metadata = read_metadata(
+                self.artifacts, self.catalog, in_force, self.cache_dir, self.semantic_files
+            )
         if self.artifacts:
             from dbstar.dbt.fanned_out import recall
 
@@ -278,21 +327,4 @@ def _built_database(target: dict[str, Any], project_dir: Path) -> Path:
         raise DbstarError(
             f"The dbt target's database, {path}, doesn't exist; run `dbt build` in {project_dir}."
         )
-    return path
-
-
-def _private_folder(path: Path) -> Path:
-    """It holds clients' rows, so only its owner may read it and git must not see it."""
-    try:
-        is_new = not path.exists() or not any(path.iterdir())
-        path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # A folder that holds other things is not ours to close off or hide.
-        if is_new or {entry.name for entry in path.iterdir()} <= {"cache"}:
-            path.chmod(0o700)
-            (path / ".gitignore").write_text("*\n")
-        (path / "cache").mkdir(mode=0o700, exist_ok=True)
-    except OSError as error:
-        raise DbstarError(
-            f"The state folder {path} can't be used ({error.strerror}); set DBSTAR_HOME."
-        ) from None
     return path

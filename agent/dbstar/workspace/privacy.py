@@ -62,8 +62,15 @@ class Privacy:
         self._profiles = {}
 
     def is_personal(self, table: str, column: str) -> bool:
-        return self._is_marked(table, column) or bool(
-            (seen := self._seen(table, column)) and seen.looks_personal
+        """By a mark, a name or the look of its values: its own, or those of a column that it is made from."""
+        if self._is_marked(table, column):
+            return True
+        marks, stored = self._workspace.marks, self._workspace.catalog.get(table)
+        assert stored is not None
+        return marks.is_marked(stored, column) or any(
+            _sounds_personal(name)
+            or bool(owner and (seen := self._seen(owner.name, name)) and seen.looks_personal)
+            for owner, name in marks.made_from(stored, column)
         )
 
     def _may_be_personal(self, table: str, column: str) -> bool:
@@ -91,7 +98,7 @@ class Privacy:
         written = workspace.metadata.tables.get(table.name)
         if written and any(c.personal for key, c in written.columns.items() if key.lower() == column.lower()):
             return True
-        return bool(_PERSONAL_NAME.search(" ".join(split_name(column)).lower()))
+        return _sounds_personal(column)
 
     def may_quote(self, sources: Iterable[Source]) -> bool:
         return self.level == "rows" and not any(self.is_personal(*source) for source in sources)
@@ -191,6 +198,10 @@ class Privacy:
             for table in tables
             for column in table.columns
         )
+
+
+def _sounds_personal(column: str) -> bool:
+    return bool(_PERSONAL_NAME.search(" ".join(split_name(column)).lower()))
 
 
 def _words(text: str) -> set[str]:

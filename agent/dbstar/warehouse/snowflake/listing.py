@@ -19,6 +19,7 @@ _FIELDS = {
     "TABLES": "table_type, row_count, bytes, created, last_altered, is_hybrid, comment",
     "COLUMNS": "column_name, ordinal_position, data_type, numeric_precision, numeric_scale, comment",
 }
+_SEMANTIC_VIEWS = "SHOW SEMANTIC VIEWS IN DATABASE {}"
 _NAMES_PER_QUERY = 1000
 # Snowflake's own databases and those of its apps are read only when named.
 _SYSTEM_DATABASES = ("SNOWFLAKE", "SNOWFLAKE_SAMPLE_DATA", "SNOWFLAKE_LEARNING_DB")
@@ -34,21 +35,38 @@ class Listing:
         self.problems: list[str] = []
         self.listed_versions: dict[tuple[str, str, str], str | None] = {}
         """The version of each table as `read` found it."""
+        self.semantic_views: dict[tuple[str, str, str], str] = {}
         self.shared: set[str] = set()
         """The databases that come from another account's share."""
         self._answered: list[str] = []
+        self._optional: dict[str, list[Record]] = {}
+        self._refused: set[str] = set()
         self._ahead: dict[str, Future[list[Record]]] = {}
 
     def read(self, project_databases: Sequence[str], earlier: Listing | None) -> list[Table]:
         """Each statement depends on the one before, but can nearly always be foreseen. Those that the
         `earlier` reading sent, or that the settings suggest, go out at once, and so take one round trip."""
-        for sql in earlier._answered if earlier else self._foreseen(project_databases):
+        self._refused = earlier._refused if earlier else set()
+        for sql in dict.fromkeys(earlier._answered if earlier else self._foreseen(project_databases)):
             self._ahead[sql] = in_background(partial(self._session.records, sql))
         try:
-            return [table for name in self.databases(project_databases) for table in self.tables(name)]
+            databases = self.databases(project_databases)
+            for database in databases:
+                for view in self.optional(_SEMANTIC_VIEWS.format(quote(database))):
+                    if self._access.permits(parts := (database, view["schema_name"], view["name"])):
+                        self.semantic_views[parts] = repr(view)
+            return [table for name in databases for table in self.tables(name)]
         finally:
             wait(self._ahead.values())
-            self._ahead = {}
+
+    def optional(self, sql: str) -> list[Record]:
+        """A listing that one can do without: empty if it is refused, and then not asked for again."""
+        if sql not in self._optional and sql not in self._refused:
+            try:
+                self._optional[sql] = self._records(sql)
+            except QueryError:
+                self._refused.add(sql)
+        return self._optional.get(sql, [])
 
     def _wanted(self, project_databases: Sequence[str]) -> list[str]:
         access, own = self._access, self._session.database
@@ -60,7 +78,8 @@ class Listing:
         views = ["TABLES"] if self._access.include or self._access.exclude else list(_FIELDS)
         names = {stored_name(name) for name in self._wanted(project_databases) if not set(name) & set("*?[")}
         names = {name for name in names if may_hold(self._access, name)}
-        return [_statement(view, name, _outside([])) for name in sorted(names) for view in views]
+        listings = [_statement(view, name, _outside([])) for name in sorted(names) for view in views]
+        return listings + [_SEMANTIC_VIEWS.format(quote(name)) for name in sorted(names)]
 
     def _records(self, sql: str) -> list[Record]:
         records = self._ahead[sql].result() if sql in self._ahead else self._session.records(sql)

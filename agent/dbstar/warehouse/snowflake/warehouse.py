@@ -18,8 +18,8 @@ from dbstar.warehouse.snowflake.keys import KeyReader
 from dbstar.warehouse.snowflake.listing import Listing
 from dbstar.warehouse.snowflake.options import SnowflakeOptions
 from dbstar.warehouse.snowflake.session import Session
-from dbstar.warehouse.snowflake.show import stored_name
-from dbstar_profiling.catalog import Catalog, DeclaredKeys, Table
+from dbstar.warehouse.snowflake.show import dotted, literal, stored_name
+from dbstar_profiling.catalog import Catalog, DeclaredKeys, QueryError, Table, quote
 from dbstar_profiling.families import FamilyOptions, versions_of
 
 _CHEAP_SHARE = 0.05
@@ -115,6 +115,22 @@ class SnowflakeWarehouse(Warehouse):
 
     def versions_now(self, tables: Sequence[Table]) -> dict[str, str | None]:
         return versions_of(tables, Listing(self.session, self._access).versions)
+
+    def semantic_views(self) -> dict[tuple[str, str, str], str]:
+        return self._current().listing.semantic_views
+
+    def semantic_yaml(self, view: tuple[str, str, str]) -> str | None:
+        try:
+            return str(
+                self.session.value(f"SELECT SYSTEM$READ_YAML_FROM_SEMANTIC_VIEW({literal(dotted(*view))})")
+            )
+        except QueryError as error:
+            self._current().problems.append(f"The semantic view {'.'.join(view)} can't be read: {error}")
+            return None
+
+    def view_definitions(self, database: str) -> dict[tuple[str, str, str], str]:
+        listed = self._current().listing.optional(f"SHOW VIEWS IN DATABASE {quote(database)}")
+        return {(database, view["schema_name"], view["name"]): view.get("text") or "" for view in listed}
 
     def problems(self) -> list[str]:
         return list(dict.fromkeys(self._current().problems))
