@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dbstar.agent.base import AgentBase, DateLike
+from dbstar.answer import Answer
 from dbstar.core.errors import DbstarError
+from dbstar.core.events import Listener
 from dbstar.core.jsonable import to_jsonable
 from dbstar.core.meter import Cancellation
 from dbstar.workspace.run import Request, Run, read_date
@@ -52,6 +54,30 @@ class Data(AgentBase):
         run = Run(self._workspace, Request(asked, read_date(as_of)), cancellation=cancellation)
         with self._workspace.active(run.meter):
             return check_code(run, code, dialect=dialect, is_snowpark=is_snowpark, static=static, rows=rows)
+
+    def analyze(
+        self,
+        sql: str,
+        method: Mapping[str, Any],
+        *,
+        question: str = "",
+        as_of: DateLike = None,
+        waive: Mapping[str, str] | None = None,
+        on_event: Listener | None = None,
+        cancellation: Cancellation | None = None,
+    ) -> Answer:
+        """Run a method, such as `{"method": "forecast", "time": "day"}`, on the rows of a SELECT.
+
+        The rows stay in the warehouse. `question` is what the run is listed and saved under.
+        """
+        from dbstar.asking.analyzing import analysis_plan
+        from dbstar.loop.fixed import run_plan
+
+        plan = analysis_plan(sql, method)
+        request = self._request(question or plan.reading, as_of, None, None)
+        request.waivers = waive or {}
+        run = Run(self._workspace, request, on_event, cancellation)
+        return run.perform(lambda run: run_plan(run, plan, "built-in"))
 
     def profile(
         self,

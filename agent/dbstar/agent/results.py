@@ -17,6 +17,7 @@ from dbstar.doctor.report import Report as DoctorReport
 from dbstar.evaluation.results import Evaluation
 from dbstar.glossary.entries import Glossary
 from dbstar.library.repair import Repair
+from dbstar.methods.registry import AnyMethod
 from dbstar.report.document import Report, ReportSummary
 from dbstar.saved.export import Export
 from dbstar.saved.folder import SavedSummary

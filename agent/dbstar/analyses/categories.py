@@ -7,7 +7,7 @@ from datetime import date
 
 from dbstar.analyses.rows import can_compile
 from dbstar.spec import Entity, Field, Is, Measure, Schema, Spec
-from dbstar.spec.options import _cuts as cuts
+from dbstar.spec.options import cuts
 from dbstar.spec.terms import measures_in, subject_of
 
 _MOST_VALUES = 5000

@@ -52,7 +52,7 @@ def figure_of(quantity: Quantity, schema: Schema) -> Figure:
                 Governed(n) for n in (metric.numerator, metric.denominator) if n and n in schema.metrics
             ]
             if len(inputs) == 2 and all(adds_up(each, schema) for each in inputs):
-                return Figure(*inputs[:2])
+                return Figure(inputs[0], inputs[1])
     return Figure(quantity, adds_over_time=adds_up(quantity, schema))
 
 
@@ -72,6 +72,6 @@ def naming(spec: Spec, schema: Schema) -> dict[str, Any]:
     """The arguments that say how a method words and shows the figure."""
     quantity = spec.measures[0]
     is_metric_percentage = isinstance(quantity, Governed) and schema.metrics[quantity.name].is_percentage
-    label = Reader(spec, schema).item(quantity)
+    label = Reader(spec, schema).item(quantity).removeprefix("the metric ")
     label = label[:1].lower() + label[1:] if label[1:2].islower() else label
     return {"label": label[:120], "percent": is_percentage(quantity) or is_metric_percentage}

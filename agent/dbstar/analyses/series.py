@@ -43,7 +43,7 @@ def unusual_plan(
 
 
 def _span(period: Period | None) -> Span | None:
-    return period and Span(start=period.start or date(1900, 1, 1), end=period.end or TOMORROW)
+    return Span(start=period.start or date(1900, 1, 1), end=period.end or TOMORROW) if period else None
 
 
 def _series(spec: Spec, schema: Schema, today: date, unit: Unit) -> tuple[Rows, dict[str, Any], str]:

@@ -13,6 +13,7 @@ from dbstar.glossary.entries import Term
 from dbstar.glossary.file import load_glossary
 from dbstar.glossary.teaching import define
 from dbstar.grammar import Refusal, plan_question
+from dbstar.grammar.analyses import cued_kinds, plan_analysis
 from dbstar.grammar.fiscal import stated_year
 from dbstar.grammar.planner import too_long
 from dbstar.loop.fixed import run_plan
@@ -61,12 +62,12 @@ def answer_built_in(run: Run) -> Answer:
 
 def read(run: Run, question: str) -> Outcome:
     """A question that stands alone."""
-    workspace, glossary = run.workspace, load_glossary(run.workspace)
+    glossary = load_glossary(run.workspace)
     reworded, terms = glossary.spell_out(question)
-    plan = plan_question(reworded, workspace, run.today)
+    plan = _planned(run, reworded)
     applied = [term.digest for term in terms]
     if terms and isinstance(plan, Refusal):
-        literal = plan_question(question, workspace, run.today) if plan.status == "unanswerable" else None
+        literal = _planned(run, question) if plan.status == "unanswerable" else None
         if isinstance(literal, Plan):
             applied = [term.digest for term in terms if _only_names_one(term, run)]
             plan, terms = literal, []
@@ -77,6 +78,15 @@ def read(run: Run, question: str) -> Outcome:
         else:
             plan = replace(plan, message=f"{defined}. {plan.message}")
     return _with_corrections(run, Outcome(plan, question, applied))
+
+
+def _planned(run: Run, question: str) -> Plan | Refusal:
+    """A plain reading comes first, since `forecast` may be a column; but none answers a "why"."""
+    plan, kinds = plan_question(question, run.workspace, run.today), cued_kinds(question)
+    if isinstance(plan, Refusal):
+        return plan_analysis(question, run.workspace, run.today) or plan
+    analysis = plan_analysis(question, run.workspace, run.today) if "why" in kinds else None
+    return analysis if isinstance(analysis, Plan) else plan
 
 
 def _only_names_one(term: Term, run: Run) -> bool:
@@ -151,11 +161,16 @@ def _edit(run: Run, text: str, earlier: Answer, first_month: int | None) -> Outc
     words, terms = glossary.spell_out(text)
     given = earlier.spec or getattr(read(run, earlier.question).plan, "spec", None)
     try:
-        editor = editor_for(
-            words, resolve(from_json(given or {}), workspace)[0], workspace, run.today, first_month
-        )
+        last = resolve(from_json(given or {}), workspace)[0]
+        editor = editor_for(words, last, workspace, run.today, first_month)
     except SpecError as error:
         return Outcome(Refusal("unanswerable", f"The last question no longer fits the data. {error}"), text)
+    if cued_kinds(words):
+        if isinstance((alone := read(run, text)).plan, Plan) and _ends_in_method(alone.plan):
+            return alone
+        if isinstance(analysis := plan_analysis(words, workspace, run.today, last), Plan):
+            applied = [term.digest for term in glossary.terms if term in terms or not term.spans(text)]
+            return Outcome(analysis, analysis.reading, applied)
     if not editor.points_back(words):
         alone = read(run, text)
         if _stands_alone(text, alone.plan):
@@ -170,6 +185,10 @@ def _edit(run: Run, text: str, earlier: Answer, first_month: int | None) -> Outc
     # The earlier question's terms are in its spec already.
     applied = [term.digest for term in glossary.terms if term in terms or not term.spans(text)]
     return _with_corrections(run, Outcome(plan, question, applied, edits))
+
+
+def _ends_in_method(plan: Plan) -> bool:
+    return plan.steps[-1].language == "method"
 
 
 def _stands_alone(text: str, plan: Plan | Refusal) -> bool:

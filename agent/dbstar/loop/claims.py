@@ -15,6 +15,7 @@ from sqlglot import exp
 from dbstar.core.errors import LimitExceeded
 from dbstar.core.numbers import is_number
 from dbstar.loop.compare import MOST_PAIRINGS, Cell, Pair, comparable, same_columns
+from dbstar.loop.method_step import method_table
 from dbstar.loop.state import Attempt
 from dbstar.sql.lineage import result_origins
 from dbstar.sql.ordering import sorted_column
@@ -67,10 +68,16 @@ class Claim:
 
 def claim_of(attempt: Attempt, warehouse: Warehouse) -> Claim:
     result, tree = attempt.result, attempt.query.tree
-    asked = {name.lower() for name in attempt.asked_for} & {name.lower() for name in result.columns}
+    method = method_table(result)
+    asked = {name.lower() for name in (method.outcome.claimed if method else attempt.asked_for)} & {
+        name.lower() for name in result.columns
+    }
     fractions = {name.lower() for name in attempt.percentages}
     rounds = any(tree.find_all(exp.Round)) or any(c.to.is_type("decimal") for c in tree.find_all(exp.Cast))
-    origins, ranking = result_origins(attempt.query, len(result.columns)), sorted_column(tree)
+    origins, ranking = (
+        result_origins(attempt.query, len(result.columns)),
+        None if method else sorted_column(tree),
+    )
     summary = _summary(attempt, warehouse) if result.truncated else None
     columns = []
     for place, name in enumerate(result.columns):

@@ -10,14 +10,15 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator
 
-from dbstar.answer import Language, Plan, PlannedStep
+from dbstar.answer import Plan, PlannedStep
 from dbstar.core.errors import LimitExceeded, StepError
 from dbstar.core.findings import Finding
+from dbstar.grammar.analyses import cued_kinds
 from dbstar.llm.client import ModelClient
 from dbstar.llm.prompts import instructions, sections, untrusted
 from dbstar.llm.replies import Reply, find_code
 from dbstar.loop.briefing import Briefing, rejections_text
-from dbstar.loop.executor import compile_step, execute
+from dbstar.loop.executor import compile_step, run_step
 from dbstar.loop.fixed import announce_result, failure_findings
 from dbstar.loop.hidden_values import resolve_values
 from dbstar.loop.planner import Proposal
@@ -25,19 +26,21 @@ from dbstar.loop.provenance import true_fractions
 from dbstar.loop.result_text import WHOLE_ROWS
 from dbstar.loop.state import Attempt, Rejection, State
 from dbstar.spec import SpecError, compile_spec, from_json
+from dbstar.warehouse.base import Result
 from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import QueryError
 
 
 class Code(Reply):
-    language: Literal[Language, "spec"] = "sql"
+    language: Literal["sql", "snowpark", "metric", "spec"] = "sql"
     code: str = Field(min_length=1)
     then_sql: str = ""
+    method: str = ""
     answer: list[str] = []
     grain: list[str] = []
     fractions: list[str] = []
 
-    @field_validator("code", mode="before")
+    @field_validator("code", "method", mode="before")
     @classmethod
     def _unwrap(cls, code: Any) -> Any:
         if isinstance(code, dict):
@@ -73,6 +76,7 @@ class _Repeated(Exception):
 def languages(run: Run, briefing: Briefing, *, is_first: bool) -> list[str]:
     """The instructions for each language that may be written beside SQL."""
     prompts = ["coder_metric"] if briefing.selection.metrics else []
+    prompts += ["coder_method"] if cued_kinds(run.request.question) else []
     return prompts + (
         ["coder_snowpark"] if is_first and run.workspace.settings.language == "snowpark" else []
     )
@@ -89,6 +93,12 @@ def write_and_run(run: Run, briefing: Briefing, state: State, proposal: Proposal
     prompts = ["coder", "sql_rules", *languages(run, briefing, is_first=True)]
     if proposal.is_last and not state.attempts and "coder_snowpark" not in prompts:
         prompts.append("coder_spec")
+    if (
+        "coder_method" not in prompts
+        and re.search(r"\bmethod\b", proposal.step)
+        and cued_kinds(proposal.step)
+    ):
+        prompts.append("coder_method")
     code = run.consult("Coder", instructions(*prompts), prompt, Code)
     return run_and_repair(run, briefing, state, Task(proposal.step, prompt, prompts, proposal.is_last), code)
 
@@ -109,11 +119,13 @@ def run_and_repair(
     for repairs_left in range(run.limits.repairs if task.repairs is None else task.repairs, -1, -1):
         attempts = list(state.attempts)
         try:
-            plan = _plan(run, briefing, code, task, number)
+            plan = _with_method(_plan(run, briefing, code, task, number), code.method)
             for planned in plan.steps:
-                is_last = task.is_last and planned is plan.steps[-1]
-                attempts.append(_run_step(run, briefing, state, attempts, planned, is_last))
-                if not task.is_aside:
+                is_last = (task.is_last or bool(code.method)) and planned is plan.steps[-1]
+                # The rows that a method aggregates stay in the warehouse.
+                is_fetched = is_last or not code.method
+                attempts.append(_run_step(run, briefing, state, attempts, planned, is_last, is_fetched))
+                if is_fetched and not task.is_aside:
                     announce_result(run, attempts[-1])
             last = attempts[-1]
             last.grain, last.asked_for = code.grain, code.answer
@@ -136,7 +148,11 @@ def run_and_repair(
         if not task.is_aside:
             run.emit("repairing", f"Step {number} failed; repairing it: {reason}", number, code=code.code)
         previous, code = code, _repair(run, briefing, task, code, reason)
-        if (code.code.split(), code.then_sql) == (previous.code.split(), previous.then_sql):
+        if (code.code.split(), code.then_sql, code.method) == (
+            previous.code.split(),
+            previous.then_sql,
+            previous.method,
+        ):
             break
     if not task.is_aside:
         run.emit("replaced", f"Step {number} is dropped: {reason}", number, code=code.code)
@@ -145,7 +161,9 @@ def run_and_repair(
 
 
 def _repair(run: Run, briefing: Briefing, task: Task, code: Code, reason: str) -> Code:
-    failure = untrusted("failed code and its error", f"{code.code}\n{code.then_sql}\n\nError: {reason}")
+    failure = untrusted(
+        "failed code and its error", f"{code.code}\n{code.then_sql}{code.method}\n\nError: {reason}"
+    )
     prompt = sections(
         task.prompt, untrusted("real columns", _real_columns(run, briefing, code.code)), failure
     )
@@ -165,6 +183,14 @@ def _plan(run: Run, briefing: Briefing, code: Code, task: Task, number: int) -> 
     return Plan("", [metrics, PlannedStep(task.description, shaping)])
 
 
+def _with_method(plan: Plan, arguments: str) -> Plan:
+    if not arguments.strip():
+        return plan
+    from dbstar.methods.registry import method_step, read_method
+
+    return Plan("", [*plan.steps, method_step(read_method(arguments))], notes=plan.notes)
+
+
 def _compiled(run: Run, briefing: Briefing, spec: str, number: int) -> Plan:
     if number > 1:
         raise StepError("A spec can't follow other steps; write this one in SQL.")
@@ -176,7 +202,13 @@ def _compiled(run: Run, briefing: Briefing, spec: str, number: int) -> Plan:
 
 
 def _run_step(
-    run: Run, briefing: Briefing, state: State, earlier: list[Attempt], planned: PlannedStep, is_last: bool
+    run: Run,
+    briefing: Briefing,
+    state: State,
+    earlier: list[Attempt],
+    planned: PlannedStep,
+    is_last: bool,
+    is_fetched: bool,
 ) -> Attempt:
     steps, results = (earlier[-1].steps, earlier[-1].results) if earlier else ([], {})
     compiled = compile_step(run, planned, steps, results)
@@ -190,9 +222,10 @@ def _run_step(
     if compiled.query.sql in state.failed_sql:
         raise _Repeated
     try:
-        result = execute(
-            run.workspace.warehouse, compiled.query, run.limits.rows if is_last else WHOLE_ROWS + 1
-        )
+        if not is_fetched:
+            result = Result(list(compiled.query.tree.named_selects), [])
+        else:
+            result = run_step(run, compiled, run.limits.rows if is_last else WHOLE_ROWS + 1)
     except LimitExceeded:
         state.failed_sql.add(compiled.query.sql)
         raise

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dbstar.answer import Answer, AnsweredBy, Step
 from dbstar.core.findings import Finding
 from dbstar.loop.executor import PREVIEW_ROWS
+from dbstar.loop.method_step import method_table
 from dbstar.loop.state import Attempt
 from dbstar.present.wording.guidelines import Style, read_guidelines
 from dbstar.present.wording.neutral import neutral_template
@@ -31,6 +32,7 @@ def cells_of(attempt: Attempt) -> Cells:
 
 def conclude(run: Run, attempt: Attempt, answered_by: AnsweredBy) -> Answer:
     result, cells, style = attempt.result, cells_of(attempt), read_guidelines(run.request.guidelines)
+    method = method_table(result)
     template = attempt.template or neutral_template(cells, attempt.query.tree, run.request.question, style)
     if not attempt.is_last:
         template = "No answer was reached. The table is the result of an intermediate step."
@@ -45,6 +47,7 @@ def conclude(run: Run, attempt: Attempt, answered_by: AnsweredBy) -> Answer:
         basis=_basis(run, attempt, answered_by),
         reading=attempt.reading,
         spec=attempt.spec,
+        method=method and method.summary,
         periods=attempt.periods,
         columns=result.columns,
         rows=rows,
@@ -100,6 +103,8 @@ def _basis(run: Run, attempt: Attempt, answered_by: AnsweredBy) -> str:
         basis = "data checks on a saved question"
     else:
         basis = "data checks only; confirm the reading"
+    if (method := method_table(attempt.result)) and method.summary.basis:
+        basis += f"; {method.summary.basis}"
     failed = [check.name for check in attempt.checks if check.outcome == "failed"]
     failed += [finding.check for finding in attempt.blockers if finding.check not in failed]
     not_run = [check.name for check in attempt.checks if check.outcome == "not_run"]

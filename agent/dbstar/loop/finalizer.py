@@ -9,6 +9,7 @@ from dbstar.llm.prompts import instructions, sections, untrusted
 from dbstar.llm.replies import Reply, UnreadableReply
 from dbstar.loop.briefing import Briefing
 from dbstar.loop.conclusion import cells_of
+from dbstar.loop.method_step import method_table
 from dbstar.loop.state import Attempt
 from dbstar.present.wording.audit import audit
 from dbstar.present.wording.guidelines import read_guidelines
@@ -22,6 +23,9 @@ class Wording(Reply):
 
 def word(run: Run, briefing: Briefing, attempt: Attempt) -> str | None:
     """A template that passed the audit, or None to use the neutral wording."""
+    if method := method_table(attempt.result):
+        # Its own words are vetted: "accounts for", and "an estimate".
+        return method.outcome.template
     request, cells = run.request, cells_of(attempt)
     # A model that can't see the result could only guess at what it says.
     if briefing.privacy.level != "rows" and not request.guidelines:

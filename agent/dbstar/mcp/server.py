@@ -13,6 +13,7 @@ from dbstar.agent import Agent
 from dbstar.mcp.tools.asking import AskingTools
 from dbstar.mcp.tools.data import DataTools
 from dbstar.mcp.tools.dbt import DbtTools
+from dbstar.mcp.tools.methods import MethodTools
 from dbstar.mcp.tools.saved import SavedTools
 
 _INSTRUCTIONS = """\
@@ -31,7 +32,13 @@ def build_server(agent: Agent) -> MCPServer[Any]:
     )
     read_only = ToolAnnotations(read_only_hint=True, destructive_hint=False, open_world_hint=False)
     scratch_only = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
-    subjects = [AskingTools, DataTools, SavedTools, *([DbtTools] if agent.settings.project_dir else [])]
+    subjects = [
+        AskingTools,
+        DataTools,
+        MethodTools,
+        SavedTools,
+        *([DbtTools] if agent.settings.project_dir else []),
+    ]
     for subject in subjects:
         for name, tool in inspect.getmembers(subject(agent), inspect.iscoroutinefunction):
             if not name.startswith("_"):

@@ -28,6 +28,7 @@ _RECENT = 3
 @dataclass
 class Fitted:
     model: str
+    """Empty where nothing beat the naive forecast."""
     is_seasonal: bool
     """Whether the naive forecast repeats the last season, rather than the last period."""
     forecast: Values
@@ -65,7 +66,7 @@ def fit(history: Values, season: int, horizon: int) -> Fitted:
     break_at = _recent_break(misses, np.array(origins), history)
     tested = int(steps.max()) + 1
     return Fitted(
-        model,
+        "" if model == NAIVE else model,
         season > 1,
         forecast,
         lower,

@@ -76,6 +76,8 @@ class Outcome(Checklist):
     title: str = ""
     """What its chart shows."""
     is_percentage: bool = False
+    claimed: list[str] = field(default_factory=list)
+    """The columns on which another derivation must agree, however it names and orders things."""
     points: list[ChartPoint] = field(default_factory=list)
 
     def note(self, check: str, message: str) -> None:

@@ -26,12 +26,13 @@ _FEWEST_EVENTS = 5
 _NAMED = 2
 # Each row's pull on its group's figure, and the variance of that pull if its trials were independent.
 _SCORES = """
-    SELECT *, (x - w * figure) / size AS score, w * figure * (1 - figure) / (size * size) AS chance_variance
-    FROM (
-      SELECT *, NULLIF(SUM(w) OVER (PARTITION BY group_name), 0) AS size,
-        SUM(x) OVER (PARTITION BY group_name) / NULLIF(SUM(w) OVER (PARTITION BY group_name), 0) AS figure
-      FROM observed
-    ) AS levels"""
+    SELECT observed.*, group_count, (x - w * figure) / size AS score,
+      w * figure * (1 - figure) / (size * size) AS chance_variance
+    FROM observed JOIN (
+      SELECT group_name AS level_name, NULLIF(SUM(w), 0) AS size, SUM(x) / NULLIF(SUM(w), 0) AS figure,
+        COUNT(*) OVER () AS group_count
+      FROM observed GROUP BY group_name
+    ) AS levels ON level_name = group_name"""
 
 
 class Compare(Method):
@@ -235,6 +236,7 @@ class Compare(Method):
                 )
             )
         outcome.columns, outcome.rows = list(table[0]), [list(row.values()) for row in table]
+        outcome.claimed = [*outcome.columns[2:4], "significant"]
         outcome.is_percentage = self.percent or self.share
         outcome.percentages = outcome.columns[2:7] * outcome.is_percentage
         outcome.title = f"Difference in {self.subject(self.value)}, with its 95% interval"

@@ -45,6 +45,7 @@ class Forecast(SeriesMethod):
         outcome = Outcome([*self.labels, "forecast", "lower", "upper"])
         outcome.percentages = outcome.columns[-3:] * self.percent
         outcome.title, outcome.is_percentage = self.subject(self.value), self.percent
+        outcome.claimed = [self.unit, "forecast"]
         self.check_history(outcome, history)
         wanted, fits = self._wanted(history, now, outcome), []
         for series in history.series:
@@ -101,7 +102,8 @@ class Forecast(SeriesMethod):
             "backtest",
             f"{whose}Forecasting from {fitted.origins} earlier dates, up to "
             f"{counted(fitted.steps_tested, unit)}"
-            f" ahead, the best was {fitted.model}: off by {percent(fitted.error)} on average, against "
+            f" ahead, the best was {fitted.model or naive}: off by "
+            f"{percent(fitted.error)} on average, against "
             f"{percent(fitted.naive_error)} for {naive}.",
         )
         too_far = (
@@ -144,7 +146,9 @@ class Forecast(SeriesMethod):
                 for each in (fitted.forecast, fitted.lower, fitted.upper)
             ]
             figures = [min(figure, 1.0) if self._is_share(series) else figure for figure in figures]
-            outcome.points.append(ChartPoint(day, None, *figures, series=series.group))
+            outcome.points.append(
+                ChartPoint(day, None, figures[0], figures[1], figures[2], series=series.group)
+            )
             if step in wanted:
                 outcome.rows.append([day, *[series.group] * bool(self.by), *figures])
 

@@ -30,7 +30,8 @@ def _clustering(number: int, scores: Sequence[str], by_group: bool, of_trials: b
     cells = ", ".join(
         f"SUM({s}) AS total_{i}, SUM({squares[i]}) AS squares_{i}" for i, s in enumerate(scores)
     )
-    groups = "(SELECT COUNT(DISTINCT group_name) FROM scores)"
+    groups = "MAX(group_count)"
+    carried = f", {groups} AS group_count" * by_group
     units, effects = [], []
     for i in range(len(scores)):
         shared = f" - SUM(total_{i}) * SUM(total_{i}) / {groups}" * by_group
@@ -46,9 +47,9 @@ def _clustering(number: int, scores: Sequence[str], by_group: bool, of_trials: b
           COUNT(*) AS units_{number},
           SUM(CAST(unit_rows AS DOUBLE) * unit_rows) AS unit_squares_{number}, {", ".join(effects)}
         FROM (
-          SELECT SUM(cell_rows) AS unit_rows, {is_nested} AS is_nested, {", ".join(units)}
+          SELECT SUM(cell_rows) AS unit_rows, {is_nested} AS is_nested{carried}, {", ".join(units)}
           FROM (
-            SELECT {unit}{group}, {"SUM(w)" if of_trials else "COUNT(*)"} AS cell_rows, {cells}
+            SELECT {unit}{group}, {"SUM(w)" if of_trials else "COUNT(*)"} AS cell_rows{carried}, {cells}
             FROM scores WHERE {unit} IS NOT NULL GROUP BY {unit}{group}
           ) AS cells
           GROUP BY {unit}

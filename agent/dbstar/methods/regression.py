@@ -113,8 +113,9 @@ class _Association(Method):
             row["significant"] = None if p_value is None else p_value < SIGNIFICANCE
         table[:tested] = sorted(table[:tested], key=lambda row: (row["p_value"], -abs(list(row.values())[1])))
         outcome.columns, outcome.rows = list(table[0]), [list(row.values()) for row in table]
+        outcome.claimed = [outcome.columns[1], "n"]
         outcome.points = [
-            ChartPoint(row[0], None, *row[1:4], is_flagged=row[-1]) for row in outcome.rows[:tested]
+            ChartPoint(row[0], None, row[1], row[2], row[3], row[-1]) for row in outcome.rows[:tested]
         ]
         outcome.title = (
             f"{outcome.columns[1].capitalize()} for {self.subject(self.value)}, with its 95% interval"

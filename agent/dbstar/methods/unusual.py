@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -36,9 +36,10 @@ class Unusual(SeriesMethod):
         outcome = Outcome([*self.labels, "actual", "expected", "lower", "upper", "unusual"])
         outcome.percentages = outcome.columns[-5:-1] * self.percent
         outcome.title, outcome.is_percentage = self.subject(self.value), self.percent
+        outcome.claimed = [self.unit, "actual", "unusual"]
         self.check_history(outcome, history)
         asked = [self._asked(series, now) for series in history.series]
-        judged = []
+        judged: list[tuple[float, list[Any]]] = []
         for series, positions in zip(history.series, asked, strict=True):
             figures = [0.0 if value is None and self.is_total else value for value in series.values]
             if figures.count(0.0) > _MOSTLY_EMPTY * len(figures):
@@ -48,8 +49,11 @@ class Unusual(SeriesMethod):
             for at, each in found.items():
                 day, is_flagged = series.period(at).date(), bool(at in positions and each.is_unusual)
                 cells = [float(each.value), *map(significant, (each.expected, each.lower, each.upper))]
+                value, expected, lower, upper = cells
                 if min(positions.start, positions.stop - _CHARTED_PERIODS) <= at < positions.stop:
-                    outcome.points.append(ChartPoint(day, *cells, is_flagged=is_flagged, series=series.group))
+                    outcome.points.append(
+                        ChartPoint(day, value, expected, lower, upper, is_flagged, series.group)
+                    )
                 if at in positions:
                     distance = abs(each.value - each.expected) / (each.upper - each.lower or 1)
                     judged.append((distance, [day, *[series.group] * bool(self.by), *cells, is_flagged]))
@@ -69,7 +73,7 @@ class Unusual(SeriesMethod):
         days = self.during.on(now)
         return range(max(series.position(days.start), 0), min(series.position(days.end - DAY) + 1, count))
 
-    def _wording(self, rows: list[list[object]], is_alone: bool) -> str:
+    def _wording(self, rows: list[list[Any]], is_alone: bool) -> str:
         def against(row: int) -> str:
             return f"{{{row}.actual}}, where {{{row}.lower}} to {{{row}.upper}} was expected"
 
@@ -78,7 +82,7 @@ class Unusual(SeriesMethod):
 
         def side(row: int) -> str:
             *_, actual, expected, _, _, _ = rows[row]
-            return "high" if float(str(actual)) > float(str(expected)) else "low"
+            return "high" if actual > expected else "low"
 
         subject = self.subject(self.value)
         if not rows[0][-1]:

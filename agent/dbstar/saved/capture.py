@@ -63,7 +63,8 @@ def capture_recipe(
         question,
         plan,
         kept_waivers(answer.findings, tables),
-        _with_column_names(template, answer.columns),
+        # A method words each result afresh.
+        "" if answer.method else _with_column_names(template, answer.columns),
         answer.guidelines or "",
     )
     recipe.verified = Verification(

@@ -15,7 +15,7 @@ from dbstar.glossary.entries import question_key
 from dbstar_profiling.cache import digest
 
 RECIPE_KEYS = ("question", "reading", "notes", "steps", "waivers", "answer", "verified")
-_LANGUAGES: tuple[Language, ...] = ("sql", "snowpark", "metric")
+_LANGUAGES: tuple[Language, ...] = ("sql", "snowpark", "metric", "method")
 
 
 @dataclass
@@ -124,9 +124,9 @@ def read_recipe(document: Any) -> Recipe:
 
 
 def _code(step: PlannedStep) -> Any:
-    """A metric query reads better as YAML than as escaped JSON, provided that it comes back the same."""
+    """A step's JSON reads better as YAML than escaped, provided that it comes back the same."""
     with suppress(ValueError):
-        if step.language == "metric" and json.dumps(query := json.loads(step.code)) == step.code:
+        if step.language in ("metric", "method") and json.dumps(query := json.loads(step.code)) == step.code:
             return query
     return step.code
 
@@ -136,12 +136,12 @@ def _step(fields: Fields, number: int) -> PlannedStep:
     if len(languages) != 1:
         raise Malformed(f"step {number} needs exactly one of {', '.join(_LANGUAGES)}")
     (language,) = languages
-    if not isinstance(query := fields.values.get("metric"), Mapping):
+    if not isinstance(query := fields.values.get(language), Mapping) or language in ("sql", "snowpark"):
         return PlannedStep(fields.text("description"), fields.text(language, required=True), language)
     try:
         return PlannedStep(fields.text("description"), json.dumps(query, default=str), language)
     except (TypeError, ValueError):
-        raise Malformed(f"step {number} isn't a metric query") from None
+        raise Malformed(f"step {number} isn't a {language}'s JSON") from None
 
 
 def _verification(fields: Fields) -> Verification:

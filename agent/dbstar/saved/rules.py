@@ -1,4 +1,4 @@
-"""Alert rules, as people write them: `total > 1000`, `total changes by 10%`, `unverified`, `always`."""
+"""Alert rules, as people write them: `total > 1000`, `total changes by 10%`, `unusual`, `unverified`."""
 
 from __future__ import annotations
 
@@ -14,9 +14,14 @@ from dbstar.core.numbers import is_number
 from dbstar.core.yaml_file import Fields, without_empty
 from dbstar_profiling.words import split_name
 
-Kind = Literal["threshold", "change", "unverified", "answer"]
+Kind = Literal["threshold", "change", "unverified", "answer", "unusual"]
 
-_WORDS: dict[str, Kind] = {"unverified": "unverified", "changed": "change", "always": "answer"}
+_WORDS: dict[str, Kind] = {
+    "unverified": "unverified",
+    "changed": "change",
+    "always": "answer",
+    "unusual": "unusual",
+}
 FORMATS = ("json", "slack")
 ROW_COUNT = "row_count"
 VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)\}?")
@@ -49,6 +54,8 @@ def parse_rule(when: str, webhook: str = "", format: str = "") -> Rule:
         raise DbstarError(f"An alert's format must be {' or '.join(FORMATS)}.")
     if when.lower() in _WORDS:
         return Rule(when.lower(), webhook, format, _WORDS[when.lower()])
+    if match := re.fullmatch(r"(.+) is unusual", when, re.IGNORECASE):
+        return Rule(when, webhook, format, "unusual", match[1].strip('"'))
     if match := _THRESHOLD.fullmatch(when) or _CHANGE.fullmatch(when):
         number = (match["number"] or "").replace(",", "")
         if match["number"] is None or re.match(r"[-+]?\.?\d", number):
@@ -65,7 +72,7 @@ def parse_rule(when: str, webhook: str = "", format: str = "") -> Rule:
     shown = "That" if "://" in when else repr(when)
     raise DbstarError(
         f'{shown} isn\'t an alert condition; write one such as "total > 1000", "total changes by 10%",'
-        ' "changed", "unverified" or "always".'
+        ' "changed", "unusual", "unverified" or "always".'
     )
 
 
@@ -110,7 +117,9 @@ def check_rule_fits(rule: Rule, answer: Answer) -> None:
             f"The alert {rule.when!r} names a column that the result lacks;"
             f" use one of {', '.join([*answer.columns, ROW_COUNT])}."
         )
-    needs_numbers = rule.kind == "threshold" or rule.amount or rule.operator in ("rises", "falls")
+    needs_numbers = (
+        rule.kind in ("threshold", "unusual") or rule.amount or rule.operator in ("rises", "falls")
+    )
     cells = [] if position is None else [row[position] for row in answer.rows]
     if needs_numbers and any(cell is not None and not is_number(cell) for cell in cells):
         raise DbstarError(f"The alert {rule.when!r} needs numbers, and {rule.column} holds something else.")

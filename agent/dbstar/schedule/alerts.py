@@ -97,6 +97,10 @@ def _on_figures(rule: Rule, answer: Answer, memory: Mapping[str, Any], saved_run
         check_rule_fits(rule, answer)
     except DbstarError as error:
         return [] if memory.get("is_broken") else [str(error)], {"is_broken": True}
+    if rule.kind == "unusual":
+        from dbstar.schedule.unusual import unusual_news
+
+        return unusual_news(rule, answer, memory, saved_run)
     if rule.kind == "threshold":
         breaches = _breaches(rule, answer)
         is_news = breaches.keys() - set(memory.get("rows", []))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from dbstar.answer import Plan
 from dbstar.grammar.refusal import Refusal
-from dbstar.spec import SpecError
+from dbstar.spec import Spec, SpecError
 
 if TYPE_CHECKING:
     from dbstar.workspace import Workspace
@@ -16,32 +16,48 @@ if TYPE_CHECKING:
 _LONGEST = 400
 # In the order that they are tried: "why is it unusually low" is a why.
 _CUES = {
-    "why": r"why|what(?:'s| is| was| has been)? (?:drove|driv\w+|caus\w+|explain\w*"
-    r"|account\w+ for|behind|led to"
-    r"|happened|contributed)|explain|reasons? (?:for|behind)|drivers? (?:of|behind)|root cause|how come"
-    r"|(?:drove|driving|accounts? for|accounted for|responsible for|contributed most to|behind) the"
-    r"|where did the .* come from",
-    "compare": r"significan\w+|statistically|(?:by|to|just|only) (?:chance|noise|luck)|t-?test|a/b"
-    r"|(?:difference|gap|drop|rise|change|increase|lift)\b.*\breal|real (?:difference|gap)|really|differs?",
-    "association": r"correlat\w+|regress\w*|relationship|relat(?:ed?|es) to|related"
-    r"|associat\w+|go(?:es)? with"
-    r"|(?:effect|impact|influence) of|affects?|influences?|depends? on|predicts|(?:does"
-    r"|do) .+ predict|drives",
-    "unusual": r"unusual\w*|anomal\w+|outliers?|abnormal\w*|spikes?|strange|odd|normal"
-    r"|out of (?:line|the ordinary)"
-    r"|st(?:and|ood)s? out|unexpected\w*|atypical",
-    "forecast": r"forecast\w*|predict(?:ion|ed)?|^project|project(?:ed|ion)|will"
-    r"|expect(?:ed)?|outlook|going to"
-    r"|(?:estimate|likely)\b.*\b(?:next|coming)",
+    "why": (
+        r"why|explain|how come|root cause|reasons? (?:for|behind)|drivers? (?:of|behind)",
+        r"what(?:'s| is| was| has been)? (?:drove|driving|caus\w+|explain\w*|behind|led to|happened)",
+        r"(?:drove|driving|account\w* for|responsible for|contributed(?: most)? to|behind) (?:the|that|it)",
+        r"where did the .* come from",
+    ),
+    "compare": (
+        r"significan\w+|statistically|t-?test|a/b|really|differs?|(?:by|to|just|only) (?:chance|noise|luck)",
+        r"(?:difference|gap|drop|rise|change|increase|lift)\b.*\breal|real (?:difference|gap)",
+    ),
+    "association": (
+        r"correlat\w+|regress\w*|relationship|related|relates? to|associat\w+|go(?:es)? with|depends? on",
+        r"(?:effect|impact|influence) of|affects?|influences?|drives|predicts|do(?:es)? .+ predict",
+    ),
+    "unusual": (
+        r"unusual\w*|anomal\w+|outliers?|abnormal\w*|spikes?|strange|odd|normal|unexpected\w*|atypical",
+        r"out of (?:line|the ordinary)|st(?:and|ood)s? out",
+    ),
+    "forecast": (
+        r"forecast\w*|predict(?:ion|ed)?|^project|project(?:ed|ion)|will|expect(?:ed)?|outlook|going to",
+        r"(?:estimate|likely)\b.*\b(?:next|coming)",
+    ),
 }
 
 
-def plan_analysis(question: str, workspace: Workspace, today: date) -> Plan | Refusal | None:
-    """None if the question isn't of any of these kinds."""
-    text = " ".join(question.replace("’", "'").split())
-    kinds = [
-        kind for kind, cue in _CUES.items() if re.search(rf"\b(?:{cue})\b", text[:_LONGEST], re.IGNORECASE)
+def cued_kinds(question: str) -> list[str]:
+    """The kinds of analysis that the question's words hint at."""
+    text = _tidied(question)[:_LONGEST]
+    return [
+        kind for kind, cues in _CUES.items() if re.search(rf"\b(?:{'|'.join(cues)})\b", text, re.IGNORECASE)
     ]
+
+
+def _tidied(question: str) -> str:
+    return " ".join(question.replace("’", "'").split())
+
+
+def plan_analysis(
+    question: str, workspace: Workspace, today: date, last: Spec | None = None
+) -> Plan | Refusal | None:
+    """None if the question isn't of any of these kinds. `last` is the question that it follows."""
+    text, kinds = _tidied(question), cued_kinds(question)
     if not kinds or len(text) > _LONGEST:
         return None
     from dbstar.grammar.analyses import over_time, samples
@@ -54,7 +70,7 @@ def plan_analysis(question: str, workspace: Workspace, today: date) -> Plan | Re
         "compare": samples.compare,
         "association": samples.association,
     }
-    subjects, refusals = Subjects(text, workspace, today), []
+    subjects, refusals = Subjects(text, workspace, today, last), []
     for kind in kinds:
         try:
             if plan := readers[kind](text, subjects):

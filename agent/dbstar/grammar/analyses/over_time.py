@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Literal
 
 from dbstar.analyses import forecast_plan, unusual_plan, why_plan
-from dbstar.analyses.rows import dates_of
+from dbstar.analyses.rows import Dates, dates_of
 from dbstar.answer import Plan
 from dbstar.core.calendar import DAY, MONTHS, UNITS, Unit, floor
 from dbstar.grammar.analyses.subjects import Subjects, Unread, words_of
@@ -21,10 +21,10 @@ from dbstar.grammar.analyses.times import (
     take_unit,
     unit_of,
 )
-from dbstar.grammar.lexicon import _COUNTING as COUNTING
+from dbstar.grammar.literals import NUMBER_WORDS
 from dbstar.spec import Field, Grain, Moment, Period, Spec
 from dbstar.spec.compiler.steps import columns_of
-from dbstar.spec.periods import TOMORROW, Shift
+from dbstar.spec.periods import TOMORROW, Shift, moved
 
 FALLS = frozenset(
     """collapse collapsed decline declined declining decrease decreased decreasing dip dipped down drop
@@ -70,7 +70,7 @@ _AHEAD = re.compile(
     rf"|end) of (?:the|this) (?P<rest>{UNIT}))\b",
     re.IGNORECASE,
 )
-_COUNTS = {"a": 1, "few": 3} | {word: count for count, word in enumerate(COUNTING.split())}
+_COUNTS = {"a": 1, "few": 3} | NUMBER_WORDS
 _USUAL_AHEAD = {"day": 14, "week": 8, "month": 6, "quarter": 4, "year": 2}
 _FEWEST_TO_FORECAST = 12
 _UNEVEN = 1.2
@@ -78,7 +78,7 @@ _UNEVEN = 1.2
 
 def why(text: str, subjects: Subjects) -> Plan | None:
     said = {word.lower() for word in words_of(text)}
-    if said.isdisjoint(FALLS | RISES | CHANGES):
+    if said.isdisjoint(FALLS | RISES | CHANGES) and not subjects.is_about_the_last(text, _WHY):
         return None
     text, step = take_step(_SIZE.sub(" ", text))
     text, mentions = take_periods(text)
@@ -116,15 +116,17 @@ def two_periods(
     """The earlier first. With none named, they are the last whole period in the data and the one before."""
     today, dates = subjects.today, dates_of(spec, subjects.schema)
     periods = read_periods(mentions, wording, subjects, min(dates.last or today, today))
+    if not mentions and (last := subjects.last_answered(spec)):
+        periods, against = [last.span] if last.span else [], last.comparison and last.comparison.against
+        step = step or (against if isinstance(against, str) else None)
+        periods += [against] if isinstance(against, Period) else []
+        mentions = [Mention("", False, False)] * len(periods)
     if len(periods) > 2 or spec.period:
         raise Unread("Name one period, or the two to compare.")
-    if not periods or (len(periods) == 1 and mentions[0].is_start):
-        unit = (
-            (periods and unit_of(periods[0], today)) or unit or (step if step != "year" else None) or "month"
-        )
-        periods.append(
-            _last_whole(max(unit, dates.spacing, key=UNITS.index), dates.last, dates.spacing, today)
-        )
+    if len(periods) == 1 and mentions[0].is_start:
+        periods.append(_last_whole(unit_of(periods[0], today) or "month", dates, today))
+    elif not periods:
+        periods.append(_last_whole(unit or (step if step and step != "year" else "month"), dates, today))
     periods = [_in_full(period) for period in periods]
     lengths = [(end - start).days for start, end in (period.dates(today) for period in periods)]
     if len(periods) == 2 and max(lengths) > _UNEVEN * min(lengths):
@@ -152,15 +154,15 @@ def _in_full(period: Period) -> Period:
     return period
 
 
-def _last_whole(unit: Unit, last: dt.date | None, spacing: Unit, today: dt.date) -> Period:
+def _last_whole(unit: Unit, dates: Dates, today: dt.date) -> Period:
+    unit, last = _longer(unit, dates.spacing), dates.last
     previous = Period.relative(unit, -1)
     if last is None or last >= previous.dates(today)[0]:
         return previous
-    reach = last + DAY * (3 if spacing == "day" and unit in MONTHS else 1)
-    is_whole = spacing != "day" or _start(reach, unit) > last
-    period = Period(_start(last, unit), _start(last, unit))
-    period = replace(period, end=period.moved(Shift.of(1, unit)).end)
-    return period if is_whole else period.moved(Shift.of(-1, unit))
+    # The data is older than that. A month that ends on a weekend may have no rows for its last days.
+    is_whole = dates.spacing != "day" or _start(last + DAY * (3 if unit in MONTHS else 1), unit) > last
+    start = moved(_start(last, unit), Shift.of(0 if is_whole else -1, unit))
+    return Period(start, moved(start, Shift.of(1, unit)))
 
 
 def _start(day: dt.date, unit: Unit) -> dt.date:
@@ -180,15 +182,18 @@ def unusual(text: str, subjects: Subjects) -> Plan | None:
     if len(periods) > 1 or spec.period:
         raise Unread("Name one stretch of time to look in.")
     during = replace(periods[0], end=None) if periods and mentions[0].is_start else next(iter(periods), None)
-    own = during and unit_of(during, today)
+    if not during and (last := subjects.last_answered(spec)):
+        during, seeks_several = last.span, bool(last.grain)
+        unit = unit or _grain(last)
+    own = unit_of(during, today) if during else None
     if unit is None and own and not seeks_several:
         unit = own
     elif unit is None and during:
         start, end = during.dates(today)
-        unit = max("day" if (min(end, today) - start).days <= 92 else "month", dates.spacing, key=UNITS.index)
-    unit = unit or _grain(spec) or max("day" if seeks_several else "month", dates.spacing, key=UNITS.index)
+        unit = _longer("day" if (min(end, today) - start).days <= 92 else "month", dates.spacing)
+    usual = _grain(spec) or _longer("day" if seeks_several else "month", dates.spacing)
     latest = not (during or seeks_several or re.search(rf"\b(?:{UNIT})s\b", subjects.question))
-    return unusual_plan(spec, subjects.schema, today, unit, during, latest)
+    return unusual_plan(spec, subjects.schema, today, unit or usual, during, latest)
 
 
 def forecast(text: str, subjects: Subjects) -> Plan | None:
@@ -201,25 +206,30 @@ def forecast(text: str, subjects: Subjects) -> Plan | None:
     periods = read_periods(mentions, wording, subjects, today, ahead=True)
     if len(periods) + bool(ahead) > 1 or spec.period:
         raise Unread("Name one stretch of time to forecast; all the history is used.")
-    usual = max("month", dates.spacing, key=UNITS.index)
+    usual = _longer("month", dates.spacing)
     if ahead and not ahead["rest"]:
         count, named = _number(ahead["count"] or ahead["number"]), as_unit(ahead["unit"] or ahead["of"])
-        unit = unit or (
-            named
-            if named != "year" and _has_history(named, dates.first, today)
-            else min(named, usual, key=UNITS.index)
-        )
+        unit = unit or _fitting(named, dates, today)
         return forecast_plan(spec, subjects.schema, today, unit, round(count * _days(named) / _days(unit)))
     during = Period.relative(as_unit(ahead["rest"])) if ahead else next(iter(periods), None)
     if during is None:
         return forecast_plan(spec, subjects.schema, today, unit or usual, _USUAL_AHEAD[unit or usual])
     own = None if ahead or is_until else unit_of(during, today)
-    if unit is None and own and own != "year" and _has_history(own, dates.first, today):
-        unit = own
     during = replace(during, start=Moment("day")) if is_until or ahead else during
     return forecast_plan(
-        spec, subjects.schema, today, unit or min(own or usual, usual, key=UNITS.index), during=during
+        spec, subjects.schema, today, unit or _fitting(own or usual, dates, today), during=during
     )
+
+
+def _longer(one: Unit, other: Unit) -> Unit:
+    return UNITS[max(UNITS.index(one), UNITS.index(other))]
+
+
+def _fitting(unit: Unit, dates: Dates, today: dt.date) -> Unit:
+    """Quarters are forecast as such only with years of them, and a year by its months."""
+    usual = _longer("month", dates.spacing)
+    has_history = dates.first is None or (today - dates.first).days >= _FEWEST_TO_FORECAST * _days(unit)
+    return unit if _longer(unit, usual) == usual or (has_history and unit != "year") else usual
 
 
 def _grain(spec: Spec) -> Unit | None:
@@ -228,10 +238,6 @@ def _grain(spec: Spec) -> Unit | None:
 
 def _days(unit: Unit) -> float:
     return MONTHS[unit] * 365 / 12 if unit in MONTHS else 7 if unit == "week" else 1
-
-
-def _has_history(unit: Unit, first: dt.date | None, today: dt.date) -> bool:
-    return first is None or (today - first).days >= _FEWEST_TO_FORECAST * _days(unit)
 
 
 def _number(word: str) -> int:

@@ -15,7 +15,7 @@ from dbstar.grammar.analyses.times import Mention, read_periods, take_periods, t
 from dbstar.methods.regression import MOST_PREDICTORS
 from dbstar.spec import Field, Measure, Spec
 from dbstar.spec.compiler.steps import columns_of
-from dbstar.spec.options import _cuts as cuts
+from dbstar.spec.options import cuts
 from dbstar_profiling.words import split_name, stem
 
 _COMPARE = (FALLS | RISES | CHANGES | AGAINST).union(

@@ -10,11 +10,12 @@ from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from dbstar.analyses.rows import words_for
 from dbstar.answer import Plan
 from dbstar.grammar.planner import Planner
 from dbstar.grammar.refusal import Refusal
 from dbstar.grammar.sources import lexicon_for, schema_for
-from dbstar.spec import Entity, Field, Is, Measure, Share, Spec
+from dbstar.spec import Entity, Field, Is, Measure, Share, Spec, resolve
 from dbstar_profiling.words import split_name
 
 if TYPE_CHECKING:
@@ -61,10 +62,24 @@ def trimmed(words: Sequence[str]) -> str:
 
 
 class Subjects:
-    def __init__(self, question: str, workspace: Workspace, today: date) -> None:
-        self.question, self.today = question, today
-        self.schema = schema_for(question, workspace)
-        self.planner = Planner(self.schema, lexicon_for(question, self.schema, workspace), today)
+    def __init__(self, question: str, workspace: Workspace, today: date, last: Spec | None) -> None:
+        """`last` is the question before, which `it` and `that` stand for."""
+        self.question, self.today, self._last = question, today, last
+        self._it: tuple[Spec, str] | None = None
+        if last and len(last.measures) == 1:
+            plain = Spec(last.measures, filters=last.filters, through=last.through)
+            self._it = plain, words_for(plain, resolve(plain, workspace)[1])
+        text = f"{question} {self._it[1] if self._it else ''}"
+        self.schema = schema_for(text, workspace)
+        lexicon = lexicon_for(text, self.schema, workspace)
+        self.planner = Planner(self.schema, lexicon, today, workspace.settings.fiscal_year_starts)
+
+    def is_about_the_last(self, text: str, frame: Collection[str]) -> bool:
+        return self._it is not None and "" in self.without(text, frame)
+
+    def last_answered(self, spec: Spec) -> Spec | None:
+        """The question before, if `spec` is its figure."""
+        return self._last if self._it and spec is self._it[0] else None
 
     @cached_property
     def _data_words(self) -> set[str]:
@@ -100,6 +115,8 @@ class Subjects:
         for phrase in self.without(text, frame):
             if found := self.read(phrase, averages=averages):
                 return found
+        if self._it and not phrase:
+            return self._it
         raise Unread(self._refusal(phrase))
 
     def read(self, phrase: str, *, averages: bool = False) -> tuple[Spec, str] | None:
@@ -141,9 +158,8 @@ class Subjects:
         spec = self.planner.spec(wording)
         if not spec or (owner and not wording.startswith(f"number of {owner}")):
             return None
-        return replace(
-            spec, measures=(Share(Measure("count", Entity(table)), (found[0],)),), order=()
-        ), wording
+        share = Share(Measure("count", Entity(table)), (found[0],))
+        return replace(spec, measures=(share,), order=()), wording
 
     def column(self, phrase: str) -> Field | None:
         """The category or number that the words name."""

@@ -26,7 +26,7 @@ _PERIOD = re.compile(
     rf"|complete )?(?:{UNIT})s?(?: to date| so far)?)\b",
     re.IGNORECASE,
 )
-_ADVERBS: dict[str, Unit] = {"daily": "day", "annual": "year"} | {f"{unit}ly": unit for unit in UNITS[1:]}
+_ADVERBS: dict[str, Unit] = {"daily": "day", "annual": "year", **{f"{unit}ly": unit for unit in UNITS[1:]}}
 _UNIT = re.compile(
     rf"\b(?:(?P<adverb>{'|'.join(_ADVERBS)})|(?:by|per|each|every|which|what|any) (?P<unit>{UNIT})s?"
     rf"|(?P<plural>{UNIT})s)\b",

@@ -187,6 +187,7 @@ class Why(OverTime):
         outcome.columns = ["segment", *parts[0]]
         outcome.rows = [[name, *part.values()] for name, part in zip(names, parts, strict=True)]
         outcome.percentages = [name for name in parts[0] if self.percent or name in _FRACTIONS]
+        outcome.claimed = ["before", "after"]
         effect = "change" if self.is_total else "effect"
         outcome.title, outcome.is_percentage = (
             f"Parts of the change in {self.subject(self.value)}",

@@ -11,7 +11,8 @@ Part = dict[str, Any]
 
 def parts_of_total(segments: list[Segment], whole: Segment, has_volume: bool) -> list[Part]:
     """One for each segment, then the whole's. Volume is priced at the mean of the two periods' averages."""
-    change, parts = whole.after.amount - whole.before.amount, []
+    change = whole.after.amount - whole.before.amount
+    parts: list[Part] = []
     for segment in [*segments, whole]:
         before, after = segment.before.amount, segment.after.amount
         part = {"before": before, "after": after, "change": after - before}
@@ -28,7 +29,8 @@ def parts_of_total(segments: list[Segment], whole: Segment, has_volume: bool) ->
 
 def parts_of_rate(segments: list[Segment], whole: Segment) -> list[Part]:
     """A segment moves the rate by changing its own, or by gaining weight while unlike the whole."""
-    change, parts = (whole.after.rate or 0.0) - (whole.before.rate or 0.0), []
+    change = (whole.after.rate or 0.0) - (whole.before.rate or 0.0)
+    parts: list[Part] = []
     for segment in [*segments, whole]:
         sides = [(segment.before, whole.before), (segment.after, whole.after)]
         weights = [float(own.volume) / float(every.volume) for own, every in sides]

@@ -128,8 +128,8 @@ class Search:
             weight = (before / float(whole.before.volume) + after / float(whole.after.volume)) / 2
             return weight * own_rate_change(segment, self._held_still(lens, rest))
         # A shift in the mix is one side's gain and the other's loss; it is put down to the one that moved.
-        others = float(rest.before.volume), float(rest.after.volume)
-        if abs(after - before) * others[0] < abs(others[1] - others[0]) * before:
+        rest_before, rest_after = volumes[0] - before, volumes[1] - after
+        if abs(after - before) * rest_before < abs(rest_after - rest_before) * before:
             return 0.0
         return (after / volumes[1] - before / volumes[0]) * self._rate.standing(segment, rest)
 
