@@ -3,6 +3,7 @@
 An outline has a table on each line: `NAME ROWS: COLUMN ...`, where a column is one of
 
     id#  id#1000  id#uuid  id#code   the key: counting from 1 or another number, or text
+    day#date                         a key of consecutive days
     a>table  a>table.b               a reference; ending in ? it has NULLs, in ~ it uses a third of the rows
     a+b>table                        a reference to a composite key
     a=1..5  a=x|y                    whole numbers, or words
@@ -82,6 +83,8 @@ def generate(outline: Path, folder: Path) -> list[Reference]:
 def _key(style: str, rows: int, chance: random.Random) -> list[object]:
     if style == "uuid":
         return [uuid.UUID(int=chance.getrandbits(128)) for _ in range(rows)]
+    if style == "date":
+        return [date(2022, 1, 1) + timedelta(day) for day in range(rows)]
     if style == "code":
         return ["".join(chance.choices(string.ascii_uppercase, k=6)) for _ in range(rows)]
     return list(range(int(style or 1), int(style or 1) + rows))

@@ -16,8 +16,7 @@ from benchmarks.generated_databases import OUTLINES, generate
 from dbstar.warehouse.duckdb import DuckDBWarehouse
 from dbstar_profiling.analyzer import Analyzer
 
-TARGET = 0.88
-GENERATED_TARGET = 0.92
+RECALL_TARGET = 0.95
 
 Link = tuple[str, str, frozenset[tuple[str, str]]]
 
@@ -68,7 +67,6 @@ def main() -> None:
         results = [generated(name) for name in names]
     else:
         parser.error("give the sql_qa folder, or --generated")
-    target = TARGET if arguments.sql_qa else GENERATED_TARGET
     right = wrong = missed = 0
     for name, truth, found in results:
         right, wrong, missed = (
@@ -83,8 +81,9 @@ def main() -> None:
                 print(f"{name}: {label}: {line}")
     score = 2 * right / (2 * right + wrong + missed)
     print(f"{len(results)} databases: {right} right, {wrong} wrong, {missed} missed")
-    print(f"precision {right / (right + wrong):.3f}, recall {right / (right + missed):.3f}")
-    print(f"F1 {score:.3f}, target {target}: {'held' if score >= target else 'missed'}")
+    recall = right / (right + missed)
+    print(f"precision {right / (right + wrong):.3f}, F1 {score:.3f}")
+    print(f"recall {recall:.3f}, target {RECALL_TARGET}: {'held' if recall >= RECALL_TARGET else 'missed'}")
 
 
 if __name__ == "__main__":

@@ -157,3 +157,36 @@ def test_counters_and_keys_that_share_a_word_are_no_join(database):
         CREATE TABLE household_demographics AS SELECT i AS hd_demo_sk, 'a' AS hd_band FROM range(1, 21) r(i);
         CREATE TABLE customer_demographics AS SELECT i AS cd_demo_sk, 'b' AS cd_band FROM range(1, 61) r(i);
     """)
+
+
+def test_a_key_of_four_columns_is_found_whole(database):
+    joins = database.joins("""
+        CREATE TABLE offering AS SELECT 'C' || c AS course, g AS stream, s AS semester, y AS year, 'x' AS room
+            FROM range(5) a(c), range(1, 3) b(g), unnest(['Fall', 'Spring']) d(s), range(2020, 2023) e(y);
+        CREATE TABLE takes AS SELECT n AS pupil, * EXCLUDE (room, n) FROM offering, range(3) r(n);
+    """)
+    assert set(joins) == {"takes.course+stream+semester+year > offering.course+stream+semester+year"}
+
+
+def test_dates_refer_to_a_calendar_and_not_to_a_daily_series(database):
+    days = "DATE '2024-01-01' + i::INT"
+    joins = database.joins(f"""
+        CREATE TABLE ref_calendar AS SELECT {days} AS full_date, i % 7 AS weekday FROM range(60) r(i);
+        CREATE TABLE weather AS SELECT {days} AS measured, i / 2 AS rain FROM range(60) r(i);
+        CREATE TABLE sales AS SELECT {days} AS sold_on, {days} - 9000 AS born FROM range(9) r(i), range(2);
+    """)
+    assert set(joins) == {
+        "sales.sold_on > ref_calendar.full_date",
+        "weather.measured > ref_calendar.full_date",
+    }
+
+
+def test_roles_that_only_hint_at_their_table(database):
+    joins = database.joins("""
+        CREATE TABLE Shippers AS SELECT i AS ShipperID, 's' || i AS Name FROM range(1, 7) r(i);
+        CREATE TABLE team AS SELECT i AS team_id, 't' || i AS name FROM range(1, 13) r(i);
+        CREATE TABLE Orders AS SELECT i AS OrderID, i % 3 + 1 AS ShipVia FROM range(100, 140) r(i);
+        CREATE TABLE cup AS SELECT i AS cup_id, i % 4 + 5 AS winning_team, i % 3 + 1 AS teams
+            FROM range(20, 29) r(i);
+    """)
+    assert set(joins) == {"Orders.ShipVia > Shippers.ShipperID", "cup.winning_team > team.team_id"}

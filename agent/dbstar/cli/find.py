@@ -33,7 +33,7 @@ def find(
         output.out.print("No table's name, columns or descriptions match. `dbstar profile` lists them all.")
     else:
         has_members = any(len(match.members) > 1 for match in found.tables)
-        columns = ["table", "score", "with"][: 3 if has_members else 2]
+        columns = ["table", "score", "members"][: 3 if has_members else 2]
         rows = [
             [match.family or match.name, f"{match.score:.2f}", _members(match.members)]
             for match in found.tables
@@ -42,4 +42,4 @@ def find(
 
 
 def _members(members: list[str]) -> str:
-    return f"{len(members):,} tables, from {members[0]} to {members[-1]}" if len(members) > 1 else ""
+    return f"{len(members):,}, from {members[0]} to {members[-1]}" if len(members) > 1 else ""

@@ -33,6 +33,10 @@ REPEAT_DISCOUNT = 0.4
 NEIGHBOUR_SHARE = 0.22
 CENTRALITY_SHARE = 0.05
 SAME_SCHEMA_BONUS = 0.25
+NAMED_IN_FULL_BONUS = 0.5
+BRIDGE_SHARE = 0.5
+SURE_LINK = 0.45
+SURE_SPELLING = 0.8
 
 
 @dataclass
@@ -59,6 +63,8 @@ class _Candidate:
     evidence: dict[int, float]
     """What each concept contributes."""
     weight: float
+    is_named: bool
+    """Whether the question has every word of its name."""
     support: float = 0.0
     """The most that a join neighbour picked so far passes on."""
 
@@ -128,7 +134,10 @@ class _Scorer:
             less, more = sorted((evidence[concept], weight * name_scale if field == "name" else weight))
             evidence[concept] = more + SECOND_FIELD_SHARE * less
         weight = 1.0 if family.layer in self._layers_asked_for else LAYER_WEIGHTS[family.layer]
-        return _Candidate(family, {c: w**EVIDENCE_POWER for c, w in evidence.items()}, weight)
+        is_named = (
+            min((self._confidence.get(term, 0) for term in family.name_terms), default=0) >= SURE_SPELLING
+        )
+        return _Candidate(family, {c: w**EVIDENCE_POWER for c, w in evidence.items()}, weight, is_named)
 
 
 class _Picks:
@@ -140,6 +149,10 @@ class _Picks:
         self._strongest: dict[int, float] = {}
         self._total: dict[int, float] = defaultdict(float)
         self._discount: dict[int, float] = {}
+        self._names: set[tuple[str, ...]] = set()
+        # By number: what each pick added, and the picks that joins already connect it to.
+        self._added: dict[int, float] = {}
+        self._island: dict[int, int] = {}
 
     def gain(self, candidate: _Candidate) -> float:
         gain = sum(
@@ -150,9 +163,22 @@ class _Picks:
             # Questions seldom name the tables that everything refers to, yet often need them.
             centrality = CENTRALITY_SHARE * candidate.family.centrality * self.ranking[0][1]
             gain = gain * (1 + SAME_SCHEMA_BONUS) + centrality
-        return (gain + candidate.support) * candidate.weight
+        if candidate.is_named and self._names and tuple(candidate.family.name_terms) not in self._names:
+            # Other tables' columns repeat its name just because they refer to it.
+            gain += NAMED_IN_FULL_BONUS * sum(candidate.evidence.values())
+        return (gain + candidate.support + BRIDGE_SHARE * self._bridged(candidate)) * candidate.weight
 
-    def add(self, candidate: _Candidate) -> float:
+    def _neighbours(self, candidate: _Candidate) -> list[int]:
+        return [n for n, strength in candidate.family.links if strength >= SURE_LINK and n in self._added]
+
+    def _bridged(self, candidate: _Candidate) -> float:
+        """The worth of the lesser of two picks that nothing but this table would join."""
+        best: dict[int, float] = defaultdict(float)
+        for number in self._neighbours(candidate) if candidate.support else ():
+            best[self._island[number]] = max(best[self._island[number]], self._added[number])
+        return sorted(best.values())[-2] if len(best) > 1 else 0.0
+
+    def add(self, number: int, candidate: _Candidate) -> float:
         """Returns what the pick passes on: mostly what is new, so look-alikes can't promote each other."""
         score = min(self.gain(candidate), self.ranking[-1][1] if self.ranking else math.inf)
         self.ranking.append((candidate.family, score))
@@ -165,7 +191,13 @@ class _Picks:
             self._total[concept] += weight
             repeats = self._total[concept] / self._strongest[concept]
             self._discount[concept] = 1 - (1 - REPEAT_DISCOUNT) ** repeats
-        return max(new * candidate.weight, 0.2 * score)
+        self._names.add(tuple(candidate.family.name_terms))
+        joined = {self._island[near] for near in self._neighbours(candidate)}
+        self._island = {n: number if own in joined else own for n, own in self._island.items()} | {
+            number: number
+        }
+        self._added[number] = max(new * candidate.weight, 0.2 * score)
+        return self._added[number]
 
 
 def _pick_in_turn(scorer: _Scorer, top: int) -> list[tuple[Family, float]]:
@@ -174,13 +206,14 @@ def _pick_in_turn(scorer: _Scorer, top: int) -> list[tuple[Family, float]]:
     seen = set(waiting)
     picks = _Picks()
     while waiting and len(picks.ranking) < min(top, PICKED_IN_TURN):
-        chosen = waiting.pop(max(waiting, key=lambda number: picks.gain(waiting[number])))
-        passed_on = NEIGHBOUR_SHARE * picks.add(chosen)
+        best = max(waiting, key=lambda number: picks.gain(waiting[number]))
+        chosen = waiting.pop(best)
+        passed_on = NEIGHBOUR_SHARE * picks.add(best, chosen)
         waiting.update(scorer.score([number for number, _ in chosen.family.links if number not in seen]))
         for number, strength in chosen.family.links:
             seen.add(number)
             if number in waiting:
                 waiting[number].support = max(waiting[number].support, strength * passed_on)
-    for candidate in heapq.nlargest(top - len(picks.ranking), waiting.values(), key=picks.gain):
-        picks.add(candidate)
+    for number in heapq.nlargest(top - len(picks.ranking), waiting, key=lambda n: picks.gain(waiting[n])):
+        picks.add(number, waiting[number])
     return picks.ranking

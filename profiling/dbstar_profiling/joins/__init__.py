@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from dbstar_profiling.catalog import ForeignKey, Table
-from dbstar_profiling.joins.candidates import Candidate, propose
+from dbstar_profiling.joins.candidates import propose
 from dbstar_profiling.joins.overlap import Overlap, OverlapMeter
+from dbstar_profiling.joins.sides import Candidate
 from dbstar_profiling.profile import Join, TableProfile
 
 
@@ -23,6 +24,7 @@ def find_joins(
     overlaps = meter.measure([*joins, *(candidate.link for candidate in candidates)])
     borne_out = [c for c in candidates if c.link in overlaps and _is_borne_out(c, overlaps[c.link])]
     borne_out.sort(key=lambda candidate: _rank(candidate, overlaps[candidate.link]))
+    borne_out = _without_parts_of_longer(borne_out)
     by_identifier = {(link.table, link.ref_table) for link in joins}
     by_identifier |= {(c.link.table, c.link.ref_table) for c in borne_out if c.is_to_primary}
     for candidate in borne_out:
@@ -44,8 +46,21 @@ def find_joins(
     return sorted(joins.values(), key=lambda join: (join.table, join.columns, join.ref_table))
 
 
+def _without_parts_of_longer(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """In a small table, some of a key's columns may be unique by luck."""
+    longer = [candidate.link for candidate in candidates if len(candidate.link.columns) > 2]
+
+    def is_part(link: ForeignKey) -> bool:
+        same_tables = (k for k in longer if (k.table, k.ref_table) == (link.table, link.ref_table))
+        return len(link.columns) > 1 and any(set(link.columns) < set(k.columns) for k in same_tables)
+
+    return [candidate for candidate in candidates if not is_part(candidate.link)]
+
+
 def _is_borne_out(candidate: Candidate, overlap: Overlap) -> bool:
-    if not overlap.matched_rows:
+    if not overlap.matched_rows or (candidate.needs and overlap.most_matches > 1):
+        return False
+    if candidate.needs == "repeats" and overlap.values == overlap.rows:
         return False
     # One placeholder such as -1 may fill many rows, and a few typos make many values: either share will do.
     matched = max(overlap.matched_rows / overlap.rows, overlap.matched_values / overlap.values)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from dbstar_profiling.catalog import ForeignKey, Table
+from dbstar_profiling.joins.calendars import to_calendars
+from dbstar_profiling.joins.composites import composites
 from dbstar_profiling.joins.names import (
     index_terms,
     is_link_end,
@@ -17,8 +18,9 @@ from dbstar_profiling.joins.names import (
     reference_strength,
     upward_strength,
 )
-from dbstar_profiling.joins.sides import Side, sides_of
+from dbstar_profiling.joins.sides import Candidate, Side, sides_of
 from dbstar_profiling.joins.values import chance_of_fitting, may_match, spans_key
+from dbstar_profiling.naming import read_names
 from dbstar_profiling.profile import TableProfile
 from dbstar_profiling.words import is_plural, split_name, stems
 
@@ -26,17 +28,8 @@ _PER_COLUMN = 3
 # Among more keys than this, loose names or values alone would fit one by luck, and comparing is slow.
 _MAX_RIVALS = 300
 _CLEAR_NAME = 0.75
+_LEADING = 3
 _ROW_WORDS = stems("row record entry line seq sequence serial index idx")
-
-
-@dataclass(frozen=True)
-class Candidate:
-    link: ForeignKey
-    score: float
-    needed_match: float
-    """The share of references that must be found. The clearer the name, the more orphans are forgiven."""
-    evidence: str
-    is_to_primary: bool = True
 
 
 class _Reason(NamedTuple):
@@ -66,7 +59,7 @@ class _KeyIndex:
         groups = [
             self._by_table[side.table.name],
             *exact,
-            self._by_words[side.subject[:-1]] if len(side.subject) > 1 else [],
+            *(self._by_words[end] for end in (side.subject[:-1], side.subject[1:]) if end),
             *(keys for keys in loose if len(keys) <= _MAX_RIVALS),
         ]
         return list(dict.fromkeys(key for keys in groups for key in keys))
@@ -99,7 +92,7 @@ def propose(
         ]
         found.sort(key=lambda candidate: (-candidate.score, candidate.link.ref_table))
         candidates += [c for c in found[:_PER_COLUMN] if c.score >= found[0].score - 0.3]
-    return candidates + list(_composites(sides))
+    return [*candidates, *composites(sides), *to_calendars(sides)]
 
 
 def _can_refer(side: Side, key: Side) -> bool:
@@ -141,7 +134,7 @@ def _by_name(side: Side, key: Side) -> _Reason | None:
         is_calendar = key.is_primary and key.identity >= 0.8 and strength >= 0.9
         return _Reason(strength, 0.9, "the dates are those of a calendar table") if is_calendar else None
     is_plain_number = side.domain == "number" and not name.marker
-    if is_plain_number and (name.is_measure or _is_tally(side)) and strength < 1:
+    if is_plain_number and strength < 1 and _is_figure(side, key):
         return None
     if strength >= _CLEAR_NAME:
         is_sure = bool(name.marker) and key.identity >= 0.7 and strength >= 0.85
@@ -156,7 +149,33 @@ def _by_name(side: Side, key: Side) -> _Reason | None:
     is_role = points_at_places(name, key.subject) or is_link_end(name, side.subject, key.subject)
     if is_role and name.marker and key.is_primary and not side.is_primary:
         return _Reason(0.45, 1.0, "the name is a role of that table's rows, and every value is found")
+    if _is_unnamed_end(side, key):
+        return _Reason(0.4, 1.0, "its table is named after that one, and every value is found")
     return None
+
+
+def _is_figure(side: Side, key: Side) -> bool:
+    words, size = side.name.words, len(key.subject)
+    if words[-size:] != key.subject:
+        return side.name.is_measure or _is_tally(side)
+    if _is_tally(side):
+        # At the head of a table with no identifier of its own, even a plural is one of the things it links.
+        has_own_key = [side.profile.columns[0].name] in side.profile.keys
+        return side.name.is_measure or has_own_key or side.position >= _LEADING
+    # A `winning_team` is a team, though `wins` are a figure.
+    is_role = split_name(side.column.name)[0].endswith(("ing", "ed"))
+    return side.name.is_measure and not is_role
+
+
+def _is_unnamed_end(side: Side, key: Side) -> bool:
+    """In `band_sponsors`, the leading identifier that isn't the sponsor's is the band's, by any name."""
+    if not (side.name.is_id and key.is_primary and side.position < _LEADING) or side.identity >= 0.5:
+        return False
+    size = len(key.subject)
+    is_named_after = size < len(side.subject) and key.subject in (side.subject[:size], side.subject[-size:])
+    names = read_names([column.name for column in side.profile.columns]).values()
+    is_taken = any(name.marker and reference_strength(name, key.name, key.subject) >= 0.6 for name in names)
+    return is_named_after and not is_taken and set(side.name.words).isdisjoint(side.subject)
 
 
 def _upward(side: Side, key: Side) -> float:
@@ -225,53 +244,3 @@ def _candidate(side: Side, key: Side, why: _Reason) -> Candidate:
     score = why.strength * (1 + key.identity) / 2 + 0.03 * nearness + 0.02 * fit
     link = ForeignKey(side.table.name, (side.column.name,), key.table.name, (key.column.name,))
     return Candidate(link, score, why.needed_match, why.evidence, key.is_primary)
-
-
-def _composites(sides: Sequence[Side]) -> Iterator[Candidate]:
-    """Tables that have a column named for each part of another table's composite key."""
-    by_table: dict[str, dict[str, Side]] = defaultdict(dict)
-    by_word = defaultdict(list)
-    for side in sides:
-        by_table[side.table.name][side.column.name] = side
-        by_word[_referring_words(side)[-1:]].append(side)
-    for own in by_table.values():
-        for key in next(iter(own.values())).profile.keys:
-            if len(key) < 2 or not set(key) <= set(own):
-                continue
-            parts = [own[column] for column in key]
-            if not _names_a_thing(parts):
-                continue
-            for table in dict.fromkeys(side.table.name for side in by_word[_referring_words(parts[0])[-1:]]):
-                matched = [found for part in parts if (found := _counterpart(part, by_table[table]))]
-                if len(set(matched)) == len(parts) and _can_refer_by_parts(matched[0], parts[0]):
-                    columns = tuple(side.column.name for side in matched)
-                    link = ForeignKey(table, columns, parts[0].table.name, tuple(key))
-                    is_also_key = set(columns) in map(set, matched[0].profile.keys)
-                    evidence = "the columns are named for each part of the key, and the values are found"
-                    yield Candidate(link, 0.8, 1.0 if is_also_key else 0.9, evidence)
-
-
-def _can_refer_by_parts(side: Side, key: Side) -> bool:
-    return side.subject != key.subject and side.whole != key.whole
-
-
-def _names_a_thing(key: Sequence[Side]) -> bool:
-    """Tables that are each kept by store and day share a grain, but neither refers to the other."""
-    if not any(part.column.role == "time" or part.name.is_category for part in key):
-        return True
-    return any(part.name.marker and likeness(_referring_words(part), part.subject) >= 0.7 for part in key)
-
-
-def _referring_words(side: Side) -> tuple[str, ...]:
-    return side.name.words or side.subject
-
-
-def _counterpart(part: Side, columns: Mapping[str, Side]) -> Side | None:
-    wanted = _referring_words(part)
-    alike = [
-        (likeness(side.name.words, wanted), side)
-        for side in columns.values()
-        if side.domain == part.domain and may_match(side.column, part.column, 0.5)
-    ]
-    strength, best = max(alike, key=lambda pair: pair[0], default=(0.0, None))
-    return best if strength >= 0.8 else None

@@ -1,11 +1,12 @@
-"""A column as one side of a possible join."""
+"""A column as one side of a possible join, and a join that is worth measuring."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
-from dbstar_profiling.catalog import Table
+from dbstar_profiling.catalog import ForeignKey, Table
 from dbstar_profiling.joins.names import ownership
 from dbstar_profiling.joins.values import domain
 from dbstar_profiling.naming import Name, read_names
@@ -37,6 +38,22 @@ class Side:
     @property
     def count(self) -> int:
         return self.column.distinct_count or 0
+
+    @property
+    def position(self) -> int:
+        return next(at for at, column in enumerate(self.profile.columns) if column is self.column)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    link: ForeignKey
+    score: float
+    needed_match: float
+    """The share of references that must be found. The clearer the name, the more orphans are forgiven."""
+    evidence: str
+    is_to_primary: bool = True
+    needs: Literal["", "unique_key", "repeats"] = ""
+    """What else must be measured: that no reference finds two rows; or that, and that references repeat."""
 
 
 def sides_of(table: Table, profile: TableProfile, layer: str | None, whole: str) -> Iterator[Side]:
