@@ -39,7 +39,9 @@ def test_help_imports_nothing_heavy():
 
 
 def test_an_answer_shows_its_status_basis_reading_citations_and_sql(cli, shop_path):
-    done = cli("ask", "How many orders are there?", "--data", shop_path)
+    brief = cli("ask", "How many orders are there?", "--data", shop_path).stdout
+    assert "Number of orders." in brief and "--details" in brief and "SELECT" not in brief
+    done = cli("ask", "How many orders are there?", "--data", shop_path, "--details")
     assert done.exit_code == 0
     for part in (
         "VERIFIED (data checks only; confirm the reading)",

@@ -92,7 +92,7 @@ def test_a_column_named_like_a_position_is_not_mistaken_for_it():
 
 def test_a_long_time_series_leads_with_its_latest_period():
     text = neutral_text(["month", "sales"], [[dt.date(2025, month, 1), month] for month in range(1, 9)])
-    assert text.startswith("Sales by month, latest first: 2025-08-01 (8); 2025-07-01 (7);")
+    assert text.startswith("Sales by month, latest first: Aug 2025 (8); Jul 2025 (7);")
 
 
 def test_numbers_from_the_question_are_allowed():

@@ -8,6 +8,7 @@ import io
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,13 @@ from dbstar.answer.record import AnswerRecord
 from dbstar.core.errors import DbstarError
 from dbstar.core.files import check_path, write_file
 from dbstar.core.jsonable import dumps, to_jsonable
-from dbstar.core.numbers import is_number
+from dbstar.core.numbers import format_cell, is_number, period_unit
 from dbstar_profiling.figures import exact
+from dbstar_profiling.naming import names_identifier, names_period
 
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+_DATES = {dt.date: "yyyy-mm-dd", dt.datetime: "yyyy-mm-dd hh:mm:ss"}
 _EXCEL_DIGITS = 15
 _EXCEL_CELL_LENGTH = 32_767
 _EXCEL_ROWS = 1_048_575
@@ -80,8 +83,8 @@ def _write_xlsx(answer: AnswerRecord, file: io.BytesIO) -> None:
         )
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         sheet, bold = book.add_worksheet("Result"), book.add_format({"bold": True})
-        dates = {dt.date: "yyyy-mm-dd", dt.datetime: "yyyy-mm-dd hh:mm:ss"}
-        formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in dates.items()}
+        style = cache(lambda pattern: book.add_format({"num_format": pattern}))
+        patterns = [_number_pattern(answer, position) for position in range(len(answer.columns))]
         for position, name in enumerate(answer.columns):
             sheet.write_string(0, position, name, bold)
         for number, row in enumerate(answer.rows, 1):
@@ -89,9 +92,12 @@ def _write_xlsx(answer: AnswerRecord, file: io.BytesIO) -> None:
                 if isinstance(value, bool):
                     sheet.write_boolean(number, position, value)
                 elif _fits_excel(value):
-                    sheet.write_number(number, position, float(value))
-                elif type(value) in formats and value.year >= 1900 and not getattr(value, "tzinfo", None):
-                    sheet.write_datetime(number, position, value, formats[type(value)])
+                    sheet.write_number(number, position, float(value), style(patterns[position]))
+                elif type(value) in _DATES and value.year >= 1900 and not getattr(value, "tzinfo", None):
+                    is_month = period_unit(value, answer.columns[position]) == "month"
+                    sheet.write_datetime(
+                        number, position, value, style("mmm yyyy" if is_month else _DATES[type(value)])
+                    )
                 elif value is not None:
                     sheet.write_string(number, position, _as_text(value))
         sheet.freeze_panes(1, 0)
@@ -101,6 +107,21 @@ def _write_xlsx(answer: AnswerRecord, file: io.BytesIO) -> None:
         for number, (label, text) in enumerate(_provenance(answer)):
             about.write_string(number, 0, label, bold)
             about.write_string(number, 1, text)
+
+
+def _number_pattern(answer: AnswerRecord, position: int) -> str:
+    """Excel's format for a column, so that it reads as it does on the screen. The cells stay exact."""
+    name, values = (
+        answer.columns[position],
+        [row[position] for row in answer.rows if _fits_excel(row[position])],
+    )
+    is_percentage = name in answer.percentages
+    if names_identifier(name) or (names_period(name) and not is_percentage):
+        return "General" if any(value % 1 for value in values) else "0"
+    fractions = [value for value in values if value % 1]
+    smallest = format_cell(min(fractions, key=abs), name, is_percentage) if fractions else ""
+    places = min(len(smallest.rstrip("%").partition(".")[2]), _EXCEL_DIGITS)
+    return "#,##0" + ("." + "0" * places) * bool(places) + "%" * is_percentage
 
 
 def _fits_excel(value: Any) -> bool:

@@ -23,7 +23,8 @@ def register(app: typer.Typer) -> None:
 @agent_command
 def ask(
     agent: Agent,
-    question: Annotated[str, typer.Argument(help="In plain English.")],
+    question: Annotated[str, typer.Argument(help="In plain English.")] = "",
+    spec: Annotated[str | None, typer.Option(metavar="JSON", help="Ask a typed question instead.")] = None,
     as_of: AsOfFlag = None,
     guidelines: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Format and rounding of the answer.")
@@ -59,9 +60,12 @@ def ask(
     show_prompt: Annotated[
         bool, typer.Option("--show-prompt", help="Print the first request, unsent.")
     ] = False,
+    details: Annotated[
+        bool, typer.Option("--details", help="Also show the SQL, the citations and every check.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Answer a question, with every number cited and every check shown."""
+    """Answer a question, with every number cited and checked."""
     from dbstar.answer.table_files import check_output_path
     from dbstar.cli import output as terminal
 
@@ -76,21 +80,23 @@ def ask(
         charts.check_chart_path(chart)
     waivers = read_waivers(waive or [])
     while True:
-        answer = agent.ask(
-            question,
-            as_of=as_of,
-            guidelines=guidelines,
-            follow=follow,
-            thorough=thorough,
-            quick=quick,
-            keep=keep,
-            waive=waivers,
-            on_event=terminal.show_event,
-        )
+        with terminal.passing_events(details) as on_event:
+            answer = agent.ask(
+                question,
+                as_of=as_of,
+                guidelines=guidelines,
+                follow=follow,
+                thorough=thorough,
+                quick=quick,
+                keep=keep,
+                waive=waivers,
+                spec=spec,
+                on_event=on_event,
+            )
         if as_json:
             terminal.print_json(answer)
             break
-        terminal.show_answer(answer)
+        terminal.show_answer(answer, details)
         if not (answer.choices and sys.stdin.isatty() and sys.stdout.isatty()):
             break
         reply = typer.prompt(
@@ -98,8 +104,7 @@ def ask(
         ).strip()
         if not reply:
             break
-        is_choice = reply.isdecimal() and 1 <= int(reply) <= len(answer.choices)
-        question, follow = (answer.choices[int(reply) - 1], follow) if is_choice else (reply, answer.run_id)
+        question, follow = reply, answer.run_id
     if output and answer.sql:
         answer.write(output)
         rows = counted(len(answer.rows), "row")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
@@ -25,6 +26,9 @@ out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 SHOWN_ROWS = 20
+_FEWEST_ROWS = 5
+# Headings, blank lines, the footer and the prompt.
+_FRAME_LINES = 13
 _STATUS_STYLES = {"verified": "bold green", "unverified": "bold yellow"}
 _SEVERITY_STYLES = {"error": "red", "warning": "yellow", "note": "cyan"}
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -99,34 +103,58 @@ def _headline(answer: Answer) -> None:
     out.print(plain(answer.text, "bold"), soft_wrap=True)
 
 
-def show_answer(answer: Answer) -> None:
+def show_answer(answer: Answer, details: bool = True) -> None:
+    """Without `details` it fits a screen: the SQL, the citations and the checks that passed are left out."""
     _headline(answer)
     for number, choice in enumerate(answer.choices, 1):
         out.print(plain(f"  {number}. {choice}"), soft_wrap=True)
-    if answer.columns and answer.rows:
+    if answer.status == "unanswerable" and answer.answered_by == "built-in":
+        out.print(plain("For free-form questions, set a model with --model or DBSTAR_MODEL.", "dim"))
+    if answer.columns and answer.rows and (details or answer.row_count > 1 or not answer.citations):
+        shown = SHOWN_ROWS if details or not out.is_terminal else _rows_that_fit(answer)
         out.print()
-        show_table(answer.columns, answer.rows[:SHOWN_ROWS], answer.percentages)
-        if answer.row_count > SHOWN_ROWS:
-            out.print(
-                plain(f"The first {SHOWN_ROWS} of {answer.row_count:,} rows; --output writes more.", "dim")
-            )
+        show_table(answer.columns, answer.rows[:shown], answer.percentages)
+        if answer.row_count > shown:
+            out.print(plain(f"The first {shown} of {answer.row_count:,} rows; --output writes more.", "dim"))
     _section("Changes since the last run", answer.changes)
-    _section(
-        "How the question was read", [answer.reading, *answer.periods] if answer.reading else answer.periods
-    )
+    _section("What the follow-up changed", answer.edits)
+    _section("How the question was read", list(filter(None, [answer.reading, *answer.periods])))
     cited = [f"{cell.text}: step {cell.step}, row {cell.row + 1}, {cell.column}" for cell in answer.citations]
-    _section("Cited", cited)
-    if answer.checks or answer.findings:
+    _section("Cited", cited if details else [])
+    checks = [check for check in answer.checks if details or check.outcome == "not_run"]
+    if checks or answer.findings:
         out.print()
-        show_checks(answer.checks)
-        show_findings(answer.findings)
-    if answer.sql:
+        show_checks(checks)
+        show_findings(answer.findings, evidence=details)
+    if answer.sql and details:
         out.print(Text("\nSQL", style="bold"))
         out.print(plain(answer.sql), soft_wrap=True)
         if out.is_terminal and answer.sql.count("\n") > out.height // 2:
             # The SQL has pushed it off the screen.
             _headline(answer)
     out.print(plain(f"\nRun {answer.run_id} ({answer.answered_by}): {cost(answer.usage)}", "dim"))
+    if answer.sql and not details:
+        passed = sum(check.outcome == "passed" for check in answer.checks)
+        out.print(
+            plain(f"{passed} of {len(answer.checks)} checks passed; --details shows them and the SQL.", "dim")
+        )
+
+
+def _rows_that_fit(answer: Answer) -> int:
+    texts = [answer.basis, answer.text, answer.reading, *answer.periods, *answer.edits]
+    texts += [finding.text for finding in answer.findings]
+    lines = sum(len(text) // out.width + 1 for text in texts) + _FRAME_LINES
+    return min(max(out.height - lines, _FEWEST_ROWS), SHOWN_ROWS)
+
+
+@contextmanager
+def passing_events(details: bool) -> Iterator[Callable[[Event], None]]:
+    """On a terminal, progress keeps to one line, which the answer then replaces."""
+    if details or not err.is_terminal:
+        yield show_event
+        return
+    with err.status("") as status:
+        yield lambda event: status.update(plain(event.message.partition("\n")[0], "dim"))
 
 
 def cost(usage: Usage) -> str:

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
+from dbstar.core.calendar import as_moment, floor, period_name
 from dbstar.core.jsonable import dumps
 from dbstar_profiling.figures import exact, readable, rounded
 from dbstar_profiling.naming import names_rows
+from dbstar_profiling.words import split_name
 
 _MOST_SHARED_PLACES = 6
 
@@ -18,7 +20,19 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
 
 
+def period_unit(value: Any, column: str) -> str | None:
+    """Month or quarter, where a column is named for one and the date is its first day."""
+    words = split_name(column) if isinstance(value, dt.date) else []
+    if not words or words[-1] not in ("month", "quarter") or (moment := as_moment(value)) is None:
+        return None
+    # A fiscal quarter is known by its first month, since its number isn't the calendar's.
+    unit = "month" if "fiscal" in words else words[-1]
+    return unit if floor(moment, unit) == moment else None
+
+
 def format_cell(value: Any, column: str = "", percentage: bool = False) -> str:
+    if unit := period_unit(value, column):
+        return period_name(value, unit)
     if not is_number(value):
         return _other(value)
     number = exact(value)

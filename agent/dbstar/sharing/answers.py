@@ -45,13 +45,11 @@ class DataViews(Views):
             # Its words say what it found, and its basis may hold a figure.
             view["text"], view["citations"] = "The method ran; what it found may not be shared.", []
             view["basis"] = answer.basis.replace(answer.method.basis, "the method's own checks")
-        if (
-            answer.status == "unanswerable"
-            and answer.answered_by == "built-in"
-            and self.privacy.level != "rows"
-        ):
-            # The rest lists the nearest known things, which may be values.
-            view["text"] = answer.text.split(". ")[0]
+        if answer.answered_by == "built-in" and not answer.sql and self.privacy.level != "rows":
+            # The nearest known things may be values, and so may the choices that are made of them.
+            view["text"], _, nearest = answer.text.partition(" The nearest known")
+            if "(a value of" in nearest:
+                view["choices"], view["understood"] = [], None
         if hidden := [f for f in answer.findings if f.check == CHOICE and not self.privacy.may_detail(f)]:
             # The text gives each reading's figure, and the choices for a code are its values.
             view["text"] = self.privacy.finding(hidden[0])

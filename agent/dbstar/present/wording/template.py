@@ -104,7 +104,7 @@ def _format(
     if form in MONTHS and _starts_period(value, form):
         return period_name(value, form)
     if not is_number(value) or not exact(value).is_finite():
-        return format_cell(value, column)
+        return format_cell(value, "" if style.bare or form == "raw" else column)
     number = exact(value)
     if form == "raw":
         return format(number, "f")
