@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from dbstar.core.errors import DbstarError
+from dbstar.dbt.fanned_out import remember
 from dbstar.dbt_tools.audit import documentation, fan_out, hard_coded, keys, tests, variety
 from dbstar.dbt_tools.audit.baseline import Baseline
 from dbstar.dbt_tools.audit.report import Audit, AuditedModel, status_of
@@ -38,6 +39,7 @@ def audit(survey: Survey, *, everything: bool, baseline: Path | None, update_bas
                 models.append(one.run())
             found[node] = one.findings
         findings = at_their_causes(found, lineage)
+        _remember_fan_outs(survey, found)
     checks, total = survey.checks, len(findings)
     if accepted:
         unrun = [check for check in checks if check.outcome == "not_run"]
@@ -48,6 +50,18 @@ def audit(survey: Survey, *, everything: bool, baseline: Path | None, update_bas
             check.outcome = "waived"
     shown = ranked(findings if everything else rolled_up(ranked(findings)))
     return Audit(status_of(findings, checks), models, shown, checks, survey.usage, total - len(findings))
+
+
+def _remember_fan_outs(survey: Survey, found: dict[Node, list[ModelFinding]]) -> None:
+    """So that a later answer from such a model is doubted."""
+    faults = {
+        node.name: finding.schema_message or finding.message
+        for node, findings in found.items()
+        for finding in findings
+        if finding.check == "fan_out" and finding.blocks
+    }
+    if artifacts := survey.workspace.artifacts:
+        remember(survey.workspace.cache_dir, artifacts.manifest(), [node.name for node in found], faults)
 
 
 class _NodeAudit:

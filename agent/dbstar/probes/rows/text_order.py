@@ -11,11 +11,12 @@ from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.leaders import partition_by
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.rows.orderings import Ordering, orderings
+from dbstar.probes.rows.uses import uses, with_relation
 from dbstar.probes.wording import label, shown
 from dbstar.sql.analysis.blocks import Block
 from dbstar.sql.analysis.constraints import Constraint, constraints
 from dbstar.sql.analysis.lineage import BaseColumn, base_column
-from dbstar_profiling.catalog import text_literal
+from dbstar_profiling.catalog import QueryError, Table, quote, text_literal
 from dbstar_profiling.profile import ColumnProfile
 from dbstar_profiling.rows.default import as_time
 
@@ -77,13 +78,30 @@ def _misordered(
             ordering.cut is None and column.role in ("key", "category") and not column.date_format
         )
         yield context.finding(
-            "note" if is_only_listed else "warning",
+            "note" if is_only_listed or _is_harmless(context, ordering, column) else "warning",
             ordering.block,
             f"{start}: {shown(value)} comes at place {place:,} and belongs at {true_place:,}. {advice}",
             schema_message=f"{start}. {advice}",
             evidence=evidence,
             quotes=[ordering.base],
         )
+
+
+def _is_harmless(context: Context, ordering: Ordering, column: ColumnProfile) -> bool:
+    """Whether an extreme that only feeds a condition leaves the result as the true one would."""
+
+    def converted(table: Table, read: list[str]) -> str:
+        typed = {column.name.lower(): f"{_typed(context, column, quote(column.name))} AS "}
+        return f"(SELECT {', '.join(typed.get(n.lower(), '') + quote(n) for n in read)} FROM {table.sql})"
+
+    if ordering.block.select.find_ancestor(exp.Predicate) is None:
+        return False
+    sources = [s for block in context.blocks for s in block.sources if s.table is ordering.base.table]
+    reading = [source for source in sources if uses(context, source, [column.name])]
+    try:
+        return with_relation(context, reading, converted) is None
+    except QueryError:
+        return False
 
 
 def _miscompared(

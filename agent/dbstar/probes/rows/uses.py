@@ -13,7 +13,7 @@ from dbstar.probes.probe import Context
 from dbstar.sql.analysis.blocks import Block, Source, Statement
 from dbstar.sql.analysis.expressions import unwrap
 from dbstar.sql.analysis.lineage import Origin, branches_of, trace
-from dbstar_profiling.catalog import quote
+from dbstar_profiling.catalog import Table, quote
 from dbstar_profiling.profile import TableProfile
 from dbstar_profiling.rows.default import DefaultRows
 from dbstar_profiling.words import split_name
@@ -93,15 +93,23 @@ def _counts_rows(block: Block) -> bool:
 
 def without_the_rest(context: Context, sources: Iterable[Source], rows: DefaultRows) -> Difference | None:
     """How the result changes if these sources hold only `rows`: not at all, if it deals with the rest."""
+    return with_relation(
+        context, sources, lambda table, read: rows.relation(table.sql, map(quote, read or rows.columns))
+    )
+
+
+def with_relation(
+    context: Context, sources: Iterable[Source], relation: Callable[[Table, list[str]], str]
+) -> Difference | None:
+    """How the result changes if these sources are replaced. `relation` is given the columns that are read."""
     numbers = {source.number for source in sources}
 
-    def narrow(statement: Statement) -> None:
+    def replace(statement: Statement) -> None:
         columns = [column for block in statement.blocks for column in block.find(exp.Column)]
         for source in (source for block in statement.blocks for source in block.sources):
             if source.number in numbers and source.table:
                 # A star could take in columns that may not be read.
-                read = dict.fromkeys(c.name for c in columns if statement.source_of(c) is source)
-                relation = rows.relation(source.table.sql, map(quote, read or rows.columns))
-                source.node.replace(exp.Var(this=f"{relation} AS {quote(source.alias)}"))
+                read = list(dict.fromkeys(c.name for c in columns if statement.source_of(c) is source))
+                source.node.replace(exp.Var(this=f"{relation(source.table, read)} AS {quote(source.alias)}"))
 
-    return difference(context, narrow)
+    return difference(context, replace)
