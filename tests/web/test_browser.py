@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-import pytest
-
 from tests.scripted_model import code, step
 from tests.shop import CUSTOMERS, ORDERS
 
@@ -12,13 +10,6 @@ TOTAL = sum(order.amount for order in ORDERS)
 RIGHT = "SELECT SUM(amount) AS total FROM orders"
 FANNED = "SELECT SUM(o.amount) AS total FROM orders o LEFT JOIN refunds r ON r.order_id = o.order_id"
 MARKUP = "<script>alert(1)</script><img src=x onerror=alert(2)>"
-
-
-@pytest.fixture
-def expect(browser):
-    from playwright.sync_api import expect
-
-    return expect
 
 
 def ask(page, client, question="What is the total amount?"):

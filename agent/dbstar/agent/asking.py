@@ -92,6 +92,20 @@ class Asking(AgentBase):
 
         define(self._workspace, term, meaning)
 
+    def forget(
+        self, term: str | None = None, *, correction: str | None = None, question: str | None = None
+    ) -> None:
+        """Remove a term from the glossary, or a correction by its text and, if need be, its question."""
+        from dbstar.glossary.teaching import forget_correction, forget_term
+
+        if term is not None and correction is None:
+            forget_term(self._workspace, term)
+        elif term is None and correction is not None:
+            with self._workspace.active():
+                forget_correction(self._workspace, correction, question)
+        else:
+            raise DbstarError("Name a term or a correction to remove, and not both.")
+
     def glossary(self) -> Glossary:
         """Its terms and corrections."""
         from dbstar.glossary.file import load_glossary

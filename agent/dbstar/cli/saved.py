@@ -282,12 +282,20 @@ def glossary(
     ] = None,
     meaning: Annotated[str | None, typer.Argument(help="What it means, in plain English.")] = None,
     wrong: Annotated[str | None, _text("RUN_ID", "Mark this run's answer wrong, or `last`.")] = None,
+    undo: Annotated[str | None, _text("RUN_ID", "Take back this run's corrections.")] = None,
+    remove: Annotated[str | None, _text("TERM", "Remove a term.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """List the glossary, define a term, or correct an answer."""
+    """List the glossary, define or remove a term, or correct an answer."""
     from dbstar.cli.output import print_json, show_progress
 
-    if wrong and term is not None and meaning is None:
+    if (undo or remove) and (wrong or term is not None or (undo and remove)):
+        raise DbstarError("--undo and --remove each go alone.")
+    if undo:
+        show_progress(f"Run {agent.undo_correction(undo).run_id} is no longer marked wrong.")
+    elif remove:
+        agent.forget(remove)
+    elif wrong and term is not None and meaning is None:
         show_progress(f"Run {agent.correct(wrong, term).run_id} is marked wrong.")
     elif not wrong and term is not None and meaning is not None:
         agent.define(term, meaning)

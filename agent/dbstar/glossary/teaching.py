@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+from contextlib import suppress
 from typing import Any
 
 from dbstar.answer import Answer, PlannedStep
@@ -28,6 +29,39 @@ def define(workspace: Workspace, term: str, meaning: str) -> None:
         document["terms"] = terms | {known: meaning}
 
     edit_glossary(workspace, change)
+
+
+def forget_term(workspace: Workspace, term: str) -> None:
+    def change(document: dict[str, Any]) -> None:
+        terms = document.get("terms") or {}
+        document["terms"] = {
+            name: text for name, text in terms.items() if str(name).lower() != term.strip().lower()
+        }
+        if document["terms"] == terms:
+            raise DbstarError(f"The glossary has no term {term!r}; `dbstar glossary` lists them.")
+
+    edit_glossary(workspace, change)
+
+
+def forget_correction(workspace: Workspace, text: str, question: str | None) -> None:
+    """By its words, since one that was written by hand or on another machine has no run in this log."""
+
+    def is_it(entry: Any) -> bool:
+        fields = Fields(entry, "")
+        return fields.text("correction") == text and question in (None, fields.text("question"))
+
+    def change(document: dict[str, Any]) -> None:
+        entries = Fields(document, "").entries("corrections")
+        found.extend(filter(is_it, entries))
+        if not found:
+            raise DbstarError("The glossary has no such correction; `dbstar glossary` lists them.")
+        document["corrections"] = [entry for entry in entries if not is_it(entry)]
+
+    found: list[dict[str, Any]] = []
+    edit_glossary(workspace, change)
+    for entry in found:
+        with suppress(DbstarError):
+            _unmark(_same_runs(workspace.log.answer(str(entry.get("run", ""))), workspace), [text], workspace)
 
 
 def correct(workspace: Workspace, run_id: str, correction: str) -> Answer:
@@ -69,6 +103,11 @@ def undo_correction(workspace: Workspace, run_id: str) -> Answer:
         document["corrections"] = [entry for entry in entries if entry.get("run") not in ids]
 
     edit_glossary(workspace, change)
+    _unmark(runs, texts, workspace)
+    return workspace.log.answer(answer.run_id)
+
+
+def _unmark(runs: list[Answer], texts: list[str], workspace: Workspace) -> None:
     for run in runs:
         marks = [marked_wrong(text).message for text in texts]
         run.findings = [finding for finding in run.findings if finding.message not in marks]
@@ -83,7 +122,6 @@ def undo_correction(workspace: Workspace, run_id: str) -> Answer:
             if run.status == "unverified" and run.sql:
                 run.status = Checklist(checks=run.checks, findings=run.findings).status
         workspace.log.finish(run)
-    return workspace.log.answer(answer.run_id)
 
 
 def _digest(answer: Answer, workspace: Workspace) -> str:

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp
 from dbstar.agent import Agent
 from dbstar.core.errors import Cancelled, DbstarError, LimitExceeded
 from dbstar.core.findings import Finding
-from dbstar.web.api import data, reports, runs, saved
+from dbstar.web.api import data, glossary, reports, runs, saved
 from dbstar.web.api.context import Context, Problem
 from dbstar.web.gate import Gate
 from dbstar.web.jobs import UNEXPECTED, Busy, Jobs
@@ -37,7 +37,7 @@ def build_app(agent: Agent, jobs: Jobs, token: str, options: ServeOptions) -> AS
         responses={"4XX": {"model": Problem, "description": "Refused, with the cause in one sentence."}},
     )
     app.state.context = Context(agent, jobs)
-    for subject in (runs, saved, reports, data):
+    for subject in (runs, saved, reports, data, glossary):
         app.include_router(subject.router)
     app.mount("/static", Assets(directory=STATIC))
 

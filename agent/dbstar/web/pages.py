@@ -11,7 +11,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 STATIC = Path(__file__).parent / "static"
-_PAGE_PATH = re.compile(r"/((runs|data|history|saved|reports)(/.*)?)?", re.DOTALL)
+_PAGE_PATH = re.compile(r"/((runs|data|history|saved|reports|glossary)(/.*)?)?", re.DOTALL)
 # Browsers refuse a module of the wrong type, and Windows's registry can give Python wrong types.
 _MEDIA_TYPES = {".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8"}
 

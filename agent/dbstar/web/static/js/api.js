@@ -14,9 +14,13 @@ export async function get(path, query, signal) {
   return (await send(address(`/api${path}`, query), { signal })).json();
 }
 
-export async function post(path, body = {}) {
+export const post = (path, body = {}) => submit("POST", path, body);
+export const patch = (path, body) => submit("PATCH", path, body);
+export const remove = (path) => send(`/api${path}`, { method: "DELETE" });
+
+async function submit(method, path, body) {
   const headers = { "Content-Type": "application/json" };
-  return (await send(`/api${path}`, { method: "POST", headers, body: JSON.stringify(body) })).json();
+  return (await send(`/api${path}`, { method, headers, body: JSON.stringify(body) })).json();
 }
 
 // Fetched rather than linked to, so that a refusal is shown instead of being saved as the file.

@@ -5,6 +5,7 @@ import { h, replace } from "./dom.js";
 import { icon } from "./icons.js";
 import { followLink, redraw, setTitle } from "./navigation.js";
 import { dataPage, tablePage } from "./pages/data.js";
+import { glossaryPage } from "./pages/glossary.js";
 import { historyPage } from "./pages/history.js";
 import { homePage } from "./pages/home.js";
 import { lockedPage } from "./pages/locked.js";
@@ -22,6 +23,7 @@ const PAGES = {
   history: [historyPage],
   saved: [savedPage],
   reports: [reportsPage],
+  glossary: [glossaryPage],
 };
 const PATIENCE_MS = 250;
 
@@ -42,7 +44,7 @@ async function draw() {
   clearTimeout(slow);
   if (signal.aborted) return;
   replace(main, content);
-  if (drawnPath !== location.pathname) scrollTo(0, 0);
+  if (drawnPath !== location.pathname) scrollTo(0, history.state?.scroll ?? 0);
   if (drawnPath) main.focus({ preventScroll: true });
   main.querySelector("[data-first]")?.focus();
   drawnPath = location.pathname;
@@ -69,5 +71,6 @@ document.querySelector(".skip").addEventListener("click", (event) => {
   main.focus();
 });
 document.addEventListener("click", followLink);
+history.scrollRestoration = "manual";
 addEventListener("popstate", draw);
 draw();

@@ -1,6 +1,12 @@
 // Moves between pages without a load. `main.js` draws whatever the address then names.
 
+// Kept with the present entry of the browser's history, to be found again on coming back to it.
+export function remember(state, path) {
+  history.replaceState({ ...history.state, ...state }, "", path);
+}
+
 export function go(path) {
+  remember({ scroll: scrollY });
   history.pushState(null, "", path);
   redraw();
 }

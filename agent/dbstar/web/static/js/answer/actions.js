@@ -3,13 +3,12 @@
 import { download, post } from "../api.js";
 import { ask } from "../asking.js";
 import { h } from "../dom.js";
-import { field, openDialog, tick } from "../forms.js";
+import { field, openDialog } from "../forms.js";
 import { redraw } from "../navigation.js";
 import { button, toast } from "../parts.js";
-import { scheduleFields } from "../schedule.js";
+import { acceptButton, saveButton } from "../saving.js";
 
 const FORMATS = { xlsx: "Excel", csv: "CSV", parquet: "Parquet" };
-const NAME_LENGTH = 40;
 
 export function downloads(answer) {
   const one = ([extension, label]) =>
@@ -27,42 +26,6 @@ export function actions(answer, about) {
     saveButton(answer, about),
     button("Mark wrong", () => markWrong(answer), { iconName: "flag", kind: "small" }),
   );
-}
-
-export function saveButton(answer, about) {
-  return answer.status === "verified" && button("Save or schedule", () => save(answer, about), { iconName: "save", kind: "small" });
-}
-
-function save(answer, about) {
-  const schedule = scheduleFields(about.timezone);
-  const name = h("input", { name: "name", required: true, value: answer.saved_name ?? suggestName(answer.question) });
-  const isByModel = answer.answered_by === "model";
-  const fields = [
-    field("Name", name),
-    // A follow-up such as "and last year?" would mean nothing in the list.
-    isByModel && answer.follows && field("The whole question", h("input", { name: "question", required: true })),
-    schedule.fields,
-    field("Alert when (optional)", h("input", { name: "alert" }), "For example: changed, unverified, or total > 1000."),
-    isByModel && tick("Keep dates that are fixed in the SQL", "keep_dates"),
-    tick("Replace a saved question of this name", "replace"),
-  ];
-  openDialog({
-    title: "Save this question",
-    lead: "It will run the same steps on fresh data, and be checked again each time.",
-    fields,
-    confirm: "Save",
-    submit: async ({ alert, ...given }) => {
-      const alerts = alert.trim() ? [alert] : [];
-      const saved = await post("/saved", { run_id: answer.run_id, alerts, ...given, ...schedule.read() });
-      toast([`Saved as ${saved.name}. `, h("a", { href: "/saved" }, "See saved questions")]);
-    },
-  });
-}
-
-function suggestName(question) {
-  const words = question.toLowerCase().normalize("NFKD").match(/[a-z0-9]+/g) ?? [];
-  const telling = words.filter((word) => !/^(what|which|who|how|is|are|was|were|has|have|the|a|an|show|me|of)$/.test(word));
-  return telling.filter((_, at) => telling.slice(0, at + 1).join("_").length <= NAME_LENGTH).join("_");
 }
 
 function markWrong(answer) {
@@ -84,6 +47,8 @@ function markWrong(answer) {
 export function waiverButton(answer, finding) {
   const isOfCheck = answer.checks.some((check) => check.name === finding.check);
   if (finding.severity !== "warning" || finding.waived || !isOfCheck) return null;
+  // A waiver is for one run. A saved question's data has to be accepted for good.
+  if (answer.saved_name && finding.check === "data_drift") return acceptButton(answer.saved_name, [finding.message]);
   const earlier = Object.fromEntries(answer.findings.filter((other) => other.waived).map((other) => [other.check, other.waived]));
   const accept = () =>
     openDialog({

@@ -1,11 +1,11 @@
 // The list of reports, and one report in its frame.
 
-import { saveButton } from "../answer/actions.js";
 import { download, get } from "../api.js";
 import { questionBox, questionList, startRun } from "../asking.js";
 import { h } from "../dom.js";
 import { setTitle } from "../navigation.js";
 import { badge, button, emptyState, pageHead } from "../parts.js";
+import { saveButton } from "../saving.js";
 import { capitalised } from "../words.js";
 import { runList } from "./history.js";
 
