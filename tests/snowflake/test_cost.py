@@ -73,3 +73,22 @@ def test_metadata_takes_time_but_no_queries(connect):
             warehouse.fetch(ORDERS)
     with metered(Meter(Limits(seconds=0))), pytest.raises(LimitExceeded, match=r"limits\.seconds"):
         warehouse.versions_now(tables)
+
+
+@pytest.mark.parametrize(
+    ("expressions", "by_column", "charged"),
+    [
+        (["ID"], True, 80),
+        (["ID", "GET(ORDERS.PAYLOAD, 'a')"], True, 1080),
+        (["SOMETHING_NEW"], True, 1160),
+        (["ID"], False, 1160),
+    ],
+)
+def test_a_scan_is_charged_for_the_columns_that_its_plan_names(
+    server, connect, expressions, by_column, charged
+):
+    scan = {"operation": "TableScan", "objects": ["STORE.PUBLIC.ORDERS"], "bytesAssigned": 1160}
+    shown = {"GlobalStats": {"bytesAssigned": 1160}, "Operations": [[scan | {"expressions": expressions}]]}
+    server.reply("^EXPLAIN", rows(["content"], [json.dumps(shown)]))
+    warehouse = connect(features={"snowflake": {"estimate_by_column": by_column}})
+    assert warehouse.cost(ORDERS) == pytest.approx(charged, abs=1)

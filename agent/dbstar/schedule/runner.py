@@ -23,6 +23,7 @@ from dbstar.saved.rules import Rule
 from dbstar.saved.source import belongs, source_of
 from dbstar.schedule.alerts import evaluate
 from dbstar.schedule.delivery import Courier, readable_rules
+from dbstar.schedule.masking import Masking
 from dbstar.schedule.state import Outcome, Slots, State
 from dbstar.schedule.webhook import AlertOptions, url_for
 from dbstar.workspace import Workspace
@@ -208,11 +209,11 @@ class Runner:
         if any(rule.kind == "change" for rule in saved.alerts):
             with suppress(DbstarError):
                 saved_run = self._workspace.log.answer(saved.run_id)
+        masking = Masking(answer, self._workspace)
         with self._state.lock("rules", saved.name, wait=-1):
             memories = self._state.memories(saved.name)
-            self._state.record(
-                saved.name, evaluate(saved.name, saved.alerts, answer, memories, saved_run), slot
-            )
+            outcome = evaluate(saved.name, saved.alerts, masking.answer, memories, saved_run)
+            self._state.record(saved.name, masking.apply(outcome, memories, saved_run), slot)
 
     def _malformed(self, name: str, problem: str, *, was_scheduled: bool) -> None:
         """A question that used to run and now can't be read has lost its verification too."""

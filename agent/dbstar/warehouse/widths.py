@@ -36,6 +36,8 @@ def _is_coded(seen: ColumnProfile | None) -> bool:
 
 def _width(column: Column, seen: ColumnProfile | None) -> float:
     if seen and _is_coded(seen):
-        return max(math.log2((seen.distinct_count or 0) + 1) / 8, 0.5)
+        # A measure may have far more values than a sample shows, and too low a figure defeats the limit.
+        least = _NUMBER / 2 if seen.role == "measure" else 0.5
+        return max(math.log2((seen.distinct_count or 0) + 1) / 8, least)
     lengths = [len(value) for value, _ in seen.common_values if isinstance(value, str)] if seen else []
     return max(sum(lengths) / len(lengths) / 2, 1) if lengths else (_FIXED | _FREE).get(column.kind, _NUMBER)

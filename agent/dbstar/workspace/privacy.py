@@ -128,13 +128,17 @@ class Privacy:
         self, query: Query, rows: Iterable[Iterable[Any]], width: int, longest: int = _LONGEST_CELL
     ) -> list[list[Any]]:
         shown = [
-            self.level == "rows" and not any(self._may_be_personal(*source) for source in origin.values)
-            for origin in result_origins(query, width)
+            self.level == "rows" and not is_personal for is_personal in self.personal_results(query, width)
         ]
         return [
             [self.cell(cell, longest) if ok else MASK for cell, ok in zip(row, shown, strict=True)]
             for row in rows
         ]
+
+    def personal_results(self, query: Query, width: int) -> list[bool]:
+        """For each column of the result, whether it may hold personal values."""
+        origins = result_origins(query, width)
+        return [any(self._may_be_personal(*source) for source in origin.values) for origin in origins]
 
     def column_names(self, query: Query, names: list[str]) -> list[str]:
         """A pivot turns values into column names."""

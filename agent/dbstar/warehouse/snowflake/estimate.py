@@ -44,8 +44,14 @@ def explain(session: Session, sql: str) -> Plan:
 
 class Estimator:
     def __init__(
-        self, session: Session, catalog: Callable[[], Catalog], profile: Callable[[str], TableProfile | None]
+        self,
+        session: Session,
+        catalog: Callable[[], Catalog],
+        profile: Callable[[str], TableProfile | None],
+        *,
+        by_column: bool,
     ) -> None:
+        self._by_column = by_column
         self._session = session
         self._catalog = catalog
         self._profile = profile
@@ -78,7 +84,8 @@ class Estimator:
                 self._can_explain = self._explain_works()
             return None
         self._can_explain = True
-        return Estimate(max(plan.bytes - sum(map(self._unread_bytes, plan.scans)), 0))
+        unread = sum(map(self._unread_bytes, plan.scans)) if self._by_column else 0
+        return Estimate(max(plan.bytes - unread, 0))
 
     def _unread_bytes(self, scan: dict[str, Any]) -> int:
         """Those of the columns that a scan doesn't name; none if its table or columns aren't known."""

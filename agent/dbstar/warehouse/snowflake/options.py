@@ -22,6 +22,8 @@ class SnowflakeOptions:
     emulator is reached that way, and those mix up the results of one session's statements."""
     require_estimate: bool = False
     """Refuse a query whose size neither EXPLAIN nor the catalog can tell."""
+    estimate_by_column: bool = True
+    """Off, a query is charged its whole partitions: an upper bound, but often many times what it reads."""
 
 
 def read_options(settings: Settings) -> SnowflakeOptions:

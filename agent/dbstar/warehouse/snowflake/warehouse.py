@@ -58,7 +58,9 @@ class SnowflakeWarehouse(Warehouse):
         self._options = options
         self._project_databases = project_databases
         self._family_options = family_options
-        self._estimator = Estimator(session, self.catalog, lambda name: self.known_profile(name))
+        self._estimator = Estimator(
+            session, self.catalog, lambda name: self.known_profile(name), by_column=options.estimate_by_column
+        )
         self._lock = threading.Lock()
         self._reading: _Reading | None = None
         self._is_current = False
