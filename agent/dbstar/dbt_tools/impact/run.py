@@ -104,7 +104,7 @@ def _stored(workspace: Workspace, meter: Meter) -> Catalog | None:
 class _Tracer:
     def __init__(self, shapes: Shapes, start: Node, column: str | None) -> None:
         self._shapes = shapes
-        known = shapes.columns(start)
+        known = [name.lower() for name in shapes.columns(start)]
         is_read = start.kind != "model" or isinstance(shapes.reading(start), Reading)
         if column and column not in known and start not in shapes.guessed and is_read:
             near = closest(column, known)

@@ -28,6 +28,7 @@ class Shapes:
 
     def __init__(self, compiled: Compiled, dialect: Dialect, stored: Catalog | None, directory: Path) -> None:
         self._compiled, self._dialect, self._stored, self._directory = compiled, dialect, stored, directory
+        self._fold = str.upper if ENGINES[dialect].upper_cases_names else str.lower
         self._readings: dict[Node, Reading | str] = {}
         self._assumed: dict[Node, list[str]] = {}
         self._owners: dict[Table, Node] = {}
@@ -39,10 +40,10 @@ class Shapes:
 
     def assume(self, node: Node, column: str) -> None:
         """That a node whose columns aren't all known has this one."""
-        self._assumed[node] = [column]
+        self._assumed[node] = [self._fold(column)]
 
     def columns(self, node: Node) -> list[str]:
-        """In lower case."""
+        """As the warehouse stores their names."""
         return self._known_columns(node) + self._assumed.get(node, [])
 
     def _known_columns(self, node: Node) -> list[str]:
@@ -50,14 +51,16 @@ class Shapes:
         if isinstance(reading, Reading):
             if any(parent in self.guessed for parent in node.parents) and self._passes_guesses(reading):
                 self.guessed.add(node)
-            return [name for name in reading.names if name] + self._added_by_dbt(node)
+            return [*(c.name for c in reading.outputs if c.name), *map(self._fold, self._added_by_dbt(node))]
         table = node_table(node.fields, self._stored) if self._stored else None
         if node.kind == "seed" and (header := self._header(node)):
-            return header
+            return list(map(self._fold, header))
         if table:
-            return [column.name.lower() for column in table.columns]
+            return [column.name for column in table.columns]
         self.guessed.add(node)
-        return [name.strip('"').lower() for name in node.fields.get("columns") or {}]
+        return [
+            name.strip('"') if '"' in name else self._fold(name) for name in node.fields.get("columns") or {}
+        ]
 
     def reading(self, node: Node) -> Reading | str:
         """Or why there is none."""
@@ -107,11 +110,11 @@ class Shapes:
         return reading
 
     def _bound(self, sql: str, names: Mapping[Node, str], columns: Mapping[Node, list[str]]) -> Reading:
-        fold = str.upper if ENGINES[self._dialect].upper_cases_names else str
+        fold = self._fold
         place, tables = (fold(_PLACE[0]), fold(_PLACE[1])), list(self._stored or [])
         own = {
             Table(
-                (*place, fold(name)), [Column(fold(column), "") for column in dict.fromkeys(columns[parent])]
+                (*place, fold(name)), [Column(column, "") for column in dict.fromkeys(columns[parent])]
             ): parent
             for parent, name in names.items()
         }
@@ -128,8 +131,9 @@ class Shapes:
             tables = {r.table for r in relations if r.table}
             tables |= {table for r in relations for field in r.fields for table, _ in reading.stored(field)}
             parents = {parent for table in tables if (parent := self._owners.get(table)) in self.guessed}
-            if len(parents) == 1 and (parent := parents.pop()) and fault.name.lower() not in columns[parent]:
-                found.add((parent, fault.name.lower()))
+            name = fault.name if fault.uses[0].this.quoted else self._fold(fault.name)
+            if len(parents) == 1 and (parent := parents.pop()) and name not in columns[parent]:
+                found.add((parent, name))
         return found
 
     def _passes_guesses(self, reading: Reading) -> bool:

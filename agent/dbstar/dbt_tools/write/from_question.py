@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from sqlglot import exp
+
 from dbstar.answer import Answer, PlannedStep
 from dbstar.asking.ask import answer_question
 from dbstar.core.errors import StepError
@@ -15,6 +17,8 @@ from dbstar.dbt_tools.survey.nodes import Node
 from dbstar.dbt_tools.write.draft import Draft, NotWritten
 from dbstar.dbt_tools.write.habits import Habits
 from dbstar.saved.as_model import mark_tables, reference, relative_query, with_marks_replaced
+from dbstar.sql.query import Query
+from dbstar.sql.render import identifier
 from dbstar.workspace import Workspace
 from dbstar.workspace.run import Request, Run
 from dbstar_profiling.words import split_name
@@ -75,6 +79,7 @@ def draft_of(workspace: Workspace, asked: Asked, nodes: list[Node], habits: Habi
                 f"It reads {unknown[0]}, which the dbt project doesn't know; declare it as a source."
             )
         tree, marks = mark_tables(query, workspace.catalog)
+    _unquote_own_names(tree, query)
     if not tree.args.get("limit"):
         tree.set("order", None)
     sql = habits.write(
@@ -93,6 +98,15 @@ def draft_of(workspace: Workspace, asked: Asked, nodes: list[Node], habits: Habi
         key=[column.lower() for column in key],
         filled=[column.lower() for column in filled],
     )
+
+
+def _unquote_own_names(tree: exp.Query, query: Query) -> None:
+    """An answer keeps its headings in lower case, which on Snowflake all readers would have to quote."""
+    stored = {column.name for table in query.tables for column in table.columns}
+    for name in tree.find_all(exp.Identifier):
+        is_plain = name.name.islower() and not identifier(name.name.upper(), query.dialect).quoted
+        if is_plain and name.name not in stored:
+            name.set("quoted", False)
 
 
 def _values(answer: Answer, column: str) -> list[bool]:
