@@ -22,6 +22,8 @@ FOLLOW_UPS = (
     "What is the recovery rate by fraud type?",
     "Top 3 institutions by transaction volume last month",
     "How many fraud cases are open?",
+    "Why did fraud losses rise in the last 180 days?",
+    "Forecast fraud losses for the next 6 months",
 )
 DATABASE = "fraud_supervision.duckdb"
 

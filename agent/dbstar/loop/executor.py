@@ -51,16 +51,14 @@ def compile_step(
 
         sql = compile_metric_query(MetricQuery.from_json(planned.code), workspace)
     elif planned.language == "method":
-        sql = _aggregate_sql(run, planned, earlier)
+        return _compile_method(run, planned, earlier)
     else:
         sql = planned.code
     tree = pin_dates(parse_select(sql, dialect, verbatim=True), run.now)
-    query = guarded(run, compose([*(step.tree for step in earlier), tree]))
-    query.feeds_method = planned.language == "method"
-    return CompiledStep(planned, tree, query)
+    return CompiledStep(planned, tree, guarded(run, compose([*(step.tree for step in earlier), tree])))
 
 
-def _aggregate_sql(run: Run, planned: PlannedStep, earlier: Sequence[CompiledStep]) -> str:
+def _compile_method(run: Run, planned: PlannedStep, earlier: Sequence[CompiledStep]) -> CompiledStep:
     from dbstar.methods.base import Source
     from dbstar.methods.registry import read_method
 
@@ -68,7 +66,13 @@ def _aggregate_sql(run: Run, planned: PlannedStep, earlier: Sequence[CompiledSte
         raise StepError("A method works on the rows of the step before it, and there is none.")
     rows = earlier[-1].query
     source = Source(f"step_{len(earlier)}", rows.tree.named_selects, rows.dialect)
-    return read_method(planned.code).aggregate(source, run.now)
+    method = read_method(planned.code)
+    aggregate, plain = (
+        compile_step(run, PlannedStep("", write(source, run.now)), earlier, {})
+        for write in (method.aggregate, method.plain_figure)
+    )
+    aggregate.query.feeds_method = True
+    return CompiledStep(planned, aggregate.tree, aggregate.query, probed=plain.query)
 
 
 def guarded(run: Run, tree: exp.Query) -> Query:
@@ -79,8 +83,8 @@ def guarded(run: Run, tree: exp.Query) -> Query:
 
 
 def run_step(run: Run, step: CompiledStep, max_rows: int) -> Result:
-    if step.planned.language == "method":
-        return run_method(run, step.planned.code, step.query)
+    if step.probed:
+        return run_method(run, step.planned.code, step.query, step.probed)
     return execute(run.workspace.warehouse, step.query, max_rows)
 
 

@@ -1,4 +1,4 @@
-"""A method step's result: the method's table, with the aggregate that it was worked out from."""
+"""A method step's result: the method's table, worked out from the aggregate that the warehouse returned."""
 
 from __future__ import annotations
 
@@ -19,20 +19,19 @@ if TYPE_CHECKING:
     from dbstar.methods.base import Outcome
 
 MOST_AGGREGATE_ROWS = 50_000
+# Probes of a result that nobody is shown, and of what every method checks for itself.
+SUPERSEDED = ("runs", "empty_result", "duplicate_rows", "non_finite", "unfinished_period")
 
 
 @dataclass(kw_only=True)
 class MethodTable(Result):
-    aggregate: Result
-    """What the warehouse returned, which is what the probes look at."""
+    probed: Query
+    """The same figure in plain SQL, which the probes examine in place of the aggregate. It isn't run."""
     outcome: Outcome
     summary: MethodResult
-    superseded: set[str]
 
     def add_checks(self, checklist: Checklist, query: Query) -> None:
         """A method's messages may name any value that its query read."""
-        checklist.checks = [check for check in checklist.checks if check.name not in self.superseded]
-        checklist.findings = [found for found in checklist.findings if found.check not in self.superseded]
         fault = (
             [] if query.tables else [Finding("from_data", "error", "The method's rows come from no table.")]
         )
@@ -50,7 +49,7 @@ def method_table(result: Result) -> MethodTable | None:
     return result if isinstance(result, MethodTable) else None
 
 
-def run_method(run: Run, code: str, query: Query) -> MethodTable:
+def run_method(run: Run, code: str, query: Query, probed: Query) -> MethodTable:
     from dbstar.methods.registry import read_method
 
     method = read_method(code)
@@ -60,7 +59,6 @@ def run_method(run: Run, code: str, query: Query) -> MethodTable:
             f"A method reads at most {MOST_AGGREGATE_ROWS:,} aggregated rows; give it "
             "fewer or coarser groups."
         )
-    aggregate.total_rows = len(aggregate.rows)
     names = [name.lower() for name in aggregate.columns]
     outcome = method.outcome([dict(zip(names, row, strict=True)) for row in aggregate.rows], run.now)
     return MethodTable(
@@ -68,9 +66,8 @@ def run_method(run: Run, code: str, query: Query) -> MethodTable:
         [tuple(row) for row in outcome.rows],
         query_id=aggregate.query_id,
         total_rows=len(outcome.rows),
-        aggregate=aggregate,
+        probed=probed,
         outcome=outcome,
-        superseded=method.supersedes,
         summary=MethodResult(
             method.method, outcome.basis, outcome.title, outcome.is_percentage, outcome.points
         ),

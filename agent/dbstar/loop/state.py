@@ -24,6 +24,8 @@ class CompiledStep:
     """This step with those it reads, as the guard passed it."""
     remarks: list[Finding] = field(default_factory=list)
     """What came of settling its filters' values."""
+    probed: Query | None = None
+    """For a method, its figure in plain SQL."""
 
 
 @dataclass

@@ -10,7 +10,7 @@ from dbstar.core.background import in_background, results_of
 from dbstar.core.findings import Check, Finding
 from dbstar.glossary.checks import check_marked_wrong
 from dbstar.loop.executor import resolve_periods
-from dbstar.loop.method_step import method_table
+from dbstar.loop.method_step import SUPERSEDED, method_table
 from dbstar.loop.provenance import invented_values
 from dbstar.loop.state import Attempt
 from dbstar.probes import run_probes
@@ -23,23 +23,24 @@ from dbstar.workspace.run import Run
 def check_data(run: Run, attempt: Attempt, extra: Sequence[Probe[Any]] = ()) -> None:
     """Set the attempt's checks and findings from the data."""
     workspace, method = run.workspace, method_table(attempt.result)
-    result = method.aggregate if method else attempt.result
+    result = attempt.result
     by_lower_name = {name.lower(): name for name in result.columns}
     grain = [by_lower_name.get(name.lower()) for name in attempt.grain]
     # A method names its own periods, and reads more than those to know what is usual.
     names_periods = attempt.is_last and not method
     periods = in_background(lambda: resolve_periods(run, attempt.steps) if names_periods else [])
     report = run_probes(
-        attempt.query,
+        method.probed if method else attempt.query,
         workspace.warehouse,
         workspace.analyzer,
         metadata=workspace.metadata,
         today=run.today,
-        result=result,
-        grain=[name for name in grain if name] if all(grain) else [],
+        result=None if method else result,
+        grain=[name for name in grain if name] if all(grain) and not method else [],
         may_be_null=attempt.may_be_null,
         question=run.request.question if attempt.is_last and not method else None,
         extra=extra,
+        without=SUPERSEDED if method else (),
     )
     attempt.checks = [Check("guard", "passed", "One read-only SELECT over known names."), *report.checks]
     attempt.findings = list(report.findings)

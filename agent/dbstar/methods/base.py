@@ -108,10 +108,9 @@ class Method(Arguments):
     def compute(self, rows: list[Row], now: dt.datetime) -> Outcome:
         """May raise Unfit."""
 
-    @property
-    def supersedes(self) -> set[str]:
-        """The probes whose concern it checks for itself, knowing what its aggregate is for."""
-        return {"unfinished_period"}
+    @abstractmethod
+    def plain_figure(self, source: Source, now: dt.datetime) -> str:
+        """The figure as a person would write it, for the probes: the aggregate's own arithmetic is vetted."""
 
     def outcome(self, rows: list[Row], now: dt.datetime) -> Outcome:
         try:
@@ -211,7 +210,7 @@ class Days:
         last, unit = self.end - DAY, "month" if self.start.day == self.end.day == 1 else "day"
         if unit == "day" and floor(self.start, "month") == floor(last, "month"):
             return f"{self.start.day}–{period_name(last, unit)}"
-        return f"{period_name(self.start, unit)} to {period_name(last, unit)}"
+        return f"{period_name(self.start, unit)} – {period_name(last, unit)}"
 
     def test(self, day: str) -> str:
         return f"{day} >= DATE '{self.start.date()}' AND {day} < DATE '{self.end.date()}'"

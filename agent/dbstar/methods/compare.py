@@ -74,6 +74,15 @@ class Compare(Method):
         cases = (f"WHEN {days.test(day)} THEN '{days}'" for days in periods)
         return f"CASE {' '.join(cases)} END"
 
+    def plain_figure(self, source: Source, now: dt.datetime) -> str:
+        group, value = self._group_sql(source, now), source.number(self.value)
+        figure = (
+            f"SUM({value}) AS amount, SUM({source.number(self.per)}) AS volume"
+            if self.per
+            else f"AVG({value}) AS figure"
+        )
+        return f"SELECT {group} AS group_name, {figure} FROM {source.name} GROUP BY {group}"
+
     def aggregate(self, source: Source, now: dt.datetime) -> str:
         group, value = self._group_sql(source, now), source.number(self.value)
         segments = {f"segment_{at}": source.label(name) for at, name in enumerate(self.within)}

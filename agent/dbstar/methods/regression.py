@@ -40,10 +40,9 @@ class _Association(Method):
     def _variables(self) -> list[str]:
         return [self.value, *self.predictors]
 
-    @property
-    def supersedes(self) -> set[str]:
-        # A predictor that belongs to a customer is meant to repeat for each of their rows.
-        return super().supersedes | ({"fan_out"} if self.units else set())
+    def plain_figure(self, source: Source, now: dt.datetime) -> str:
+        # A predictor that belongs to a customer is meant to repeat for each of their rows, so it is left out.
+        return f"SELECT AVG({source.number(self.value)}) AS figure FROM {source.name}"
 
     def aggregate(self, source: Source, now: dt.datetime) -> str:
         places = range(len(self._variables))

@@ -58,6 +58,11 @@ class SeriesMethod(OverTime):
         None, description="Where a row stands for a period, the column of its last date."
     )
 
+    def plain_figure(self, source: Source, now: dt.datetime) -> str:
+        period, (amount, volume) = f"DATE_TRUNC('{self.unit}', {source.day(self.time)})", self.sums(source)
+        figures = f"{amount} AS amount, {volume} AS volume"
+        return f"SELECT {period} AS period_start, {figures} FROM {source.name} GROUP BY {period}"
+
     def aggregate(self, source: Source, now: dt.datetime) -> str:
         day, (amount, volume) = source.day(self.time), self.sums(source)
         keys = {"period_start": f"CAST(DATE_TRUNC('{self.unit}', {day}) AS DATE)"}

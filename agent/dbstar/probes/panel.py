@@ -153,12 +153,14 @@ def run_probes(
     may_be_null: Collection[str] = (),
     question: str | None = None,
     extra: Sequence[Probe[Any]] = (),
+    without: Collection[str] = (),
 ) -> Checklist:
     """Probe a guarded query. Without `result`, the query itself is run too, for its first rows.
 
     `grain` names the result columns that are meant to identify a row, and `may_be_null` those
     left undefined on purpose. With the `question` that the query answers, more can be checked.
-    `extra` are the caller's own probes. The gravest finding comes first.
+    `extra` are the caller's own probes, and `without` names any whose concern it sees to itself.
+    The gravest finding comes first.
     """
     report = Checklist()
     reasons: list[str] = []
@@ -169,7 +171,7 @@ def run_probes(
         return Context(query, Statement(query), warehouse, analyzer, *given)
 
     with _noting_failure(reasons):
-        context, probes = new_context(), [*PROBES, *extra]
+        context, probes = new_context(), [probe for probe in (*PROBES, *extra) if probe.name not in without]
         has_changed = _watch_for_change(context)
         outcomes = _run_with_stand_ins(probes, context)
         if has_changed():

@@ -52,6 +52,10 @@ def export_saved(workspace: Workspace, name: str, to: str, warehouse: str | None
     saved = load(name, workspace)
     if (recipe := saved.recipe) is None:
         raise DbstarError(f"{name} is a report, and only a question can be exported.")
+    if recipe.plan.steps[-1].language == "method":
+        raise DbstarError(
+            f"{name} ends in a statistical method, which SQL alone can't run; schedule it instead."
+        )
     if load_glossary(workspace).marks_wrong(recipe.question, recipe.plan.steps):
         raise DbstarError(f"The answer of {name} is marked wrong in the glossary; repair it first.")
     with workspace.active():

@@ -24,7 +24,7 @@ from dbstar.grammar.analyses.times import (
 from dbstar.grammar.literals import NUMBER_WORDS
 from dbstar.spec import Field, Grain, Moment, Period, Spec
 from dbstar.spec.compiler.steps import columns_of
-from dbstar.spec.periods import TOMORROW, Shift, moved
+from dbstar.spec.periods import TODAY, TOMORROW, Shift, moved
 
 FALLS = frozenset(
     """collapse collapsed decline declined declining decrease decreased decreasing dip dipped down drop
@@ -147,10 +147,12 @@ def two_periods(
 
 
 def _in_full(period: Period) -> Period:
-    """A month so far is the month, which the method cuts to the days that are over."""
+    """A month so far is the month, which the method cuts short; the last 30 days are those that are over."""
     start = period.start
     if period.end == TOMORROW and isinstance(start, Moment) and start.anchor != "day":
         return Period.relative(start.anchor, 0, 1, start.year_starts)
+    if period.end == TOMORROW and isinstance(start, Moment) and start != TODAY:
+        return period.moved(Shift(0, -1))
     return period
 
 

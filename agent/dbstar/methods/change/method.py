@@ -75,6 +75,10 @@ class Why(OverTime):
         since = midnight(self.since, now) if self.since else before.start - _USUAL_HISTORY
         return {"earlier": Days(min(since, before.start), before.start), "before": before, "after": after}
 
+    def plain_figure(self, source: Source, now: dt.datetime) -> str:
+        (amount, volume), after = self.sums(source), self._sides(now)["after"].test(source.day(self.time))
+        return f"SELECT {amount} AS amount, {volume} AS volume FROM {source.name} WHERE {after}"
+
     def aggregate(self, source: Source, now: dt.datetime) -> str:
         labels = [source.label(name) for name in self._searched]
         paired = len(set(self.dimensions))
@@ -87,26 +91,26 @@ class Why(OverTime):
         return list(dict.fromkeys([*self.dimensions, *self.alone]))
 
     def compute(self, rows: list[Row], now: dt.datetime) -> Outcome:
-        from dbstar.methods.change.search import find_causes, is_within_noise
+        from dbstar.methods.change.search import search
 
         cube, sides = read_cube(rows, len(self._searched)), self._sides(now)
         before, after = sides["before"], sides["after"]
         outcome = Outcome(basis="a search of segments, tested against their usual noise")
         said = self._check_periods(outcome, cube, before, after, now)
         has_volume = not self.is_total or (self.split and self.value not in (None, self.count))
-        found = find_causes(cube, is_total=self.is_total, has_volume=has_volume)
-        is_suspect = self._check_loads(outcome, cube, before, after, found or [])
-        causes = [] if is_suspect else found or []
+        found = search(cube, is_total=self.is_total, has_volume=has_volume)
+        is_suspect = self._check_loads(outcome, cube, before, after, found.causes)
+        causes = [] if is_suspect else found.causes
         parts = self._tabulate(outcome, cube, causes, has_volume)
         said.append(wording.overall(self.subject(self.value), parts, before, after, self.expect))
         if is_suspect:
             said.append(wording.SUSPECT_LOAD)
-        elif found is None:
-            said.append(wording.unsearched(parts[-1]))
+        elif found.verdict == "blind":
+            said.append(wording.UNSEARCHED)
         else:
-            said += wording.account(parts, is_within_noise(cube.whole, self.is_total))
+            said += wording.account(parts, found.verdict)
         outcome.template = " ".join(map(sentence, said))
-        self._check_search(outcome, cube, is_blind=found is None)
+        self._check_search(outcome, cube, is_blind=found.verdict == "blind")
         return outcome
 
     def _check_search(self, outcome: Outcome, cube: Cube, is_blind: bool) -> None:
@@ -184,9 +188,9 @@ class Why(OverTime):
             parts = parts_of_total(segments, cube.whole, has_volume)
         else:
             parts = parts_of_rate(segments, cube.whole)
-        outcome.columns = ["segment", *parts[0]]
-        outcome.rows = [[name, *part.values()] for name, part in zip(names, parts, strict=True)]
-        outcome.percentages = [name for name in parts[0] if self.percent or name in _FRACTIONS]
+        parts = [{"segment": name, **part} for name, part in zip(names, parts, strict=True)]
+        outcome.columns, outcome.rows = list(parts[0]), [list(part.values()) for part in parts]
+        outcome.percentages = [name for name in outcome.columns[1:] if self.percent or name in _FRACTIONS]
         outcome.claimed = ["before", "after"]
         effect = "change" if self.is_total else "effect"
         outcome.title, outcome.is_percentage = (

@@ -7,9 +7,11 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from dbstar.methods.change.lenses import Lens, Rate, Share, own_rate_change
 from dbstar.methods.change.segments import Cube, Key, Segment, Sums
+from dbstar.methods.change.wording import Verdict
 
 MOST_NAMED = 4
 # The chance of naming any segment by accident, spread over all the segments of one value or of two.
@@ -17,6 +19,7 @@ _FALSE_BLAME = {1: 0.04, 2: 0.02}
 # A change within the later period swells its noise, so the earlier days' is tried too. One large row passes
 # that test too easily, so its bar is higher, and far higher for amounts.
 _SUDDEN = {"volume": 0.1, "amount": 1e-6}
+_NEAR_MISS = 0.02
 _SMALLEST_PART = 0.2
 _SMALLEST_FURTHER_PART = 0.1
 # A pair is chosen from many more candidates, and must be clearly sharper than a single value.
@@ -59,6 +62,8 @@ class Search:
         self._rate = Rate(cube)
         if has_volume or not self._lenses:
             self._lenses += [Share(cube, "volume"), self._rate]
+        self.has_near_miss = False
+        """Whether some segment would be a large part of the change, and fell only just short of proof."""
         self._sizes = Counter(frozenset(at for at, _ in key) for key in cube.segments)
         self._relabelled = {
             value for key, segment in cube.segments.items() if self._is_relabelled(segment) for value in key
@@ -93,7 +98,10 @@ class Search:
         for cause in [] if lens.is_blind else candidates:
             segment, rest = cause.segment, remainder - cause.segment
             effect = self._effect(lens, segment, rest) / self._change
-            if effect < least or not self._is_beyond_chance(lens, segment, rest):
+            if effect < least:
+                continue
+            if not self._is_beyond_chance(lens, segment, rest):
+                self.has_near_miss |= len(segment.key) == 1 and lens.chance(segment, rest) < _NEAR_MISS
                 continue
             strength = lens.strength(segment, self._held_still(lens, rest))
             if len(segment.key) > 1:
@@ -164,18 +172,25 @@ class Search:
                 yield Cause(segment, bool(shared))
 
 
-def find_causes(cube: Cube, *, is_total: bool, has_volume: bool) -> list[Cause] | None:
-    """None if there is nothing to measure noise by."""
-    search = Search(cube, is_total=is_total, has_volume=has_volume)
-    if not cube.segments or search.is_blind:
-        return None
-    causes = search.causes()
+class Found(NamedTuple):
+    causes: list[Cause]
+    verdict: Verdict
+
+
+def search(cube: Cube, *, is_total: bool, has_volume: bool) -> Found:
+    along = Search(cube, is_total=is_total, has_volume=has_volume)
+    if not cube.segments or along.is_blind:
+        return Found([], "blind")
+    causes, is_noise = along.causes(), is_within_noise(cube.whole, is_total)
     # Where the whole has hardly moved, its direction is an accident that may hide a segment's real change.
-    if is_within_noise(cube.whole, is_total):
-        opposed = Search(cube, is_total=is_total, has_volume=has_volume, against=True).causes()
-        if opposed and (not causes or opposed[0].strength > causes[0].strength):
-            return opposed
-    return causes
+    opposed = (
+        Search(cube, is_total=is_total, has_volume=has_volume, against=True).causes() if is_noise else []
+    )
+    if opposed and (not causes or opposed[0].strength > causes[0].strength):
+        causes = opposed
+    if causes:
+        return Found(causes, "named")
+    return Found([], "noise" if is_noise else "unclear" if along.has_near_miss else "broad")
 
 
 def _are_disjoint(one: Key, other: Key) -> bool:

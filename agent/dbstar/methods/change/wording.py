@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from dbstar.methods.base import Days
 from dbstar.methods.change.parts import Part
 
+Verdict = Literal["named", "broad", "unclear", "noise", "blind"]
+
+UNSEARCHED = "it can't be told whether any segment accounts for that"
 SUSPECT_LOAD = "check the load before reading anything into that: some days are missing or out of line"
 _MOSTLY = 0.7
 
@@ -24,7 +29,7 @@ def _noun(whole: Part) -> str:
     return "fall" if whole["after"] < whole["before"] else "rise"
 
 
-def account(parts: list[Part], is_within_noise: bool) -> list[str]:
+def account(parts: list[Part], verdict: Verdict) -> list[str]:
     """`parts` are the segments named, the rest and the whole; or the whole alone."""
     whole, named = parts[-1], parts[:-2]
     if named:
@@ -32,20 +37,19 @@ def account(parts: list[Part], is_within_noise: bool) -> list[str]:
         return [_cause(row, parts) for row in range(len(named))] + ["the rest of it is broad"] * is_partial
     if whole["after"] == whole["before"]:
         return []
-    if is_within_noise:
+    if verdict == "unclear":
+        return ["no segment stands far enough out of the noise to be said to account for it"]
+    if verdict == "noise":
         return ["that is within the usual variation from day to day, and no segment accounts for it"]
     return [f"the change is broad{_split(whole)}, and no segment accounts for it"]
 
 
-def unsearched(whole: Part) -> str:
-    return f"it can't be told whether any segment accounts for that{_split(whole)}"
-
-
 def _cause(row: int, parts: list[Part]) -> str:
     part = parts[row]
-    text = f"{{{row}.segment}} accounts for {{{row}.share_of_change|percent:0}} of the {_noun(parts[-1])}"
+    name = "the segment " * (not part["segment"][:1].isupper()) + f"{{{row}.segment}}"
+    text = f"{name} accounts for {{{row}.share_of_change|percent:0}} of the {_noun(parts[-1])}"
     if part["share_of_change"] < 0:
-        text = f"{{{row}.segment}} went the other way, which the rest made up for"
+        text = f"{name} went the other way, which the rest made up for"
     own = f"from {{{row}.before}} to {{{row}.after}}"
     if "mix_effect" not in part:
         return f"{text}, going {own}{_split(part)}"
