@@ -19,6 +19,12 @@ def report(shop):
         return agent.dbt_audit()
 
 
+def test_a_later_total_from_a_model_found_fanned_out_is_doubted(shop, report):
+    with Agent(**flags(shop)) as agent:
+        findings = agent.check("SELECT SUM(revenue) FROM customer_revenue").findings
+    assert [finding.check for finding in findings if finding.blocks] == ["fanned_out_model"]
+
+
 @pytest.mark.parametrize(
     ("model", "check", "severity", "words"),
     [

@@ -56,6 +56,11 @@ CAUGHT = [
     Case("deleted_rows", "33% too high", "SELECT COUNT(*) FROM accounts", "How many accounts aren't deleted?"),
     Case("redelivered_rows", "19% too high", "SELECT SUM(amount) FROM raw_payments"),
     Case("redelivered_rows", "10% too high", "SELECT COUNT(*) FROM raw_payments WHERE _loaded_at > '2024-01-01'"),
+    Case("redelivered_rows", "19% too high", "SELECT MAX(_loaded_at), SUM(amount) FROM raw_payments"),
+    Case("redelivered_rows", "19% too high", "SELECT SUM(amount) FROM "
+         "(SELECT *, ROW_NUMBER() OVER (PARTITION BY payment_id ORDER BY _loaded_at) AS copy FROM raw_payments)"),
+    Case("deleted_rows", "33% too high", "SELECT COUNT(*) FROM accounts WHERE is_deleted IS NOT NULL"),
+    Case("text_order", "goes by spelling", "SELECT ARG_MAX(deal_id, score) FROM deals WHERE amount < 290"),
     Case("broken_key", "40% too high", "SELECT SUM(amount) FROM refunds"),
     Case("carried_amount", "49% too high", "SELECT SUM(order_total) FROM orders"),
     Case("sum_of_balances", "counted for each", "SELECT SUM(active_users) FROM daily_usage"),
@@ -146,6 +151,10 @@ QUIET = [
     ("SELECT payment_id FROM raw_payments GROUP BY 1 HAVING COUNT(*) > 1", None),
     ("SELECT _loaded_at, COUNT(*) FROM raw_payments GROUP BY 1", None),
     ("SELECT SUM(amount) FROM raw_payments WHERE payment_id < 10", None),
+    ("SELECT SUM(amount) FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY payment_id ORDER BY _loaded_at) AS copy "
+     "FROM raw_payments) WHERE copy > 1", None),
+    ("SELECT tier, COUNT(a.account_id) FROM accounts a ASOF JOIN plans p ON p.account_id = a.account_id "
+     "AND a.first_ordered_at >= p.dbt_valid_from WHERE NOT is_deleted GROUP BY 1", None),
     ("SELECT SUM(paid) FROM orders", None),
     ("SELECT method, SUM(order_total) FROM orders GROUP BY 1", None),
     ("SELECT AVG(active_users), SUM(new_users) FROM daily_usage", None),

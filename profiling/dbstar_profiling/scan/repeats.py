@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from dbstar_profiling.naming import read_name
 from dbstar_profiling.profile import ColumnProfile, TableProfile
@@ -23,12 +24,13 @@ def note_repeats(source: Source, table: TableProfile, claimed: Sequence[Sequence
         if len(key) < len(names) or (table.redelivery and names not in stated):
             continue
         extra, fact = _examine(source, table, key, is_stated=names in stated)
-        for found in filter(None, [fact, BrokenKey(names) if extra and names in stated else None]):
-            found.extra_rows = None if source.is_partial else extra
-            if isinstance(found, BrokenKey):
-                table.broken_keys.append(found)
-            else:
-                table.redelivery = table.redelivery or found
+        count = None if source.is_partial else extra
+        if isinstance(fact, Redelivery):
+            table.redelivery = table.redelivery or replace(fact, extra_rows=count)
+        if isinstance(fact, BrokenKey):
+            table.broken_keys.append(replace(fact, extra_rows=count))
+        elif extra and names in stated:
+            table.broken_keys.append(BrokenKey(names, count))
 
 
 def _likely_keys(table: TableProfile) -> list[list[str]]:

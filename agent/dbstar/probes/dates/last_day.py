@@ -28,7 +28,9 @@ def subjects(context: Context) -> Iterator[Subject]:
                 if value.unit is None and constraint.operator in ("<=", "in"):
                     yield block, constraint
         for condition in block.conditions:
-            if stored := _bounded_by_column(block, condition):
+            # An ASOF join's inequality picks the nearest row, and bounds nothing.
+            is_asof = (join := condition.find_ancestor(exp.Join)) is not None and join.method == "ASOF"
+            if not is_asof and (stored := _bounded_by_column(block, condition)):
                 yield block, stored
 
 

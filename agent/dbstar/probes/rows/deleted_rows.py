@@ -30,6 +30,9 @@ def examine(context: Context, reading: Reading) -> Iterator[Finding]:
     if not deletion or not rows or (deletion.deleted_rows == 0 and context.is_proven(table)):
         return
     used = {source: uses(context, source, [deletion.column]) for source in reading.sources}
+    if deletion.mark == "flag":
+        # Whether a flag is NULL says nothing of whether it is set.
+        used = {source: [n for n in nodes if not _tests_null(n)] for source, nodes in used.items()}
     # Where one part of a query picks out the deleted rows, the other is the whole that they are set against.
     if is_meant(context, _ON_PURPOSE) or any(_picks_deleted(n) for nodes in used.values() for n in nodes):
         return
@@ -48,9 +51,13 @@ def examine(context: Context, reading: Reading) -> Iterator[Finding]:
         )
 
 
+def _tests_null(node: exp.Column) -> bool:
+    return isinstance(node.parent, exp.Is) and isinstance(node.parent.expression, exp.Null)
+
+
 def _picks_deleted(node: exp.Column) -> bool:
     test = node.parent if isinstance(node.parent, exp.Predicate) else node
-    if isinstance(test, exp.Is) and isinstance(test.expression, exp.Null):
+    if _tests_null(node):
         return is_negated(test)
     is_set = test is node or test.expression in (exp.true(), exp.Literal.number(1))
     is_bare = isinstance(test.parent, exp.Where | exp.And | exp.If | exp.AggFunc)

@@ -41,11 +41,13 @@ def orderings(context: Context) -> list[Ordering]:
 
 
 def _read(context: Context) -> Iterator[Ordering]:
-    for extreme in aggregates(context.blocks, exp.Max, exp.Min):
-        block, value = extreme.block, extreme.argument
+    for each in aggregates(context.blocks, exp.Max, exp.Min, exp.ArgMax, exp.ArgMin, exp.Median):
+        block, call = each.block, each.call
+        value = call.expression if isinstance(call, exp.ArgMax | exp.ArgMin) else each.argument
         if base := base_column(block, value):
+            cut = None if isinstance(call, exp.Median) else 1
             yield Ordering(
-                block, base, value, extreme.keys, isinstance(extreme.call, exp.Max), 1, label(extreme.call)
+                block, base, value, each.keys, isinstance(call, exp.Max | exp.ArgMax), cut, label(call)
             )
     for ranking in rankings(context.statement):
         block, key = ranking.block, ranking.keys[0]

@@ -14,6 +14,7 @@ from dbstar.probes.rows.uses import (
     counts_rows_per_key,
     is_in,
     is_meant,
+    is_used,
     readings,
     uses,
     without_the_rest,
@@ -74,13 +75,32 @@ def _examine(
 
 
 def _is_aware(context: Context, source: Source, key: list[str], loads: list[str]) -> bool:
-    """Whether the query chooses among the copies or reports on them. A range of loads does neither."""
-    ranges = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)
-    if any(not is_in(node, *ranges) or _compares_copies(node) for node in uses(context, source, loads)):
+    """Whether the query reports on the copies, or chooses among them in a way of its own."""
+    stamps = uses(context, source, loads)
+    windows = (node.find_ancestor(exp.Window) for node in (*uses(context, source, key), *stamps))
+    if any(window and _picks_a_copy(context, window, stamps) for window in windows):
         return True
-    numbered = (node.find_ancestor(exp.Window) for node in uses(context, source, key))
-    is_numbered = any(window and isinstance(window.this, exp.RowNumber) for window in numbered)
-    return is_numbered or counts_rows_per_key(context, source, key)
+    is_reported = any(_reports_loads(node, key) for node in stamps if not is_in(node, exp.Window))
+    return is_reported or counts_rows_per_key(context, source, key)
+
+
+def _picks_a_copy(context: Context, window: exp.Window, stamps: list[exp.Column]) -> bool:
+    """Numbering does nothing if each load is numbered apart, or if the number is never tested."""
+    if any(part in stamps for part in window.args.get("partition_by") or []):
+        return False
+    return not isinstance(window.this, exp.Sum | exp.Avg) and is_used(context, window)
+
+
+def _reports_loads(node: exp.Column, key: list[str]) -> bool:
+    """Neither a range of loads nor the time of the last one, beside a total, does."""
+    if is_in(node, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between):
+        return _compares_copies(node)
+    select = node.find_ancestor(exp.Select)
+    if select and is_in(node, exp.Max, exp.Min):
+        group = select.args.get("group")
+        grouped = {part.name.lower() for part in group.expressions} if group else set()
+        return not select.find(exp.Sum, exp.Avg) or grouped >= {name.lower() for name in key}
+    return True
 
 
 def _compares_copies(node: exp.Column) -> bool:

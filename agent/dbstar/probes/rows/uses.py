@@ -59,6 +59,17 @@ def _origins(origin: Origin) -> Iterator[Origin]:
         yield from _origins(branch.follow(branch.expression))
 
 
+def is_used(context: Context, window: exp.Window) -> bool:
+    """Whether a window's value is tested, computed with or shown."""
+    select = window.find_ancestor(exp.Select)
+    block = context.statement.block_of(select) if select else None
+    if block is context.statement.top or not isinstance(window.parent, exp.Alias):
+        return True
+    return any(
+        origin.expression == window for _, origin in context.once("uses", lambda: list(_all_uses(context)))
+    )
+
+
 def is_in(node: exp.Expr, *kinds: type[exp.Expr]) -> bool:
     """Whether the node is inside one of these, within its own SELECT."""
     return not isinstance(node.find_ancestor(exp.Select, *kinds), exp.Select | None)
