@@ -89,7 +89,7 @@ def test_save_schedule_run_and_mark_wrong(page, expect, serve):
     ask(page, client)
     page.get_by_role("button", name="Save or schedule").click()
     page.get_by_label("Name", exact=True).fill("no/slashes")
-    page.get_by_role("combobox").select_option("Every Monday")
+    page.get_by_role("dialog").get_by_role("combobox").select_option("Every Monday")
     page.get_by_label("At", exact=True).fill("08:30")
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.get_by_role("alert")).to_contain_text("can't name a saved question")

@@ -14,7 +14,7 @@ from dbstar.core.meter import Cancellation
 from dbstar.workspace.run import Run, read_date
 
 if TYPE_CHECKING:
-    from dbstar.agent.results import Evaluation, Glossary, RunSummary
+    from dbstar.agent.results import Evaluation, Glossary, RunSummary, Turn
 
 
 class Asking(AgentBase):
@@ -44,12 +44,24 @@ class Asking(AgentBase):
             raise DbstarError("An answer can't be both quick and thorough; choose one.")
         request.thorough, request.quick, request.keep = thorough, quick, keep
         request.waivers = waive or {}
+        options = {
+            "guidelines": guidelines,
+            "thorough": thorough,
+            "quick": quick,
+            "keep": keep,
+            "waive": waive,
+        }
+        place = {"as_of": as_of and request.as_of, "follow": request.follows and request.follows.run_id}
+        given = {"question": question and request.question, **place, **options}
+        request.asked = {name: value for name, value in given.items() if value}
         run = Run(self._workspace, request, on_event, cancellation)
         if spec is None:
             return run.perform(answer_question)
         from dbstar.asking.typed import answer_spec, read_spec
+        from dbstar.spec import to_json
 
         typed = read_spec(spec)
+        request.asked = {**request.asked, "spec": to_json(typed)}
         return run.perform(lambda run: answer_spec(run, typed, is_worded=bool(question)))
 
     def spec_options(self, spec: Mapping[str, Any] | str | None = None) -> dict[str, Any]:
@@ -139,6 +151,10 @@ class Asking(AgentBase):
     def summary(self, run_id: str) -> RunSummary:
         """A run as `history` lists it, which even one with no answer has."""
         return self._workspace.log.summary(run_id)
+
+    def conversation(self, run_id: str) -> list[Turn]:
+        """The runs before and after this one in its conversation, oldest first, with it among them."""
+        return self._workspace.log.conversation(run_id)
 
     def show(self, run_id: str) -> Answer:
         """A run's answer, by its id, the start of its id, or `last`."""

@@ -27,6 +27,7 @@ class Reports(AgentBase):
         from dbstar.report.build import make_report
 
         request = self._request(topic, as_of, None, None)
+        request.asked = {"topic": topic, "as_of": request.as_of}
         return make_report(Run(self._workspace, request, on_event, cancellation))
 
     def reports(self, *, limit: int = 20) -> list[ReportSummary]:

@@ -24,6 +24,6 @@ from dbstar.saved.folder import SavedSummary
 from dbstar.saved.headline import TrendPoint
 from dbstar.schedule.delivery import AlertTest
 from dbstar.schedule.status import AlertChoices, SavedStatus
-from dbstar.workspace.runlog import RunSummary
+from dbstar.workspace.runlog import RunSummary, Turn
 from dbstar_profiling.find import Match
 from dbstar_profiling.profile import ColumnProfile, TableProfile

@@ -44,6 +44,10 @@ def options(spec: Spec, schema: Schema, year_starts: int = 1) -> Json:
             for field in fields[:_MOST_OPTIONS]
             if (values := _values(field, schema))
         ],
+        "amounts": [
+            {"label": capitalized(reader.item(field)), "column": written(field)}
+            for field in _amounts(spec, schema)
+        ],
         "periods": offered(_periods(year_starts) if is_dated else (), period),
         "comparisons": offered(comparisons, reader.comparison),
         "windows": [{"label": label, "value": written(each)} for label, each in _WINDOWS.items() if is_dated],
@@ -77,6 +81,18 @@ def _measures(schema: Schema) -> Iterator[Quantity]:
     )
     yield from (Measure("count", Entity(table)) for table in tables)
     yield from (Measure("avg", field) for field in amounts)
+
+
+def _amounts(spec: Spec, schema: Schema) -> list[Field]:
+    """The figures on which the measured rows can be filtered."""
+    parts = [part for quantity in spec.quantities for part in measures_in(quantity)]
+    tables = {part.of.table for part in parts if isinstance(part, Measure)} or {spec.listed or ""}
+    fields = (
+        [f for table in tables & schema.tables.keys() for f in schema.fields(table)]
+        if len(tables) == 1
+        else []
+    )
+    return [f for f in fields if schema.column(f).role == "measure" and schema.is_quantity(f)][:_MOST_OPTIONS]
 
 
 def cuts(spec: Spec, schema: Schema) -> Iterator[Field]:

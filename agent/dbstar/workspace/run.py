@@ -34,6 +34,8 @@ class Request:
     quick: bool = False
     keep: bool = False
     """Put the reading that this request chooses in the glossary."""
+    asked: Mapping[str, Any] | None = None
+    """The call's own arguments, logged at the start so that a run with no answer can be made again."""
 
 
 def read_date(value: str | dt.date | None) -> dt.date | None:
@@ -81,7 +83,7 @@ class Run:
     def perform(self, work: Callable[[Run], Answer], saved_name: str | None = None) -> Answer:
         """Do the work under this run's meter, and log it however it ends."""
         log = self.workspace.log
-        log.start(self.run_id, self.request.question, saved_name)
+        log.start(self.run_id, self.request.question, saved_name, self.request.asked)
         try:
             with self.workspace.active(self.meter):
                 self.emit("started", self.request.question, run_id=self.run_id)

@@ -6,7 +6,7 @@ import dataclasses
 import datetime as dt
 import json
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -43,7 +43,15 @@ _CREATE = (
     )""",
     "CREATE INDEX events_by_run ON events (run_id)",
 )
-MIGRATIONS = (_CREATE,)
+_CONVERSATIONS = (
+    "ALTER TABLE runs ADD COLUMN follows TEXT",
+    "ALTER TABLE runs ADD COLUMN asked TEXT",
+    "UPDATE runs SET follows = json_extract(answer, '$.follows')"
+    " WHERE json_valid(answer) AND json_extract(answer, '$.follows') IS NOT NULL",
+    "CREATE INDEX runs_by_follows ON runs (follows, position) WHERE follows IS NOT NULL",
+)
+MIGRATIONS = (_CREATE, _CONVERSATIONS)
+_LONGEST_THREAD = 50
 # Cell types that JSON lacks are stored as {"$": [tag, text]}, so that they come back as they were.
 _CELL_TYPES: dict[str, tuple[type, Any]] = {
     "decimal": (Decimal, Decimal),
@@ -65,6 +73,12 @@ class RunSummary:
     saved_name: str | None
     basis: str
     text: str
+
+
+@dataclass
+class Turn(RunSummary):
+    asked: dict[str, Any]
+    """The arguments of `ask`, or with a `topic` of `report`, that would make this run again."""
 
 
 @dataclass
@@ -93,7 +107,9 @@ def _has_words(words: str, *texts: str | None) -> bool:
     return all(word in whole for word in words.split())
 
 
-_SUMMARY = f"SELECT {', '.join(field.name for field in dataclasses.fields(RunSummary))} FROM runs"
+_SUMMARY_FIELDS = ", ".join(field.name for field in dataclasses.fields(RunSummary))
+_SUMMARY = f"SELECT {_SUMMARY_FIELDS} FROM runs"
+_TURN = f"SELECT {_SUMMARY_FIELDS}, asked, follows FROM runs"
 
 
 class RunLog:
@@ -102,13 +118,20 @@ class RunLog:
     def __init__(self, path: Path) -> None:
         self._store = Database(path, MIGRATIONS, "move the run log aside, or set DBSTAR_HOME")
 
-    def start(self, run_id: str, question: str, saved_name: str | None = None) -> None:
+    def start(
+        self,
+        run_id: str,
+        question: str,
+        saved_name: str | None = None,
+        asked: Mapping[str, Any] | None = None,
+    ) -> None:
+        follows, arguments = (asked.get("follow"), json.dumps(to_jsonable(asked))) if asked else (None, None)
         now = dt.datetime.now(dt.UTC).isoformat(timespec="seconds")
         with self._store.connect() as database:
             database.execute(
-                "INSERT INTO runs (run_id, started_at, question, status, saved_name)"
-                " VALUES (?, ?, ?, 'unfinished', ?)",
-                (run_id, now, encodable(question), saved_name),
+                "INSERT INTO runs (run_id, started_at, question, status, saved_name, follows, asked)"
+                " VALUES (?, ?, ?, 'unfinished', ?, ?, ?)",
+                (run_id, now, encodable(question), saved_name, follows, arguments),
             )
 
     def record(self, run_id: str, events: list[Event]) -> None:
@@ -181,6 +204,26 @@ class RunLog:
             problem = "Several runs have an id that starts with" if found else "There is no run"
             raise DbstarError(f"{problem} {run_id!r}; `dbstar history` lists the runs.")
         return found[0]
+
+    def conversation(self, run_id: str) -> list[Turn]:
+        """The runs that led to this one, itself, and the newest line of those that went on from it."""
+        with self._store.connect() as database:
+
+            def one(test: str, value: str | None) -> list[Any]:
+                newest = f"{_TURN} WHERE {test} = ? ORDER BY position DESC LIMIT 1"
+                return database.execute(newest, (value,)).fetchall()
+
+            rows = one("run_id", self.summary(run_id).run_id)
+            while len(rows) < _LONGEST_THREAD and (earlier := one("run_id", rows[0][-1])):
+                rows[:0] = earlier
+            while len(rows) < 2 * _LONGEST_THREAD and (later := one("follows", rows[-1][0])):
+                rows += later
+        turns = []
+        for *fields, asked, follows in rows:
+            run = RunSummary(*fields)
+            given = json.loads(asked) if asked else {"question": run.question, "follow": follows}
+            turns.append(Turn(**vars(run), asked=given))
+        return turns
 
     def answer(self, run_id: str) -> Answer:
         run = self.summary(run_id)

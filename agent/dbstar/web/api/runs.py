@@ -7,16 +7,16 @@ import dataclasses
 import tempfile
 import time
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, HTTPException, Query
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response, StreamingResponse
 
-from dbstar.agent.results import RunSummary
+from dbstar.agent.results import RunSummary, Turn
 from dbstar.answer import Answer
 from dbstar.core.events import Event
 from dbstar.present.charts import chart_svg
@@ -33,7 +33,8 @@ Offset = Annotated[int, Query(ge=0, le=10**9)]
 
 
 class Question(Body):
-    question: str
+    question: str = ""
+    spec: dict[str, Any] | None = Field(None, description="A typed question, in place of one in words.")
     as_of: str | None = Field(None, description="Take this as today (YYYY-MM-DD).")
     guidelines: str | None = Field(None, description="Format and rounding of the answer.")
     follow: str | None = Field(None, description="The id of the run that this follows on from.")
@@ -63,6 +64,12 @@ class RunPage:
     display: Display | None
     events: list[Event]
     is_report: bool = False
+    conversation: list[Turn] = field(default_factory=list)
+    """Oldest first, with this run among them."""
+
+
+class Reading(Body):
+    spec: dict[str, Any] | None = Field(None, description="The typed question so far.")
 
 
 @router.post("", status_code=202, response_model=Started)
@@ -104,6 +111,21 @@ def history(
     return Json([_with_live_status(served, run) for run in runs])
 
 
+@router.post("/options")
+def options(body: Reading, served: Served) -> Response:
+    """What a typed question could be changed to: measures, groups, filters, periods and comparisons."""
+    with served.reading() as agent:
+        return Json(agent.spec_options(body.spec))
+
+
+@router.post("/{run_id}/correction/undo", response_model=Answer)
+def undo_correction(run_id: str, served: Served) -> Response:
+    """Take back the corrections of an answer that was marked wrong."""
+    served.run(run_id)
+    with served.jobs.slot():
+        return Json(served.agent.undo_correction(run_id))
+
+
 @router.get("/{run_id}", response_model=RunState)
 async def show(
     run_id: str,
@@ -122,12 +144,13 @@ def page(run_id: str, served: Served) -> Response:
     """A run as the page shows it. Every cell is text, since JavaScript's numbers would drop digits."""
     state = _state(served, run_id)
     events = [] if state.status == "running" else _logged_events(served, run_id)
+    conversation = served.agent.conversation(run_id)
     if state.answer is None:
-        return Json(RunPage(state, None, events))
+        return Json(RunPage(state, None, events, conversation=conversation))
     shown = display(state.answer)
     steps = [dataclasses.replace(step, rows=[]) for step in state.answer.steps]
     state.answer = dataclasses.replace(state.answer, rows=[], steps=steps)
-    return Json(RunPage(state, shown, events, served.is_report(run_id)))
+    return Json(RunPage(state, shown, events, served.is_report(run_id), conversation))
 
 
 @router.get(

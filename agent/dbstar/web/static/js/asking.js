@@ -17,6 +17,17 @@ export function ask(question, options = {}) {
   return startRun("/runs", { question, ...options });
 }
 
+// Makes a run again just as it was asked, in the same place in its conversation.
+export function askAgain({ asked, saved_name }, changes = {}) {
+  if (saved_name && !Object.keys(changes).length) return startRun(`/saved/${encodeURIComponent(saved_name)}/run`);
+  return startRun("topic" in asked ? "/reports" : "/runs", { ...asked, ...changes });
+}
+
+// The day, format and effort hold for a whole conversation.
+export function carriedOn({ asked: { as_of, guidelines, quick, thorough } }, follow) {
+  return { as_of, guidelines, quick, thorough, follow };
+}
+
 export function questionBox({ label, placeholder = label, action = "Ask", value = "", submit, extras }) {
   const sendOnEnter = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;

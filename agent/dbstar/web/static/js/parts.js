@@ -1,5 +1,6 @@
 // Small pieces that several pages use.
 
+import { forThePage } from "./advice.js";
 import { h, replace } from "./dom.js";
 import { icon } from "./icons.js";
 
@@ -35,7 +36,7 @@ export function emptyState(iconName, title, text, ...actions) {
 }
 
 export function problem(message) {
-  return h("p", { class: "problem", role: "alert" }, icon("warning"), h("span", null, message));
+  return h("p", { class: "problem", role: "alert" }, icon("warning"), h("span", null, forThePage(message)));
 }
 
 export function waiting(text) {
@@ -63,7 +64,7 @@ export function toast(message) {
 // A button that ignores further clicks until its action ends, and reports the action's failure.
 export function button(label, action, { iconName, kind = "" } = {}) {
   const element = h("button", { type: "button", class: `button ${kind}` }, iconName && icon(iconName), label);
-  element.addEventListener("click", () => whileBusy(element, action).catch((error) => toast(error.message)));
+  element.addEventListener("click", () => whileBusy(element, action).catch((error) => toast(forThePage(error.message))));
   return element;
 }
 

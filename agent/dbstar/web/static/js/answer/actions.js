@@ -1,7 +1,7 @@
 // What can be done with an answer: download it, save and schedule it, mark it wrong, accept a warning.
 
 import { download, post } from "../api.js";
-import { ask } from "../asking.js";
+import { askAgain } from "../asking.js";
 import { h } from "../dom.js";
 import { field, openDialog } from "../forms.js";
 import { redraw } from "../navigation.js";
@@ -44,7 +44,7 @@ function markWrong(answer) {
 }
 
 // Only a warning can be accepted: an error is proven.
-export function waiverButton(answer, finding) {
+export function waiverButton(answer, finding, turn) {
   const isOfCheck = answer.checks.some((check) => check.name === finding.check);
   if (finding.severity !== "warning" || finding.waived || !isOfCheck) return null;
   // A waiver is for one run. A saved question's data has to be accepted for good.
@@ -56,12 +56,7 @@ export function waiverButton(answer, finding) {
       lead: finding.message,
       fields: field("Why is this intended?", h("textarea", { name: "reason", rows: 3, required: true }), "It is shown with the answer."),
       confirm: "Ask again",
-      submit: ({ reason }) => ask(answer.question, { ...contextOf(answer), waive: { ...earlier, [finding.check]: reason } }),
+      submit: ({ reason }) => askAgain(turn, { as_of: answer.as_of, waive: { ...earlier, [finding.check]: reason } }),
     });
   return button("This is intended", accept, { kind: "small" });
-}
-
-// What another question needs in order to be asked just as this one was.
-export function contextOf({ as_of, guidelines, follows }) {
-  return { as_of, guidelines, follow: follows };
 }

@@ -1,5 +1,6 @@
 // What was checked, and what the checks found.
 
+import { forThePage } from "../advice.js";
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { codeBlock, disclosure } from "../parts.js";
@@ -58,7 +59,7 @@ function caveat(finding, action) {
     h(
       "div",
       null,
-      h("p", null, h("strong", null, `${label}: `), finding.message, finding.waived && ` Reason given: ${finding.waived}`),
+      h("p", null, h("strong", null, `${label}: `), forThePage(finding.message), finding.waived && ` Reason given: ${finding.waived}`),
       blocks(finding) && finding.evidence_sql && disclosure("SQL that shows it", codeBlock(finding.evidence_sql, "Evidence")),
       action,
     ),

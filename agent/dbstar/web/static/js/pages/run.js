@@ -1,12 +1,14 @@
 // One run: live while it works, then its answer or the reason that it has none.
 
+import { forThePage } from "../advice.js";
 import { activity } from "../answer/activity.js";
 import { answerView } from "../answer/view.js";
 import { get, post } from "../api.js";
-import { ask, questionBox } from "../asking.js";
+import { askAgain, questionBox } from "../asking.js";
 import { h } from "../dom.js";
 import { redraw, setTitle } from "../navigation.js";
 import { badge, button, card, problem, statusLabel, waiting } from "../parts.js";
+import { said, turns } from "../thread.js";
 import { when } from "../words.js";
 import { reportView } from "./reports.js";
 
@@ -18,16 +20,24 @@ const ENDINGS = {
 export async function runPage({ item, about, signal }) {
   const page = await get(`/runs/${encodeURIComponent(item)}/page`, {}, signal);
   const { run } = page;
-  setTitle(`${statusLabel(run.status)}: ${run.question}`);
+  const place = page.conversation.findIndex((other) => other.run_id === run.run_id);
+  const turn = page.conversation[place];
+  setTitle(`${statusLabel(run.status)}: ${said(turn)}`);
   const head = h(
     "header",
     { class: "question" },
     h("p", { class: "label" }, when(run.started_at), otherDay(run), run.answer?.saved_name && ` · saved as ${run.answer.saved_name}`),
-    h("h1", null, run.question),
+    h("h1", null, said(turn)),
+    run.answer?.sql && said(turn) !== run.question && h("p", { class: "muted" }, run.question),
   );
   if (page.is_report) return [head, reportView(run.answer, about)];
-  if (run.answer) return [head, answerView(page, about, signal)];
-  return [head, run.status === "running" ? live(run, signal) : withoutAnswer(run, page.events)];
+  const body = () => (run.status === "running" ? live(run, signal) : withoutAnswer(run, turn, page.events));
+  return [
+    turns("Earlier in this conversation", page.conversation.slice(0, place)),
+    head,
+    run.answer ? answerView(page, turn, about, signal) : body(),
+    turns("Later in this conversation", page.conversation.slice(place + 1)),
+  ];
 }
 
 // "This quarter" in a backfill is not the quarter in which it ran.
@@ -54,16 +64,18 @@ function live(run, signal) {
   return h("section", { class: "card live" }, h("header", null, waiting("Working on it"), cancel), lost, log.element);
 }
 
-function withoutAnswer(run, events) {
+function withoutAnswer(run, turn, events) {
+  const words = "topic" in turn.asked ? "topic" : "question";
+  const reword = ({ question }) => askAgain(turn, question === turn.asked[words] ? {} : { [words]: question });
   const log = activity(events).element;
   return [
     h(
       "section",
       { class: "card verdict", "data-status": run.status },
-      h("header", null, badge(run.status)),
-      h("p", { class: "sentence" }, run.error || ENDINGS[run.status]),
+      h("header", null, badge(run.status), h("div", { class: "buttons" }, button("Try again", () => askAgain(turn), { iconName: "redo", kind: "small" }))),
+      h("p", { class: "sentence" }, run.error ? forThePage(run.error) : ENDINGS[run.status]),
     ),
-    questionBox({ label: "Ask it again", value: run.question, submit: ({ question }) => ask(question) }),
+    turn.asked[words] && questionBox({ label: "Ask it again", value: turn.asked[words], submit: reword }),
     log.childElementCount && card("What it had done", log),
   ];
 }
