@@ -14,7 +14,7 @@ from dbstar.answer import Plan
 from dbstar.methods.base import Span
 from dbstar.methods.compare import Compare
 from dbstar.methods.regression import MOST_PREDICTORS, Correlation, Regression
-from dbstar.spec import Field, Grain, Measure, Misfit, Period, Schema, Spec
+from dbstar.spec import Field, Grain, Measure, Misfit, Moment, Period, Schema, Spec
 from dbstar.spec.naming import listing
 from dbstar.spec.periods import period_words, resolved
 from dbstar.spec.reading import Reader
@@ -155,6 +155,8 @@ def association_plan(spec: Spec, schema: Schema, today: date, *, is_regression: 
         raise Misfit(f"Name one figure, and from 1 to {MOST_PREDICTORS} different ones that may go with it.")
     reader, columns = Reader(spec, schema), [column for each in spec.measures if (column := _column_of(each))]
     variables: Sequence[Field | Quantity]
+    if spec.grain and not spec.period:
+        spec = spec.during(Period(None, Moment(spec.grain.unit)))
     if spec.groups:
         variables, rows = spec.measures, Rows(spec, schema, today)
         arguments: dict[str, Any] = {"time": rows.dated(spec.grain)} if spec.grain else {}

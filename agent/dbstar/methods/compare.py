@@ -129,7 +129,7 @@ class Compare(Method):
             else ((g, groups[0]) for g in groups[1:])
         )
         test = between_shares if self.share else between_means
-        differences = sorted(itertools.starmap(test, pairs), key=lambda difference: difference.p_value)
+        differences = sorted(itertools.starmap(test, pairs), key=lambda each: (each.p_value, -abs(each.size)))
         adjusted = [float(p) for p in multipletests([d.p_value for d in differences], method="holm")[1]]
         real = [difference for difference, p in zip(differences, adjusted, strict=True) if p < SIGNIFICANCE]
         self._check_sizes(outcome, groups)
@@ -153,7 +153,9 @@ class Compare(Method):
             outcome.assume("enough_rows", "", f"{name} has too few rows to be compared at all.")
         if len(usable) < 2:
             raise Unfit("enough_rows", "Fewer than two groups have enough rows to be compared.")
-        return sorted(usable, key=lambda group: order.index(group.name)) if order else usable
+        if order:
+            return sorted(usable, key=lambda group: order.index(group.name))
+        return sorted(usable, key=lambda group: -group.figure) if len(usable) <= _MOST_IN_PAIRS else usable
 
     def _check_sizes(self, outcome: Outcome, groups: list[Group]) -> None:
         share = sum(group.amount for group in groups) / sum(group.volume for group in groups)
@@ -201,7 +203,7 @@ class Compare(Method):
                 continue
             size, error = within_segments(pairs)
             stated = (
-                f"{difference.one.name} less {difference.other.name} is "
+                f"{difference.one.name} minus {difference.other.name} is "
                 f"{self._shown(difference.size)} overall, "
                 f"but {self._shown(size)} within each {words(name)}"
             )
@@ -238,7 +240,7 @@ class Compare(Method):
             row["significant"] = p_value < SIGNIFICANCE
             row["n"], row["versus_n"] = (int(g.volume) if self.share else g.rows for g in (one, other))
             table.append(row)
-            name = f"{one.name} less {other.name}"
+            name = f"{one.name} minus {other.name}"
             outcome.points.append(
                 ChartPoint(
                     name, None, difference.size, difference.lower, difference.upper, row["significant"]

@@ -18,6 +18,7 @@ _ROWS_PER_TERM = 10
 _LARGEST_INFLUENCE = 0.5
 _LARGEST_INFLATION = 10
 _STRETCHES = 10
+_STRONG_TREND = 0.6
 _NAMED = 3
 _NOT_CAUSE = " That is an association, and doesn't show that one drives the other."
 
@@ -59,6 +60,7 @@ class _Association(Method):
             f"COVAR_POP(x_{i}, x_{j}) AS covariance_{i}_{j}"
             for i, j in itertools.combinations_with_replacement(places, 2)
         ]
+        moments += [f"CORR(x_{i}, unit_{len(units) - 1}) AS trend_{i}" for i in places if self.time]
         # Each row's pull on a slope: its distance from the mean, times what the slope leaves unexplained.
         scores = {
             f"score_{i}": f"(x_{i} - mean_{i}) * (x_0 - mean_0 - (x_{i} - mean_{i}) * covariance_0_{i} "
@@ -99,6 +101,17 @@ class _Association(Method):
             > _LARGEST_INFLUENCE * count * matrix[at][at]
         ]
         outcome.assume("no_dominant_row", "No single row holds most of a column's variation.", *faults)
+        if self.time:
+            trending = [
+                words(n) for at, n in enumerate(self._variables) if abs(row[f"trend_{at}"]) > _STRONG_TREND
+            ]
+            is_shared = len(trending) > 1 and trending[0] == words(self.value)
+            fault = (
+                f"These all drift with time, which alone would make them go together: {', '.join(trending)}."
+            )
+            outcome.assume(
+                "no_shared_trend", "The figures don't merely share a trend.", fault if is_shared else None
+            )
         return matrix
 
     def _tabulate(self, outcome: Outcome, table: list[Row], moments: Row) -> None:

@@ -20,7 +20,7 @@ _CUES = {
         r"why|explain|how come|root cause|reasons? (?:for|behind)|drivers? (?:of|behind)",
         r"what(?:'s| is| was| has been)? (?:drove|driving|caus\w+|explain\w*|behind|led to|happened)",
         r"(?:drove|driving|account\w* for|responsible for|contributed(?: most)? to|behind) (?:the|that|it)",
-        r"where did the .* come from",
+        r"where did .* come from",
     ),
     "compare": (
         r"significan\w+|statistically|t-?test|a/b|really|differs?|(?:by|to|just|only) (?:chance|noise|luck)",
@@ -29,6 +29,7 @@ _CUES = {
     "association": (
         r"correlat\w+|regress\w*|relationship|related|relates? to|associat\w+|go(?:es)? with|depends? on",
         r"(?:effect|impact|influence) of|affects?|influences?|drives|predicts|do(?:es)? .+ predict",
+        r"tends? to|tracks?|linked|link between|(?:move|var(?:y|ie)|rise|grow|increase|fall|decrease)s? with",
     ),
     "unusual": (
         r"unusual\w*|anomal\w+|outliers?|abnormal\w*|spikes?|strange|odd|normal|unexpected\w*|atypical",
@@ -60,20 +61,20 @@ def plan_analysis(
     text, kinds = _tidied(question), cued_kinds(question)
     if not kinds or len(text) > _LONGEST:
         return None
-    from dbstar.grammar.analyses import over_time, samples
-    from dbstar.grammar.analyses.subjects import Subjects, Unread
+    from dbstar.grammar.analyses import associations, differences, over_time
+    from dbstar.grammar.analyses.subjects import USING, Subjects, Unread
 
     readers = {
         "why": over_time.why,
         "unusual": over_time.unusual,
         "forecast": over_time.forecast,
-        "compare": samples.compare,
-        "association": samples.association,
+        "compare": differences.compare,
+        "association": associations.association,
     }
     subjects, refusals = Subjects(text, workspace, today, last), []
     for kind in kinds:
         try:
-            if plan := readers[kind](text, subjects):
+            if plan := readers[kind](USING.sub("", text), subjects):
                 return plan
         except Unread as unread:
             refusals.append(unread.refusal)

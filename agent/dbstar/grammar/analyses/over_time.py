@@ -13,9 +13,11 @@ from dbstar.answer import Plan
 from dbstar.core.calendar import DAY, MONTHS, UNITS, Unit, floor
 from dbstar.grammar.analyses.subjects import Subjects, Unread, words_of
 from dbstar.grammar.analyses.times import (
+    MONTH,
     UNIT,
     Mention,
     as_unit,
+    one_stretch,
     read_periods,
     take_periods,
     take_unit,
@@ -56,7 +58,15 @@ _FORECAST = frozenset(
     outlook predict predicted prediction project projected projection receive should until through will
     would""".split()
 )
-_SIZE = re.compile(r"\b(?:by )?(?:about |almost |nearly |over )?\d[\d.,]* ?(?:%|per ?cent\b)", re.IGNORECASE)
+# Figures that the question quotes. The answer gives its own.
+_FIGURE = r"(?!(?:19|20)\d\d\b)[$€£]?\d[\d.,]*[kmKM]?"
+_STATED = re.compile(
+    r"\b(?:by )?(?:about |almost |nearly )?\d[\d.,]* ?(?:%|per ?cent\b)|^(?:is|was|are"
+    rf"|were) {_FIGURE} (?!{MONTH})"
+    rf"|\bfrom {_FIGURE} to {_FIGURE}(?![\d-]| (?:{MONTH}))",
+    re.IGNORECASE,
+)
+_PHRASAL_VERB = re.compile(r"\b\w+(?= (?:up|down)\b)", re.IGNORECASE)
 _STEP = re.compile(
     rf"\b(?:(?P<over>{UNIT})[- ](?:over|on)[- ](?P=over)|(?P<short>yoy|mom|qoq|wow)"
     rf"|(?:the |a )?(?P<earlier>{UNIT}) (?:earlier|before|ago)|the (?:previous|prior"
@@ -80,10 +90,10 @@ def why(text: str, subjects: Subjects) -> Plan | None:
     said = {word.lower() for word in words_of(text)}
     if said.isdisjoint(FALLS | RISES | CHANGES) and not subjects.is_about_the_last(text, _WHY):
         return None
-    text, step = take_step(_SIZE.sub(" ", text))
+    text, step = take_step(_STATED.sub(" ", subjects.without_unknown(text, _PHRASAL_VERB)))
     text, mentions = take_periods(text)
     text, unit = take_unit(text, subjects)
-    spec, wording = subjects.figure(text, _WHY | FALLS | RISES | CHANGES | AGAINST)
+    spec, wording = subjects.over_time(text, _WHY | FALLS | RISES | CHANGES | AGAINST)
     before, after = two_periods(spec, wording, mentions, step, unit, subjects)
     schema = subjects.schema
     named = [columns_of(group, schema)[0] for group in spec.groups]
@@ -121,7 +131,7 @@ def two_periods(
         step = step or (against if isinstance(against, str) else None)
         periods += [against] if isinstance(against, Period) else []
         mentions = [Mention("", False, False)] * len(periods)
-    if len(periods) > 2 or spec.period:
+    if len(periods) > 2:
         raise Unread("Name one period, or the two to compare.")
     if len(periods) == 1 and mentions[0].is_start:
         periods.append(_last_whole(unit_of(periods[0], today) or "month", dates, today))
@@ -176,14 +186,11 @@ def unusual(text: str, subjects: Subjects) -> Plan | None:
     seeks_several = bool(
         re.search(r"\b(?:any\w*|anomalies|outliers|spikes|when|which)\b", text, re.IGNORECASE)
     )
-    text, mentions = take_periods(text)
+    text, mentions = take_periods(_STATED.sub(" ", text))
     text, unit = take_unit(text, subjects)
-    spec, wording = subjects.figure(text, _UNUSUAL)
+    spec, wording = subjects.over_time(text, _UNUSUAL)
     today, dates = subjects.today, dates_of(spec, subjects.schema)
-    periods = read_periods(mentions, wording, subjects, min(dates.last or today, today))
-    if len(periods) > 1 or spec.period:
-        raise Unread("Name one stretch of time to look in.")
-    during = replace(periods[0], end=None) if periods and mentions[0].is_start else next(iter(periods), None)
+    during = one_stretch(mentions, wording, subjects, min(dates.last or today, today))
     if not during and (last := subjects.last_answered(spec)):
         during, seeks_several = last.span, bool(last.grain)
         unit = unit or _grain(last)
@@ -200,23 +207,23 @@ def unusual(text: str, subjects: Subjects) -> Plan | None:
 
 def forecast(text: str, subjects: Subjects) -> Plan | None:
     ahead, today = _AHEAD.search(text), subjects.today
-    is_until = bool(re.search(r"\b(?:until|through|up to)\b", text, re.IGNORECASE))
     text, mentions = take_periods(_AHEAD.sub(" ", text, count=1))
+    is_until = len(mentions) == 1 and bool(re.search(r"\b(?:until|through|up to)\b", text, re.IGNORECASE))
     text, unit = take_unit(text, subjects)
-    spec, wording = subjects.figure(text, _FORECAST)
+    spec, wording = subjects.over_time(text, _FORECAST)
     dates, unit = dates_of(spec, subjects.schema), unit or _grain(spec)
-    periods = read_periods(mentions, wording, subjects, today, ahead=True)
-    if len(periods) + bool(ahead) > 1 or spec.period:
+    during = one_stretch(mentions, wording, subjects, today, ahead=True)
+    if during and ahead:
         raise Unread("Name one stretch of time to forecast; all the history is used.")
     usual = _longer("month", dates.spacing)
     if ahead and not ahead["rest"]:
         count, named = _number(ahead["count"] or ahead["number"]), as_unit(ahead["unit"] or ahead["of"])
         unit = unit or _fitting(named, dates, today)
         return forecast_plan(spec, subjects.schema, today, unit, round(count * _days(named) / _days(unit)))
-    during = Period.relative(as_unit(ahead["rest"])) if ahead else next(iter(periods), None)
+    during = Period.relative(as_unit(ahead["rest"])) if ahead else during
     if during is None:
         return forecast_plan(spec, subjects.schema, today, unit or usual, _USUAL_AHEAD[unit or usual])
-    own = None if ahead or is_until else unit_of(during, today)
+    own = None if ahead or is_until or mentions[1:] else unit_of(during, today)
     during = replace(during, start=Moment("day")) if is_until or ahead else during
     return forecast_plan(
         spec, subjects.schema, today, unit or _fitting(own or usual, dates, today), during=during

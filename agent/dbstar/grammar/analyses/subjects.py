@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING
 
 from dbstar.analyses.rows import words_for
 from dbstar.answer import Plan
+from dbstar.core.calendar import UNITS
 from dbstar.grammar.planner import Planner
 from dbstar.grammar.refusal import Refusal
 from dbstar.grammar.sources import lexicon_for, schema_for
-from dbstar.spec import Entity, Field, Is, Measure, Share, Spec, resolve
-from dbstar_profiling.words import split_name
+from dbstar.spec import During, Entity, Field, Is, Measure, Period, Share, Spec, resolve
+from dbstar_profiling.months import MONTH_NUMBERS
+from dbstar_profiling.words import split_name, stem
 
 if TYPE_CHECKING:
     from dbstar.workspace import Workspace
@@ -28,6 +30,7 @@ FRAME = frozenset(
 )
 _LINKS = frozenset("a an and as at between by during for from in of on over than the to with".split())
 _WORD = re.compile(r"""(?<!\w)(?:"[^"]+"|'[^']+')(?!\w)|[^\s,;:?!—–]+""")
+USING = re.compile(r" (?:using|going by) [^?.!,]+", re.IGNORECASE)
 _MOST_IN_DOUBT = 3
 _SHARED_LETTERS = 5
 
@@ -65,6 +68,8 @@ class Subjects:
     def __init__(self, question: str, workspace: Workspace, today: date, last: Spec | None) -> None:
         """`last` is the question before, which `it` and `that` stand for."""
         self.question, self.today, self._last = question, today, last
+        self.using = named[0] if (named := USING.search(question)) else ""
+        """The words that say which date to go by."""
         self._it: tuple[Spec, str] | None = None
         if last and len(last.measures) == 1:
             plain = Spec(last.measures, filters=last.filters, through=last.through)
@@ -100,6 +105,20 @@ class Subjects:
         ]
         return " " in pair and any(pair in " ".join(split_name(name)) for name in names)
 
+    def without_unknown(self, text: str, verb: re.Pattern[str]) -> str:
+        """Less the verb of `shot up` or `ticked down`, unless the word means something here."""
+        known = set(map(stem, self._data_words)) | {*UNITS, *MONTH_NUMBERS, "yesterday", "today", "not"}
+
+        def is_idle(word: str) -> bool:
+            return (
+                word.isalpha()
+                and word.islower()
+                and known.isdisjoint({word, stem(word)})
+                and not self.read(word)
+            )
+
+        return verb.sub(lambda match: "" if is_idle(match[0]) else match[0], text)
+
     def without(self, text: str, frame: Collection[str]) -> Iterator[str]:
         """The text less the frame's words. One that is also a name or a value is first tried left in."""
         words = words_of(text)
@@ -119,6 +138,40 @@ class Subjects:
             return self._it
         raise Unread(self._refusal(phrase))
 
+    def over_time(self, text: str, frame: Collection[str]) -> tuple[Spec, str]:
+        """As `figure`, with the date that it goes by. Raises Unread if the planner doubts which."""
+        try:
+            spec, wording = self.figure(text, frame)
+        except Unread:
+            # A figure that is counted afresh each day has a meaning only day by day.
+            daily = (self.read(f"{phrase} by day") for phrase in self.without(text, frame) if phrase)
+            if (found := next(filter(None, daily), None)) is None:
+                raise
+            return found
+        if spec.period:
+            raise Unread("Name the period more plainly, as in 'May 2025' or 'last quarter'.")
+        if self.last_answered(spec):
+            return spec, wording
+        by = f"{wording} {'and' if spec.groups else 'by'}"
+        trials = (
+            [f"{wording} in 2020{self.using}"]
+            if self.using
+            else [f"{by} {u}" for u in ("month", "day", "year")]
+        )
+        if (dated := next(filter(None, map(self.planner.spec, trials)), None)) is None:
+            raise self.undated(f"{wording} in 2020" if self.using else trials[0])
+        named = dated.period and dated.period.field
+        return (replace(spec, period=During((Period(None, None),), named)) if named else spec), wording
+
+    def undated(self, question: str) -> Unread:
+        """The planner's own doubt about a date, with its choices put in the words that were asked."""
+        outcome = self.planner.plan(question + self.using)
+        if isinstance(outcome, Plan):
+            return Unread("That figure can't be followed through time.")
+        ways = [found[0] for choice in outcome.choices if (found := USING.search(choice))]
+        choices = [self.question.rstrip("?. ") + way for way in ways]
+        return Unread(Refusal("needs_input" if choices else "unanswerable", outcome.message, choices))
+
     def read(self, phrase: str, *, averages: bool = False) -> tuple[Spec, str] | None:
         """A bare column is totalled or, with `averages`, averaged; bare things are counted."""
         openings = ("average ", "", "number of ") if averages else ("", "total ", "number of ", "average ")
@@ -126,9 +179,9 @@ class Subjects:
             spec = self.planner.spec(wording)
             if spec and len(spec.measures) == 1 and not spec.listed:
                 return spec, wording
-        return self._rate(phrase)
+        return self.rate(phrase)
 
-    def _rate(self, phrase: str) -> tuple[Spec, str] | None:
+    def rate(self, phrase: str) -> tuple[Spec, str] | None:
         """A `cancellation rate` is the share that are `cancelled`, if one flag or state is so named."""
         match = re.fullmatch(r"(?:\w+ )??(\w+) rates?\b(.*)|rate of (\w+)(.*)", phrase, re.IGNORECASE)
         if not match:

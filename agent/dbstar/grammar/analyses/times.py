@@ -3,33 +3,35 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
+from dbstar.analyses.rows import dates_of
 from dbstar.core.calendar import UNITS, Unit
 from dbstar.grammar.analyses.subjects import Subjects, Unread
-from dbstar.spec import Period
+from dbstar.spec import Period, Spec
 from dbstar.spec.periods import Shift
 from dbstar_profiling.months import MONTH_NUMBERS
 
 UNIT = "day|week|month|quarter|year"
-_MONTH = "|".join(sorted(MONTH_NUMBERS, key=len, reverse=True))
-_PART = rf"(?:{_MONTH}|q[1-4])"
+MONTH = "|".join(sorted(MONTH_NUMBERS, key=len, reverse=True))
+_PART = rf"(?:{MONTH}|q[1-4])"
 _YEAR = r"(?:(?:19|20)\d\d|(?:this|last|next) year)"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _PERIOD = re.compile(
     rf"\b(?:(?P<since>since) )?(?:the )?(?P<period>\d{{4}}-\d\d(?:-\d\d)?"
-    rf"|(?:{_DAY} (?:of )?(?:{_MONTH})|(?:{_MONTH}) {_DAY}\b),?(?: \d{{4}})?"
+    rf"|(?:{_DAY} (?:of )?(?:{MONTH})|(?:{MONTH}) {_DAY}\b),?(?: \d{{4}})?"
     rf"|(?:{_PART}|h[12]|(?:first|second|third|fourth) (?:quarter|half))(?: of|,)? {_YEAR}"
     rf"|\d{{4}} q[1-4]|(?:fy ?|fiscal (?:year )?)?(?:19|20)\d\d|(?P<part>{_PART})|yesterday|today|[ymq]td"
     r"|(?:this|last|previous|prior|current|next|past) (?:\w+ )?(?:full "
     rf"|complete )?(?:{UNIT})s?(?: to date| so far)?)\b",
     re.IGNORECASE,
 )
+_RANGE = re.compile(r"(?:\b(?:to|through|until)|[-–]|\bbetween .+ and) ?$", re.IGNORECASE)
 _ADVERBS: dict[str, Unit] = {"daily": "day", "annual": "year", **{f"{unit}ly": unit for unit in UNITS[1:]}}
 _UNIT = re.compile(
     rf"\b(?:(?P<adverb>{'|'.join(_ADVERBS)})|(?:by|per|each|every|which|what|any) (?P<unit>{UNIT})s?"
-    rf"|(?P<plural>{UNIT})s)\b",
+    rf"|(?P<plural>{UNIT})s|(?P<kind>{UNIT})(?= for\b))\b",
     re.IGNORECASE,
 )
 
@@ -41,6 +43,7 @@ class Mention:
     """Whether it is a month or a quarter with no year."""
     is_start: bool
     """Whether it follows `since`."""
+    ends_a_range: bool = False
 
 
 def take_periods(text: str) -> tuple[str, list[Mention]]:
@@ -51,7 +54,8 @@ def take_periods(text: str) -> tuple[str, list[Mention]]:
             r"\b(?:in|to|from|and|than|vs|with|for) $", text[: match.start()]
         ):
             return match[0]
-        mentions.append(Mention(match["period"], bool(match["part"]), bool(match["since"])))
+        ends_a_range = bool(_RANGE.search(text[: match.start()]))
+        mentions.append(Mention(match["period"], bool(match["part"]), bool(match["since"]), ends_a_range))
         return " "
 
     return _PERIOD.sub(take, text), mentions
@@ -61,7 +65,7 @@ def take_unit(text: str, subjects: Subjects) -> tuple[str, Unit | None]:
     """`Monthly` stays where it is part of a name, as in `monthly fee`."""
     for match in _UNIT.finditer(text):
         if not (match["adverb"] and subjects.is_in_a_name(text[match.start() :])):
-            word = (match["adverb"] or match["unit"] or match["plural"]).lower()
+            word = (match["adverb"] or match["unit"] or match["plural"] or match["kind"]).lower()
             return f"{text[: match.start()]} {text[match.end() :]}", _ADVERBS.get(word) or as_unit(word)
     return text, None
 
@@ -75,6 +79,29 @@ def unit_of(period: Period, today: date) -> Unit | None:
     return next((unit for unit in UNITS if period.length(today) == Shift.of(1, unit)), None)
 
 
+def one_stretch(
+    mentions: list[Mention], figure: str, subjects: Subjects, latest: date, *, ahead: bool = False
+) -> Period | None:
+    """The period named, or that from the first to the second; with `since`, it has no end."""
+    periods = read_periods(mentions, figure, subjects, latest, ahead=ahead)
+    if len(periods) == 2 and mentions[1].ends_a_range:
+        start, end = periods[0].dates(subjects.today)[0], periods[1].dates(subjects.today)[1]
+        if start >= end:
+            raise Unread("That stretch of time ends before it starts; give each month its year.")
+        return Period(periods[0].start, periods[1].end)
+    if len(periods) > 1:
+        raise Unread("Name one stretch of time here.")
+    return Period(periods[0].start, None) if periods and mentions[0].is_start else next(iter(periods), None)
+
+
+def within(spec: Spec, wording: str, mentions: list[Mention], subjects: Subjects) -> Spec:
+    if not mentions:
+        return spec
+    latest = min(dates_of(spec, subjects.schema).last or subjects.today, subjects.today)
+    spec = replace(spec, period=subjects.over_time(wording, ())[0].period)
+    return spec.during(one_stretch(mentions, wording, subjects, latest))
+
+
 def read_periods(
     mentions: list[Mention], figure: str, subjects: Subjects, latest: date, *, ahead: bool = False
 ) -> list[Period]:
@@ -82,7 +109,10 @@ def read_periods(
     today = subjects.today
 
     def read(text: str) -> Period | None:
-        specs = (subjects.planner.spec(f"{figure} {link}{text}") for link in ("in ", "", "on ", "in the "))
+        specs = (
+            subjects.planner.spec(f"{figure} {link}{text}{subjects.using}")
+            for link in ("in ", "", "on ", "in the ")
+        )
         return next((spec.span for spec in specs if spec and spec.span), None)
 
     known = {
@@ -95,9 +125,13 @@ def read_periods(
         year = (near or latest).year
         options = [period for y in (year - 1, year, year + 1) if (period := read(f"{mention.text} {y}"))]
         if not options:
-            raise Unread(f"The figure can't be cut to '{mention.text}'; name the period with its year.")
-        if near:
-            known[at] = min(options, key=lambda period: abs(period.dates(today)[0] - near))
+            raise subjects.undated(f"{figure} in {mention.text}{' 2020' * mention.is_bare}")
+        if near and not (ahead and at > 0):
+            others = [
+                p for p in options if p.dates(today)[0] != near and (ahead or p.dates(today)[0] <= latest)
+            ]
+            # Beside the same month of another year, it is the later.
+            known[at] = min(others[::-1] or options, key=lambda p: abs(p.dates(today)[0] - near).days // 28)
         elif ahead:
             known[at] = next(period for period in options if period.dates(today)[1] > latest)
         else:

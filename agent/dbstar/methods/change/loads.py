@@ -74,7 +74,8 @@ def _missing(
     # The chance of an empty day, from how many there were or, with none, from how near any came to it.
     ratios = [amounts.get(day, 0.0) / usual[day.weekday()] for day in open_others]
     spread = statistics.pstdev(ratios)
-    chance = max(ratios.count(0.0) / len(ratios), math.exp(-1 / spread**2) if spread else 0.0)
+    level = statistics.median([amounts[d] / usual[d.weekday()] for d in open_days if d in amounts] or [1])
+    chance = max(ratios.count(0.0) / len(ratios), math.exp(-min(level, 1) / spread**2) if spread else 0.0)
     chance += (chance > 0.01) / len(ratios)
     if chance < 1 and special.bdtrc(len(absent) - 1, len(open_days), chance) < _RARE:
         lost = sum(usual[day.weekday()] for day in absent)

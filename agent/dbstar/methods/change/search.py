@@ -19,6 +19,7 @@ _FALSE_BLAME = {1: 0.04, 2: 0.02}
 # A change within the later period swells its noise, so the earlier days' is tried too. One large row passes
 # that test too easily, so its bar is higher, and far higher for amounts.
 _SUDDEN = {"volume": 0.1, "amount": 1e-6}
+_FEWEST_DAYS = 5
 _NEAR_MISS = 0.02
 _SMALLEST_PART = 0.2
 _SMALLEST_FURTHER_PART = 0.1
@@ -210,6 +211,13 @@ def is_within_noise(whole: Segment, is_total: bool) -> bool:
             squares /= float(side.volume) ** 2
         return squares * side.days / (side.days - 1)
 
-    if min(whole.before.days, whole.after.days) < 5:
+    sides = whole.before, whole.after
+    if min(side.days for side in sides) >= _FEWEST_DAYS:
+        noise = sum(map(variance, sides))
+    elif whole.earlier.days >= _FEWEST_DAYS and whole.earlier.volume:
+        # A total's variance grows with its days, and a rate's shrinks.
+        power = 1 if is_total else -1
+        noise = variance(whole.earlier) * sum((side.days / whole.earlier.days) ** power for side in sides)
+    else:
         return False
-    return change_in(whole, is_total) ** 2 < 4 * (variance(whole.before) + variance(whole.after))
+    return change_in(whole, is_total) ** 2 < 4 * noise

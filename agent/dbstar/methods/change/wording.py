@@ -22,7 +22,12 @@ def overall(subject: str, parts: list[Part], before: Days, after: Days, expected
     verb = {"fall": "fell", "rise": "rose"}[direction]
     verb = f"did not {expected}: it {verb}" if expected and expected != direction else verb
     relative = f" ({{{row}.relative_change|percent:1}})" if whole.get("relative_change") is not None else ""
-    return f"{subject} {verb} from {{{row}.before}} in {before} to {{{row}.after}} in {after}{relative}"
+    sides = f"from {{{row}.before}} {_during(before)} to {{{row}.after}} {_during(after)}"
+    return f"{subject} {verb} {sides}{relative}"
+
+
+def _during(days: Days) -> str:
+    return f"{'on' if days.count == 1 else 'in'} {days}"
 
 
 def _noun(whole: Part) -> str:
@@ -40,7 +45,7 @@ def account(parts: list[Part], verdict: Verdict) -> list[str]:
     if verdict == "unclear":
         return ["no segment stands far enough out of the noise to be said to account for it"]
     if verdict == "noise":
-        return ["that is within the usual variation from day to day, and no segment accounts for it"]
+        return ["that is within the usual variation, and no segment accounts for it"]
     return [f"the change is broad{_split(whole)}, and no segment accounts for it"]
 
 
