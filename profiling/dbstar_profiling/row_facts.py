@@ -71,6 +71,8 @@ class NonAdditive:
     over: str | None = None
     """The column that says when it was read. A lifetime total has none."""
     evidence: str = ""
+    ledger_of: str | None = None
+    """Set where each owner's level is read only when it changes, so that no one date has them all."""
 
 
 @dataclass

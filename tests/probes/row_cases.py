@@ -29,6 +29,8 @@ TABLES = {
     "trips": """k AS trip_id, ['Oslo', 'Rome'][k % 2 + 1] AS origin_city, ['Bern', 'Rome', 'Oslo'][k % 3 + 1] AS destination_city,
         'Trip ' || k AS name, 'Coach ' || k AS vehicle_name, k % 4 = 0 AS is_chartered, (k % 5 = 0)::INT AS night_flag,
         nullif(k % 5, 0) AS brand_id FROM range(1, 21) a(k)""",
+    "ledger": """k AS entry_id, k % 3 AS account_id, DATE '2024-01-01' + k::INT AS posted_on, k * 3 + 1 AS balance,
+        FROM range(1, 21) a(k)""",
     "brands": "k AS brand_id, 'Brand ' || k AS brand FROM range(1, 5) a(k)",
 }
 ON_1_MAY = "dbt_valid_from <= '2024-05-01' AND (dbt_valid_to > '2024-05-01' OR dbt_valid_to IS NULL)"
@@ -61,6 +63,8 @@ CAUGHT = [
          "(SELECT *, ROW_NUMBER() OVER (PARTITION BY payment_id ORDER BY _loaded_at) AS copy FROM raw_payments)"),
     Case("deleted_rows", "33% too high", "SELECT COUNT(*) FROM accounts WHERE is_deleted IS NOT NULL"),
     Case("text_order", "goes by spelling", "SELECT ARG_MAX(deal_id, score) FROM deals WHERE amount < 290"),
+    Case("sum_of_balances", "misses 2 of the 3",
+         "SELECT SUM(balance) FROM ledger WHERE posted_on = (SELECT MAX(posted_on) FROM ledger)"),
     Case("broken_key", "40% too high", "SELECT SUM(amount) FROM refunds"),
     Case("carried_amount", "49% too high", "SELECT SUM(order_total) FROM orders"),
     Case("sum_of_balances", "counted for each", "SELECT SUM(active_users) FROM daily_usage"),
@@ -155,6 +159,8 @@ QUIET = [
      "FROM raw_payments) WHERE copy > 1", None),
     ("SELECT tier, COUNT(a.account_id) FROM accounts a ASOF JOIN plans p ON p.account_id = a.account_id "
      "AND a.first_ordered_at >= p.dbt_valid_from WHERE NOT is_deleted GROUP BY 1", None),
+    ("SELECT SUM(balance) FROM (SELECT * FROM ledger "
+     "QUALIFY ROW_NUMBER() OVER (PARTITION BY account_id ORDER BY posted_on DESC) = 1)", None),
     ("SELECT SUM(paid) FROM orders", None),
     ("SELECT method, SUM(order_total) FROM orders GROUP BY 1", None),
     ("SELECT AVG(active_users), SUM(new_users) FROM daily_usage", None),

@@ -1,10 +1,12 @@
 import os
+import random
 
 import duckdb
 import pytest
 
 from dbstar.core.settings import load_settings
 from dbstar.probes import run_probes
+from dbstar.probes.asked import Asked
 from dbstar.workspace import Workspace
 from tests.probes.probing import probe
 from tests.probes.row_cases import CAUGHT, QUIET, TABLES
@@ -86,3 +88,47 @@ def test_a_file_replaced_in_mid_run_voids_its_profile(tmp_path):
     workspace.close()
     assert result.rows == [(180,)]
     assert "fan_out" in [finding.check for finding in report.blockers]
+
+
+def test_no_question_stops_a_probe(client):
+    """Questions shuffled from the cases' words, and from signs that patterns and numbers trip on."""
+    chance = random.Random(12)
+    words = [word for case in CAUGHT for word in (case.question or "").split()]
+    words += [
+        "(",
+        "*",
+        "\\",
+        "$",
+        "1,,2",
+        "3.",
+        "٣",
+        "²",
+        "'",
+        "İ",
+        "9" * 400,
+        "or more",
+        "no more than",
+        "\n",
+    ]
+    for case in chance.sample(CAUGHT, 40):
+        question = " ".join(
+            [*(case.question or "").split()[:3], *chance.choices(words, k=chance.randint(1, 14))]
+        )
+        report = probe(client, case.sql, question=question)
+        assert not [check for check in report.checks if check.outcome == "not_run"], question
+
+
+@pytest.mark.parametrize(
+    ("question", "bound"),
+    [
+        ("older than 30", (30, ">")),
+        ("no more than $1,500.50", (1500.5, "<=")),
+        ("with three orders or more", (3, ">=")),
+        ("greater than or equal to 7", (7, ">=")),
+        ("before the year 2020", (2020, "<")),
+        ("after 2020-03-01", None),
+        ("over 5 and under 5", None),
+    ],
+)
+def test_bounds_are_read_only_where_they_are_plain(question, bound):
+    assert [(found.number, found.operator) for found in Asked(question).bounds] == ([bound] if bound else [])

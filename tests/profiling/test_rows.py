@@ -86,6 +86,11 @@ def test_the_probes_object_to_all_rows_and_not_to_the_default_ones(learnt, name)
         assert result.clean and not result.findings, (result.findings, result.checks)
 
 
+def test_a_current_flag_needs_no_mention_in_the_question(learnt):
+    sql = "SELECT COUNT(*) FROM dim_store WHERE CurrentFlag = 'Y'"
+    assert learnt[2].check(sql, question="How many stores are there?").findings == []
+
+
 def test_history_knows_whose_versions_it_holds(learnt):
     keys = {table.name: table.history.key for table in learnt[0].tables if table.history}
     assert (keys["snap"], keys["dim_store"]) == (["plan_id"], ["store_id"])

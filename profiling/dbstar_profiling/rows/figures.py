@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from dbstar_profiling.naming import read_name
 from dbstar_profiling.naming.quantities import FLOWS, MINOR_UNITS, RATES, SCALES
 from dbstar_profiling.profile import ColumnProfile, TableProfile
 from dbstar_profiling.row_facts import FigureKind, NonAdditive
@@ -21,6 +22,7 @@ _CHANGES = word_set(
 )
 _PICTURES = word_set("snapshot inventory stock census headcount backlog occupancy balance position")
 _ENTRIES = word_set("adjustment receipt entry move log purchase sale trade")
+_LEDGERS = word_set("ledger transaction entry movement")
 _STOCKS = word_set("quantity qty units amount amt total")
 _STATES = word_set("reserved allocated committed enrolled employed owed")
 _DOINGS = word_set(
@@ -66,7 +68,18 @@ def note_figures(table: TableProfile) -> None:
             series = is_series(table.name, column.name)
             if series not in clocks:
                 clocks[series] = reading_time(table, series)
-            column.non_additive = non_additive(kind, clocks[series], evidence)
+            column.non_additive = figure = non_additive(kind, clocks[series], evidence)
+            if figure and figure.kind == "balance":
+                figure.ledger_of = _ledger_owner(table, figure.over or "")
+
+
+def _ledger_owner(table: TableProfile, clock: str) -> str | None:
+    dates, rows = getattr(table.column(clock), "distinct_count", None), table.row_count or 0
+    is_ledger = not _LEDGERS.isdisjoint(word_forms(table.name.rpartition(".")[2]))
+    if not is_ledger and not (dates and rows < 1.5 * dates):
+        return None
+    repeated = (c for c in table.columns if 1 < (c.distinct_count or 0) <= rows / 2 and c.name != clock)
+    return next((column.name for column in repeated if read_name(column.name).is_id), None)
 
 
 def non_additive(kind: FigureKind, over: str | None, evidence: str) -> NonAdditive | None:

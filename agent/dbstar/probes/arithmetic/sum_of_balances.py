@@ -12,6 +12,7 @@ from dbstar.probes.joins.relations import name_of
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates, group_by
 from dbstar.probes.reading.rows import Rows
+from dbstar.probes.uses import uses
 from dbstar.probes.wording import label
 from dbstar.sql.analysis.lineage import BaseColumn, Origin
 from dbstar_profiling.rows.figures import is_series
@@ -73,6 +74,8 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     most, series, dates = context.row(
         f"SELECT MAX(dates_added), COUNT(*), SUM(dates_added) FROM ({readings}) AS readings"
     )
+    if most == 1:
+        yield from _misses_owners(context, aggregate, origin, int(series))
     if most and most > 1:
         name = label(aggregate.call)
         advice = (
@@ -96,6 +99,27 @@ def examine(context: Context, subject: Subject) -> Iterator[Finding]:
             schema_message=f"{name} adds readings from different values of {label(clock)}. {advice}",
             evidence=f"{readings} ORDER BY dates_added DESC LIMIT {EVIDENCE_ROWS}",
             effect=1 - int(series) / int(dates),
+        )
+
+
+def _misses_owners(context: Context, total: Aggregate, origin: Origin, added: int) -> Iterator[Finding]:
+    """One date of a ledger has only the accounts that moved on it."""
+    column = context.described_column(origin.base) if origin.base else None
+    name = column.non_additive.ledger_of if column and column.non_additive else None
+    if not name or not origin.base or not origin.source or uses(context, origin.source, [name]):
+        return
+    owner = context.described(origin.base.table).column(name)
+    if owner and added < (count := owner.distinct_count or 0):
+        start = (
+            f"{origin.base.table.name} has a row only when a balance changes, so {label(total.call)} misses"
+        )
+        advice = f"Take the latest row of each {name}."
+        yield context.finding(
+            "warning",
+            total.block,
+            f"{start} {count - added:,} of the {count:,} values of {name}. {advice}",
+            schema_message=f"{start} some values of {name}. {advice}",
+            effect=1 - added / count,
         )
 
 

@@ -13,7 +13,7 @@ from sqlglot import exp
 from dbstar.core.findings import Finding
 from dbstar.probes.asked import Asked
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.question.touched import FLAG_WORDS, VAGUE, Touched, touched
+from dbstar.probes.question.touched import FLAG_WORDS, VAGUE, Touched, row_marks, touched
 from dbstar.probes.reading.rows import Rows
 from dbstar.sql.analysis.lineage import BaseColumn
 from dbstar_profiling.naming import CALENDAR_WORDS, read_name
@@ -38,12 +38,7 @@ def examine(context: Context, asked: Asked) -> Iterator[Finding]:
     omissions = [*_aggregates(context, asked, read), *_bounds(asked, read)]
     for table in context.query.tables:
         profile = context.described(table)
-        # Whether these are rightly left unread is for the probes of rows to say.
-        marks = {
-            profile.deletion and profile.deletion.column,
-            profile.history and profile.history.current_flag,
-        }
-        for column in (column for column in profile.columns if column.name not in marks):
+        for column in (column for column in profile.columns if column.name not in row_marks(profile)):
             stored = table.column(column.name)
             if stored and column.name.lower() not in read.columns:
                 omissions += _about_column(context, asked, read, BaseColumn(table, stored), column)

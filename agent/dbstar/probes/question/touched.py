@@ -12,6 +12,7 @@ from dbstar.probes.probe import Context
 from dbstar.sql.analysis.expressions import number
 from dbstar_profiling.find.english import FUNCTION_WORDS, QUERY_WORDS
 from dbstar_profiling.naming.synonyms import alternatives
+from dbstar_profiling.profile import TableProfile
 from dbstar_profiling.words import stems
 
 FLAG_WORDS = stems("is has flag yn ind if")
@@ -39,6 +40,14 @@ class Touched:
         ]
         names = {word.lower() for word in re.findall(r"(?<= )[A-Z][a-z]+", asked.written)}
         return [w for w in telling if not self.covers(w) and not (w in names and w[:2] in starts)]
+
+
+def row_marks(table: TableProfile) -> set[str | None]:
+    """Whether these columns are rightly read, or left unread, is for the probes of rows to say."""
+    return {
+        table.deletion.column if table.deletion else None,
+        table.history.current_flag if table.history else None,
+    }
 
 
 def touched(context: Context) -> Touched:

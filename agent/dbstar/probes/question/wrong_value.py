@@ -10,7 +10,7 @@ from dbstar.core.findings import Finding
 from dbstar.probes.asked import NEGATION, Asked
 from dbstar.probes.filters.values import Comparison, all_values, comparisons
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.question.touched import FLAG_WORDS, touched
+from dbstar.probes.question.touched import FLAG_WORDS, row_marks, touched
 from dbstar.probes.wording import label, shown
 from dbstar_profiling.rows.conventions import is_flag
 from dbstar_profiling.words import split_name, stems
@@ -31,7 +31,7 @@ def subjects(context: Context) -> Iterator[Comparison]:
 def examine(context: Context, comparison: Comparison) -> Iterator[Finding]:
     asked, base = context.asked, comparison.domain.base
     column = context.described_column(base) if base else None
-    if not asked or not base or not column:
+    if not asked or not base or not column or column.name in row_marks(context.described(base.table)):
         return
     if column.distinct_count == 2 and is_flag(column):
         words = stems(f"{column.name} {column.description}") - FLAG_WORDS

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from dbstar.core.findings import Finding
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.rows.uses import Reading, is_in, is_meant, readings, uses, without_the_rest
+from dbstar.probes.uses import Reading, is_in, is_meant, readings, uses, without_the_rest
 from dbstar.sql.analysis.blocks import Source
 from dbstar.sql.analysis.expressions import is_negated
 from dbstar.sql.analysis.uniqueness import fixed_sources

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from dbstar.core.findings import Finding
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.rows.uses import Reading, readings, uses
+from dbstar.probes.uses import Reading, readings, uses
 
 
 def subjects(context: Context) -> Iterator[Reading]:

@@ -11,7 +11,7 @@ from dbstar.probes.arithmetic.quantities import quantity
 from dbstar.probes.probe import EVIDENCE_ROWS, CannotTell, Context, Probe
 from dbstar.probes.reading.aggregates import Aggregate, aggregates, group_by
 from dbstar.probes.reading.rows import Rows
-from dbstar.probes.rows.uses import (
+from dbstar.probes.uses import (
     Reading,
     counts_rows_per_key,
     is_in,

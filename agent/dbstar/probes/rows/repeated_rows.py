@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from dbstar.core.findings import Finding
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.rows.uses import (
+from dbstar.probes.uses import (
     Reading,
     counts_rows_per_key,
     is_in,

@@ -11,7 +11,7 @@ from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.leaders import partition_by
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.rows.orderings import Ordering, orderings
-from dbstar.probes.rows.uses import uses, with_relation
+from dbstar.probes.uses import uses, with_relation
 from dbstar.probes.wording import label, shown
 from dbstar.sql.analysis.blocks import Block
 from dbstar.sql.analysis.constraints import Constraint, constraints
