@@ -1,8 +1,9 @@
 """What questions cost on a simulated Snowflake account with tables of 1 GB to 10 TB, at 200 ms a round trip.
 
-Usage: python -m benchmarks.account_cost [--blind-plans] [-v]
+Usage: python -m benchmarks.account_cost [--blind-plans] [--round-trip SECONDS] [-v]
 
-`--blind-plans` makes EXPLAIN ignore block samples, so that profiling must fall back on recent rows.
+`--blind-plans` makes EXPLAIN ignore block samples, so that profiling must fall back on recent rows. On a busy
+machine, requests meant to go together can leave a round trip apart; a longer one shows the true chain.
 """
 
 from __future__ import annotations
@@ -105,9 +106,12 @@ def connected(account: Account) -> Iterator[dbstar.Agent]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--blind-plans", action="store_true")
+    parser.add_argument("--round-trip", type=float, default=0.2, metavar="SECONDS")
     parser.add_argument("-v", "--verbose", action="store_true", help="list every statement")
     arguments = parser.parse_args()
-    account = Account("CLIENT", stored_tables(), plans_see_samples=not arguments.blind_plans)
+    account = Account(
+        "CLIENT", stored_tables(), seconds=arguments.round_trip, plans_see_samples=not arguments.blind_plans
+    )
 
     def measure(label: str, question: str) -> Cost:
         cost = ask(agent, account, question)

@@ -107,6 +107,7 @@ class Account:
                 await send(message)
 
         server.backend = backend
+        server.forget_replies()
 
     def round_trips(self) -> int:
         """The longest chain of requests in which each began after the one before had ended."""
@@ -149,6 +150,8 @@ class Account:
     def _reply(self, sql: str) -> dict[str, Any] | None:
         if sql.startswith(_EXPLAIN):
             return rows(["content"], [json.dumps(self._plan(sql.removeprefix(_EXPLAIN)))])
+        if sql.startswith("SHOW SEMANTIC VIEWS"):
+            return rows(["name", "schema_name"])
         if f'"{self.database}".INFORMATION_SCHEMA.TABLES' in sql:
             tables = [
                 [

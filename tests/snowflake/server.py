@@ -116,9 +116,12 @@ class Server:
         either, or None to leave it to fakesnow. The latest matching rule comes first."""
         self._replies.insert(0, (path, re.compile(pattern, re.IGNORECASE | re.DOTALL), answer))
 
+    def forget_replies(self):
+        self._replies.clear()
+
     def reset(self):
         self.requests.clear()
-        self._replies.clear()
+        self.forget_replies()
         self.reply("^SHOW SEMANTIC VIEWS", rows(["name", "schema_name"]))
 
     def sent(self, path=QUERY):

@@ -243,7 +243,10 @@ def span_sql(base: BaseColumn) -> str:
 
 def span_of(context: Context, base: BaseColumn) -> Span | None:
     profile = context.proven_column(base, "min", "max") if base.column.kind != "text" else None
-    first, last = map(as_moment, (profile.min, profile.max) if profile else _ends(context, base))
+    ends = (
+        (profile.min, profile.max) if profile else context.once(("ends", base), partial(_ends, context, base))
+    )
+    first, last = map(as_moment, ends)
     return Span(first, last) if first and last else None
 
 

@@ -144,4 +144,6 @@ class Estimator:
             if sample and sample.text("method").upper() in ("SYSTEM", "BLOCK") and sample.text("percent"):
                 share = float(sample.text("percent")) / 100
             tables = self._catalog().matching(parts)
-            yield from [(table.name, table, share) for table in tables] or [("", None, 1)]
+            yield from ((table.name, table, share) for table in tables)
+            if not tables:
+                yield "", None, 1
