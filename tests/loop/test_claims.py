@@ -40,6 +40,8 @@ def attempt(shop_path):
         ("SELECT COUNT(*) a, SUM(cost) b", "SELECT SUM(cost::DOUBLE) x, COUNT(*) y", "same"),
         ("SELECT SUM(cost) a, COUNT(*) n | a", "SELECT MAX(cost) m, SUM(cost) x | x", "same"),
         (f"SELECT {MARGIN} a", f"SELECT ROUND({MARGIN}, 3) b", "same"),
+        ("SELECT COUNT(*) * 0 + 78285.1 a", "SELECT ROUND(COUNT(*) * 0 + 78285.1, -3) b", "same"),
+        ("SELECT COUNT(*) * 0 + 78685.1 a", "SELECT ROUND(COUNT(*) * 0 + 78285.1, -3) b", "different"),
         (f"SELECT {MARGIN} a", f"SELECT ROUND(100 * {MARGIN}, 1) b", "same"),
         (f"SELECT {MARGIN} a", f"SELECT ROUND({MARGIN} + 0.002, 3) b", "different"),
         ("SELECT SUM(cost) a", "SELECT SUM(cost) * 100 b", "different"),

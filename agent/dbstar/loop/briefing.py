@@ -194,7 +194,8 @@ class Briefing:
 
     def without_results(self, reading: str, attempt: Attempt) -> str:
         """A reading is shown beside the answer, so a figure in it must be a condition that was applied."""
-        source = " ".join([self.question(), attempt.query.sql, *attempt.periods])
+        # A year in a table's name, as in sales_2024, counts.
+        source = " ".join([self.question(), attempt.query.sql.replace("_", " "), *attempt.periods])
         return without_unsourced_numbers(reading, source, shortest=3)
 
     def steps(self, attempts: Sequence[Attempt]) -> str:

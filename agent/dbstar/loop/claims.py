@@ -42,6 +42,8 @@ class Series:
     is_fraction: bool = False
     is_percent: bool = False
     may_be_rounded: bool = False
+    rounded_to: int = 1
+    """1000 where the SQL rounds something to thousands."""
     descends: bool | None = None
     """Set where the rows are ranked by it."""
 
@@ -91,10 +93,18 @@ def claim_of(attempt: Attempt, warehouse: Warehouse) -> Claim:
                 is_fraction=name.lower() in fractions,
                 is_percent=origins[place].times_hundred and tree.find(exp.Div, exp.Avg) is not None,
                 may_be_rounded=rounds,
+                rounded_to=_coarsest_rounding(tree),
                 descends=ranking[1] if ranking and is_ranking and any(map(is_number, cells)) else None,
             )
         )
     return Claim(columns, bool(asked), result.truncated)
+
+
+def _coarsest_rounding(tree: exp.Query) -> int:
+    places = (call.args.get("decimals") for call in tree.find_all(exp.Round))
+    return max(
+        (10 ** int(p.this.name) for p in places if isinstance(p, exp.Neg) and p.this.is_int), default=1
+    )
 
 
 def _summary(attempt: Attempt, warehouse: Warehouse) -> list[Sequence[Any]] | None:
@@ -189,6 +199,13 @@ def _in_percent(cells: list[Cell], claim: Claim) -> list[Cell]:
 
 def _rounding_slack(*sides: tuple[Series, list[Cell]]) -> float:
     """Half a unit of the coarser side's last place, if its SQL rounds. Otherwise 3 for 3.4 is a fault."""
+    rounded = [
+        series.rounded_to
+        for series, cells in sides
+        if series.rounded_to > 1 and all(is_number(cell) and cell % series.rounded_to == 0 for cell in cells)
+    ]
+    if len(rounded) == 1:
+        return rounded[0] / 2
     measured = [(max(map(_places, cells), default=0), series) for series, cells in sides]
     places, coarser = min(measured, key=lambda side: side[0])
     is_quotient = max(map(_places, coarser.cells), default=0) == _PLACES_OF_A_QUOTIENT

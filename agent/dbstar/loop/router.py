@@ -47,7 +47,7 @@ def settle(run: Run, briefing: Briefing, first: Attempt, second: Voice, state: S
     def account(name: str, attempt: Attempt, sql: str, reading: str) -> str:
         said = "\n".join(filter(None, (reading and f"Reading: {reading}", unindented(sql))))
         return sections(
-            untrusted(f"{name} query", said),
+            untrusted(f"{name} query", f"{said}\n(Its outer SELECT is step {len(attempt.steps)}.)"),
             briefing.result(attempt, with_warnings=True, of=f"the {name} query"),
         )
 
