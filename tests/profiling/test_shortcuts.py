@@ -62,3 +62,14 @@ def test_a_very_wide_table_keeps_its_codes_and_key_exact(tmp_path):
     [table] = profile(tmp_path, script, exact_rows=4000).tables
     assert table.sampled and table.keys[0] == ["id"] and table.column("kind").has_all_values
     assert "quantiles" in table.column("score_1").estimated
+
+
+def test_a_column_that_only_starts_with_few_values(tmp_path):
+    script = (
+        "CREATE TABLE t AS SELECT IF(range < 5000, 7, range) AS late, "
+        "IF(range < 5000, NULL, 2) AS rare, NULL::INT AS never FROM range(9000)"
+    )
+    late, rare, never = profile(tmp_path, script, exact_rows=1000).tables[0].columns
+    assert (late.min, late.max, late.has_all_values) == (7, 8999, False)
+    assert (rare.null_count, rare.min, rare.common_values, rare.estimated) == (5000, 2, [(2, 4000)], [])
+    assert (never.null_count, never.distinct_count, never.min) == (9000, 0, None)

@@ -124,12 +124,14 @@ def _table_names(catalog: Catalog, wanted: list[str]) -> list[str]:
 
 
 def _personal_columns(workspace: Workspace, profile: Profile) -> set[tuple[str, str]]:
+    looks = {(t.name, column.name) for t in profile.tables for column in t.columns if column.looks_personal}
+    may_be_marked = workspace.settings.access.personal or workspace.metadata.tables
+    if not may_be_marked and not any(table.is_view for table in profile.tables):
+        return looks
     from dbstar.workspace.privacy import Privacy
 
     is_personal = Privacy(workspace).is_personal
-    return {
-        (table.name, column.name)
-        for table in profile.tables
-        for column in table.columns
-        if column.looks_personal or (table.scanned and is_personal(table.name, column.name))
-    }
+    shown = (
+        (table.name, column.name) for table in profile.tables if table.scanned for column in table.columns
+    )
+    return looks | {column for column in shown if is_personal(*column)}

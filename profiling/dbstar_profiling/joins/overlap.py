@@ -106,7 +106,7 @@ class OverlapMeter:
         return not self._parts[link.ref_table] or self._is_key(link.ref_table, link.ref_columns)
 
     def _all_matched(self, link: ForeignKey, fetch: Fetch) -> Overlap | None:
-        """Where a long table refers to an integer key, two bitmaps can show that it has no orphan."""
+        """Ranges or bitmaps can show that a long table's references to an integer key have no orphan."""
         (table, profile), key = self._tables[link.table], self._columns(link.ref_table, link.ref_columns)
         own = self._columns(link.table, link.columns)
         if not profile.sampled or len(own) != 1 or not self._is_key(link.ref_table, link.ref_columns):
@@ -114,6 +114,15 @@ class OverlapMeter:
         ends = [own[0].min, own[0].max, key[0].min, key[0].max]
         if not all(isinstance(end, int) for end in ends) or ends[0] < ends[2] or ends[1] > ends[3]:
             return None
+        held_rows, rows = (
+            self._tables[link.ref_table][1].row_count or 0,
+            (profile.row_count or 0) - (own[0].null_count or 0),
+        )
+        is_exact = not profile.partial and not self._tables[link.ref_table][1].partial and not table.is_view
+        if is_exact and ends[3] - ends[2] + 1 == held_rows < rows:
+            # A key with no gap holds every number between its ends.
+            values = min(own[0].distinct_count or 1, held_rows)
+            return Overlap(rows, rows, values, values, 1, False)
         source = Source(table, self._dialect, self._options, fetch)
         referenced = Source(self._tables[link.ref_table][0], self._dialect, self._options, fetch)
         used, held = source.bitmap(own, [(ends[2], ends[3])]), referenced.bitmap(key, [(ends[2], ends[3])])

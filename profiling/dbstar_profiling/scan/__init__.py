@@ -16,6 +16,7 @@ from dbstar_profiling.scan.members import note_members
 from dbstar_profiling.scan.patterns import note_patterns
 from dbstar_profiling.scan.roles import choose_time_column, role_of
 from dbstar_profiling.scan.rows import note_rows
+from dbstar_profiling.scan.shortcuts import list_few_values
 from dbstar_profiling.scan.source import Source
 from dbstar_profiling.scan.statistics import measure_totals, measure_values
 from dbstar_profiling.scan.timespan import measure_time_span, read_stored_ends
@@ -55,7 +56,8 @@ def scan_table(
     columns = [ColumnProfile(column.name, column.type) for column in table.columns]
     read = [column for column in columns if not part or column.name not in part.skipped]
     try:
-        rows = measure_totals(source, read)
+        known = list_few_values(source, read)
+        rows = measure_totals(source, read, known)
     except QueryError as error:
         failed = outline_table(table)
         failed.error = reason(error)
@@ -75,7 +77,7 @@ def scan_table(
 
     examples = {}
     with if_affordable():
-        examples = measure_values(source, read, rows)
+        examples = measure_values(source, read, rows, known)
     was_cut_short = profile.partial and not source.part
     names = read_names([column.name for column in columns])
     for position, column in enumerate(columns):

@@ -7,30 +7,31 @@ import itertools
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dbstar_profiling.catalog import QueryError, quote
-from dbstar_profiling.naming import read_name
 from dbstar_profiling.parallel import in_batches
 from dbstar_profiling.profile import ColumnProfile
-from dbstar_profiling.scan.roles import is_prose
+from dbstar_profiling.scan.shortcuts import LOCAL_BATCH, is_only_glanced_at
 from dbstar_profiling.scan.source import NUMBERS, TIMES, Source, is_comparable, is_list, is_nested
 from dbstar_profiling.scan.values_query import BINS, QUARTILES, Reading, as_float, read_values
 
 # These keep a statement well under Snowflake's 1 MB and DuckDB's limit on depth.
 _TOTALS_BATCH = 1000
 _VALUES_BATCH = 500
-# Planning time grows faster than a statement does, and locally another statement costs nothing.
-_LOCAL_BATCH = 100
 _COMMON_VALUES = 10
 _ELEMENTS = 8
 _KEPT_CHARACTERS = 200
 
 
-def measure_totals(source: Source, columns: Sequence[ColumnProfile]) -> int:
-    """Fill in NULLs, ranges and rough distinct counts, and return the row count."""
+def measure_totals(source: Source, columns: Sequence[ColumnProfile], known: Mapping[str, Reading]) -> int:
+    """Fill in NULLs, ranges and rough distinct counts, and return the row count.
+
+    `known` has every value of some columns already.
+    """
     counted: list[int] = []
+    unknown = [column for column in columns if column.name not in known]
 
     def run(batch: Sequence[ColumnProfile]) -> None:
         aggregates = [_total_aggregates(source, column) for column in batch]
@@ -53,12 +54,16 @@ def measure_totals(source: Source, columns: Sequence[ColumnProfile]) -> int:
             raise
 
     try:
-        for column, message in in_batches(run_or_fail_table, columns, _batch(source, _TOTALS_BATCH)):
+        for column, message in in_batches(run_or_fail_table, unknown, _batch(source, _TOTALS_BATCH)):
             column.error = message
     except _Unreadable as unreadable:
         raise QueryError(str(unreadable.__cause__)) from None
     if not counted:
         run([])
+    for reading in known.values():
+        values = [value for value, _ in reading.values]
+        ends = min(values, default=None), max(values, default=None)
+        _record_totals(source, reading.column, counted[0], [reading.present, reading.distinct, *ends])
     source.rows_read = counted[0]
     return (source.is_partial and source.table.row_count) or counted[0]
 
@@ -69,23 +74,7 @@ class _Unreadable(Exception):
 
 def _batch(source: Source, remote: int) -> int:
     # A view is run again for each statement.
-    return _LOCAL_BATCH if source.engine.is_local and not source.table.is_view else remote
-
-
-def _defers_ends(source: Source, column: ColumnProfile) -> bool:
-    """Comparing text is the slowest part of the totals, and a list of all the values gives the ends free."""
-    is_long = (source.table.row_count or 0) > source.options.exact_rows
-    return is_long and source.engine.is_local and column.kind == "text"
-
-
-def _is_only_sampled(source: Source, column: ColumnProfile) -> bool:
-    """Decompressing a long table's prose takes as long as all its other columns together."""
-    return _defers_ends(source, column) and is_prose(column, read_name(column.name))
-
-
-def _ends(source: Source, column: ColumnProfile) -> list[str]:
-    ends = [f"{end}({source.value(column)})" for end in ("MIN", "MAX")]
-    return [f"LEFT({end}, {_KEPT_CHARACTERS + 1})" for end in ends] if column.kind == "text" else ends
+    return LOCAL_BATCH if source.engine.is_local and not source.table.is_view else remote
 
 
 def _record_ends(
@@ -96,38 +85,17 @@ def _record_ends(
     _mark(column, "max", column.max is not high or source.is_partial or not is_exact)
 
 
-def _measure_deferred_ends(
-    source: Source, columns: Sequence[ColumnProfile], examples: dict[str, list[Any]]
-) -> None:
-    unknown = []
-    for column in columns:
-        values = examples.get(column.name)
-        if not values or not _defers_ends(source, column):
-            continue
-        if column.has_all_values or _is_only_sampled(source, column):
-            _record_ends(source, column, min(values), max(values), is_exact=column.has_all_values)
-        else:
-            unknown.append(column)
-
-    def run(batch: Sequence[ColumnProfile]) -> None:
-        listed = ", ".join(end for column in batch for end in _ends(source, column))
-        ends = iter(source.fetch(f"SELECT {listed} FROM {source.sql}")[0])
-        for column in batch:
-            _record_ends(source, column, next(ends), next(ends))
-
-    for column, message in in_batches(run, unknown, _LOCAL_BATCH):
-        column.error = message
-
-
 def _total_aggregates(source: Source, column: ColumnProfile) -> list[str]:
     name = quote(column.name)
     if is_list(column):
         size = source.engine.list_length.format(name)
         return [f"COUNT({name})", f"COUNT(CASE WHEN {size} = 0 THEN 1 END)"]
-    if not is_comparable(column) or _is_only_sampled(source, column):
+    if not is_comparable(column) or is_only_glanced_at(source, column):
         return [f"COUNT({name})"]
     value = source.value(column)
-    ends = [] if _defers_ends(source, column) else _ends(source, column)
+    ends = [f"MIN({value})", f"MAX({value})"]
+    if column.kind == "text":
+        ends = [f"LEFT({end}, {_KEPT_CHARACTERS + 1})" for end in ends]
     return [f"COUNT({value})", f"APPROX_COUNT_DISTINCT({value})", *ends]
 
 
@@ -136,14 +104,13 @@ def _record_totals(source: Source, column: ColumnProfile, rows: int, figures: li
     column.null_count = rows - present
     if is_list(column):
         column.empty_count = int(figures[1])
-    elif _is_only_sampled(source, column):
+    elif is_comparable(column) and not figures[1:]:
         column.distinct_count = present
         _mark(column, "distinct_count", present > 0)
     elif is_comparable(column):
         column.distinct_count = min(int(figures[1]), present)
         _mark(column, "distinct_count", present > 0)
-        if figures[2:]:
-            _record_ends(source, column, *figures[2:])
+        _record_ends(source, column, *figures[2:])
         if column.kind == "integer" and present:
             column.distinct_count = min(column.distinct_count, int(column.max - column.min) + 1)
     if source.is_partial:
@@ -159,12 +126,18 @@ def _record_totals(source: Source, column: ColumnProfile, rows: int, figures: li
                 column.distinct_count = round(column.distinct_count * scale)
 
 
-def measure_values(source: Source, columns: Sequence[ColumnProfile], rows: int) -> dict[str, list[Any]]:
+def measure_values(
+    source: Source, columns: Sequence[ColumnProfile], rows: int, known: Mapping[str, Reading]
+) -> dict[str, list[Any]]:
     """Fill in values, quartiles and histograms. Returns each column's example values, uncut."""
     readings = []
     for column in columns:
         if column.error or column.null_count == rows:
             column.has_all_values = not column.error and not source.is_partial and is_comparable(column)
+        elif column.name in known:
+            readings.append(known[column.name])
+        elif is_only_glanced_at(source, column):
+            readings.append(Reading(column, has_few_values=False, from_sample=True, from_head=True))
         elif is_comparable(column) or is_nested(column):
             # Twice the limit, since the count so far is only approximate.
             few = is_comparable(column) and (column.distinct_count or 0) <= 2 * source.options.max_values
@@ -173,7 +146,8 @@ def measure_values(source: Source, columns: Sequence[ColumnProfile], rows: int) 
     examples = {}
 
     def run(batch: Sequence[Reading]) -> None:
-        read_values(source, batch, source.rows_read)
+        if unread := [reading for reading in batch if reading.column.name not in known]:
+            read_values(source, unread, source.rows_read)
         for reading in batch:
             reading.values.sort(key=lambda pair: (-pair[1], pair[0] != pair[0], _sortable(pair[0])))
             examples[reading.column.name] = [value for value, _ in reading.values]
@@ -184,19 +158,6 @@ def measure_values(source: Source, columns: Sequence[ColumnProfile], rows: int) 
 
     for reading, message in in_batches(run, readings, _batch(source, _VALUES_BATCH)):
         reading.column.error = message
-    again = []
-    for reading in readings:
-        column = reading.column
-        if reading.from_sample and reading.present and _is_only_sampled(source, column):
-            # A sample with few repeats stands for many more values; one with many has seen most of them.
-            if reading.distinct <= 0.9 * reading.present:
-                column.distinct_count = reading.distinct
-            if reading.distinct <= 2 * source.options.max_values:
-                column.estimated = ["distinct_count"]
-                again.append(Reading(column, has_few_values=True, from_sample=False))
-    for reading, message in in_batches(run, again, _LOCAL_BATCH):
-        reading.column.error = message
-    _measure_deferred_ends(source, columns, examples)
     return examples
 
 
@@ -207,6 +168,12 @@ def _record_values(source: Source, reading: Reading, rows: int) -> None:
     if is_exact:
         column.distinct_count = reading.distinct
         column.estimated.remove("distinct_count")
+    elif reading.from_head and values:
+        seen = [value for value, _ in values]
+        _record_ends(source, column, min(seen), max(seen), is_exact=False)
+        # A sample with few repeats stands for many more values; one with many has seen most of them.
+        if reading.distinct <= 0.9 * reading.present:
+            column.distinct_count = reading.distinct
     is_listed = len(values) == reading.distinct <= source.options.max_values
     kept = values if is_listed else values[:_COMMON_VALUES]
     # A value seen once in a sample is no evidence of more.

@@ -34,11 +34,17 @@ class Reading:
     column: ColumnProfile
     has_few_values: bool
     from_sample: bool
+    from_head: bool = False
+    """The sample is just the first rows."""
     values: list[tuple[Any, int]] = field(default_factory=list)
     distinct: int = 0
     present: int = 0
     bins: dict[int, int] = field(default_factory=dict)
     quartiles: list[Any] = field(default_factory=list)
+
+    @property
+    def row_set(self) -> str:
+        return "dbstar_head" if self.from_head else "dbstar_sample" if self.from_sample else "dbstar_rows"
 
 
 def read_values(source: Source, readings: Sequence[Reading], rows: int) -> None:
@@ -69,7 +75,7 @@ def _statement(source: Source, readings: Sequence[Reading], rows: int) -> str:
     branches = []
     for group in _groups(source, readings, rows):
         first = next(iter(group.values()))
-        row_set = "dbstar_sample" if first.from_sample else "dbstar_rows"
+        row_set = first.row_set
         shown = f"LEFT(v, {_FETCHED_CHARACTERS})" if _slot(first.column) == "text" else "v"
         placed = ", ".join(shown if slot == _slot(first.column) else "NULL" for slot in slots)
         limit = _EXAMPLES + 4 * source.options.max_values * first.has_few_values
@@ -104,9 +110,9 @@ def _statement(source: Source, readings: Sequence[Reading], rows: int) -> str:
 def _groups(source: Source, readings: Sequence[Reading], rows: int) -> Iterator[dict[int, Reading]]:
     alike = defaultdict(list)
     for index, reading in enumerate(readings):
-        alike[reading.from_sample, reading.has_few_values, _slot(reading.column)].append((index, reading))
-    for (from_sample, _, _), members in alike.items():
-        length = min(source.sample_rows, rows) if from_sample else rows
+        alike[reading.row_set, reading.has_few_values, _slot(reading.column)].append((index, reading))
+    for (row_set, _, _), members in alike.items():
+        length = rows if row_set == "dbstar_rows" else min(source.sample_rows, rows)
         size = max(_LOCAL_STACK_CELLS // max(length, 1), 1) if source.engine.is_local else len(members)
         for start in range(0, len(members), size):
             yield dict(members[start : start + size])
@@ -136,22 +142,25 @@ def _place(column: ColumnProfile, number: str) -> str | None:
 
 
 def _row_sets(source: Source, readings: Sequence[Reading], rows: int) -> str:
-    def select(from_sample: bool, blocks: str = "") -> str:
+    def select(row_set: str, blocks: str = "") -> str:
         listed = ", ".join(
             f"{source.value(reading.column)} AS c{index}"
             for index, reading in enumerate(readings)
-            if reading.from_sample == from_sample
+            if reading.row_set == row_set
         )
         return f"SELECT {listed} FROM {source.sql} {blocks}"
 
-    sets = []
-    if not all(reading.from_sample for reading in readings):
+    sets, needed = [], {reading.row_set for reading in readings}
+    if "dbstar_head" in needed:
+        sets.append(f"dbstar_head AS ({select('dbstar_head')} LIMIT {source.sample_rows})")
+    if "dbstar_rows" in needed:
         # DuckDB reads a base table's column faster than it copies one, but a view should be run once.
         inline = "" if source.table.is_view else source.engine.inline_cte
-        sets.append(f"dbstar_rows AS {inline}({select(False)})")
-    if any(reading.from_sample for reading in readings):
+        sets.append(f"dbstar_rows AS {inline}({select('dbstar_rows')})")
+    if "dbstar_sample" in needed:
         # Choosing rows by their own hash gives the same sample whatever their order, and works on views.
-        hashed = [reading for reading in readings if is_comparable(reading.column)] or readings
+        others = [reading for reading in readings if not reading.from_head]
+        hashed = [reading for reading in others if is_comparable(reading.column)] or others
         if any((reading.column.distinct_count or 0) > 0.7 * rows for reading in hashed):
             hashed = [reading for reading in hashed if not reading.has_few_values] or hashed
         row = ", ".join(source.value(reading.column) for reading in hashed)
@@ -161,7 +170,9 @@ def _row_sets(source: Source, readings: Sequence[Reading], rows: int) -> str:
             # Enough blocks to spread over the table, and the rest are never decompressed.
             blocks = source.engine.quick_sample.format(100 * _ROWS_OF_BLOCKS / rows)
             one_in = max(round(_ROWS_OF_BLOCKS / source.sample_rows), 1)
-        sets.append(f"dbstar_sample AS ({select(True, blocks)} WHERE MOD(HASH({row}), {one_in}) = 0)")
+        sets.append(
+            f"dbstar_sample AS ({select('dbstar_sample', blocks)} WHERE MOD(HASH({row}), {one_in}) = 0)"
+        )
     return ", ".join(sets)
 
 
