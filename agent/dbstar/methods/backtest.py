@@ -48,7 +48,8 @@ def fit(history: Values, season: int, horizon: int) -> Fitted:
     count = len(history)
     season = season if count >= season + 6 else 1
     reach = min(2 * max(horizon, min(season, 12), 6), count - max(_FEWEST_TO_FIT, season + 3))
-    origins = sorted({count - round(1 + (reach - 1) * x**1.6) for x in np.linspace(0, 1, _ORIGINS)})
+    spaced = (round(1 + (reach - 1) * x**1.6) for x in np.linspace(0, 1, _ORIGINS))
+    origins = sorted(count - back for back in {*range(1, _RECENT + 1), *spaced})
     lengths = [min(max(horizon, _RECENT), count - origin) for origin in origins]
     trials = [_forecasts(history[:at], season, length) for at, length in zip(origins, lengths, strict=True)]
     steps = np.concatenate([np.arange(length) for length in lengths])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 from pydantic import Field
 
 from dbstar.answer.method import ChartPoint
-from dbstar.core.calendar import DAY
+from dbstar.core.calendar import DAY, floor
 from dbstar.core.errors import StepError
 from dbstar.core.numbers import format_cell
 from dbstar.methods.base import (
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 REST, WHOLE = "Everything else", "Total"
 MOST_PAIRED, MOST_ALONE = 10, 10
 _USUAL_HISTORY = 28 * DAY
-_LARGE_PART = 0.25
+_LARGE_PART, _NOTICEABLE = 0.25, 0.02
 _FRACTIONS = ("relative_change", "share_of_change", "weight_before", "weight_after")
 
 
@@ -70,7 +70,8 @@ class Why(OverTime):
         if before.end > after.start:
             raise StepError("The period `before` must end by the time that `after` starts.")
         if after.start < today < after.end:
-            after = Days(after.start, today)
+            # Even a past `as_of` day may not have been loaded yet.
+            after = Days(after.start, max(floor(now, "day"), after.start + DAY))
             before = Days(before.start, min(before.end, before.start + after.count * DAY))
         since = midnight(self.since, now) if self.since else before.start - _USUAL_HISTORY
         return {"earlier": Days(min(since, before.start), before.start), "before": before, "after": after}
@@ -164,6 +165,7 @@ class Why(OverTime):
         change = float(whole.after.amount - whole.before.amount)
         for odd in odd_days(cube, before, after, self.is_total):
             is_large = self.is_total and change and odd.effect / change >= _LARGE_PART
+            is_large = is_large and abs(odd.effect) > _NOTICEABLE * abs(float(whole.before.amount))
             # Days that are out of line because one segment is are that segment's story.
             if is_large and odd.is_suspect and (odd.is_absence or not causes):
                 faults.append(

@@ -20,6 +20,7 @@ _FALSE_BLAME = {1: 0.04, 2: 0.02}
 # that test too easily, so its bar is higher, and far higher for amounts.
 _SUDDEN = {"volume": 0.1, "amount": 1e-6}
 _FEWEST_DAYS = 5
+_TIE = 1e-9
 _NEAR_MISS = 0.02
 _SMALLEST_PART = 0.2
 _SMALLEST_FURTHER_PART = 0.1
@@ -107,7 +108,7 @@ class Search:
             strength = lens.strength(segment, self._held_still(lens, rest))
             if len(segment.key) > 1:
                 strength = strength * _PAIR_FACTOR - _PAIR_COST
-            if best is None or strength > best.strength:
+            if best is None or strength - best.strength > _TIE * abs(strength):
                 best = _Lead(cause, strength, effect)
         return best
 
@@ -162,7 +163,8 @@ class Search:
     def _outside(self, named: list[Cause]) -> Iterator[Cause]:
         """Each segment less those named, where the sums tell what they share."""
         keys = [cause.segment.key for cause in named]
-        for key, segment in self._cube.segments.items():
+        # Of two names for the same rows, the earlier dimension's wins.
+        for key, segment in sorted(self._cube.segments.items(), key=lambda item: sorted(item[0])):
             shared = [key | other for other in keys if not _are_disjoint(key, other)]
             if key in shared or not self._relabelled.isdisjoint(key):
                 continue
