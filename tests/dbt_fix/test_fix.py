@@ -145,7 +145,7 @@ def test_a_rename_promised_through_a_star_is_undone_and_bad_rows_do_not_hold_tha
 
 def test_each_diagnosis_has_a_place_and_evidence_that_can_be_read(rentals):
     files = {
-        "seeds/raw_fines.csv": "id,fine\n1,£12\n2,15\n3,20\n",
+        "seeds/raw_fines.csv": "id,fine\n1,unpaid\n2,15\n3,20\n",
         "models/fines.sql": "SELECT id, fine * 2 AS doubled FROM {{ ref('raw_fines') }}",
         "models/commas.sql": "SELECT\n    rider_id,,\n    city\nFROM {{ ref('base_riders') }}",
         "models/short.sql": "SELECT trip_id, minutes < 10 AS is_short FROM {{ ref('base_trips') }}",
@@ -164,7 +164,7 @@ def test_each_diagnosis_has_a_place_and_evidence_that_can_be_read(rentals):
         result = agent.dbt_fix()
 
     found = {diagnosis.node: diagnosis for diagnosis in result.diagnoses}
-    assert (found["raw_fines"].column, found["raw_fines"].rows) == ("fine", [["£12"]])
+    assert (found["raw_fines"].column, found["raw_fines"].rows) == ("fine", [["unpaid"]])
     assert (found["commas"].line, found["commas"].code) == (2, "rider_id,,")
     assert (found["short"].column, found["short"].rows[0][-1]) == ("is_short", "False (expected True)")
     assert (found["long"].columns, found["long"].rows[0]) == (["minutes", "planned"], [12, 12])

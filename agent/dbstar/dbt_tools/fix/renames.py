@@ -23,6 +23,7 @@ from dbstar.dbt_tools.fix.usage import documented, is_well_spelt, last_built, na
 from dbstar.dbt_tools.scratch.build import Build
 from dbstar.dbt_tools.scratch.git import committed_text
 from dbstar.dbt_tools.scratch.reading import NameFault, Reading
+from dbstar.probes.wording import listed
 from dbstar.sql.scope import Field
 from dbstar_profiling.catalog import quote
 from dbstar_profiling.naming import names_identifier
@@ -141,6 +142,8 @@ class _Successor:
         sums = build.ask(f"SELECT sum({stored}) FROM {before.sql} AS was") if before and after else None
         figures = f": the total goes from {Total(new, sums[0][0], after)}" if sums else ""
         reason = f"That is no mere rename, as the values differ from the last build's{figures}."
+        lost = [name for name in diff.columns_removed if name not in (old, *diff.columns_renamed)]
+        reason += f" It has lost {listed(lost)} too." if lost else ""
         return unproven(build, rename, self.failed, reason)
 
     def _by_name(self, names: list[str]) -> str | None:

@@ -12,7 +12,7 @@ from dbstar.dbt.edits import Edit, patch_of
 from dbstar.dbt_tools.compare.comparison import Comparison
 from dbstar.dbt_tools.fix.confirm import against_last_build, doubt
 from dbstar.dbt_tools.fix.loop import FixLoop
-from dbstar.dbt_tools.fix.moved import first_differing_line, moved_at
+from dbstar.dbt_tools.fix.moved import first_differing_line, first_edited_line, moved_at
 from dbstar.dbt_tools.fix.places import complete
 from dbstar.dbt_tools.fix.renames import unproven
 from dbstar.dbt_tools.fix.repair import Problem, Risk
@@ -171,6 +171,10 @@ class _Conclusion:
         diagnoses = [*found.values(), *(diagnosis for diagnosis in moved if diagnosis.node not in unmended)]
         for diagnosis in diagnoses:
             complete(build, diagnosis)
+            # Jinja may have put the column's name together, and then the edit is the best clue.
+            if diagnosis.line is None and diagnosis.file in build.copy.originals:
+                diagnosis.line = first_edited_line(build, diagnosis.file)
+                complete(build, diagnosis)
             diagnosis.evidence_sql = diagnosis.evidence_sql and build.sandbox.for_user(diagnosis.evidence_sql)
         return diagnoses
 

@@ -41,6 +41,8 @@ class Build:
         self.compiled: dict[str, str] = {}
         self.stand_ins: set[str] = set()
         """The names of empty models, added so that a project with a ref to nothing can parse."""
+        self.inputs: dict[str, dict[str, set[tuple[str, str]]]] = {}
+        """Each model's column lineage, kept from when it is first traced until the next run."""
         self._readings: dict[str, Reading] = {}
         self._queries: dict[str, Query | None] = {}
 
@@ -57,6 +59,7 @@ class Build:
                 self._add_batch_details(result, run)
                 self.compiled.pop(result.unique_id, None)
                 self.compiled |= {result.unique_id: result.compiled_code} if result.compiled_code else {}
+        self.inputs.clear()
         self._readings.clear()
         self._queries.clear()
         for name in ("catalog", "guard", "metadata", "_owners"):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 
 from dbstar.core.settings import name_matches
 from dbstar.dbt_tools.scratch.build import Build
@@ -42,10 +42,32 @@ def copies_behind(build: Build, base: BaseColumn | None) -> list[Place]:
 
 def origins(build: Build, key: str, column: str) -> set[Place]:
     """Every column whose values may show in this one, itself included. In doubt it names too many."""
-    found = [(key, column.lower())]
-    for place in found:
-        found += [other for other in dict.fromkeys(_inputs(build, *place)) if other not in found]
-    return set(found)
+    found, pending = set[Place](), {(key, column.lower())}
+    while pending:
+        found |= pending
+        pending = set[Place]().union(*(_inputs(build, *place) for place in pending)) - found
+    return found
+
+
+def made_from(
+    build: Build, key: str, names: Iterable[str], is_marked: Callable[[str, str], bool]
+) -> set[str]:
+    """Those of a node's columns that are marked, or that have an origin that is."""
+    known: dict[Place, bool] = {}
+
+    def has_mark(place: Place) -> bool:
+        if place not in known:
+            known[place], inputs = False, _inputs(build, *place)
+            # An incremental model reads itself, and such a circle is followed whole.
+            others = {other for own in inputs if own[0] == place[0] for other in origins(build, *own)}
+            known[place] = (
+                is_marked(*place)
+                or any(is_marked(*other) for other in others)
+                or any(has_mark(other) for other in inputs if other[0] != place[0])
+            )
+        return known[place]
+
+    return {name for name in names if has_mark((key, name))}
 
 
 def excluded_columns(build: Build, key: str) -> set[str]:
@@ -61,22 +83,25 @@ def excluded_columns(build: Build, key: str) -> set[str]:
             node == key and not access.permits(parts)
         )
 
-    names = (column.name.lower() for column in table.columns)
-    return {name for name in names if any(is_excluded(*place) for place in origins(build, key, name))}
+    return made_from(build, key, (column.name.lower() for column in table.columns), is_excluded)
 
 
-def _inputs(build: Build, key: str, column: str) -> Iterator[Place]:
-    table = build.table(key)
-    if build.is_data(key):
-        return
-    query = build.checked(key)
-    names = [item.name.lower() for item in table.columns] if table else []
-    if query is None or column not in names:
-        for parent in build.parents(key):
-            stored = build.table(parent)
-            inputs = [item.name.lower() for item in stored.columns] if stored else [""]
-            yield from ((parent, name) for name in inputs)
-        return
-    for name, source in result_origins(query, len(names))[names.index(column)].values:
-        if owner := build.owner(build.catalog[name]):
-            yield owner, source.lower()
+def _inputs(build: Build, key: str, column: str) -> set[Place]:
+    if key not in build.inputs:
+        build.inputs[key] = {"": set()} if build.is_data(key) else _traced(build, key)
+    return build.inputs[key].get(column, build.inputs[key][""])
+
+
+def _traced(build: Build, key: str) -> dict[str, set[Place]]:
+    """By column. Under the empty name is all that the model reads, for a column that can't be traced."""
+    table, query = build.table(key), build.checked(key)
+    found: dict[str, set[Place]] = {"": set()}
+    for parent in build.parents(key):
+        stored = build.table(parent)
+        found[""] |= {(parent, item.name.lower()) for item in stored.columns} if stored else {(parent, "")}
+    if query:
+        written = [item.name for item in table.columns] if table else query.tree.named_selects
+        for name, origin in zip(written, result_origins(query, len(written)), strict=True):
+            owners = ((build.owner(build.catalog[stored]), read) for stored, read in origin.values)
+            found[name.lower()] = {(owner, read.lower()) for owner, read in owners if owner}
+    return found

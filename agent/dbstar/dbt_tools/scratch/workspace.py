@@ -6,7 +6,7 @@ import dataclasses
 
 from dbstar.core.settings import name_matches
 from dbstar.dbt_tools.scratch.build import Build
-from dbstar.dbt_tools.scratch.lineage import excluded_columns, origins
+from dbstar.dbt_tools.scratch.lineage import excluded_columns, made_from
 from dbstar.warehouse.base import Warehouse
 from dbstar.workspace import Workspace
 from dbstar.workspace.privacy import Privacy
@@ -36,16 +36,11 @@ def private_columns(build: Build, key: str) -> set[str]:
     """In lower case. A personal column stays so under whatever names the models give it."""
     table, reading, access = build.table(key), build.reading(key), build.sandbox.settings.access
     privacy = Privacy(ScratchWorkspace(build))
-    known: dict[tuple[str, str], bool] = {}
 
     def is_personal(node: str, name: str) -> bool:
-        if (node, name) not in known:
-            stored, place = build.table(node), build.sandbox.deferred(build.nodes[node])
-            parts = (place["database"], place["schema"], place.get("identifier") or place["alias"], name)
-            is_marked = bool(stored and privacy.is_personal(stored.name, name))
-            known[node, name] = is_marked or name_matches(parts, access.personal)
-        return known[node, name]
+        stored, place = build.table(node), build.sandbox.deferred(build.nodes[node])
+        parts = (place["database"], place["schema"], place.get("identifier") or place["alias"], name)
+        return name_matches(parts, access.personal) or bool(stored and privacy.is_personal(stored.name, name))
 
     names = [column.name.lower() for column in table.columns] if table else reading.names if reading else []
-    personal = {name for name in names if any(is_personal(*place) for place in origins(build, key, name))}
-    return personal | excluded_columns(build, key)
+    return made_from(build, key, names, is_personal) | excluded_columns(build, key)
