@@ -305,3 +305,9 @@ def test_closing_statistics_are_set_aside(read, label, closing):
     table = read("Which,Jan,Feb\n" + "".join(rows) + closing)
     assert [value and float(value) for value in table.column("Jan")] == [2.65, 0.8, None, 9.15]
     assert not table.doubts
+
+
+def test_a_closing_label_is_found_in_any_column_of_figures(read):
+    rows = "".join(f"ok,{n}.5,{n + 1}.5,{45670 + n}.0,{2010 + n}\n" for n in range(6))
+    table = read(f"state,Jan,Feb,read_date,Year\n{rows}ok,3.0,4.0,,Mean\nok,5.5 2015,6.5 2015,,Max\n")
+    assert (len(table.rows), table.types[3:]) == (6, ["DATE", "BIGINT"])

@@ -84,11 +84,12 @@ def _reads(
         return  # The engine will say what is wrong with it.
     own = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
     for node in tree.find_all(exp.Table, exp.Column) if isinstance(tree, exp.Query) else ():
-        parts = [part.name for part in node.parts]
         if isinstance(node, exp.Column):
+            parts = [part.name for part in node.parts]
             if len(parts) > 2 and _find(parts[:-1], catalog) in wanted:
                 yield node, None
         elif isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
+            parts = [part.name for part in node.parts]
             is_cte = len(parts) == 1 and parts[0].lower() in own
             if not is_cte and (table := _find(parts, catalog)) in wanted:
                 yield node, table

@@ -121,10 +121,10 @@ def _numbered(tables: Sequence[Table]) -> Iterator[Group | None]:
             found[key][table] = name.mark
             stems[key] = name.stem or table.parts[1], _DATED_OVERLAP if name.is_dated else _NUMBERED_OVERLAP
     names = {(*table.parts[:2], column_key(table.parts[2])) for table in tables}
-    for key, marks in found.items():
-        stem, overlap = stems[key]
+    for place, marks in found.items():
+        stem, overlap = stems[place]
         # Beside `report`, the tables `report_2` and `report_3` are others or copies, not its parts.
-        if len(marks) <= MOST_MEMBERS and (overlap == _DATED_OVERLAP or key[:3] not in names):
+        if len(marks) <= MOST_MEMBERS and (overlap == _DATED_OVERLAP or place[:3] not in names):
             yield _group(stem, marks, overlap)
 
 

@@ -213,7 +213,11 @@ def _convert_numbers(
         column.doubt("", f" is kept as text, since it mixes {mixed}.", _in_usual_unit(survey, numbers))
         return
     if names_date(column.name) and are_day_numbers(numbers):
-        _convert(column, survey, day_number_sql(_cell_sql(column, survey), numbers))
+        _convert(
+            column,
+            survey,
+            day_number_sql(number_text_sql(_cell_sql(column, survey), mark or ".", False), numbers),
+        )
         column.remark("Spreadsheet day numbers, which count from 1899-12-30, are read as dates in ", ".")
         return
     column.mark = mark or "."

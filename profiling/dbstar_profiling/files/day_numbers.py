@@ -24,11 +24,13 @@ def names_date(column: str) -> bool:
 
 
 def are_day_numbers(numbers: Sequence[Number]) -> bool:
-    return all(number.plain and _YEAR_1927 < number.value < _YEAR_2064 for number in numbers)
+    return all(
+        not number.unit and not number.scale and _YEAR_1927 < number.value < _YEAR_2064 for number in numbers
+    )
 
 
 def day_number_sql(cell: str, numbers: Sequence[Number]) -> str:
     """A fraction is the time of day."""
-    if not any(number.places for number in numbers):
-        return f"DATE '1899-12-30' + CAST({cell} AS INTEGER)"
+    if not any(number.value % 1 for number in numbers):
+        return f"DATE '1899-12-30' + CAST(CAST({cell} AS DOUBLE) AS INTEGER)"
     return f"TIMESTAMP '1899-12-30' + to_seconds(round(CAST({cell} AS DOUBLE) * 86400))"

@@ -15,12 +15,20 @@ from dbstar_profiling.files.cells import Row
 from dbstar_profiling.files.columns import Column, decide_types
 from dbstar_profiling.files.engine import literal
 from dbstar_profiling.files.grid import Grid, blank_sql, fetch_rows, telling_rows
+from dbstar_profiling.files.headers import value_columns
 from dbstar_profiling.files.layout import Block, find_blocks
 from dbstar_profiling.files.names import column_names
 from dbstar_profiling.files.notes import AMBIGUOUS, columns_named, shorten, shown
 from dbstar_profiling.files.options import ReadOptions
 from dbstar_profiling.files.output import write_table
-from dbstar_profiling.files.totals import LABEL_COLUMNS, SUSPECT, dates_statistic, judge_totals, towers
+from dbstar_profiling.files.totals import (
+    LABEL_COLUMNS,
+    SUSPECT,
+    dates_statistic,
+    is_closing_label,
+    judge_totals,
+    towers,
+)
 from dbstar_profiling.words import counted, some
 
 _MOST_SUSPECTS = 20_000
@@ -154,6 +162,13 @@ class _Table:
         signs = [f"regexp_matches(c{index}, {literal(SUSPECT)})" for index in used[:LABEL_COLUMNS]]
         closing = itertools.pairwise(block.body[-_CLOSING_ROWS:])
         signs += [f"rowid + 1 = {row.number}" for above, row in closing if dates_statistic(above, row)]
+        # In the last rows, a label counts in any column that otherwise holds figures.
+        figures = value_columns(block.body) if len(used) > LABEL_COLUMNS else ()
+        signs += [
+            f"rowid + 1 = {row.number}"
+            for row in block.body[-_CLOSING_ROWS:]
+            if any(index in figures and is_closing_label(row.cells[index]) for index in row.filled)
+        ]
         if len(block.body) > 3:
             *others, last = block.body
             unlabelled = not last.cells[used[0]] and all(row.cells[used[0]] for row in others)

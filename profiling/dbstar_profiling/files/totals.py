@@ -58,6 +58,10 @@ def dates_statistic(above: Row, row: Row) -> bool:
     return above.filled[0] < row.filled[0] and all(is_year(row.cells[index]) for index in row.filled)
 
 
+def is_closing_label(cell: str) -> bool:
+    return bool(_BARE.fullmatch(cell) or re.fullmatch(f"(?i){_AVERAGE}", cell)) or _is_statistic(cell)
+
+
 def _is_statistic(label: str) -> bool:
     return bool(re.fullmatch(rf"(?i)(?:{_STATISTIC})\W*", label))
 
@@ -102,11 +106,12 @@ def judge_totals(
         text = "" if label is None else row.cells[label]
         bare = bool(_BARE.fullmatch(text))
         scopes = [*spans, everything, *([stretches.get(position + 1, nothing)] if bare else [])]
-        misplaced = label is not None and columns[label].is_typed and len(labels) == 1
+        is_last = all(place <= position for place in stretches)
+        is_alone = len(labels) == 1 or (is_last and is_closing_label(text))
+        misplaced = label is not None and columns[label].is_typed and is_alone
         filled = sum(bool(number and number.value) for number in numbers)
         average = bool(re.match(_AVERAGE, text, re.IGNORECASE))
         fits = max(_matches(numbers, scope, 2 if text else 3, average) for scope in scopes)
-        is_last = all(place <= position for place in stretches)
         if _is_statistic(text):
             # Max may be a person, unless he comes under the table's total or repeats its extremes.
             ends = {"max": largest, "min": smallest}.get(text[:3].lower(), [])
@@ -124,7 +129,11 @@ def judge_totals(
             proven = fits > 0 or (alike and _matches(numbers, spans[-1], least_rows=1) == filled > 0)
         else:
             proven = len(labels) <= 1 and (fits * 2 > filled if text else fits == filled > 0)
-        if proven or (filled and (misplaced or _CERTAIN.fullmatch(text))) or (bare and keep is False):
+        if (
+            proven
+            or ((filled or row.values) and (misplaced or _CERTAIN.fullmatch(text)))
+            or (bare and keep is False)
+        ):
             totals.append(row)
             spans = [*spans[-20:], nothing]
             continue

@@ -43,8 +43,8 @@ def composites(sides: Sequence[Side]) -> Iterator[Candidate]:
         leading = _leading(own)
         others = referrers(leading[0]) if len(leading) > 1 else []
         for other in others if len(others) <= _MOST_SHARERS else ():
-            if candidate := _by_position(leading, other):
-                found.setdefault((candidate.link.table, frozenset(candidate.link.ref_columns)), candidate)
+            if guess := _by_position(leading, other):
+                found.setdefault((guess.link.table, frozenset(guess.link.ref_columns)), guess)
         yield from found.values()
 
 

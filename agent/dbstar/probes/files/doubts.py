@@ -110,7 +110,7 @@ class _Trial:
     def _differs(self, cases: Sequence[_Case]) -> bool:
         if self._result.truncated:
             return True
-        tree, texts = self._query.tree.copy(), {}
+        tree, texts = self._query.tree.copy(), dict[str, str]()
         tables = {case.table.name: case.table for case in cases}
         for node in list(tree.find_all(exp.Table)):
             if table := tables.get(table_name(node) or ""):
