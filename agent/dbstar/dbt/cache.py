@@ -11,7 +11,7 @@ from typing import Any
 from dbstar_profiling.atomic import write_atomically
 
 # Raise it whenever the same project would give different metadata or SQL.
-FORMAT_VERSION = 6
+FORMAT_VERSION = 7
 
 
 def read_cached(path: Path, key: str) -> Any:

@@ -15,6 +15,7 @@ from dbstar.metrics.tidy import tidy
 from dbstar.sql.parsing import parse_select
 from dbstar.sql.render import identifier, render
 from dbstar_profiling.catalog import Catalog
+from dbstar_profiling.engines import ENGINES
 
 if TYPE_CHECKING:
     from dbstar.workspace import Workspace
@@ -86,7 +87,24 @@ def _with_metricflow(query: MetricQuery, flow: Flow, catalog: Catalog) -> exp.Se
     if set(by_name) != set(expected):
         raise StepError(f"MetricFlow gave the columns {', '.join(by_name)} instead of {', '.join(expected)}.")
     select.set("expressions", [by_name[name] for name in expected])
-    return tidy(select, catalog)
+    return tidy(_in_one_zone(select, catalog), catalog)
+
+
+def _in_one_zone(select: exp.Select, catalog: Catalog) -> exp.Select:
+    """MetricFlow cuts a time that keeps its own offset in that offset, and compares it in the session's."""
+    with_offset, in_session = ENGINES[catalog.dialect].keeps_offset or (None, "")
+    named = (
+        catalog.matching([part.name for part in node.parts])
+        for node in select.find_all(exp.Table)
+        if node.name
+    )
+    columns = (column for tables in named for table in tables for column in table.columns)
+    names = {c.name.lower() for c in columns if with_offset and c.type.upper().startswith(with_offset)}
+    for call in [call for call in select.find_all(exp.Anonymous) if call.name.upper() == "DATE_TRUNC"]:
+        time = call.expressions[-1]
+        if isinstance(time, exp.Column) and time.name.lower() in names:
+            time.replace(exp.cast(time.copy(), in_session, dialect=catalog.dialect))
+    return select
 
 
 def _output(value: exp.Expr, name: str, is_date: bool, catalog: Catalog) -> exp.Expr:
