@@ -1,12 +1,16 @@
+import datetime as dt
 import shutil
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from dbstar.answer import Plan
 from dbstar.core.settings import load_settings
 from dbstar.dbt.metric_query import MetricFilter, MetricQuery
+from dbstar.grammar import plan_question
 from dbstar.metrics import sql as metric_sql
+from dbstar.saved.capture import compile_steps
 from dbstar.workspace import Workspace
 from tests.example import example_copy, example_flags
 
@@ -67,3 +71,58 @@ def test_each_kind_is_described(extended):
     assert [
         name for name in ("recovered", "cases_paid", "middle", "last_paid") if metrics[name].is_additive
     ] == ["recovered"]
+
+
+def figures(workspace, question):
+    today = dt.date(2025, 11, 15)
+    with workspace.active():
+        plan = plan_question(question, workspace, today)
+        assert isinstance(plan, Plan), plan
+        assert "__" not in plan.reading and "SUM(" not in plan.reading
+        return workspace.warehouse.fetch(compile_steps(workspace, plan.steps, today)[-1].query.sql)
+
+
+def recovered(workspace, start, end, value="recovery_amount - 1"):
+    sql = (
+        f"SELECT sum({value}) FROM fct_recoveries WHERE recovery_date >= '{start}' AND recovery_date "
+        f"< '{end}'"
+    )
+    with workspace.active():
+        return workspace.warehouse.fetch(sql)[0][0]
+
+
+def test_a_cumulative_metric_is_read_on_the_last_day_of_each_period(extended):
+    to_march = recovered(extended, "2025-01-01", "2025-04-01")
+    for when in ("in March 2025", "on 31 March 2025", "as of 31 March 2025"):
+        assert figures(extended, f"recovered to date {when}") == [(to_march,)]
+    assert figures(extended, "recovered to date by quarter in 2025")[0] == (dt.date(2025, 1, 1), to_march)
+    assert figures(extended, "recovered to date this month") == [
+        (recovered(extended, "2025-01-01", "2025-11-16"),)
+    ]
+
+
+def test_an_offset_metric_is_given_for_one_period_or_many(extended):
+    growth = recovered(extended, "2025-03-01", "2025-04-01") - recovered(extended, "2025-02-01", "2025-03-01")
+    assert figures(extended, "recovered growth in March 2025") == [(growth,)]
+    assert figures(extended, "recovered growth by month in 2025")[2] == (dt.date(2025, 3, 1), growth)
+
+
+def test_a_semi_additive_metric_is_read_on_the_last_date_of_the_period(extended):
+    with extended.active():
+        [(last,)] = extended.warehouse.fetch(
+            "SELECT max(recovery_date) FROM fct_recoveries WHERE recovery_date < '2025-04-01'"
+        )
+    paid = recovered(extended, last, "2025-04-01", "recovery_amount")
+    for when in ("in March 2025", "as of 31 March 2025"):
+        assert figures(extended, f"last paid {when}") == [(paid,)]
+    assert figures(extended, "last paid by month in 2025")[2] == (dt.date(2025, 3, 1), paid)
+
+
+def test_a_metric_is_compared_accumulated_and_shared_like_any_figure(extended):
+    first, second = (
+        recovered(extended, "2025-01-01", "2025-04-01"),
+        recovered(extended, "2025-04-01", "2025-07-01"),
+    )
+    assert figures(extended, "recovered in Q2 2025 vs Q1 2025")[0][:3] == (second, first, second - first)
+    assert figures(extended, "running total of recovered by quarter in 2025")[1][1] == first + second
+    assert sum(share for _, share, _ in figures(extended, "share of recovered by region")) == pytest.approx(1)

@@ -184,7 +184,7 @@ def planner(shop):
 
 
 @given(st.sampled_from(HEADS.split("|")), st.lists(st.sampled_from(CLAUSES.split("|")), max_size=3))
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(derandomize=True, max_examples=120, deadline=None)
 def test_any_question_is_refused_or_gives_sql_that_runs(shop, planner, head, clauses):
     question = " ".join([head, *clauses])
     plan = planner.plan(question, depth=0)

@@ -22,6 +22,7 @@ from dbstar.spec import SpecError, from_json, resolve
 from dbstar.workspace.run import Run
 
 _LONGEST_THREAD = 50
+_OPENS_FOLLOW_UP = re.compile(r"\s*(?:and|now|what about|how about|same|just|only)\b", re.IGNORECASE)
 _WHOLE_QUESTION = re.compile(r"\s*(?:how (?:many|much)|what(?! about)|which|who|when|list)\b", re.IGNORECASE)
 
 
@@ -125,7 +126,7 @@ def _following(run: Run, text: str, earlier: Answer) -> Outcome:
             if run.request.keep:
                 _keep(run, earlier.question, whole, outcome)
             return outcome
-    if is_whole or not earlier.choices:
+    if is_whole or not earlier.choices or (answered and _OPENS_FOLLOW_UP.match(text)):
         return taken(text)
     # Read alone, the reply would be answered without the rest of the question that it replies to.
     message = f"That isn't one of the choices; choose one, or ask the whole question again. {earlier.text}"

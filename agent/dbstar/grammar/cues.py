@@ -70,7 +70,7 @@ def _filler(g: Grammar) -> None:
         "i am|was curious|wondering|interested|looking about|in|for|to_know?": filler,
         "can|could|may i|we get|see|have|know": filler,
         "can|could|would|will you": filler,
-        "do_you_know|let_me_know|let_me_see|let_'s_see|let_'s_look_at|remind_me|tell_me"
+        "do_you_know|do_we_know|let_me_know|let_me_see|let_'s_see|let_'s_look_at|remind_me|tell_me"
         "|help_me_understand": filler,
     })  # fmt: skip
     g.constants("cue", {
@@ -89,6 +89,8 @@ def _filler(g: Grammar) -> None:
         "cue",
         {"in usd": Cue("currency", "dollars"), "in whole_dollars|dollar_terms": Cue("currency", "dollars")},
     )
+    # Things are always shown by their names.
+    g.constants("opening", {"just|only? name|names only|is_fine|are_fine|will_do": filler})
     g.constants("of", {"of|change|growth|increase|decrease|difference": True})
     g.constants("named", {"<field>": True, "<table>": True, "<metric>": True, "<value>": True})
     g.constants("named", {"total|average|number|count": True, "<flag>": True})

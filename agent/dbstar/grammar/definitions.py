@@ -48,4 +48,4 @@ def _name(found: re.Match[str], rest: list[Token], sentence: Sentence) -> Sequen
     last = next((token for token in reversed(rest) if token.end <= found.start()), None)
     beside = [run for run in (*unknown, *figures) if run[-1] == last and found[0][0] in "(,"]
     is_sentence = found[0][0] != "(" and len(unknown) == 1
-    return unknown[0] if is_sentence else max(beside, key=len, default=())
+    return unknown[0] if is_sentence else max(beside, key=len, default=[])

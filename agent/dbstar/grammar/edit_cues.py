@@ -87,7 +87,8 @@ def _drops(g: Grammar) -> None:
     g.add("edit", "for|across|in|over|from|on|with? all|any of <target>", drop)
     g.add(
         "edit",
-        "regardless_of|irrespective_of|whatever|not_just|not_only in|for|by|from? <target>",
+        "never_mind|do_not_restrict_it_to|we_do_not_restrict_it_to|do_not_limit_it_to|regardless_of"
+        "|irrespective_of|whatever|not_just|not_only in|for|by|from? <target>",
         drop,
     )
     g.constants(

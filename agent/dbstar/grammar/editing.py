@@ -9,7 +9,20 @@ from typing import Any
 
 from dbstar.grammar.analysis import with_group
 from dbstar.grammar.interpret import interpret
-from dbstar.grammar.meaning import About, By, Dated, Overall, Part, Rank, Show, Sort, Top, Verb
+from dbstar.grammar.meaning import (
+    About,
+    By,
+    ByValue,
+    Dated,
+    Overall,
+    Part,
+    Rank,
+    Show,
+    Sort,
+    Top,
+    Verb,
+    Worth,
+)
 from dbstar.grammar.periods import part_of_year
 from dbstar.grammar.sentence import CHANGES, Sentence
 from dbstar.grammar.typecheck import checked, implied_total
@@ -50,7 +63,8 @@ class Edit:
         if not parts and all(cue.kind in ("back", "adds", "filler") for cue in self._sentence.cues):
             raise Misfit("Say what to change: a period, a filter, a grouping or the figure.")
         if any(
-            isinstance(part, Overall | Dated) or (isinstance(part, About) and part.negated) for part in parts
+            isinstance(part, Overall | Dated | Worth | ByValue) or (isinstance(part, About) and part.negated)
+            for part in parts
         ):
             raise Misfit("That is more than a change to the last question; ask it whole.")
         check_verbs([*map(Show, self._spec.quantities), *parts], self._schema)
@@ -73,7 +87,7 @@ class Edit:
             measures = measures or [key for key in keys if key]
             groups = [g for g in groups if not (isinstance(g, Field) and self._schema.is_flow(g))]
         self._measure(measures)
-        self._group(groups, is_ranked)
+        self._group(list(dict.fromkeys(groups)), is_ranked)
         self._rank(parts)
         for condition in conditions:
             self._limit(condition)

@@ -7,7 +7,21 @@ from functools import cache
 
 from dbstar.grammar.chart import Grammar
 from dbstar.grammar.conditions import BE, Facts, add_condition_rules
-from dbstar.grammar.meaning import START, TIME, About, By, Dated, Overall, Part, Rank, Show, Sort, Top, Worth
+from dbstar.grammar.meaning import (
+    START,
+    TIME,
+    About,
+    By,
+    ByValue,
+    Dated,
+    Overall,
+    Part,
+    Rank,
+    Show,
+    Sort,
+    Top,
+    Worth,
+)
 from dbstar.grammar.periods import add_period_rules
 from dbstar.grammar.quantities import DISTINCT, NUMBER_OF, SHARE, add_quantity_rules
 from dbstar.spec.periods import Period
@@ -135,6 +149,11 @@ def _items(g: Grammar) -> None:
     g.add("top", "<count> <end>?", Top)
     g.add("leaders", "<top> <things>", lambda top, things: (top, *_shown(things)))
     g.add("leaders", "top? <count>? <best> <things>", lambda n, rank, things: (Top(n), *_shown(things), rank))
+    g.add(
+        "leaders",
+        "top? <count>? <most> <column> <things>",
+        lambda n, most, key, things: (Top(n), *_shown(things), Rank(key, most)) if not key.plural else None,
+    )
     g.add("leaders", "<count>? <recent> <things>", _most_recent)
     g.add("item", "<leaders>")
     # These say only which end is wanted, so they need a figure to go by.
@@ -166,7 +185,11 @@ def _clauses(g: Grammar) -> None:
     g.add("has", "<verb>", lambda verb: ("verb", verb))
     g.constants(
         "preposition",
-        {"that|which|who|where|in|from|at|on|within|via|out_of|placed_by|made_by": (), "through <span>!": ()},
+        {
+            "that|which|who|where|in|from|at|on|via|out_of|placed_by|made_by": (),
+            "within each|every!": (),
+            "through <span>!": (),
+        },
     )
     g.constants("preposition", {"work|works|working in|at|for": ()})
     g.constants("link", {"whose|of|for|among|across": (), _EXIST: ()})
@@ -189,7 +212,8 @@ def _clauses(g: Grammar) -> None:
     g.add("often", "<test> times", lambda tests: None if tests[1:] else tests[0])
     g.add("clause", "<deed> <often>", lambda entity, test: ("verb", Compare(Measure("count", entity), *test)))
     g.add("clause", "<condition>")
-    g.add("clause", "by|to|using <values>", lambda value: (value,))
+    g.add("clause", "to|using <values>", lambda value: (value,))
+    g.add("clause", "by <values>", lambda value: (ByValue(value),))
     g.add("clause", "by <named_value>", lambda value: (value,))
 
     g.add("clause", "<takes> any|some? <things>", lambda verb, things: (*verb, *_about(things, had=True)))
@@ -218,7 +242,8 @@ def _clauses(g: Grammar) -> None:
     g.constants(
         "by",
         {
-            "by|grouped_by|broken_down_by|split_by|down_by|out_by|broken_out_by|breakdown_by"
+            "by|grouped_by|broken_down_by|breaks_down_by|break_down_by|split_by|down_by|out_by"
+            "|broken_out_by|breakdown_by"
             "|segmented_by|split_out_by": "by",
             "per": "per",
         },
@@ -262,6 +287,7 @@ def _rankings(g: Grammar) -> None:
         "clause", "<takes> top? <count>? <ranking>", lambda verb, count, rank: (*verb[1:], Top(count), rank)
     )
     g.add("clause", "on <operand> <any_value>!", lambda key: (By(key, "on"),))
+    g.add("clause", "do|did most_of <counted> <verb>?", lambda count, _: (Rank(count, True),))
     g.add("clause", "by <ranking>", lambda rank: (rank,))
     g.add("clause", "<amount_verb> <how_often>", lambda field, most: (Rank(Measure("sum", field), most),))
     g.add("clause", "<takes> <how_often> in <key>", lambda verb, most, key: (*verb[1:], Rank(key, most)))
@@ -308,9 +334,7 @@ def _questions(g: Grammar) -> None:
             "list|list_of": ("list",),
         },
     )
-    g.constants(
-        "ask", {f"what|which|who {BE}|'s?": (), "which_of|in_which|how_much|how_much_is|how_much_did_we": ()}
-    )
+    g.constants("ask", {f"what|which|who {BE}|'s?": (), "which_of|in_which": ()})
     g.constants(
         "ask",
         {
@@ -318,7 +342,13 @@ def _questions(g: Grammar) -> None:
             "show|show_me|give_me? breakdown_of|split_of|distribution_of": (),
         },
     )
-    g.constants("ask", {f"how|how_much {BE}|has|have|did|does|do": (), "how_much_in|how_much_have_we": ()})
+    g.constants(
+        "ask",
+        {
+            f"how|how_much {BE}|has|have|did|does|do?": ("figure",),
+            "how_much_in|how_much_have_we|how_much_did_we": ("figure",),
+        },
+    )
     g.constants(
         "ask", {"show|tell|give|find|find_out|get me|us? what|which|who|how_much is|are|was|were?": ()}
     )
@@ -328,12 +358,18 @@ def _questions(g: Grammar) -> None:
     g.constants(
         "clause",
         {
-            "with_us|from_us|for_us|ended_up|end_up|look_like|looked_like|stand_at|come_to|add_up_to"
+            "with_us|from_us|for_us|something|anything|ended_up|end_up|look_like|looked_like"
+            "|stand_at|come_to|add_up_to"
             "|amount_to|total_up_to": ()
         },
     )
     g.add(
         "head", "how_much did|have|do|has we|they <amount_verb>", lambda field: (Show(Measure("sum", field)),)
+    )
+    g.add(
+        "item",
+        "<function> <things> value|values",
+        lambda function, things: (Worth(things[0], things[1], function),),
     )
     g.add("spending", "how_much|what money? did|have|do|has we <verb> in|on|from|for|through")
     g.add(

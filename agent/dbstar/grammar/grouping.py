@@ -9,6 +9,7 @@ from dbstar.grammar.frame import Frame
 from dbstar.grammar.meaning import About, By, Draft, Overall, Part, item_of
 from dbstar.grammar.scopes import refuse_contradictions
 from dbstar.spec.errors import Misfit, Unclear
+from dbstar.spec.question import walk
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import (
     Compare,
@@ -207,6 +208,13 @@ def _add_conditions(draft: Draft, frame: Frame, measures: list[Measure]) -> None
         elif len(frame.groups) > 1 and not draft.within:
             message = "With two groupings, a share could be of the whole or within either."
             raise Unclear(message, "and", ("within each",))
+        is_dated = any(isinstance(node, During) for c in part if isinstance(c, Related) for node in walk(c))
+        if (
+            is_dated
+            and schema.is_event(subject.table)
+            and not any(isinstance(each, During) for each in parts)
+        ):
+            raise Unclear(f"The period could be that of the {subject.table}, or of what happened to them.")
         if claim and not part:
             raise Misfit("That holds for every row, so it has no share to work out.")
         draft.shown[draft.shown.index(share)] = Share(replace(share.whole, only=()), part)

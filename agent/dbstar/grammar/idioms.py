@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dbstar.grammar.meaning import About, By, Dated, Part, Show, Verb, Worth, item_of
+from dbstar.grammar.meaning import About, By, ByValue, Dated, Part, Show, Verb, Worth, item_of
 from dbstar.grammar.typecheck import checked
 from dbstar.grammar.verbs import check_verbs
+from dbstar.spec.errors import Unclear
+from dbstar.spec.names import is_participle
+from dbstar.spec.naming import field_words
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import (
     During,
@@ -25,11 +28,28 @@ def spelt_out(said: Sequence[Part], schema: Schema) -> list[Part]:
         first = next(part for part in said if isinstance(part, Show | Worth))
         said = [said[-1] if part is first else part for part in said[:-2]]
     parts = [checked(part, schema) if isinstance(part, Worth) else part for part in said]
+    parts = [
+        _agent(part, parts[at - 1], schema) if isinstance(part, ByValue) else part
+        for at, part in enumerate(parts)
+    ]
     check_verbs(parts, schema)
     parts = _each_grouping_once([part for part in parts if not isinstance(part, Verb)])
     for rewrite in (_with_rates, _with_events, _as_active_things):
         parts = rewrite(parts, schema)
     return parts
+
+
+def _agent(by: ByValue, before: Part, schema: Schema) -> Is:
+    """`Paid by card` and `by Ann Ito` limit the rows. `Losses by bank` asks for each bank's."""
+    value = by.value
+    follows_verb = before == "verb" or isinstance(before, Verb) or (isinstance(before, About) and before.had)
+    follows_verb = follows_verb or (isinstance(before, Is) and is_participle(str(before.values[0]).lower()))
+    if follows_verb or schema.is_label(value.field) or schema.stands_for_things(value.field):
+        return value
+    name = " ".join(field_words(value.field, schema))
+    raise Unclear(
+        f"'{value.values[0]}' is one {name}, so that could be a filter or a grouping.", "last by", ("for",)
+    )
 
 
 def _each_grouping_once(parts: list[Part]) -> list[Part]:
@@ -69,7 +89,9 @@ def _with_events(parts: list[Part], schema: Schema) -> list[Part]:
             isinstance(p, About | Dated) for p in rest
         ):
             events = {
-                link.table for link in schema.links if link.ref_table == table and schema.is_event(link.table)
+                link.table
+                for link in schema.links
+                if link.ref_table == table and schema.is_dated(link.table) and not schema.lasts(link.table)
             }
             named = {part.field.table for part in rest if isinstance(part, Is)} & events
             is_timed = any(

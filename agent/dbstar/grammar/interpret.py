@@ -31,6 +31,10 @@ def interpret(parts: Sequence[Part], schema: Schema) -> Draft:
 
 def _listed_draft(frame: Frame) -> Draft:
     schema = frame.schema
+    if "figure" in frame.parts and not any(
+        isinstance(item, Field) and schema.is_number(item) for item in frame.shown
+    ):
+        raise Misfit("Say which amount is meant.")
     if any(isinstance(item, Grain) for item in (*frame.shown, *frame.groups)):
         raise Misfit("Say what to count or total for each period.")
     if not all(isinstance(group, Entity) or group in frame.shown for group in frame.groups):

@@ -198,6 +198,14 @@ class Lexicon:
             self._add("event_noun", field, event, cost)
             for verb in {"".join(map(verb_stem, event)), schema.verb_of(field)} - {""}:
                 self._events[verb].append(dataclasses.replace(field, described=True))
+            # People's rows are created when they sign up.
+            if (
+                schema.verb_of(field) == verb_stem("created")
+                and schema.lasts(field.table)
+                and schema.dates(field.table) == [field]
+            ):
+                for verb in map(verb_stem, ("signup", "joined", "registered")):
+                    self._events[verb].append(dataclasses.replace(field, described=True))
         self._add_flag(field, own, cost)
         if not cost:
             self._note(
@@ -274,6 +282,9 @@ class Lexicon:
             for at, binding in enumerate(bindings if kind in ("value", "flag", "event") else ()):
                 if binding.end == start + 1 and any(span.start <= start < span.end for span in spans):
                     bindings[at] = binding._replace(cost=max(binding.cost, kind != "event"))
+        for (kind, start), bindings in found.items():
+            if kind == "verb" and any(found.get((name, start)) for name in ("field", "metric")):
+                bindings[:] = [binding._replace(cost=LOOSE + 2) for binding in bindings]
         return found
 
     def _named(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from dbstar.grammar.meaning import About, By, Part, Show, Worth, item_of
+from dbstar.grammar.meaning import About, By, ByValue, Part, Show, Worth, item_of
 from dbstar.spec.question import walk
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import (
@@ -60,6 +60,7 @@ def _is_flow(field: Field, schema: Schema) -> bool:
 
 
 def attachment_cost(parts: Sequence[Part], schema: Schema) -> int:
+    parts = [part.value if isinstance(part, ByValue) else part for part in parts]
     entities = [_entity_of(part) for part in parts]
     mentioned = {entity.table for entity in entities if entity}
     anchor = _anchor(parts, schema)
@@ -76,6 +77,8 @@ def attachment_cost(parts: Sequence[Part], schema: Schema) -> int:
         item, entity = item_of(part), entities[at]
         if entity and not isinstance(part, By):
             latest = {entity.table}
+        # A column of that name is likelier than an amount that no word names.
+        total += isinstance(part, Worth)
         total += isinstance(part, About) and part.entity.as_state
         later = [p for p in parts[at:] if (isinstance(p, About) and p.owns) or isinstance(p, By)]
         owner = [{e.table} for e in map(_entity_of, later) if e and not measures_in(item_of(later[0]))]

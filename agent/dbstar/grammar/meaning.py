@@ -13,6 +13,7 @@ from dbstar.spec.terms import (
     Entity,
     Field,
     Function,
+    Is,
     Item,
     Label,
     Quantity,
@@ -93,10 +94,18 @@ class Worth:
 
     entity: Entity
     only: tuple[Condition, ...] = ()
+    function: Function = "sum"
 
 
-Marker = Literal["distinct", "verb", "and", "also", "list", "instead", "count", "defined"]
-Part = Show | About | By | Rank | Sort | Top | Overall | Dated | Verb | Worth | Condition | Marker
+@dataclass(frozen=True)
+class ByValue:
+    """`By` before a value, which may limit the rows or ask for groups of such things."""
+
+    value: Is
+
+
+Marker = Literal["distinct", "verb", "and", "also", "list", "instead", "count", "defined", "figure"]
+Part = Show | About | By | Rank | Sort | Top | Overall | Dated | Verb | Worth | ByValue | Condition | Marker
 """The grammar gives a question as a sequence of these, in the order spoken."""
 
 

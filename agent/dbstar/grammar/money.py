@@ -32,7 +32,7 @@ def measure_of(worth: Worth, schema: Schema) -> Measure:
     table, fields = worth.entity.table, schema.fields(worth.entity.table)
     amounts = amounts_of(table, schema)
     if len(amounts) == 1:
-        return Measure("sum", amounts[0], worth.only)
+        return Measure(worth.function, amounts[0], worth.only)
     if amounts:
         names = tuple(" ".join([*split_name(field.column), "of {}"]) for field in amounts)
         raise Unclear(f"The rows of {table} have several amounts.", worth.entity, names)
@@ -40,7 +40,7 @@ def measure_of(worth: Worth, schema: Schema) -> Measure:
     counts = [field for field in fields if schema.adds_up(field) and field not in prices]
     if len(prices) != 1 or len(counts) != 1:
         raise Misfit(f"No one column says what a row of {table} comes to.")
-    return Measure("sum", counts[0], worth.only, Formula("*", counts[0], prices[0]))
+    return Measure(worth.function, counts[0], worth.only, Formula("*", counts[0], prices[0]))
 
 
 def in_whole_units(spec: Spec, words: set[str], schema: Schema) -> Spec:
@@ -49,8 +49,9 @@ def in_whole_units(spec: Spec, words: set[str], schema: Schema) -> Spec:
     def converted(node: Any) -> Any:
         if not isinstance(node, Measure) or node.formula or node.function in ("count", "distinct"):
             return node
-        is_minor = isinstance(node.of, Field) and schema.unit_of(node.of) in MINOR_UNITS
-        return replace(node, formula=Formula("/", node.of, Decimal(100))) if is_minor else node
+        if isinstance(node.of, Field) and schema.unit_of(node.of) in MINOR_UNITS:
+            return replace(node, formula=Formula("/", node.of, Decimal(100)))
+        return node
 
     return transformed(spec, converted) if words.isdisjoint(MINOR_UNITS) else spec
 
@@ -60,6 +61,6 @@ def check_currency(spec: Spec, currency: str, schema: Schema) -> None:
     columns = [
         node.of for node in walk(spec.measures) if isinstance(node, Measure) and isinstance(node.of, Field)
     ]
-    units = [{schema.unit_of(field), *split_name(field.column)} for field in columns]
+    units = [{schema.unit_of(field) or "", *split_name(field.column)} for field in columns]
     if not units or any(_CURRENCIES[currency].isdisjoint(unit) for unit in units):
         raise Unclear(f"Nothing says that the amounts are in {currency}.", "currency", ("",))

@@ -88,12 +88,13 @@ def _years(g: Grammar) -> None:
 
 def _relative(g: Grammar) -> None:
     g.constants("span", {"today": Period(TODAY, TOMORROW), "yesterday": Period.relative("day", -1)})
-    g.add("span", "<offset> full|complete? <unit>", lambda by, unit: Period.relative(unit, by))
+    g.add("span", "<offset> full|complete? <unit> <of_a_year>!", lambda by, unit: Period.relative(unit, by))
     g.add(
         "span",
         "<offset> full|complete? <fiscal> quarter",
         lambda by, first: Period.relative("quarter", by, 1, first),
     )
+    g.add("of_a_year", "of <whole_year>")
     g.add("span", "most_recent|latest full|complete <unit>", lambda unit: Period.relative(unit, -1))
     g.add("span", "<unit> before last", lambda unit: Period.relative(unit, -2))
     g.add("span", "last|previous|prior|past <count> full|complete <unit>", _complete)

@@ -47,7 +47,7 @@ def add_quantity_rules(g: Grammar) -> None:
     )
     g.add("measure", f"{DISTINCT} <things> count", lambda things: Measure("distinct", *things))
     g.add("measure", "total <plural>")
-    g.add("measure", "<function> of? <adjective>* <column>", lambda f, only, of: Measure(f, of, only))
+    g.add("measure", "<function> of|single? <adjective>* <column>", lambda f, only, of: Measure(f, of, only))
     g.add("measure", "<superlative> <column>", _extreme)
     g.add("measure", "<recent> <time_column>", lambda last, field: Measure("max" if last else "min", field))
     g.add("measure", "total|overall? <metric>")

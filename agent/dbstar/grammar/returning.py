@@ -47,7 +47,13 @@ def _grammar() -> Grammar:
     add_period_rules(g)
     add_condition_rules(g)
     g.constants("idle", {_IDLE: True})
-    g.constants("buying", {"buy|bought|buying|purchase|purchased|purchases|active|visit|visited": True})
+    g.constants(
+        "buying",
+        {
+            "buy|bought|buying|buyers|purchasers|something|anything|purchase|purchased|purchases"
+            "|active|visit|visited": True
+        },
+    )
     g.constants("times", {"more_than_once|twice|at_least_twice|twice_or_more|multiple|second|several": 2})
     g.constants("times", {"more_than_twice": 3})
     g.add("times", "more_than|over <count>", lambda count: count + 1)
@@ -199,7 +205,7 @@ def _shape(pieces: Pieces, today: date) -> tuple[Period | None, Returning]:
 def _subjects(pieces: Pieces, schema: Schema) -> Iterator[tuple[str, Field]]:
     """Each table of events and column of people that accounts for every name in the question."""
     found, names_the_rate = False, bool(pieces["repeat"] or pieces["retention"] or pieces["cohort"])
-    for table in (name for name in schema.tables if not schema.is_history(name)):
+    for table in (name for name in schema.tables if not schema.is_history(name) and not schema.lasts(name)):
         for who in _people(table, schema):
             link = schema.reference(who)
             people = {who, *([Entity(link.ref_table)] if link else [])}
@@ -226,6 +232,10 @@ def _people(table: str, schema: Schema) -> Iterator[Field]:
     for owner in (name for name in schema.tables if schema.determines(table, Entity(name))):
         for field in schema.fields(owner):
             link = schema.reference(field)
+            if (
+                link and schema.is_event(link.ref_table) and not schema.label(Entity(link.ref_table))
+            ) or schema.is_history(owner):
+                continue
             is_direct = link and (
                 owner == table
                 or not any(k.table == table and k.ref_table == link.ref_table for k in schema.links)

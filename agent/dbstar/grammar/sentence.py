@@ -14,7 +14,7 @@ from dbstar.grammar.tokens import Token
 from dbstar_profiling.words import word_set
 
 CHANGES: tuple[Kind, ...] = ("change", "base", "ends", "step", "contest")
-_NAMES = ("field", "table", "metric", "value", "flag")
+_NAMES = ("field", "table", "metric", "value", "flag", "event")
 _PAUSES = frozenset(",.;:!?-–—")
 _BEFORE_ATTRIBUTE = word_set("of by for")
 _BEFORE_NUMBER = word_set(
@@ -76,7 +76,7 @@ class Lifter:
             binding
             for (kind, _), bindings in whole.terminals.items()
             for binding in bindings
-            if kind in _NAMES and binding.cost <= 0
+            if kind in _NAMES and binding.cost <= 0 and not _is_also_a_function(binding, whole.tokens)
         ]
         found: dict[int, Match] = {}
         at, is_opening = 0, True
@@ -104,6 +104,12 @@ class Lifter:
             is_opening = whole.tokens[at].word in _PAUSES or (is_opening and at in found)
             at = best.end if best else at + 1
         return found
+
+
+def _is_also_a_function(name: Binding, tokens: Sequence[Token]) -> bool:
+    """In `running total of orders` the words are the cue's, though orders have a total."""
+    first, *rest = (token.word for token in tokens[name.start : name.end])
+    return first in ("total", "average", "count", "sum") and rest[:1] in ([], ["of"])
 
 
 def _is_name(start: int, end: int, names: Sequence[Binding], tokens: Sequence[Token]) -> bool:

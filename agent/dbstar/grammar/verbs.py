@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from dbstar.grammar.chart import ARTICLES, Binding
 from dbstar.grammar.meaning import Part, Verb, item_of
 from dbstar.grammar.tokens import Token
-from dbstar.spec.errors import Misfit
+from dbstar.spec.errors import Misfit, Unclear
 from dbstar.spec.names import is_participle, past_form, verb_stem
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import Entity, Field, Is, Measure, measures_in
@@ -25,6 +26,7 @@ _DOINGS = word_set(
     "incurred posted racked pulled did acquired registered reported moved held carried"
 )
 _SUBJECTS = word_set("we they you did do does")
+_AFTER_VERB = ARTICLES | word_set("most from through")
 _PARTICLES = word_set("in up out")
 
 
@@ -39,12 +41,17 @@ def follows_subject(tokens: Sequence[Token], at: int) -> bool:
 def plain_verbs(tokens: Sequence[Token], at: int) -> Iterator[tuple[str, Binding]]:
     word = tokens[at].word if tokens[at].kind == "word" else ""
     past = past_form(word)
-    if past not in _BEGINNINGS | _DOINGS or (
-        word in ("open", "file", "issue", "book", "record", "report") and not follows_subject(tokens, at)
-    ):
-        return
     before = [token.word for token in tokens[:at]]
     after = tokens[at + 1].word if tokens[at + 1 :] else ""
+    # Many are nouns too, as in "customer spend", so a bare one needs a subject or an object.
+    is_verb = word == past or word.endswith("en") or not _SUBJECTS.isdisjoint(before) or after in _AFTER_VERB
+    is_verb = is_verb or (after in _PARTICLES and past in ("brought", "came", "took", "made", "went"))
+    if (
+        past not in _BEGINNINGS | _DOINGS
+        or not is_verb
+        or (word == "open" and not follows_subject(tokens, at))
+    ):
+        return
     is_active = not _SUBJECTS.isdisjoint(before[-4:]) or after in ARTICLES | {"most", "more", "any", "at"}
     verb = Verb(verb_stem(past), may_be_state=past in _DOINGS and not is_active)
     for end in (at + 1, *[at + 2] * (after in _PARTICLES)):
@@ -57,6 +64,12 @@ def check_verbs(parts: Sequence[Part], schema: Schema) -> None:
     things = [*(m.of for item in items for m in measures_in(item) if isinstance(m, Measure)), *items]
     tables = {thing.table for thing in things if isinstance(thing, Field | Entity)}
     tables |= {other for table in tables for other in schema.tables if schema.is_line_of(table, other)}
+    counts = [
+        m
+        for item in items
+        for m in measures_in(item)
+        if isinstance(m, Measure) and not getattr(m.of, "as_rows", False)
+    ]
     tested = {part.field.column for part in parts if isinstance(part, Is)}
     for verb in (part for part in parts if isinstance(part, Verb)):
         for table in sorted(tables):
@@ -66,6 +79,17 @@ def check_verbs(parts: Sequence[Part], schema: Schema) -> None:
             if named:
                 raise Misfit(
                     f"That may mean the {' '.join(split_name(named[0].column))} of {table}; name it."
+                )
+            units = [f for f in schema.fields(table) if schema.own_words(f) in (["quantity"], ["qty"])]
+            if (
+                units
+                and verb.stem in ("sold", "bought")
+                and Measure("count", Entity(table)) in (replace(m, only=()) for m in counts)
+            ):
+                raise Unclear(
+                    "That could count the lines, or add up their quantity.",
+                    Entity(table),
+                    ("units", "{} rows"),
                 )
             if verb.may_be_state and schema.is_event(table) and (states or dates[1:]):
                 raise Misfit(f"Nothing in {table} says whether that has happened.")

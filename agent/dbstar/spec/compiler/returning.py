@@ -68,12 +68,14 @@ def _add_rate(
         f"{kind}_{people}",
         people,
     ]
-    test = f"{each}.times {'<' if returning.lost else '>='} {1 if again else returning.times}"
+    test = (
+        f"{each}.{steps.spelt('times')} {'<' if returning.lost else '>='} {1 if again else returning.times}"
+    )
     part = f"COUNT(CASE WHEN {test} THEN 1 END)"
     figures = list(
         zip((f"{part} / NULLIF(COUNT(*), 0)", part, "COUNT(*)"), map(steps.namer.fresh, names), strict=True)
     )
-    source = f"FROM {each}" + f"\nWHERE {each}.at_first > 0" * bool(again)
+    source = f"FROM {each}" + f"\nWHERE {each}.{steps.spelt('at_first')} > 0" * bool(again)
     rates = steps.add(
         "Count who came back.", _grouped(steps, _carried(steps, each, keys[:-1]), figures, source)
     )
@@ -105,13 +107,13 @@ def _add_cohorts(
         f"List the {unit}s in which each was active.", _grouped(steps, columns, [], rows.source(limits))
     )
     carried = _carried(steps, active, columns)
-    first = f"MIN({active}.active_in) OVER (PARTITION BY {', '.join(sql for sql, _ in carried[:-1])})"
+    first = f"MIN({carried[-1][0]}) OVER (PARTITION BY {', '.join(sql for sql, _ in carried[:-1])})"
     cohort, since = steps.namer.fresh(f"cohort_{unit}"), steps.namer.fresh(f"{unit}s_later")
     marked = steps.add(
         "Find each one's first.", f"{steps.select([*carried, (first, cohort)])}\nFROM {active}"
     )
-    start = f"{marked}.{cohort}"
-    later = f"CAST({periods_between(unit, start, f'{marked}.active_in')} AS INTEGER)"
+    start, active_in = (f"{marked}.{steps.spelt(name)}" for name in (cohort, "active_in"))
+    later = f"CAST({periods_between(unit, start, active_in)} AS INTEGER)"
     cells = [*_carried(steps, marked, keys[:-1]), (start, cohort), (later, since)]
     bounds = [(">=", span.start), ("<", span.end)] if span else []
     where = " AND ".join(f"{start} {operator} {bound_sql(bound)}" for operator, bound in bounds if bound)
