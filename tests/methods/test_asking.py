@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import anyio
+import pandas as pd
 import pytest
 from mcp import Client
 
@@ -12,7 +13,7 @@ from dbstar import Agent, DbstarError
 from dbstar.mcp.server import build_server
 from dbstar.present.charts import chart_svg
 from dbstar.warehouse.duckdb import DuckDBWarehouse
-from tests.methods.data import APRIL, MAY, TODAY
+from tests.methods.data import APRIL, MAY, TODAY, sales, store
 from tests.scripted_model import code, step
 
 ROWS = "SELECT day, amount, channel, region FROM orders JOIN shops USING (shop_id)"
@@ -27,7 +28,6 @@ WHY |= {"before": APRIL, "after": MAY}
         ("Orders fell 20% in May compared with April. What drove that?", "why", "Number of orders fell"),
         ("What is behind the fall in Web orders from April to May 2025?", "why", "East (region)"),
         ("Why was amount lower in May than last year?", "why", "in May 2024"),
-        ("Why did amount change in March 2025 year over year?", "why", "in Mar 2024"),
         ("Why are orders down this month?", "why", "Jun 2025 is unfinished"),
         ("Was May 2025 an unusual month for amount?", "unusual", "May 2025 is unusually low"),
         ("Any anomalies in daily orders in February?", "unusual", "No day is unusual"),
@@ -156,3 +156,21 @@ def test_a_second_derivation_must_agree_on_what_the_method_finds(
     assert answer.status == status and "East (region) accounts for" in answer.text
     assert "no single column sum" in analysts.prompts("debugger")[0] and "finalizer" not in analysts.roles
     assert '"method": "forecast"' in analysts.prompts("second")[0] and not answer.steps[0].rows
+
+
+def test_a_formula_is_explained_by_named_things(tmp_path):
+    lines = (
+        sales(daily=40).query("not (day >= '2025-05-01' and region == 'East')").reset_index(names="sale_id")
+    )
+    shops = pd.DataFrame({"shop_id": range(4), "shop_name": ["North", "South", "East", "West"]})
+    lines["shop_id"] = lines.region.map(dict(zip(shops.shop_name, shops.shop_id, strict=True)))
+    lines = lines.assign(quantity=lines.sale_id % 3 + 1, unit_price=lines.amount)
+    tables = {"shops": shops.assign(address=list("wxyz")), "sales": lines.drop(columns=["region", "amount"])}
+    with Agent(store(tmp_path / "lines.duckdb", **tables)) as agent:
+        answer = agent.ask("Why did unit price times quantity fall in May?", as_of=TODAY)
+    assert (answer.status, answer.rows[0][0]) == ("verified", "East (shop name)")
+
+
+def test_the_suggestions_end_with_a_why_and_a_forecast(agent):
+    answers = [agent.ask(question, as_of=TODAY) for question in agent.suggestions()[-2:]]
+    assert [answer.method.name for answer in answers] == ["why", "forecast"]

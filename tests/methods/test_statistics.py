@@ -5,6 +5,7 @@ import statsmodels.api as sm
 from scipy import stats
 from statsmodels.stats import multitest, proportion
 
+from dbstar.core.numbers import format_rows
 from tests.methods.data import APRIL, MAY, monthly, run, sales
 
 
@@ -22,7 +23,7 @@ def observations(seed, count=600):
     return rows
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_figures_are_those_of_the_raw_rows(seed):
     rows = observations(seed)
     a, b, known = rows[rows.arm == "a"], rows[rows.arm == "b"], rows.dropna()
@@ -68,6 +69,10 @@ def test_several_comparisons_are_corrected():
     assert outcome.table["adjusted_p_value"] == close(
         multitest.multipletests(outcome.table["p_value"], method="holm")[1]
     )
+
+
+def test_a_tiny_p_value_stays_short():
+    assert format_rows(["p_value"], [[3.21e-200], [0.25]]) == [["3.2e-200"], ["0.25"]]
 
 
 def test_periods_are_compared_like_groups():

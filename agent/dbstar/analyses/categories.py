@@ -32,11 +32,19 @@ def categories(spec: Spec, schema: Schema, today: date) -> list[Field]:
         if field not in settled
         and 1 < value_count(field, schema) <= _MOST_VALUES
         and not schema.is_personal(field.table, field.column)
-        and not (field.table in tables and schema.is_unique(field))
+        and _names_segments(field, tables, schema)
         and (field.table in tables or not schema.is_history(field.table))
         and can_compile(replace(spec, groups=(field,), columns=None, order=()), schema, today)
     ]
     return sorted(found, key=lambda field: value_count(field, schema))
+
+
+def _names_segments(field: Field, measured: set[str], schema: Schema) -> bool:
+    """A thing is named once: not by half its name, nor again by its address or its picture."""
+    label = schema.label(Entity(field.table))
+    if field.table in measured:
+        return not schema.is_unique(field)
+    return [field] == label or not (field in label or (label and schema.is_unique(field)))
 
 
 def _is_code(field: Field, schema: Schema) -> bool:
@@ -45,7 +53,7 @@ def _is_code(field: Field, schema: Schema) -> bool:
     if (
         schema.is_bookkeeping(field)
         or schema.is_time(field)
-        or (link and schema.label(Entity(link.ref_table)))
+        or (link and len(schema.label(Entity(link.ref_table))) == 1)
     ):
         return False
     # The lines of one order all fall on one day, so an order is no segment.

@@ -23,15 +23,16 @@ class Rows:
     """A spec's steps, unsorted, since only the warehouse reads them. Raises SpecError."""
 
     def __init__(self, spec: Spec, schema: Schema, today: date) -> None:
-        self._spec, self._schema = checked_spec(spec, schema), schema
-        self._steps = Steps(self._spec, schema, today)
+        checked = checked_spec(spec, schema)
+        self._as_checked: dict[Item, Item] = dict(zip(spec.shown, checked.shown, strict=True))
+        self._steps = Steps(checked, schema, today)
         if spec.listed:
-            self._last = add_listing(self._spec, self._steps)
+            self._last = add_listing(checked, self._steps)
         else:
-            self._last = add_figures(self._spec, self._steps, "Group the rows.", is_last=False)
+            self._last = add_figures(checked, self._steps, "Group the rows.", is_last=False)
 
     def name(self, item: Item) -> str:
-        return self._steps.namer.alias(item)
+        return self._steps.namer.alias(self._as_checked.get(item, item))
 
     def dated(self, grain: Grain) -> str:
         """The column of each period's first day. A year comes as its number, so a step is added for it."""

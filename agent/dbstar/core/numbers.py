@@ -14,6 +14,8 @@ from dbstar_profiling.naming import names_rows
 from dbstar_profiling.words import split_name
 
 _MOST_SHARED_PLACES = 6
+# A p-value may have hundreds of leading noughts.
+_TINY = Decimal("1e-12")
 
 
 def is_number(value: Any) -> bool:
@@ -40,6 +42,8 @@ def format_cell(value: Any, column: str = "", percentage: bool = False) -> str:
         return str(number)
     if percentage:
         return readable(exact(value, 2), digits=3) + "%"
+    if 0 < abs(number) < _TINY:
+        return f"{number:.1e}"
     return readable(number, not names_rows(column))
 
 
@@ -52,6 +56,7 @@ def format_rows(
         values, is_percentage = [row[position] for row in rows], name in percentages
         texts = [format_cell(value, name, is_percentage) for value in values]
         numbers = [i for i, value in enumerate(values) if is_number(value) and exact(value).is_finite()]
+        numbers = [i for i in numbers if "e" not in texts[i]]
         places = max((len(texts[i].rstrip("%").partition(".")[2]) for i in numbers), default=0)
         for i in numbers if 0 < places <= _MOST_SHARED_PLACES else []:
             number = exact(values[i], 2 if is_percentage else 0)

@@ -8,6 +8,8 @@ from datetime import date
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
+from dbstar.analyses.figures import adds_up
+from dbstar.analyses.rows import dates_of
 from dbstar.grammar.chart import Parser
 from dbstar.grammar.doubts import explicit_words
 from dbstar.grammar.grammar import english
@@ -16,6 +18,7 @@ from dbstar.grammar.planner import Planner
 from dbstar.grammar.refusal import Refusal
 from dbstar.grammar.sources import lexicon_for, schema_for
 from dbstar.grammar.tokens import tokenize
+from dbstar.spec import Spec, SpecError
 from dbstar.spec.naming import thing_words
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import Entity, Field, Governed, Measure, Quantity, measures_in
@@ -29,6 +32,8 @@ if TYPE_CHECKING:
 _MAX_GROUPS = 50
 _MAX_DIMENSIONS = 8
 _SUGGESTED_TABLES = 3
+_PLAIN_SUGGESTIONS = 5
+_DAYS_TO_FORECAST = 800
 
 
 @dataclass
@@ -174,13 +179,27 @@ def suggest_questions(workspace: Workspace, count: int = 5) -> list[str]:
     things = [" ".join(plural(schema.table_words(t.name))) for t in largest if t.name in schema.tables]
     sums = [f"total {words}" if words != "total" else "sum of total" for words in totals]
     mixed = [each for pair in zip_longest(sums, [f"number of {words}" for words in things]) for each in pair]
-    by_measure = []
+    by_measure, deeper = [], list[str]()
     for at, measure in enumerate([*metrics, *filter(None, mixed)][: count + 2]):
         if (spec := planner.spec(measure)) and spec.quantities:
+            deeper = deeper or _with_methods(measure, spec, schema)
             questions = list(_questions(_cuts(measure, spec.quantities[0], planner, schema), at))
             by_measure.append([question for question in questions if planner.answers(question)])
     suggestions = [question for row in zip_longest(*by_measure) for question in row if question]
-    return list(dict.fromkeys(suggestions))[:count]
+    deeper = deeper if count > _PLAIN_SUGGESTIONS else []
+    return list(dict.fromkeys(suggestions))[: count - len(deeper)] + deeper
+
+
+def _with_methods(measure: str, spec: Spec, schema: Schema) -> list[str]:
+    """A "why" and a forecast, for a figure with years of daily rows."""
+    try:
+        dates = dates_of(spec, schema)
+    except SpecError:
+        return []
+    is_long = dates.first and dates.last and (dates.last - dates.first).days > _DAYS_TO_FORECAST
+    if not (is_long and dates.spacing == "day" and adds_up(spec.measures[0], schema)):
+        return []
+    return [f"Why did the {measure} change?", f"Forecast the {measure} for the next 6 months."]
 
 
 def _has_a_total(field: Field, schema: Schema) -> bool:

@@ -60,6 +60,10 @@ class Source:
     def number(self, name: str) -> str:
         return f"CAST({self.column(name)} AS DOUBLE)"
 
+    def flag(self, name: str) -> str:
+        """Snowflake casts a boolean to a fixed-point number, but not to a float."""
+        return f"CAST(CAST({self.column(name)} AS DECIMAL(18, 6)) AS DOUBLE)"
+
     def label(self, name: str) -> str:
         """Never NULL, so that NULL can stand for all of a column's values in a grouping set."""
         return f"COALESCE(CAST({self.column(name)} AS VARCHAR), '{NO_VALUE}')"

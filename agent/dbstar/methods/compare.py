@@ -64,6 +64,9 @@ class Compare(Method):
     def _order(self, now: dt.datetime) -> list[str]:
         return self.groups if self.group else [str(span.on(now)) for span in self.periods]
 
+    def _value_sql(self, source: Source) -> str:
+        return source.flag(self.value) if self.share and not self.per else source.number(self.value)
+
     def _group_sql(self, source: Source, now: dt.datetime) -> str:
         if self.group:
             return f"CAST({source.column(self.group)} AS VARCHAR)"
@@ -75,7 +78,7 @@ class Compare(Method):
         return f"CASE {' '.join(cases)} END"
 
     def plain_figure(self, source: Source, now: dt.datetime) -> str:
-        group, value = self._group_sql(source, now), source.number(self.value)
+        group, value = self._group_sql(source, now), self._value_sql(source)
         figure = (
             f"SUM({value}) AS amount, SUM({source.number(self.per)}) AS volume"
             if self.per
@@ -84,7 +87,7 @@ class Compare(Method):
         return f"SELECT {group} AS group_name, {figure} FROM {source.name} GROUP BY {group}"
 
     def aggregate(self, source: Source, now: dt.datetime) -> str:
-        group, value = self._group_sql(source, now), source.number(self.value)
+        group, value = self._group_sql(source, now), self._value_sql(source)
         segments = {f"segment_{at}": source.label(name) for at, name in enumerate(self.within)}
         columns = {"group_name": group, "x": value, "w": source.number(self.per) if self.per else "1"}
         tests = [f"{sql} IS NOT NULL" for sql in (group, columns["w"] if self.per else value)]
