@@ -7,7 +7,7 @@ from dbstar import Agent
 @pytest.fixture
 def undrawn(monkeypatch):
     """Drawing is most of a report's cost, and has its own tests."""
-    monkeypatch.setattr("dbstar.report.page.chart_svg", lambda *_, **__: None)
+    monkeypatch.setattr("dbstar.report.page.plot_svg", lambda *_, **__: None)
 
 
 @pytest.fixture

@@ -1,13 +1,10 @@
 import datetime as dt
 
-import duckdb
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dbstar.answer import Plan, PlannedStep
-from dbstar.report.periods import Comparison, Coverage
-from dbstar.report.steps import Base, rate_and_mix_plan
+from dbstar.report.periods import Coverage
 
 DAY = dt.timedelta(days=1)
 at = dt.datetime.fromisoformat
@@ -39,28 +36,3 @@ def test_only_covered_days_that_have_ended_are_compared(offset, length, delay, u
 )
 def test_the_spacing_of_the_data_says_when_a_period_is_whole(first, last, days, today, latest):
     assert Coverage(at(first), at(last), days, at(today)).comparison().latest == at(latest)
-
-
-@pytest.mark.parametrize(
-    ("rows", "rate", "mix"),
-    [
-        # Neither rate moves, but the business shifts to the riskier segment.
-        ([(1, "a", 9, 900), (1, "b", 10, 100), (2, "a", 5, 500), (2, "b", 50, 500)], 0, 3.6),
-        ([(1, "a", 1, 100), (2, "a", 2, 100)], 1, 0),
-        ([(1, "a", 1, 100), (1, "gone", 3, 100), (2, "a", 1, 100), (2, "new", 9, 100)], 0, 3),
-    ],
-)
-def test_a_ratios_change_splits_into_rate_and_mix(rows, rate, mix):
-    values = ", ".join(
-        f"(DATE '2024-0{month}-01', '{name}', {top}, {bottom})" for month, name, top, bottom in rows
-    )
-    first = PlannedStep("", f"SELECT *, n / d AS r FROM (VALUES {values}) AS t(m, s, n, d)")
-    base = Base(Plan("", [first], ["r"]), ["m", "s"], ["r", "n", "d"])
-    plan = rate_and_mix_plan(base, Comparison("month", at("2024-02-01"), None))
-    ctes = ", ".join(f"step_{number} AS ({step.code})" for number, step in enumerate(plan.steps, 1))
-    effects = (
-        duckdb.connect()
-        .execute(f"WITH {ctes} SELECT SUM(rate_effect), SUM(mix_effect) FROM step_4")
-        .fetchone()
-    )
-    assert effects == pytest.approx((rate, mix))

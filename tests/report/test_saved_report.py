@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from dbstar import Agent, DbstarError
+from tests.saved.helpers import blockers
 
 pytestmark = pytest.mark.usefixtures("undrawn")
 
@@ -17,7 +18,8 @@ def agent(sales):
 
 
 def test_the_periods_and_the_wording_move(agent):
-    assert "rose" in agent.show("last").text and "2024" not in Path("questions/amounts.yml").read_text()
+    assert "rose" in agent.show("last").text
+    assert "2024" not in Path("questions/amounts.yml").read_text().partition("baseline:")[0]
     answer = agent.run("amounts", as_of="2024-03-10")
     assert (answer.status, answer.answered_by, answer.saved_name) == ("verified", "saved", "amounts")
     assert "fell to 1,190 in Feb 2024" in answer.text
@@ -34,7 +36,7 @@ def test_a_lost_column_loses_the_verification(agent, sales, column):
 def test_rows_loaded_twice_lose_the_verification(agent, sales):
     sales("INSERT INTO orders FROM orders WHERE order_date = '2024-02-05'")
     answer = agent.run("amounts", as_of="2024-03-10")
-    assert answer.status == "unverified" and "2 too many" in answer.text
+    assert answer.status == "unverified" and "2 too many" in blockers(answer)["data_drift"]
 
 
 def test_a_measure_that_reads_differently_is_not_verified(agent, sales):

@@ -12,7 +12,7 @@ def test_the_added_steps_run_through_the_snowflake_connector(tmp_path, monkeypat
     values = ", ".join(
         f"({month * 100 + day}, '2025-0{month}-{day:02}', '{'AB'[day % 2]}', {month + day % 2})"
         for month in (1, 2, 3)
-        for day in range(1, 29)
+        for day in range(1, 29 if month > 1 else 32)
     )
     server.execute(
         "CREATE DATABASE reported",
@@ -24,6 +24,6 @@ def test_the_added_steps_run_through_the_snowflake_connector(tmp_path, monkeypat
     with Agent(connection="fake") as agent:
         report = agent.report("amount by region", as_of="2025-03-28")
     assert report.status == "verified", report.not_established
-    assert "rose to 70 in Feb 2025 from 42 in Jan 2025" in report.text
-    assert [row["CHANGE"] for row in records(report, "By region")] == [14, 14]
+    assert "rose to 70 in Feb 2025 from 47 in Jan 2025" in report.text
+    assert [row["CHANGE"] for row in records(report, "By region")] == [13, 10]
     assert_every_number_is_cited(report)

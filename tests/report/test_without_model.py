@@ -28,15 +28,15 @@ def amount(month, region=None, status=None):
 def test_revenue_compares_whole_months_and_attributes_the_change(shop):
     report = shop.report("How is revenue changing, and where?", as_of=TODAY)
     assert report.status == "verified" and report.usage.model_calls == 0
-    assert "taken to mean total amount of orders" in report.reading
+    assert "taken to mean the sum of each order's amount" in report.reading
     (change,) = records(report, "Change in")
     assert (change["previous"], change["latest"]) == (amount(3), amount(4))
     assert "fell to 6,864 in Apr 2025 from 11,963 in Mar 2025" in report.text
-    assert [row["month"].month for row in records(report, "Total amount of orders by month")] == [1, 2, 3, 4]
+    assert [row["month"].month for row in records(report, "Revenue by month")] == [1, 2, 3, 4]
     for row in records(report, "By region"):
         assert row["change"] == amount(4, row["region"]) - amount(3, row["region"])
         assert row["share_of_change"] == pytest.approx(float(row["change"] / change["change"]))
-    assert any("Apr 2025 is the last whole month" in caveat for caveat in report.caveats)
+    assert any("Apr 2025, the last whole month" in caveat for caveat in report.caveats)
     assert (
         report.usage.warehouse_queries >= sum(s.answer.usage.warehouse_queries for s in report.sections) > 0
     )
@@ -91,9 +91,8 @@ def test_a_change_with_no_percentage_is_still_reported(sales, amount, said):
 
 def test_an_average_is_never_attributed(shop):
     report = shop.report("average amount by region", as_of=TODAY)
-    assert "accounts for" not in report.text and "don't add up" in report.not_established[0].reason
+    assert report.status == "verified" and "By region, the largest" in report.text
     assert "share_of_change" not in records(report, "By region")[0]
-    assert "part of the change" in report.not_established[0].question
 
 
 def test_a_measure_with_no_date_says_so(shop):
@@ -172,7 +171,7 @@ def test_the_command(cli, shop_path):
     report = json.loads(made.stdout)
     assert made.exit_code == 0 and Path("r.md").read_text() == report["markdown"] and report["citations"]
     assert report["report_id"] in cli("report", "--list", *flags).stdout
-    assert "accounts for" in cli("report", "--show", "last", *flags).stdout
+    assert "status, the largest" in cli("report", "--show", "last", *flags).stdout
     assert cli("report", "weather", *flags).exit_code == 1
     for wrong in ([], [" "], ["amount", "--list"], ["amount", "--output", "r.pdf"]):
         assert cli("report", *wrong, *flags).exit_code == 2
@@ -184,8 +183,8 @@ def test_part_of_a_metrics_name_and_a_rates_change(tmp_path_factory):
         assert "fraud losses for card" in report.reading and "channel is 'card'" in report.reading
         assert "gross fraud for card" in report.choices
         report = agent.report("fraud loss rate by institution", as_of=AS_OF)
-    (change,), rows = records(report, "Change in"), records(report, "By institution")
-    assert report.status == "verified" and "accounts for" not in report.text
-    assert sum(row["contribution_in_points"] for row in rows) == pytest.approx(change["change_in_points"])
-    assert sum(row["latest"] * row["latest_weight"] for row in rows) == pytest.approx(change["latest"])
+    (change,), (*_, whole) = records(report, "Change in"), records(report, "What moved")
+    assert report.status == "verified" and "percentage points" in report.text
+    assert 100 * whole["effect"] == pytest.approx(change["change_in_points"], rel=1e-3)
+    assert [key.figure.text[-1] for key in report.key_figures[:1]] == ["%"]
     assert_every_number_is_cited(report)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,18 +18,30 @@ if TYPE_CHECKING:
 class Reports(AgentBase):
     def report(
         self,
-        topic: str,
+        topic: str = "",
         *,
+        measures: Sequence[str] = (),
+        saved: Sequence[str] = (),
+        currency: str | None = None,
         as_of: DateLike = None,
         on_event: Listener | None = None,
         cancellation: Cancellation | None = None,
     ) -> Report:
-        """Answer a topic as several checked questions, under one run's limits, and keep the write-up."""
+        """Answer a topic as several checked questions, under one run's limits, and keep the write-up.
+
+        With `measures`, in words, or the names of `saved` questions, the topic is only the title and no
+        model is used. `currency` is that of any money whose currency the data doesn't state.
+        """
         from dbstar.report.build import make_report
 
-        request = self._request(topic, as_of, None, None)
+        measures, saved = ([given] if isinstance(given, str) else given for given in (measures, saved))
+        request = self._request(
+            topic or ("Performance report" if measures or saved else ""), as_of, None, None
+        )
         request.asked = {"topic": topic, "as_of": request.as_of}
-        return make_report(Run(self._workspace, request, on_event, cancellation))
+        return make_report(
+            Run(self._workspace, request, on_event, cancellation), measures, saved, currency or ""
+        )
 
     def reports(self, *, limit: int = 20) -> list[ReportSummary]:
         """The kept reports, newest first."""

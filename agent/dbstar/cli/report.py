@@ -23,7 +23,18 @@ def register(app: typer.Typer) -> None:
 @agent_command
 def report(
     agent: Agent,
-    topic: Annotated[str | None, typer.Argument(help="In plain English.")] = None,
+    topic: Annotated[
+        str | None, typer.Argument(help="In plain English; with --measure or --saved, the title.")
+    ] = None,
+    measure: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="A measure to report on. Repeatable.")
+    ] = None,
+    saved: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A saved question to include. Repeatable.")
+    ] = None,
+    currency: Annotated[
+        str | None, typer.Option(metavar="CODE", help="Such as EUR, where the data doesn't state one.")
+    ] = None,
     as_of: AsOfFlag = None,
     output: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Also write .html or .md. Repeatable.")
@@ -35,7 +46,7 @@ def report(
     """Report on a topic: a summary, charts and caveats, with every number linked to its cell and SQL."""
     from dbstar.cli import output as terminal
 
-    if (topic is not None) + (show is not None) + listing != 1:
+    if (topic is not None or bool(measure or saved)) + (show is not None) + listing != 1:
         raise DbstarError('Give one of a topic, --show or --list, as in: dbstar report "revenue".')
     if listing:
         _list(agent, as_json)
@@ -45,7 +56,14 @@ def report(
 
         Report.check_path(path)
     made = (
-        agent.report(topic or "", as_of=as_of, on_event=_progress)
+        agent.report(
+            topic or "",
+            measures=measure or (),
+            saved=saved or (),
+            currency=currency,
+            as_of=as_of,
+            on_event=_progress,
+        )
         if show is None
         else agent.open_report(show)
     )
@@ -92,7 +110,7 @@ def _show(agent: Agent, made: Report) -> None:
     page = agent.report_path(made.report_id)
     parts = {
         "Summary": [statement.text for statement in made.summary],
-        "How the topic was read": [made.reading] if made.reading else [],
+        "How the topic was read": made.reading.splitlines(),
         "Caveats": made.caveats,
         "Not established": [f"{gap.question}: {gap.reason}" for gap in made.not_established],
         "Other topics to try": made.choices,

@@ -22,7 +22,7 @@ from dbstar_profiling.naming.similarity import closest
 FILE_NAME = "dbstar.toml"
 FORMAT = Format()
 # Sections that are read by the feature they belong to, through `Settings.section`.
-FEATURE_SECTIONS = ("files", "families", "profile", "snowflake", "dbt", "alerts", "serve", "rows")
+FEATURE_SECTIONS = ("files", "families", "profile", "snowflake", "dbt", "alerts", "report", "serve", "rows")
 _LEAST_MEMORY = 10**7
 _ROW_BYTES = 2000
 

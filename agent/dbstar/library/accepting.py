@@ -10,7 +10,7 @@ from dbstar.core.errors import DbstarError
 from dbstar.core.findings import Finding
 from dbstar.core.jsonable import encodable
 from dbstar.library.saving import baseline_for, write_saved
-from dbstar.saved.drift import DATA_DRIFT, FRESHNESS_CHECKS
+from dbstar.saved.drift import FRESHNESS_CHECKS, OF_THE_DATA
 from dbstar.saved.folder import load
 from dbstar.saved.history import earlier_answers
 from dbstar.saved.source import belongs
@@ -20,7 +20,7 @@ _LONGEST_REASON = 500
 
 
 def acceptable(answer: Answer) -> list[Finding]:
-    return [f for f in answer.findings if f.blocks and f.check in {DATA_DRIFT, *FRESHNESS_CHECKS}]
+    return [f for f in answer.findings if f.blocks and f.check in OF_THE_DATA]
 
 
 def accept(workspace: Workspace, name: str, reason: str) -> Answer:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import datetime as dt
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from dbstar.answer import Answer, AnsweredBy
 from dbstar.core.checklist import status_of_whole
@@ -14,20 +15,22 @@ from dbstar.report import store
 from dbstar.report.budget import Budget
 from dbstar.report.document import Gap, Report, Section
 from dbstar.report.markdown import as_markdown
+from dbstar.report.pack import checked_parts, write_from_words
 from dbstar.report.page import as_page
+from dbstar.saved.drift import OF_THE_DATA
 from dbstar.workspace.run import Run
 
 Writer = Callable[[Budget, Report], None]
 
 
-def make_report(run: Run) -> Report:
-    reports = []
+def make_report(run: Run, measures: Sequence[str], saved: Sequence[str], currency: str) -> Report:
+    reports, pack = [], checked_parts(run.workspace, measures, saved, currency)
 
     def work(run: Run) -> Answer:
-        has_model = run.workspace.llm is not None
-        report = compose(
-            run, "model" if has_model else "built-in", _with_model if has_model else _without_model
-        )
+        if run.workspace.llm and not (measures or saved):
+            report = compose(run, "model", _with_model)
+        else:
+            report = compose(run, "built-in", partial(write_from_words, pack, measures))
         reports.append(report)
         return headline_answer(run, report)
 
@@ -39,18 +42,6 @@ def _with_model(budget: Budget, report: Report) -> None:
     from dbstar.report.with_model import write_with_model
 
     write_with_model(budget, report)
-
-
-def _without_model(budget: Budget, report: Report) -> None:
-    from dbstar.report.subject import Subject, read_subject
-    from dbstar.report.without_model import write_on_subject
-
-    subject = read_subject(budget.run)
-    if isinstance(subject, Subject):
-        write_on_subject(subject, budget, report)
-    else:
-        report.status, report.choices = subject.status, list(subject.choices)
-        report.not_established.append(Gap(report.topic, subject.message))
 
 
 def compose(run: Run, answered_by: AnsweredBy, write: Writer) -> Report:
@@ -77,7 +68,9 @@ def compose(run: Run, answered_by: AnsweredBy, write: Writer) -> Report:
 def _settle(report: Report, is_cut_short: bool) -> None:
     verified = [section for section in report.sections if section.is_verified]
     open_questions = [section for section in report.sections if not section.is_verified]
-    report.not_established[:0] = [Gap(s.answer.question, _doubt(s)) for s in open_questions]
+    # One fault in the data puts many questions in doubt, and is told once.
+    reasons = {_doubt(section): section.answer.question for section in reversed(open_questions)}
+    report.not_established[:0] = [Gap(question, reason) for reason, question in reversed(reasons.items())]
     findings = [finding for section in verified for finding in section.answer.findings]
     notes = [f"{f.message} Accepted: {f.waived}" if f.waived else f.message for f in findings]
     report.caveats = list(dict.fromkeys([*report.caveats, *notes]))
@@ -110,6 +103,14 @@ def headline_answer(run: Run, report: Report) -> Answer:
     page = store.page_path(run.workspace, report.report_id)
     findings.append(Finding("report", "note", f"The whole report is in {page}"))
     checks = [Check("report", "passed" if status == "verified" else "failed", report.basis)]
+    # The data's own findings go with it, so that a change can be accepted as for a saved question.
+    own = report.section(report.headline).answer.findings if report.headline else []
+    drifts = (f for s in report.sections for f in s.answer.findings if f.blocks and f.check in OF_THE_DATA)
+    findings[:0] = {finding.message: finding for finding in drifts if finding not in own}.values()
+    told = [finding.message for finding in findings if finding.check != "report"]
+    findings = [
+        f for f in findings if f.check != "report" or not any(message in f.message for message in told)
+    ]
     if not report.headline:
         details = {"basis": report.basis, "choices": report.choices, "findings": findings, "checks": checks}
         return run.answer(status, report.answered_by, report.text, **details)

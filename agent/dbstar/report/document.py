@@ -33,6 +33,22 @@ class Statement:
 class KeyFigure:
     label: str
     figure: Statement
+    is_comparison: bool = False
+    """Whether it sets the key figure before it beside an earlier time."""
+
+
+@dataclass
+class Display:
+    """How a section's cells are shown to a reader."""
+
+    chapter: str = ""
+    measure: str = ""
+    prefix: str | None = None
+    """The currency's sign; empty for money in an unknown one, and None for anything else."""
+    unit: str = "day"
+    """What period a date stands for."""
+    cut: str = ""
+    headings: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -45,6 +61,7 @@ class Section:
     charted: str | None = None
     """The column to draw, where the result's shape doesn't tell."""
     is_follow_up: bool = False
+    display: Display = field(default_factory=Display, metadata={"private": True})
 
     @property
     def is_verified(self) -> bool:
@@ -115,6 +132,11 @@ class Report:
 
     def section(self, number: int) -> Section:
         return next(section for section in self.sections if section.number == number)
+
+    def add(self, title: str, answer: Answer, display: Display | None = None) -> Section:
+        number = max((section.number for section in self.sections), default=0) + 1
+        self.sections.append(Section(number, title, answer, display=display or Display()))
+        return self.sections[-1]
 
     def to_dict(self) -> dict[str, Any]:
         extra = {"run_id": self.report_id, "text": self.text, "citations": to_jsonable(self.citations)}

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 from dbstar.answer import Citation
 from dbstar.core.numbers import format_rows, is_number
-from dbstar.present.charts.choice import column_title
 from dbstar.present.charts.plot import printable
+from dbstar.report.cells import cell_text, heading, in_cents
 from dbstar.report.document import Report, Section
+from dbstar.saved.drift import OF_THE_DATA
 
 _SHOWN_ROWS = 12
 _MOST_ROWS = 60
+_FOR_THE_READER = {*OF_THE_DATA, "reading", "lost_rows", "dropped_nulls", "tiny_denominator", "complete_load"}
 
 
 @dataclass
@@ -45,11 +47,15 @@ def table_of(report: Report, section: Section) -> Table:
     count = len(answer.rows) if len(answer.rows) <= _MOST_ROWS else _SHOWN_ROWS
     numbers = sorted({*range(count), *(row for row, _ in cited)})
     rows = [answer.rows[number] for number in numbers]
-    texts = format_rows(answer.columns, rows, answer.percentages) if rows else []
+    texts = (
+        format_rows(answer.columns, [in_cents(section, row) for row in rows], answer.percentages)
+        if rows
+        else []
+    )
     cells = [
         [
             Cell(
-                "(none)" if answer.rows[number][at] is None else printable(text),
+                printable(cell_text(section, answer.columns[at], answer.rows[number][at], text)),
                 _anchor(section.number, number, at) if (number, at) in cited else "",
             )
             for at, text in enumerate(line)
@@ -57,7 +63,7 @@ def table_of(report: Report, section: Section) -> Table:
         for number, line in zip(numbers, texts, strict=True)
     ]
     return Table(
-        [column_title(name) for name in answer.columns],
+        [heading(section, name) for name in answer.columns],
         [any(is_number(row[at]) for row in rows) for at in range(len(answer.columns))],
         cells,
         f"{len(rows):,} of {answer.row_count:,} rows." if answer.row_count > len(rows) else "",
@@ -72,6 +78,13 @@ def checks_text(section: Section) -> str:
         f"{outcome.replace('_', ' ').capitalize()}: {', '.join(names)}."
         for outcome, names in by_outcome.items()
     )
+
+
+def front_notes(report: Report) -> list[str]:
+    """The caveats that a reader needs. A check's remark on its own query is shown with that query."""
+    findings = [finding for section in report.sections for finding in section.answer.findings]
+    remarks = {f.message for f in findings if not f.waived and f.check not in _FOR_THE_READER}
+    return [caveat for caveat in report.caveats if caveat not in remarks]
 
 
 def with_results(report: Report) -> list[Section]:

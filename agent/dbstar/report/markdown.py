@@ -45,7 +45,11 @@ def as_markdown(report: Report) -> str:
     blocks = [
         f"# {_escaped(report.topic)}",
         f"**{status}** ({_escaped(report.basis)}). As of {report.as_of}. Report {report.report_id}.",
-        _line(report.reading),
+        *map(_line, report.reading.splitlines()),
+        *_listed(
+            "Key figures",
+            [f"{_line(key.label)}: {_linked(report, key.figure)}" for key in report.key_figures],
+        ),
         *_listed("Summary", [_linked(report, statement) for statement in report.summary]),
     ]
     for section in report.sections:

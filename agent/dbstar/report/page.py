@@ -12,9 +12,10 @@ from markupsafe import Markup
 from dbstar.core.calendar import period_name
 from dbstar.core.errors import ChartError
 from dbstar.core.numbers import is_number
-from dbstar.present.charts import chart_svg
+from dbstar.present.charts import plot_svg
 from dbstar.report import evidence
-from dbstar.report.document import Report, Section
+from dbstar.report.cells import plot_of
+from dbstar.report.document import KeyFigure, Report, Section, Statement
 from dbstar.report.phrasing import capitalised
 
 # A chart scaled down to a phone can't be read, so it is drawn for each.
@@ -22,14 +23,41 @@ _CHART_WIDTHS = {"wide": 720, "narrow": 360}
 
 
 def _chart(section: Section) -> Markup:
+    if not (plot := plot_of(section)):
+        return Markup()
     try:
-        drawn = {
-            name: chart_svg(section.answer, width=width, measure=section.charted)
-            for name, width in _CHART_WIDTHS.items()
-        }
+        drawn = {name: plot_svg(plot, width=width) for name, width in _CHART_WIDTHS.items()}
     except ChartError:
         return Markup("<p>The chart couldn't be drawn; the table has its figures.</p>")
     return Markup("".join(f'<div class="{name}">{svg}</div>' for name, svg in drawn.items() if svg))
+
+
+def _tiles(report: Report) -> list[list[KeyFigure]]:
+    """Each key figure with its comparisons."""
+    tiles: list[list[KeyFigure]] = []
+    for key in report.key_figures:
+        tiles += [] if key.is_comparison and tiles else [[]]
+        tiles[-1].append(key)
+    return tiles
+
+
+def _points(report: Report) -> list[list[Statement]]:
+    """The summary's bullets. What moved a figure goes on from the sentence on its change."""
+    points: list[list[Statement]] = []
+    for statement in report.summary:
+        section = report.section(statement.section)
+        goes_on = section.display.measure and section.answer.method and section.answer.method.name == "why"
+        points += [] if goes_on and points else [[]]
+        points[-1].append(statement)
+    return points
+
+
+def _chapters(report: Report) -> dict[str, list[Section]]:
+    chapters: dict[str, list[Section]] = {}
+    for section in report.sections:
+        if section.statement:
+            chapters.setdefault(section.display.chapter, []).append(section)
+    return chapters
 
 
 def as_page(report: Report) -> str:
@@ -44,6 +72,10 @@ def as_page(report: Report) -> str:
         style=Markup((files / "page.css").read_text(encoding="utf-8")),
         results=evidence.with_results(report),
         chart=_chart,
+        points=_points(report),
+        tiles=_tiles(report),
+        chapters=_chapters(report),
+        notes=evidence.front_notes(report),
         is_figure=lambda citation: is_number(citation.value),
         anchor_of=partial(evidence.anchor_of, report),
         table_of=partial(evidence.table_of, report),

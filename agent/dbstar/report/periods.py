@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import datetime as dt
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from dbstar.core.calendar import DAY, MONTHS, ceiling, floor, following, ordinal, shifted
+from dbstar.core.calendar import DAY, MONTHS, ceiling, floor, following, ordinal, period_name, shifted
 
 _FEWEST_QUARTERS = 8
 _FEWEST_TREND_POINTS = 4
@@ -26,10 +26,6 @@ class Stretch:
     def count(self) -> int:
         return ordinal(self.end, self.unit) - ordinal(self.start, self.unit)
 
-    @property
-    def words(self) -> str:
-        return f"between {self.start.date()} and {(self.end - DAY).date()}"
-
 
 @dataclass(frozen=True)
 class Comparison:
@@ -44,6 +40,21 @@ class Comparison:
     @property
     def end(self) -> dt.datetime:
         return following(self.latest, self.unit)
+
+    @property
+    def span(self) -> tuple[dt.datetime, dt.datetime]:
+        return self.latest, self.end
+
+    @property
+    def both(self) -> list[tuple[dt.datetime, dt.datetime]]:
+        return [(self.previous, self.latest), self.span]
+
+    @property
+    def headings(self) -> dict[str, str]:
+        """For the columns that hold each period's figure."""
+        starts = {"previous": self.previous, "before": self.previous, "latest": self.latest}
+        starts |= {"after": self.latest} | ({"year_earlier": self.year_earlier} if self.year_earlier else {})
+        return {column: period_name(start, self.unit) for column, start in starts.items()}
 
 
 @dataclass(frozen=True)
@@ -68,8 +79,12 @@ class Coverage:
         whole = self.whole(unit)
         return Stretch(unit, max(whole.start, ceiling(start or whole.start, unit)), whole.end)
 
-    def comparison(self, wanted: str = "") -> Comparison | None:
-        """The last whole period in the time asked about, and the one before it."""
+    def comparison(self, wanted: str = "", like: Comparison | None = None) -> Comparison | None:
+        """The last whole period in the time asked about, and the one before it. It is `like` if it can be."""
+        if like and wanted in ("", like.unit):
+            earlier = replace(self, asked_end=min(self.asked_end or like.end, like.end)).comparison(like.unit)
+            if earlier and earlier.span == like.span and self.asked_end in (None, like.end):
+                return earlier
         start = self.asked_start
         units = [wanted] if wanted else []
         units += [
@@ -92,7 +107,8 @@ class Coverage:
     def trend(self, comparison: Comparison | None, wanted: str = "") -> Stretch | None:
         start = self.asked_start
         if start and comparison:
-            start = min(start, comparison.previous)
+            # One period says little without the year that led up to it.
+            start = min(start, comparison.previous, comparison.year_earlier or start)
         if wanted and (stretch := self._asked(wanted, start)).count >= _FEWEST_TREND_POINTS:
             count = min(stretch.count, _MOST_TREND_POINTS)
             return Stretch(wanted, shifted(stretch.end, wanted, -count), stretch.end)
@@ -106,3 +122,24 @@ class Coverage:
     def _is_finer_than_data(self, unit: str) -> bool:
         """Yearly figures cut by month would be mostly empty periods."""
         return ordinal(self.last, unit) - ordinal(self.first, unit) + 1 > 2 * self.days_with_data
+
+
+def period_caveats(coverage: Coverage, comparison: Comparison, wanted: str, is_total: bool) -> list[str]:
+    unit, caveats, is_asked = comparison.unit, [], bool(coverage.asked_start or coverage.asked_end)
+    latest, previous = period_name(comparison.latest, unit), period_name(comparison.previous, unit)
+    if coverage.last >= comparison.end and comparison.end != coverage.asked_end:
+        within = "period" if is_asked else "data"
+        caveats.append(
+            f"The figures end with {latest}, the last whole {unit} in the {within}, "
+            f"since part of a {unit} can't be set beside a whole one."
+        )
+    if not is_asked and coverage.unfinished_day - coverage.last > comparison.end - comparison.previous:
+        ending = period_name(coverage.last, "day")
+        caveats.append(f"The data ends on {ending}, so the report says nothing about the time since.")
+    if wanted and wanted != unit:
+        caveats.append(f"The data holds no two whole {wanted}s, so {unit}s are compared.")
+    extra_days = (comparison.end - comparison.latest) - (comparison.latest - comparison.previous)
+    if is_total and extra_days and unit == "month":
+        length = "longer" if extra_days.days > 0 else "shorter"
+        caveats.append(f"{latest} is a {length} month than {previous}, and totals aren't adjusted for that.")
+    return caveats

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
-import datetime as dt
 from typing import Any
 
 from dbstar.answer import Answer
-from dbstar.core.calendar import period_name
 from dbstar.core.numbers import is_number
-from dbstar.present.charts.choice import label_text
 from dbstar.present.wording.guidelines import Style
 from dbstar.present.wording.template import REFERENCE, Cells, fill, literal
+from dbstar.report.cells import cell_text, is_money, name_columns
 from dbstar.report.document import KeyFigure, Section, Statement
 from dbstar.report.periods import Comparison
+from dbstar.saved.headline import measure_columns
+from dbstar.spec.periods import Period, period_words
 from dbstar_profiling.figures import exact
 
-# Columns of differences, which read better with their sign.
-_SIGNED = ("change", "contribution", "relative_change", "rate_effect", "mix_effect")
-_NEGLIGIBLE_SHARE = 0.05
+_CENT = 0.01
 _ROUNDED_FROM = 500
 _NEVER_ROUNDED_BELOW = 10
 
@@ -32,12 +30,14 @@ def capitalised(text: str) -> str:
 
 
 class Phrases:
-    def __init__(self, section: Section, measure: str, unit: str = "day") -> None:
-        self._section, self._unit = section, unit
+    def __init__(self, section: Section) -> None:
+        self._section, self._display, self._unit = section, section.display, section.display.unit
         self._cells = cells_in(section.answer)
         self._names = [name.lower() for name in section.answer.columns]
-        self._measure, self._in = literal(measure), "on" if unit == "day" else "in"
-        self.change_column = next((n for n in self._names if n in ("change", "change_in_points")), "")
+        self._measure, self._cut = literal(self._display.measure), literal(self._display.cut)
+        self._in = {"day": "on", "week": "in the week of"}.get(self._unit, "in")
+        changes = (name for name in section.answer.columns if name.lower() in ("change", "change_in_points"))
+        self.change_column = next(changes, "")
 
     def column(self, name: str) -> list[Any]:
         position = self._cells.position(name)
@@ -55,41 +55,69 @@ class Phrases:
 
     def _rounding(self, row: int, column: str, size: Any) -> str:
         """The figures of one sentence are rounded alike."""
-        if self._names[-1].startswith("contribution") and column.startswith(_SIGNED):
-            size = max(abs(self.column(name)[row]) for name in self._names[-3:])
-        elif not column.endswith("_in_points"):
+        if not column.endswith("_in_points"):
             peers = [name for name in ("previous", "latest") if name in self._names] or [column]
             largest = max(abs(cell or 0) for name in peers for cell in self.column(name))
-            return "|grouped:0" if largest >= _ROUNDED_FROM and size >= _NEVER_ROUNDED_BELOW else ""
+            if largest >= _ROUNDED_FROM and size >= _NEVER_ROUNDED_BELOW:
+                return "|grouped:0"
+            has_cents = self._display.prefix is not None and not isinstance(size, int)
+            return "|grouped:2" if has_cents and size >= _CENT else ""
         return f"|grouped:{max(2, 1 - exact(size).adjusted()) if size else 2}"
 
     def _say(self, template: str) -> Statement:
-        """As `fill`, with periods by name and differences signed."""
+        """As `fill`, with each cell as a reader would write it."""
         text, citations, end = "", [], 0
         for match in REFERENCE.finditer(template):
             shown, cited = fill(match[0], self._cells, Style())
             text, end = text + template[end : match.start()], match.end()
             for citation in cited:
-                value = citation.value
-                if isinstance(value, dt.date):
-                    shown = period_name(value, self._unit)
-                elif not is_number(value):
-                    shown = label_text(value)
-                elif value > 0 and citation.column.lower().startswith(_SIGNED) and "latest" in self._names:
-                    shown = f"+{shown}"
+                shown = cell_text(self._section, citation.column, citation.value, shown)
                 citations.append(dataclasses.replace(citation, text=shown, start=len(text)))
             text += shown
         return Statement(self._section.number, text + template[end:], citations)
 
-    def _segment(self, row: int, labels: int) -> str:
-        return ", ".join(f"{{{row}.#{position}}}" for position in range(labels))
+    def _segment(self, row: int) -> str:
+        return " ".join(f"{{{row}.#{position}}}" for position in name_columns(self._section))
 
-    def _labels(self) -> int:
-        return len(self._names) - 1 - self._names[::-1].index("previous")
-
-    def total(self, period: str) -> Statement:
-        when = f" {literal(period)}" if period else ""
+    def total(self, period: Period | None) -> Statement:
+        when = f" {literal(period_words(period))}" if period else ""
         return self._say(f"{capitalised(self._measure)} came to {self._figure(0, '#0')}{when}.")
+
+    def total_figure(self, period: Period | None) -> KeyFigure:
+        when = f", {period_words(period).removeprefix('in ')}" if period else ""
+        return KeyFigure(capitalised(self._display.measure) + when, self._say(self._figure(0, "#0")))
+
+    def single_figure(self) -> list[KeyFigure]:
+        """Of a saved question, if its whole answer is one."""
+        rows = self._cells.rows
+        is_single = (
+            len(rows) == 1 and len(measure_columns(self._section.answer)) >= 1 and is_number(rows[0][0])
+        )
+        return [KeyFigure(self._section.title, self._say(self._figure(0, "#0")))] if is_single else []
+
+    def own(self, start: int = 0) -> Statement:
+        """The answer's own sentences from `start` on, with each cell as a reader would write it."""
+        answer, text, citations = self._section.answer, "", []
+        for piece, citation in Statement(0, answer.text, answer.citations).pieces():
+            skipped, start = min(start, len(piece)), max(start - len(piece), 0)
+            if citation and not skipped:
+                shown = piece
+                if is_number(citation.value) and is_money(self._section, citation.column):
+                    shown = self._say(self._figure(citation.row, citation.column)).text
+                citations.append(dataclasses.replace(citation, text=shown, start=len(text)))
+                text += shown
+            else:
+                text += piece[skipped:]
+        return Statement(self._section.number, text, citations)
+
+    def of_method(self) -> tuple[Statement, bool]:
+        """With whether it is news enough for the summary."""
+        answer = self._section.answer
+        if "unusual" in self._names:
+            return self.own(), any(self.column("unusual"))
+        # Its first sentence is the change itself, which the report has already given.
+        end = answer.text.find(". ", answer.citations[0].start if answer.citations else 0)
+        return self.own(end + 2 if end >= 0 else 0), end >= 0
 
     def trend(self) -> Statement | None:
         values = self.column("#1")
@@ -117,8 +145,6 @@ class Phrases:
             text += f"{self._figure(0, self.change_column)}{self._growth('relative_change')}."
         else:
             text += f" stayed at {latest} {self._in} {{0.#2}}, the same as {self._in} {{0.#0}}."
-        if self._has("year_earlier"):
-            text += f" A year earlier the figure was {self._figure(0, 'year_earlier')}."
         return self._say(text)
 
     def _has(self, name: str) -> bool:
@@ -126,75 +152,50 @@ class Phrases:
 
     def _growth(self, name: str) -> str:
         # A percentage of a percentage is easily misread, so a rate's change is given in points alone.
-        return f" ({self._figure(0, name)})" if self._has(name) and self.change_column == "change" else ""
+        return (
+            f" ({self._figure(0, name)})"
+            if self._has(name) and self.change_column.lower() == "change"
+            else ""
+        )
 
     def key_figures(self, comparison: Comparison) -> list[KeyFigure]:
-        latest, previous = (period_name(s, self._unit) for s in (comparison.latest, comparison.previous))
-        figures = [(f"{capitalised(self._say(self._measure).text)}, {latest}", "latest")]
-        is_rate = self.change_column == "change_in_points"
-        is_relative = not is_rate and self._has("relative_change")
-        figures.append((f"Change on {previous}", "relative_change" if is_relative else self.change_column))
+        names, is_rate = comparison.headings, self.change_column.lower() == "change_in_points"
+        change = "relative_change" if not is_rate and self._has("relative_change") else self.change_column
+        figures = [(f"{capitalised(self._display.measure)}, {names['latest']}", "latest")]
+        figures.append((f"Change on {names['previous']}", change))
         if self._has("change_on_year") and not is_rate:
             figures.append(("Change on a year earlier", "change_on_year"))
-        return [KeyFigure(label, self._say(self._figure(0, name))) for label, name in figures]
+        elif self._has("year_earlier"):
+            figures.append(("A year earlier", "year_earlier"))
+        return [
+            KeyFigure(label, self._say(self._figure(0, name)), name != "latest") for label, name in figures
+        ]
 
-    def contributions(self, dimension: str) -> Statement:
-        changes, shares, labels = self.column("change"), self.column("share_of_change"), self._labels()
-        total = sum(changes)
-        leading = [row for row, change in enumerate(changes) if change * total > 0]
-        against = [row for row, change in enumerate(changes) if change * total < 0]
+    def moves(self) -> Statement | None:
+        """The rows come largest move first. Which of them account for the whole is the method's to say."""
+        changes = self.column(self.change_column)
+        known = [row for row, change in enumerate(changes) if change is not None]
+        moved = [row for row in known if changes[row]]
+        if not moved:
+            return self._say(f"By {self._cut}, none changed.") if known else None
 
-        def moved(row: int) -> str:
-            return f"{self._segment(row, labels)} ({self._figure(row, 'change')})"
-
-        text = f"By {literal(dimension)}, "
-        if not leading:
-            ending = (
-                f"the changes cancel out; the largest was in {moved(0)}." if any(changes) else "none changed."
+        def largest(row: int) -> str:
+            way, level = (
+                "rise" if changes[row] > 0 else "fall",
+                [r for r in moved if changes[r] == changes[row]],
             )
-            return self._say(text + ending)
-        first, way = leading[0], "rise" if total > 0 else "fall"
-        share = self._figure(first, "share_of_change") + " of" if shares[first] <= 1 else "more than all of"
-        text += f"{moved(first)} accounts for {share} the net {way}"
-        if leading[1:]:
-            is_level = changes[leading[1]] == changes[first]
-            text += f", {'level with' if is_level else 'followed by'} {moved(leading[1])}"
-        return self._say(
-            text + "." + (f" Against that, {moved(against[0])} moved the other way." if against else "")
-        )
+            names = f"{self._segment(row)} and {self._segment(level[1])}" if level[1:] else self._segment(row)
+            names += " among others" * (len(level) > 2)
+            size = self._figure(row, self.change_column) + " each" * (len(level) > 1)
+            return f"the largest {way} was for {names} ({size})"
 
-    def rate_and_mix(self, dimension: str) -> Statement:
-        name, labels = self._names[-1], self._labels()
-        parts = self.column(name)
-        total = sum(parts)
-        row = next((row for row, part in enumerate(parts) if part * total > 0), 0)
-        text = f"By {literal(dimension)}, {self._segment(row, labels)} contributed"
-        text += f" most to the {'rise' if total > 0 else 'fall'}:" * bool(total)
-        text += f" {self._figure(row, name)}."
-        if None in (self.column("previous")[row], self.column("latest")[row]):
-            return self._say(f"{text} It has a rate in only one period, so all of that is a change of mix.")
-        text += f" Its own rate went from {self._figure(row, 'previous')} to {self._figure(row, 'latest')}"
-        if abs(self.column("mix_effect")[row]) < abs(parts[row]) * _NEGLIGIBLE_SHARE:
-            return self._say(f"{text}; the change in its weight made little difference.")
-        rate, mix = self._figure(row, "rate_effect"), self._figure(row, "mix_effect")
-        return self._say(f"{text}, which gave {rate}, and the change in its weight gave {mix}.")
+        is_even = "share_of_change" in self._names and not sum(changes)
+        ending = " The changes cancel out." * is_even
+        against = [row for row in moved if changes[row] * changes[moved[0]] < 0]
+        return self._say(f"By {self._cut}, {', and '.join(map(largest, [moved[0], *against[:1]]))}.{ending}")
 
-    def own_changes(self, dimension: str) -> Statement | None:
-        if self.column(self.change_column)[0] is None:
-            return None
-        if not any(self.column(self.change_column)):
-            return self._say(f"By {literal(dimension)}, none changed.")
-        first, *others = self.column(self.change_column)
-        is_level = others and others[0] is not None and abs(others[0]) == abs(first)
-        level = f" {self._segment(1, self._labels())} moved as far." if is_level else ""
-        return self._say(
-            f"By {literal(dimension)}, the largest move was in {self._segment(0, self._labels())}, from "
-            f"{self._figure(0, 'previous')} to {self._figure(0, 'latest')}.{level}"
-        )
-
-    def ranking(self, dimension: str, labels: int) -> Statement | None:
-        values = self.column(f"#{labels}")
-        known = (row for row, value in enumerate(values) if value is not None)
-        rows = sorted(known, key=values.__getitem__, reverse=True)[:3]
-        listed = "; ".join(f"{self._segment(r, labels)} ({self._figure(r, f'#{labels}')})" for r in rows)
-        return self._say(f"By {literal(dimension)}, the highest figures were: {listed}.") if rows else None
+    def ranking(self) -> Statement | None:
+        name = self._section.charted or ""
+        rows = [row for row, value in enumerate(self.column(name)) if value is not None][:3]
+        listed = "; ".join(f"{self._segment(row)} ({self._figure(row, name)})" for row in rows)
+        return self._say(f"By {self._cut}, the highest figures were: {listed}.") if rows else None

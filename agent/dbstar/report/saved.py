@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -17,11 +17,19 @@ from dbstar.report.document import Gap, Report, Section
 from dbstar.saved.capture import capture_recipe
 from dbstar.saved.recipe import Recipe, read_recipe
 from dbstar.saved.running import run_recipe
+from dbstar.spec.question import walk
+from dbstar.spec.terms import Field
 from dbstar.workspace import Workspace
 from dbstar.workspace.run import Run
 
 if TYPE_CHECKING:
     from dbstar.report.build import Writer
+    from dbstar.report.subject import Subject
+
+_KEYS = ("run", "measures", "saved", "currency", "subject", "sections", "unanswered")
+_WORDED_KEYS = (
+    "measure is_additive has_time dimensions period unit rates explanation alternatives glossary reading"
+)
 
 
 def capture(workspace: Workspace, answer: Answer) -> dict[str, Any] | None:
@@ -35,7 +43,7 @@ def capture(workspace: Workspace, answer: Answer) -> dict[str, Any] | None:
             "narrow the topic to leave out what it couldn't establish."
         )
     if report.subject:
-        return {"run": report.report_id, "subject": without_empty(**report.subject)}
+        return {"run": report.report_id, **report.subject}
     sections = []
     # The first is the one that alerts watch, now and in later runs.
     for section in sorted(report.sections, key=lambda each: each.number != report.headline):
@@ -52,7 +60,7 @@ def rerun(run: Run, name: str, body: dict[str, Any], probes: Sequence[Probe[Any]
     from dbstar.report.build import compose, headline_answer
 
     try:
-        writer = _writer(Fields(body, "report", ("run", "subject", "sections", "unanswered")), probes)
+        writer = _writer(Fields(body, "report", _KEYS), probes)
     except Malformed as error:
         raise DbstarError(
             f"The saved report {name} is malformed: {error}; mend it, or save it again."
@@ -62,41 +70,53 @@ def rerun(run: Run, name: str, body: dict[str, Any], probes: Sequence[Probe[Any]
 
 def _writer(body: Fields, probes: Sequence[Probe[Any]]) -> Writer:
     if "subject" in body.values:
-        return _measure_writer(body, probes)
+        return partial(_write_from_words, body.mapping("subject", _WORDED_KEYS.split()), probes)
+    if body.values.keys() & {"measures", "saved"}:
+        from dbstar.report.pack import Pack, write_pack
+        from dbstar.report.subject import read_saved_subject
+
+        subjects = [read_saved_subject(each, "report.measures") for each in body.entries("measures")]
+        return partial(write_pack, Pack(subjects, body.text_mapping("saved"), body.text("currency")), probes)
     sections = body.mappings("sections", ("title", "recipe"))
     if not sections:
-        raise Malformed("it has neither a subject nor sections")
+        raise Malformed("it has neither measures nor sections")
     recipes = [
         (each.text("title", required=True), read_recipe(each.values.get("recipe"))) for each in sections
     ]
     return partial(_write_from_recipes, recipes, body.texts("unanswered"), probes)
 
 
-def _measure_writer(body: Fields, probes: Sequence[Probe[Any]]) -> Writer:
-    from dbstar.core.calendar import UNITS
-    from dbstar.report.subject import Subject
-    from dbstar.report.without_model import write_on_subject
+def _write_from_words(kept: Fields, probes: Sequence[Probe[Any]], budget: Budget, report: Report) -> None:
+    """A version 1 file has its measure in words, which only the source's own names can turn into a spec."""
+    from dbstar.report.pack import Pack, write_pack
+    from dbstar.report.subject import Subject, read_unit
+    from dbstar.report.topic import read_topic
 
-    fields = body.mapping("subject", tuple(field.name for field in dataclasses.fields(Subject)))
-    flags = [fields.values.get(key, False) for key in ("is_additive", "has_time")]
-    if not all(isinstance(flag, bool) for flag in flags):
-        raise Malformed("is_additive and has_time must be true or false")
-    if fields.text("unit") not in ("", *UNITS):
-        raise Malformed(f"unit must be one of {', '.join(UNITS)}")
-    subject = Subject(
-        fields.text("measure", required=True),
-        is_additive=flags[0],
-        has_time=flags[1],
-        dimensions=fields.texts("dimensions"),
-        period=fields.text("period"),
-        unit=fields.text("unit"),
-        rates=fields.texts("rates"),
-        explanation=fields.text("explanation"),
-        alternatives=fields.texts("alternatives"),
-        glossary=fields.texts("glossary"),
-        reading=fields.text("reading"),
+    measure, cuts, unit = (
+        kept.text("measure", required=True),
+        ", ".join(kept.texts("dimensions")),
+        read_unit(kept),
     )
-    return partial(write_on_subject, subject, probes=probes)
+    subject = read_topic(budget.run, f"{measure}{f' by {cuts}' * bool(cuts)} {kept.text('period')}")
+    if not isinstance(subject, Subject):
+        pack = Pack(refused={measure: subject.message})
+    elif lost := _no_longer_read(kept.text("reading"), subject):
+        reason = f"The measure has changed since the report was saved: it no longer reads {', '.join(lost)}."
+        pack = Pack(refused={measure: f"{reason} If that is right, make and save the report again."})
+    else:
+        subject.unit, subject.named_cuts, subject.glossary = unit, False, kept.texts("glossary")
+        subject.explanation, subject.is_dated = kept.text("explanation"), kept.flag("has_time")
+        pack = Pack([subject])
+    write_pack(pack, probes, budget, report)
+
+
+def _no_longer_read(reading: str, subject: Subject) -> list[str]:
+    """Version 1 named each column of a measure's reading as `table.column`."""
+    fields = [node for node in walk(subject.whole) if isinstance(node, Field)]
+    read = {f"{field.table}.{field.column}".lower() for field in fields}
+    first = re.findall(r"(?<![\w'.])[^\W\d][\w.]*\.[^\W\d]\w*", reading)[:1]
+    is_counted = subject.spec.metrics or not read
+    return [] if is_counted else [name for name in first if not any(name.lower() in own for own in read)]
 
 
 def _write_from_recipes(

@@ -1,4 +1,4 @@
-"""SQL steps that go on top of the built-in planner's, so that every change and share is a cell."""
+"""SQL steps that go on top of a compiled spec's, so that every change and share is a cell."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Base:
         return Plan(reading, planned, percentages, self.plan.notes)
 
     def at(self, unit: str, start: dt.datetime, column: str) -> str:
-        """The planner labels a year by its number, and any other period by its first day."""
+        """The compiler labels a year by its number, and any other period by its first day."""
         label = start.year if unit == "year" else f"DATE '{start.date()}'"
         return f"MAX(CASE WHEN {self.labels[0]} = {label} THEN {column} END)"
 
@@ -124,36 +124,6 @@ def contribution_plan(base: Base, comparison: Comparison) -> Plan:
         ["share_of_change"],
         _pivot(base, comparison, {"": base.figures[0]}),
         ("Work out each segment's part of the change.", columns, _largest_first(base, "latest - previous")),
-    )
-
-
-def rate_and_mix_plan(base: Base, comparison: Comparison) -> Plan:
-    """A ratio moves when a segment's own rate does, and when weight shifts between segments.
-
-    Each effect is taken at the midpoint of the two periods, so together they make the whole change.
-    """
-    segments, weighed = base.labels[1:], []
-    for name in ("previous", "latest"):
-        top, bottom = f"{name}_top", f"{name}_bottom"
-        weighed += [
-            f"{_ratio(top, bottom)} AS {name}",
-            f"{_ratio(bottom, f'SUM({bottom}) OVER ()')} AS {name}_weight",
-            f"{_ratio(f'SUM({top}) OVER ()', f'SUM({bottom}) OVER ()')} AS {name}_overall",
-        ]
-    scale, unit = ("100 * ", "_in_points") if base.is_percentage else ("", "")
-    rate = f"{scale}COALESCE(latest - previous, 0) * (previous_weight + latest_weight) / 2"
-    own = "COALESCE(previous + latest, 2 * previous, 2 * latest, 0)"
-    mix = f"{scale}(latest_weight - previous_weight) * ({own} - previous_overall - latest_overall) / 2"
-    effects = [f"{rate} AS rate_effect", f"{mix} AS mix_effect", f"{rate} + {mix} AS contribution{unit}"]
-    return base.extended(
-        [*base.levels, "latest_weight"],
-        _pivot(base, comparison, {"_top": base.figures[1], "_bottom": base.figures[2]}),
-        ("Find each segment's rate, and its weight in the denominator.", [*segments, *weighed], ""),
-        (
-            "Split its part of the change into the effect of its own rate and that of its weight (mix).",
-            [*segments, "previous", "latest", "latest_weight", *effects],
-            _largest_first(base, f"{rate} + {mix}"),
-        ),
     )
 
 

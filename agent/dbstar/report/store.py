@@ -14,7 +14,7 @@ from typing import Any
 from dbstar.answer import Citation, Usage
 from dbstar.core.errors import DbstarError
 from dbstar.core.stores import Format
-from dbstar.report.document import Gap, KeyFigure, Report, ReportSummary, Section, Statement
+from dbstar.report.document import Display, Gap, KeyFigure, Report, ReportSummary, Section, Statement
 from dbstar.workspace import Workspace
 from dbstar.workspace.runlog import decode_answer, decode_cell, encode
 from dbstar_profiling.atomic import replacing
@@ -118,13 +118,20 @@ def _statement(stored: dict[str, Any]) -> Statement:
 
 def _section(stored: dict[str, Any]) -> Section:
     statement = stored["statement"] and _statement(stored["statement"])
-    return Section(**stored | {"answer": decode_answer(stored["answer"]), "statement": statement})
+    return Section(
+        **stored
+        | {
+            "answer": decode_answer(stored["answer"]),
+            "statement": statement,
+            "display": Display(**stored.get("display", {})),
+        }
+    )
 
 
 def _decode(stored: dict[str, Any]) -> Report:
     parts = {
         "key_figures": [
-            KeyFigure(each["label"], _statement(each["figure"])) for each in stored["key_figures"]
+            KeyFigure(**each | {"figure": _statement(each["figure"])}) for each in stored["key_figures"]
         ],
         "summary": list(map(_statement, stored["summary"])),
         "sections": list(map(_section, stored["sections"])),

@@ -1,322 +1,343 @@
-"""The report on one measure: its trend, its latest change, and the segments that account for that."""
+"""The report on one measure: its latest change, its trend, and what moved. Every question is a spec."""
 
 from __future__ import annotations
 
-import datetime as dt
-import math
+import dataclasses
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from dbstar.analyses import unusual_plan, why_plan
+from dbstar.analyses.rows import grain_of
 from dbstar.answer import Answer, Plan
-from dbstar.core.calendar import DAY, as_moment, floor, period_name
-from dbstar.core.findings import Check, Finding
+from dbstar.core.calendar import as_moment, period_name
+from dbstar.core.findings import Finding
 from dbstar.glossary.checks import check_unread_entries
-from dbstar.grammar import Refusal, plan_question
 from dbstar.loop.conclusion import no_result
 from dbstar.loop.fixed import run_plan
 from dbstar.loop.state import Attempt
+from dbstar.methods.base import first_open_day, midnight
 from dbstar.probes.probe import Probe
-from dbstar.report import steps
+from dbstar.report import breakdowns, steps
 from dbstar.report.budget import Budget
-from dbstar.report.document import Gap, Report, Section
-from dbstar.report.periods import Comparison, Coverage, Stretch
+from dbstar.report.cuts import searched_columns
+from dbstar.report.document import Display, Gap, Report, Section
+from dbstar.report.labels import currency_prefix, cut_label, metric_label, money_in
+from dbstar.report.periods import Comparison, Coverage, Stretch, period_caveats
 from dbstar.report.phrasing import Phrases, capitalised
-from dbstar.report.subject import Subject, bounds
+from dbstar.report.subject import Subject
+from dbstar.spec import Governed, Measure, Period, Spec, SpecError, compile_with, resolve
+from dbstar.spec.reading import Reader
+from dbstar.spec.terms import Label
 from dbstar.workspace.run import Run
 
-_SEGMENTS_IN_SUMMARY = 3
 _MAY_BE_UNDEFINED = {"relative_change", "year_earlier", "change_on_year", "share_of_change"}
-_NO_PERCENTAGE = (
-    "A percentage is left out: there is none for a change from nothing or from a loss, "
-    "or for a share of no change."
-)
-_DAY_IS_OVER = dt.time(23, 59, 59)
+# A method's own conditions. Where one fails the method has nothing to say, and no figure is in doubt.
+_METHOD_CONDITIONS = {"segment_search", "enough_history", "whole_periods"}
+_CUTS, _CUTS_IN_A_PACK = 4, 2
+_SPARE_CUTS = 2
+_NO_PERCENTAGE = "There is no percentage for a change from nothing or from a loss."
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the measures of one report share."""
+
+    probes: Sequence[Probe[Any]] = ()
+    """Those of a saved report's baseline."""
+    currency: str = ""
+    is_pack: bool = False
+    comparison: Comparison | None = None
+    """The periods that the report's first measure compared, which the others follow if they can."""
 
 
 @dataclass
 class _Question:
     title: str
-    text: str
-    plan: Plan | Refusal
+    plan: Callable[[], Plan]
+    display: Display
 
 
-def write_on_subject(
-    subject: Subject, budget: Budget, report: Report, probes: Sequence[Probe[Any]] = ()
-) -> None:
-    """`probes` are those of a saved report's baseline."""
-    _MeasureReport(budget, report, subject, probes).write()
-    report.subject = asdict(subject)
+def write_on_subject(subject: Subject, budget: Budget, report: Report, setting: Setting) -> Comparison | None:
+    """Adds the measure's sections and sentences to the report, and returns the periods that it compared."""
+    try:
+        writer = _MeasureReport(budget, report, subject, setting)
+    except SpecError as error:
+        refuse(budget, report, subject.label, f"The measure has changed since the report was saved. {error}")
+        return None
+    return writer.write()
+
+
+def refuse(budget: Budget, report: Report, title: str, reason: str) -> None:
+    """As a section with no result, so that the report isn't verified without it."""
+    finding = Finding("reading", "error", reason)
+    (answer,) = budget.answer([(title, lambda run: no_result(run, report.answered_by, [finding]))])
+    report.add(capitalised(title), answer)
 
 
 class _MeasureReport:
-    def __init__(
-        self, budget: Budget, report: Report, subject: Subject, probes: Sequence[Probe[Any]]
-    ) -> None:
-        self._budget, self._run, self._report, self._subject = budget, budget.run, report, subject
-        self._probes = probes
-        self._dialect = self._run.workspace.warehouse.dialect
-        self._figure_counts: dict[str, int] = {}
+    def __init__(self, budget: Budget, report: Report, subject: Subject, setting: Setting) -> None:
+        self._budget, self._run, self._report, self._setting = budget, budget.run, report, setting
+        # A breakdown that has gone is in doubt by itself, so only the measure must still fit.
+        self._whole, self._schema = resolve(subject.whole, self._run.workspace)
+        self._subject, self._label = subject, subject.label
+        self._display = self._display_of(self._whole, subject.label)
+        self._compile(self._whole)
+        self._reading = capitalised(Reader(self._whole, self._schema).question()).rstrip(".") + "."
+        if subject.is_dated and not self._has_a_date():
+            raise SpecError("It no longer has a single date to go by.")
+        subject.is_dated = self._has_a_date()
+        for name, was in subject.definitions.items():
+            if name in self._schema.metrics and (now := self._schema.metrics[name].definition) != was:
+                raise SpecError(f"The metric {name} was: {was}. It is now: {now}. Make the report again.")
 
-    def write(self) -> None:
+    def _display_of(self, spec: Spec, label: str) -> Display:
+        currency = money_in(spec.measures[0], label, self._schema)
+        prefix = None if currency is None else currency_prefix(currency or self._setting.currency)
+        return Display(capitalised(self._subject.label), label, prefix)
+
+    def write(self) -> Comparison | None:
         subject, report = self._subject, self._report
-        total = self._question("In all", f"{subject.measure} {subject.period}".strip())
-        if not self._reads_as_before():
-            return
-        report.reading = f"{subject.explanation} {subject.reading}".strip()
-        report.choices = subject.alternatives
+        # An explanation says what the reading would, more readably, unless there are conditions to add.
+        is_said = subject.explanation and not (self._whole.filters or subject.glossary)
+        added = "" if is_said else self._reading
+        said = f"{subject.explanation} {added}".strip()
+        report.reading += f"{capitalised(self._label)}: {said}\n" if self._setting.is_pack else said
+        report.choices += subject.alternatives
+        first = len(report.sections)
         coverage = self._coverage()
-        if not all(section.is_verified for section in report.sections):
-            return
-        comparison = coverage.comparison(subject.unit) if coverage else None
-        trend = coverage.trend(comparison, subject.unit) if coverage else None
-        if subject.period or not comparison:
-            self._total(total)
+        if not all(section.is_verified for section in report.sections[first:]):
+            return None
+        for name, reason in subject.unknown_cuts.items():
+            refuse(self._budget, report, f"{self._label} by {name}", reason)
+        comparison = coverage.comparison(subject.unit, self._setting.comparison) if coverage else None
+        is_one_period = (
+            comparison and coverage and (coverage.asked_start, coverage.asked_end) == comparison.span
+        )
+        if not comparison or (subject.spec.period and not is_one_period):
+            self._total()
         if coverage and comparison:
-            self._compare(comparison, trend)
-            report.caveats += _period_caveats(coverage, comparison, subject)
+            self._compare(comparison, coverage.trend(comparison, subject.unit))
+            report.caveats += period_caveats(coverage, comparison, subject.unit, self._is_additive)
         else:
             reason = "The data holds no two whole periods to compare in the time asked about."
-            if not subject.has_time:
+            if not subject.is_dated:
                 reason = "No single date goes with the measure; if there are several, name one in a question."
-            report.not_established.append(Gap(f"The change in {subject.measure} over time", reason))
-            if all(section.is_verified for section in report.sections):
+            report.not_established.append(Gap(f"The change in {self._label} over time", reason))
+            if all(section.is_verified for section in report.sections[first:]):
                 self._rank()
-        if not subject.dimensions:
-            report.not_established.append(Gap("Segments", "The measure has no category to be cut by."))
+        return comparison
 
-    def _reads_as_before(self) -> bool:
-        subject = self._subject
-        plan = self._plan(subject.measure)
-        if isinstance(plan, Plan) and subject.reading in ("", plan.reading):
-            subject.reading = plan.reading
-            return True
-        if isinstance(plan, Plan):
-            plan = Refusal(
-                "unanswerable",
-                f"The measure has changed since the report was saved. It was: {subject.reading} "
-                f"It is now: {plan.reading} If that is right, make and save the report again.",
-            )
-        self._ask([_Question("The measure", subject.measure, plan)])
-        return False
+    @property
+    def _most_cuts(self) -> int | None:
+        return None if self._subject.named_cuts else _CUTS_IN_A_PACK if self._setting.is_pack else _CUTS
 
-    def _plan(self, question: str) -> Plan | Refusal:
-        return plan_question(question, self._run.workspace, self._run.today)
+    @property
+    def _is_additive(self) -> bool:
+        if isinstance(measure := self._whole.measures[0], Governed):
+            return self._schema.metrics[measure.name].is_additive
+        return isinstance(measure, Measure) and measure.function in ("count", "sum")
 
-    def _figure_count(self, measure: str) -> int:
-        if measure not in self._figure_counts:
-            plan = self._plan(measure)
-            count = len(steps.result_columns(plan, self._dialect)) if isinstance(plan, Plan) else 1
-            self._figure_counts[measure] = count
-        return self._figure_counts[measure]
+    def _has_a_date(self) -> bool:
+        try:
+            self._compile(self._by(self._whole, "day"))
+        except SpecError:
+            return False
+        return True
 
-    def _question(self, title: str, text: str) -> _Question:
-        return _Question(title, text, self._plan(text))
+    def _compile(self, spec: Spec) -> Plan:
+        return compile_with(*resolve(spec, self._run.workspace), self._run.today)
 
-    def _built_on(
-        self, title: str, measure: str, cut: str, extend: Callable[[steps.Base], Plan]
-    ) -> _Question:
-        question = self._question(title, f"{measure} by {cut}")
-        if isinstance(plan := question.plan, Plan):
-            columns, figures = steps.result_columns(plan, self._dialect), self._figure_count(measure)
-            question.plan = extend(steps.Base(plan, columns[:-figures], columns[-figures:]))
-        return question
+    def _by(self, spec: Spec, unit: str, *cuts: Label, within: Stretch | None = None) -> Spec:
+        grouped = replace(spec, groups=(grain_of(spec, unit), *cuts))  # type: ignore[arg-type]
+        return grouped.during(Period(within.start.date(), within.end.date()) if within else None)
 
-    def _ask(self, questions: list[_Question]) -> list[Section]:
+    def _base(self, spec: Spec) -> steps.Base:
+        plan, dialect = self._compile(spec), self._run.workspace.warehouse.dialect
+        figures = len(steps.result_columns(self._compile(replace(spec, groups=())), dialect))
+        columns = steps.result_columns(plan, dialect)
+        return steps.Base(plan, columns[:-figures], columns[-figures:])
+
+    def _ask(self, questions: Sequence[_Question]) -> list[Section]:
+        report = self._report
+
         def review(run: Run, attempt: Attempt) -> None:
-            topic, applied = self._report.topic, self._subject.glossary
-            check_unread_entries(run.workspace, topic, attempt.planned, applied, attempt)
+            check_unread_entries(run.workspace, self._label, attempt.planned, self._subject.glossary, attempt)
 
-        probes = self._probes
-
-        def work(plan: Plan | Refusal, run: Run) -> Answer:
-            if isinstance(plan, Refusal):
-                return no_result(run, self._report.answered_by, [Finding("reading", "error", plan.message)])
-            return run_plan(
-                run, plan, self._report.answered_by, partial(review, run), probes, _MAY_BE_UNDEFINED
+        def work(question: _Question, run: Run) -> Answer:
+            try:
+                plan = question.plan()
+            except SpecError as error:
+                return no_result(run, report.answered_by, [Finding("reading", "error", str(error))])
+            # A title is no question, and the probes that read one would take its words for conditions.
+            run.request.question = ""
+            answer = run_plan(
+                run, plan, report.answered_by, partial(review, run), self._setting.probes, _MAY_BE_UNDEFINED
             )
+            return dataclasses.replace(answer, question=question.title)
 
-        answers = self._budget.answer([(q.text, partial(work, q.plan)) for q in questions])
-        first = max((section.number for section in self._report.sections), default=0) + 1
-        sections = [
-            Section(number, question.title, answer)
-            for number, (question, answer) in enumerate(zip(questions, answers, strict=True), first)
-        ]
-        self._report.sections += sections
-        if any(section.is_verified and _lacks_a_percentage(section.answer) for section in sections):
-            self._report.caveats.append(_NO_PERCENTAGE)
-        return sections
+        answers = self._budget.answer([(each.title, partial(work, each)) for each in questions])
+        return [report.add(q.title, answer, q.display) for q, answer in zip(questions, answers, strict=True)]
 
     def _coverage(self) -> Coverage | None:
-        if not self._subject.has_time:
+        if not self._subject.is_dated:
             return None
-        run = self._run
-        extend = partial(steps.coverage_plan, today=run.today)
-        (section,) = self._ask([self._built_on("Dates covered", self._subject.measure, "day", extend)])
+        run, span = self._run, self._subject.spec.span
+
+        def plan() -> Plan:
+            return steps.coverage_plan(self._base(self._by(self._whole, "day")), run.today)
+
+        display = replace(self._display, prefix=None)
+        (section,) = self._ask([_Question(f"Dates covered by {self._label}", plan, display)])
         if not section.is_verified:
             return None
         first, last, days = section.answer.rows[0]
-        start, end = as_moment(first), as_moment(last)
-        if not (start and end):
+        if not ((start := as_moment(first)) and (end := as_moment(last))):
             return None
-        # A past `as_of` is a day that has ended.
-        unfinished_day = floor(run.now, "day") + DAY * (run.now.time() == _DAY_IS_OVER)
-        return Coverage(start, end, days, unfinished_day, *bounds(run, self._subject.period))
+        asked = [bound and midnight(bound, run.now) for bound in (span.start, span.end)] if span else []
+        return Coverage(start, end, days, first_open_day(run.now), *asked)
 
-    def _total(self, question: _Question) -> None:
-        (section,) = self._ask([question])
+    def _total(self) -> None:
+        spec = replace(self._whole, period=self._subject.spec.period)
+        title = f"{capitalised(self._label)} in all"
+        (section,) = self._ask([_Question(title, partial(self._compile, spec), self._display)])
         if section.is_verified and section.answer.rows and section.answer.rows[0][0] is not None:
-            section.statement = Phrases(section, self._subject.measure).total(self._subject.period)
+            phrases = Phrases(section)
+            section.statement = phrases.total(spec.span)
             self._report.summary.append(section.statement)
+            self._report.key_figures.append(phrases.total_figure(spec.span))
+
+    def _cut_questions(self, when: str, plan: Callable[[Label], Plan], display: Display) -> list[_Question]:
+        questions = []
+        for cut in self._subject.spec.groups[: self._most_cuts and self._most_cuts + _SPARE_CUTS]:
+            try:
+                name = cut_label(cut, resolve(replace(self._whole, groups=(cut,)), self._run.workspace)[1])
+            except SpecError:
+                name = getattr(cut, "column", "a breakdown")
+            questions.append(_Question(f"By {name}{when}", partial(plan, cut), replace(display, cut=name)))
+        return questions
 
     def _rank(self) -> None:
-        subject = self._subject
-        questions = [
-            self._question(f"By {name}", f"{subject.measure} by {name} {subject.period}".strip())
-            for name in subject.dimensions
-        ]
-        for name, section in zip(subject.dimensions, self._ask(questions), strict=True):
-            if section.is_verified and len(section.answer.rows) > 1:
-                labels = len(section.answer.columns) - self._figure_count(subject.measure)
-                section.statement = Phrases(section, subject.measure).ranking(name, labels)
-                section.charted = section.answer.columns[labels]
-        said = [s.statement for s in self._report.sections if s.statement and s.charted]
-        self._report.summary += said[:_SEGMENTS_IN_SUMMARY]
+        spec = replace(self._whole, period=self._subject.spec.period)
+
+        def plan(cut: Label) -> Plan:
+            return self._compile(replace(spec, groups=(cut,), order=((spec.measures[0], True),)))
+
+        sections = self._ask(self._cut_questions("", plan, self._display))
+        figures = len(self._base(spec).figures)
+        for section in filter(lambda section: section.is_verified and section.answer.rows, sections):
+            section.charted = section.answer.columns[-figures]
+            section.statement = Phrases(section).ranking()
+        self._keep(sections, in_summary=3)
+
+    def _keep(self, sections: list[Section], in_summary: int) -> None:
+        report = self._report
+        kept = breakdowns.worth_showing(sections, self._most_cuts)
+        doubted = [section for section in sections if not section.is_verified]
+        report.sections = [section for section in report.sections if section not in sections] + kept + doubted
+        said = [section.statement for section in kept if section.statement]
+        report.summary += said[: 0 if self._setting.is_pack else in_summary]
 
     def _compare(self, comparison: Comparison, trend: Stretch | None) -> None:
-        subject, report, unit = self._subject, self._report, comparison.unit
-        measures = [subject.measure, *subject.rates]
+        report, unit, measures = self._report, comparison.unit, [(self._whole, self._display)]
+        if (rate := self._schema.metrics.get(self._subject.rate)) and not self._setting.is_pack:
+            spec = replace(self._whole, measures=(Governed(rate.name),))
+            measures.append((spec, self._display_of(spec, metric_label(rate))))
         since = Stretch(unit, comparison.year_earlier or comparison.previous, comparison.end)
-        extend = partial(steps.change_plan, comparison=comparison)
+        headings = comparison.headings
+
+        def change(spec: Spec) -> Plan:
+            return steps.change_plan(self._base(self._by(spec, unit, within=since)), comparison)
+
         questions = [
-            self._built_on(f"Change in {measure}", measure, f"{unit} {since.words}", extend)
-            for measure in measures
+            _Question(
+                f"Change in {d.measure}", partial(change, spec), replace(d, unit=unit, headings=headings)
+            )
+            for spec, d in measures
         ]
         questions += [
-            self._question(
-                f"{capitalised(measure)} by {trend.unit}", f"{measure} by {trend.unit} {trend.words}"
+            _Question(
+                f"{capitalised(display.measure)} by {trend.unit}",
+                partial(self._compile, self._by(spec, trend.unit, within=trend)),
+                replace(display, unit=trend.unit),
             )
-            for measure in measures
+            for spec, display in measures
             if trend
         ]
         sections = self._ask(questions)
         changes, trends = sections[: len(measures)], sections[len(measures) :]
-        for measure, section in zip(measures, changes, strict=True):
-            phrases = Phrases(section, measure, unit)
-            if section.is_verified and (statement := phrases.change()):
-                report.summary.append(statement)
-                report.key_figures += phrases.key_figures(comparison)[: 3 if section is changes[0] else 1]
-                report.headline = report.headline or section.number
+        stated = [section for section in changes if self._state_change(section, comparison)]
+        for section in filter(lambda section: section.is_verified, trends):
+            section.statement, section.charted = Phrases(section).trend(), section.answer.columns[1]
+        if changes[0] in stated:
+            report.headline = report.headline or changes[0].number
+            self._explain(comparison, changes[0])
+            self._break_down(comparison, changes[0])
+        if not self._setting.is_pack:
+            report.summary += [section.statement for section in trends[:1] if section.statement]
+
+    def _state_change(self, section: Section, comparison: Comparison) -> bool:
+        report, phrases = self._report, Phrases(section)
+        if not section.is_verified:
+            return False
+        if not (statement := phrases.change()):
+            reason = f"One of the last two whole {comparison.unit}s has no figure."
+            report.not_established.append(Gap(section.title, reason))
+            return False
+        report.summary.append(statement)
+        report.key_figures += phrases.key_figures(comparison)
+        report.caveats += [_NO_PERCENTAGE] * (phrases.column("relative_change") == [None])
+        return True
+
+    def _explain(self, comparison: Comparison, overall: Section) -> None:
+        """By the methods that answer "why did it change" and "is it unusual"."""
+        spec, today = self._whole, self._run.today
+        before, after = (Period(start.date(), end.date()) for start, end in comparison.both)
+        cuts = self._subject.spec.groups if self._subject.named_cuts else None
+        named = searched_columns(spec, self._schema, today, cuts)
+        makers = {
+            f"What moved {self._label}": partial(why_plan, before=before, after=after, dimensions=named),
+            f"{capitalised(self._label)} against its trend and season": partial(
+                unusual_plan, unit=comparison.unit, during=after
+            ),
+        }
+        display, questions = replace(self._display, unit=comparison.unit, headings=comparison.headings), []
+        for title, make in makers.items():
+            try:
+                plan = make(spec, self._schema, today)
+            except SpecError:
+                continue
+            questions.append(_Question(title, partial(replace, plan), display))
+        for section in self._ask(questions):
+            blockers = {finding.check for finding in section.answer.findings if finding.blocks}
+            if blockers and blockers <= _METHOD_CONDITIONS:
+                self._report.sections.remove(section)
             elif section.is_verified:
-                reason = f"One of the last two whole {unit}s has no figure."
-                report.not_established.append(Gap(section.title, reason))
-        for measure, section in zip(measures, trends, strict=False):
-            if trend and section.is_verified:
-                section.statement = Phrases(section, measure, trend.unit).trend()
-                section.charted = section.answer.columns[1]
-        if report.headline == changes[0].number:
-            self._segments(comparison, changes[0])
-        report.summary += [section.statement for section in trends[:1] if section.statement]
+                section.statement, is_news = Phrases(section).of_method()
+                summary = self._report.summary
+                after_change = max(n for n, said in enumerate(summary) if said.section == overall.number)
+                if is_news and section.answer.method and section.answer.method.name == "why":
+                    summary.insert(after_change + 1, section.statement)
+                elif is_news:
+                    summary.append(section.statement)
 
-    def _cut(self, names: list[str], comparison: Comparison, method: Callable[..., Plan]) -> list[Section]:
-        both = Stretch(comparison.unit, comparison.previous, comparison.end)
-        extend = partial(method, comparison=comparison)
-        measure, unit = self._subject.measure, comparison.unit
-        when = " to ".join(period_name(start, unit) for start in (comparison.previous, comparison.latest))
-        return self._ask(
-            [
-                self._built_on(f"By {name}, {when}", measure, f"{unit} and {name} {both.words}", extend)
-                for name in names
-            ]
-        )
+    def _break_down(self, comparison: Comparison, overall: Section) -> None:
+        unit = comparison.unit
+        both = Stretch(unit, comparison.previous, comparison.end)
+        extend = steps.contribution_plan if self._is_additive else steps.own_change_plan
 
-    def _segments(self, comparison: Comparison, overall: Section) -> None:
-        subject, report = self._subject, self._report
-        whole = Phrases(overall, subject.measure)
-        is_ratio = not subject.is_additive and self._figure_count(subject.measure) == 3
-        method = steps.rate_and_mix_plan if is_ratio else steps.contribution_plan
-        attributed: list[tuple[float, Section]] = []
-        unattributed = list(subject.dimensions)
-        if subject.is_additive or is_ratio:
-            cuts = self._cut(subject.dimensions, comparison, method)
-            for name, section in zip(subject.dimensions, cuts, strict=True):
-                phrases = Phrases(section, subject.measure)
-                if section.is_verified and len(cuts) > 1 and _is_one_segment(phrases):
-                    report.sections.remove(section)
-                elif section.is_verified:
-                    section.charted = section.answer.columns[-1 if is_ratio else -2]
-                    if not _adds_up(phrases.column(section.charted), whole):
-                        report.sections.remove(section)
-                        continue
-                    detail = "The segments' parts add up to the overall change."
-                    section.answer.checks.append(Check("adds_up", "passed", detail))
-                    section.statement = (phrases.rate_and_mix if is_ratio else phrases.contributions)(name)
-                    attributed.append((_surprise(phrases, section.charted, is_ratio), section))
-                unattributed.remove(name)
-        ranked = [section for _, section in sorted(attributed, key=lambda pair: -pair[0])]
-        report.sections = [section for section in report.sections if section not in ranked] + ranked
-        others = self._cut(unattributed, comparison, steps.own_change_plan)
-        for name, section in zip(unattributed, others, strict=True):
-            if section.is_verified and len(section.answer.rows) > 1:
-                section.statement = Phrases(section, subject.measure).own_changes(name)
-                section.charted = section.answer.columns[-1]
-        report.summary += [s.statement for s in (*ranked, *others) if s.statement][:_SEGMENTS_IN_SUMMARY]
-        if ranked:
-            report.caveats.append(
-                "Each breakdown is another view of the same change, so they can't be added together. "
-                "They show where it happened, not why."
-            )
-        if unattributed:
-            question = f"Each segment's part of the change, by {', '.join(unattributed)}"
-            report.not_established.append(
-                Gap(question, "The segments' figures don't add up to the whole, so each is shown by itself.")
-            )
+        def plan(cut: Label) -> Plan:
+            return extend(self._base(self._by(self._whole, unit, cut, within=both)), comparison)
 
-
-def _lacks_a_percentage(answer: Answer) -> bool:
-    places = [place for place, name in enumerate(answer.columns) if name.lower() in _MAY_BE_UNDEFINED]
-    return any(all(row[place] is None for row in answer.rows) for place in places)
-
-
-def _is_one_segment(phrases: Phrases) -> bool:
-    """Such a breakdown only repeats the total."""
-    return sum(map(any, zip(phrases.column("previous"), phrases.column("latest"), strict=True))) < 2
-
-
-def _adds_up(parts: list[float | None], whole: Phrases) -> bool:
-    change, latest = float(whole.column(whole.change_column)[0]), float(whole.column("latest")[0])
-    # Snowflake rounds a quotient to six places, which is 0.0001 in points.
-    slack = 2e-4 if whole.change_column == "change_in_points" else 2e-6 + abs(latest) * 1e-9
-    return None not in parts and math.isclose(math.fsum(float(p or 0) for p in parts), change, abs_tol=slack)
-
-
-def _surprise(phrases: Phrases, column: str, is_ratio: bool) -> float:
-    """How far a segment's part of the change exceeds its size. It orders sections, and is never shown."""
-    parts = [float(part) for part in phrases.column(column)]
-    sizes = [abs(float(size or 0)) for size in phrases.column("latest_weight" if is_ratio else "previous")]
-    total, whole = sum(parts), sum(sizes) or 1
-    return max(
-        math.copysign(1, total) * (p - total * size / whole) for p, size in zip(parts, sizes, strict=True)
-    )
-
-
-def _period_caveats(coverage: Coverage, comparison: Comparison, subject: Subject) -> list[str]:
-    unit, caveats = comparison.unit, []
-    latest, previous = period_name(comparison.latest, unit), period_name(comparison.previous, unit)
-    if coverage.last >= comparison.end and comparison.end != coverage.asked_end:
-        within = "period" if subject.period else "data"
-        caveats.append(
-            f"{capitalised(latest)} is the last whole {unit} in the {within}. What follows it is left out "
-            f"of the comparison, since part of a {unit} can't be set beside a whole one."
-        )
-    if not subject.period and coverage.unfinished_day - coverage.last > comparison.end - comparison.previous:
-        ending = period_name(coverage.last, "day")
-        caveats.append(f"The data ends on {ending}, so the report says nothing about the time since.")
-    if subject.unit and subject.unit != unit:
-        caveats.append(f"The data holds no two whole {subject.unit}s, so {unit}s are compared.")
-    extra_days = (comparison.end - comparison.latest) - (comparison.latest - comparison.previous)
-    if subject.is_additive and extra_days and unit == "month":
-        length = "longer" if extra_days.days > 0 else "shorter"
-        caveats.append(f"{latest} is a {length} month than {previous}, and totals aren't adjusted for that.")
-    return caveats
+        when = " to ".join(period_name(start, unit) for start, _ in comparison.both)
+        display = replace(self._display, unit=unit, headings=comparison.headings)
+        sections = self._ask(self._cut_questions(f", {when}", plan, display))
+        for section in filter(lambda section: section.is_verified, sections):
+            phrases = Phrases(section)
+            section.charted = phrases.change_column
+            section.statement = phrases.moves()
+            if self._is_additive and not breakdowns.adds_up(section, overall):
+                reason = "Its groups don't add up to the whole, so some rows are in several or in none."
+                self._report.caveats.append(f"{section.title}: {reason}")
+        self._keep(sections, in_summary=1)

@@ -21,6 +21,7 @@ SCHEMA_DRIFT, METRIC_DRIFT, DATA_DRIFT = "schema_drift", "metric_drift", "data_d
 STALE_SOURCE = "stale_source"
 DRIFT_CHECKS = frozenset({SCHEMA_DRIFT, METRIC_DRIFT, "glossary"})
 FRESHNESS_CHECKS = frozenset({STALE_SOURCE, "outside_data"})
+OF_THE_DATA = FRESHNESS_CHECKS | {DATA_DRIFT}
 
 
 def known_tables(query: Query) -> dict[str, KnownTable]:

@@ -67,11 +67,12 @@ class Courier:
         return failure
 
     def _with_report(self, payload: dict[str, Any]) -> dict[str, Any]:
-        """A delivered report carries its page, which is too large to keep with every alert."""
+        """A delivered report carries its summary and its page, which are too large to keep with it."""
         if payload["kind"] == "answer" and store.is_kept(self._workspace, payload["run_id"]):
             with suppress(DbstarError):
                 report = store.open_report(self._workspace, payload["run_id"])
-                return payload | {"markdown": report.markdown, "html": report.html}
+                details = [*dict.fromkeys([*(each.text for each in report.summary), *payload["details"]])]
+                return payload | {"details": details, "markdown": report.markdown, "html": report.html}
         return payload
 
     def _post(self, url: str, alert_id: str, body: dict[str, Any]) -> Failure | None:

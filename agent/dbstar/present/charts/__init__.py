@@ -10,6 +10,7 @@ from dbstar.answer import Answer
 from dbstar.core.errors import DbstarError
 from dbstar.core.files import check_path, write_file
 from dbstar.present.charts.choice import choose
+from dbstar.present.charts.plot import Plot
 from dbstar.present.charts.renderer import render
 
 _SUFFIXES = (".svg", ".png", ".html")
@@ -22,6 +23,12 @@ def chart_svg(
     """None where no chart suits. The background is transparent. `measure` names the column to draw."""
     specification = _specification(answer, measure, dark=dark, width=width, stands_alone=False)
     return _svg(specification) if specification else None
+
+
+def plot_svg(plot: Plot, *, width: int) -> str:
+    from dbstar.present.charts.drawing import draw
+
+    return _svg(draw(plot, dark=False, width=width, heading=None))
 
 
 def has_chart(answer: Answer) -> bool:

@@ -7,6 +7,7 @@ result is ever read as a field path or an expression.
 from __future__ import annotations
 
 import datetime as dt
+import json
 import math
 import textwrap
 from dataclasses import dataclass
@@ -22,6 +23,9 @@ _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 _POINTS = alt.NamedData("points")
 _HEIGHT = 240
 _BAR_STEP = 26
+_LINE_HEIGHT = 14
+_MOST_LINES = 5
+_WIDEST_CHARACTER = 7.5
 _MOST_MARKED_POINTS = 60
 _PIXELS_PER_TICK = 80
 
@@ -97,7 +101,7 @@ def draw(plot: Plot, *, dark: bool, width: int, heading: Answer | None) -> dict[
             "offset": 12,
         },
     )
-    return {**chart.to_dict(validate=False), "datasets": {"points": _values(plot)}}
+    return {**chart.to_dict(validate=False), "datasets": {"points": _values(plot, width)}}
 
 
 def _wrapped(text: str, columns: int) -> list[str]:
@@ -108,11 +112,18 @@ def _position(point: Point) -> float | str:
     return point.x.timestamp() * 1000 if isinstance(point.x, dt.datetime) else point.x
 
 
-def _values(plot: Plot) -> list[dict[str, Any]]:
+def _values(plot: Plot, width: int) -> list[dict[str, Any]]:
+    def place(point: Point, number: int) -> float | str:
+        # Two rows may come to the same words, and must not share a bar.
+        is_named = isinstance(point.x, str)
+        return (
+            "\n".join(_name_lines(str(point.x), width)) + "\u200b" * number if is_named else _position(point)
+        )
+
     return [
-        {"x": _position(p), "y": p.y, "text": p.text, "series": p.series, "unfinished": p.is_unfinished}
+        {"x": place(p, number), "y": p.y, "text": p.text, "series": p.series, "unfinished": p.is_unfinished}
         | {"estimate": p.estimate, "lower": p.bounds[0], "upper": p.bounds[1], "flagged": p.is_flagged}
-        for p in plot.points
+        for number, p in enumerate(plot.points)
     ]
 
 
@@ -122,6 +133,11 @@ def _figure_axis(plot: Plot) -> Any:
         labels = {"format": ",.4~%" if plot.is_percentage else ",~r"}
     else:
         labels = {"labelExpr": "replace(format(datum.value, '~s'), 'G', 'B')"}
+    if plot.prefix:
+        digits = labels.get("labelExpr", "datum.label")
+        labels["labelExpr"] = (
+            f"replace({digits}, /^([-−]?)/, '$1' + {json.dumps(plot.prefix.replace('$', '$$'))})"
+        )
     return alt.Axis(title=None, tickCount=5, domain=False, ticks=False, **labels)
 
 
@@ -145,6 +161,30 @@ def _time_axis(plot: Plot, width: int) -> Any:
     return alt.X("x:T", scale=alt.Scale(type="utc", padding=16)).axis(
         title=None, values=ticks, format=pattern, grid=False, labelOverlap=True, labelFlush=False
     )
+
+
+def _name_lines(name: str, width: int) -> list[str]:
+    """A long name is wrapped rather than cut off, in about a third of the chart's width."""
+    return textwrap.wrap(name, width // 20, max_lines=_MOST_LINES, placeholder="…") or [name]
+
+
+def _name_axis(plot: Plot, theme: _Theme, width: int) -> tuple[Any, int]:
+    """With the most lines that any name takes."""
+    names = [_name_lines(str(point.x), width) for point in plot.points]
+    longest = max(len(line) for lines in names for line in lines)
+    axis = alt.Axis(
+        title=None,
+        ticks=False,
+        domain=False,
+        labelLimit=0,
+        # A viewer that lacks the font may fall back on a wider one than was measured.
+        minExtent=min(longest * _WIDEST_CHARACTER + 8, width // 2),
+        labelColor=theme.ink,
+        labelLineHeight=_LINE_HEIGHT,
+        labelExpr="split(datum.value, '\\n')",
+        labelOffset=alt.expr(f"(1 - length(split(datum.value, '\\n'))) * {_LINE_HEIGHT / 2}"),
+    )
+    return axis, max(map(len, names))
 
 
 def _colour(plot: Plot, theme: _Theme) -> Any:
@@ -183,7 +223,7 @@ def _range(plot: Plot, theme: _Theme, width: int) -> tuple[list[Any], Any]:
 
 
 def _intervals(plot: Plot, theme: _Theme, width: int) -> tuple[list[Any], Any]:
-    axis = alt.Axis(title=None, ticks=False, domain=False, labelLimit=width // 3, labelColor=theme.ink)
+    axis, lines = _name_axis(plot, theme, width)
     base = alt.Chart(_POINTS).encode(
         y=alt.Y("x:N", sort=None, axis=axis),
         color=alt.condition("datum.flagged", alt.value(theme.series[0]), alt.value(theme.faint)),
@@ -194,7 +234,7 @@ def _intervals(plot: Plot, theme: _Theme, width: int) -> tuple[list[Any], Any]:
         alt.Chart(_POINTS).mark_rule(color=theme.faint).encode(x=alt.datum(0)),
         middle.mark_circle(size=70, opacity=1),
         middle.mark_text(dy=-12, fontSize=12).encode(text="text:N"),
-    ], alt.Step(_BAR_STEP + 14)
+    ], alt.Step(max(_BAR_STEP + 14, lines * _LINE_HEIGHT + 6))
 
 
 def _bars(plot: Plot, theme: _Theme, width: int) -> tuple[list[Any], Any]:
@@ -203,7 +243,7 @@ def _bars(plot: Plot, theme: _Theme, width: int) -> tuple[list[Any], Any]:
     # Room for the figure at the end of the longest bar.
     room = ((high - low) or 1) * min(0.6, 14 * max(len(point.text) for point in plot.points) / width)
     scale = alt.Scale(domain=[low - room * (low < 0), high + room], nice=False)
-    axis = alt.Axis(title=None, ticks=False, domain=False, labelLimit=width // 3, labelColor=theme.ink)
+    axis, lines = _name_axis(plot, theme, width)
     base = alt.Chart(_POINTS).encode(
         y=alt.Y("x:N", sort=None, axis=axis), x=alt.X("y:Q", scale=scale, axis=None)
     )
@@ -215,7 +255,7 @@ def _bars(plot: Plot, theme: _Theme, width: int) -> tuple[list[Any], Any]:
         texts.mark_text(
             align=alt.expr("datum.y < 0 ? 'right' : 'left'"), dx=alt.expr("datum.y < 0 ? -5 : 5"), **style
         ),
-    ], alt.Step(_BAR_STEP)
+    ], alt.Step(max(_BAR_STEP, lines * _LINE_HEIGHT + 6))
 
 
 def _scatter(plot: Plot, theme: _Theme, _width: int) -> tuple[list[Any], Any]:

@@ -38,6 +38,8 @@ class Plot:
     y_title: str
     is_percentage: bool
     note: str = ""
+    prefix: str = ""
+    """A currency's sign, for the axis."""
 
 
 def printable(text: str) -> str:

@@ -16,7 +16,10 @@ router = APIRouter(prefix="/api/reports", tags=["Reports"])
 
 
 class Topic(Body):
-    topic: str
+    topic: str = Field("", description="With measures or saved questions, only the title.")
+    measures: list[str] = Field([], description="Each in words, such as `revenue by region`.")
+    saved: list[str] = Field([], description="The names of saved questions to include.")
+    currency: str | None = Field(None, description="Such as EUR, where the data doesn't state one.")
     as_of: str | None = Field(None, description="Take this as today (YYYY-MM-DD).")
 
 

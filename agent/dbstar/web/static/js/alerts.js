@@ -7,6 +7,7 @@ import { spaced } from "./words.js";
 const WHOLE = {
   always: "Every time: send the answer",
   changed: "Anything in the answer changes",
+  unusual: "The figure is unusual",
   unverified: "It is no longer verified",
 };
 const TESTS = {

@@ -1,5 +1,6 @@
 // Saved questions, each with its latest figure, doubts, trend, alerts and schedule.
 
+import { forThePage } from "../advice.js";
 import { describeAlert } from "../alerts.js";
 import { get, patch, post, remove } from "../api.js";
 import { startRun } from "../asking.js";
@@ -76,7 +77,7 @@ function latest({ name, trend, change, doubts, can_accept }) {
       h(
         "div",
         { class: "doubts" },
-        doubts.slice(0, SHOWN_DOUBTS).map((doubt) => h("p", null, doubt)),
+        doubts.slice(0, SHOWN_DOUBTS).map((doubt) => h("p", null, forThePage(doubt))),
         unshown > 0 && h("p", null, `And ${count(unshown, "more doubt")}, shown with the answer.`),
         can_accept && acceptButton(name, doubts.slice(0, SHOWN_DOUBTS)),
       ),
