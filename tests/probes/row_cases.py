@@ -31,6 +31,8 @@ TABLES = {
         nullif(k % 5, 0) AS brand_id FROM range(1, 21) a(k)""",
     "ledger": """k AS entry_id, k % 3 AS account_id, DATE '2024-01-01' + k::INT AS posted_on, k * 3 + 1 AS balance,
         FROM range(1, 21) a(k)""",
+    "sold_items": """k % 5 AS product_id, k % 5 + 2 AS product_price, k // 2 AS order_id, k // 2 + 9 AS order_total
+        FROM range(20) a(k)""",
     "brands": "k AS brand_id, 'Brand ' || k AS brand FROM range(1, 5) a(k)",
 }
 ON_1_MAY = "dbt_valid_from <= '2024-05-01' AND (dbt_valid_to > '2024-05-01' OR dbt_valid_to IS NULL)"
@@ -65,6 +67,7 @@ CAUGHT = [
     Case("text_order", "goes by spelling", "SELECT ARG_MAX(deal_id, score) FROM deals WHERE amount < 290"),
     Case("sum_of_balances", "misses 2 of the 3",
          "SELECT SUM(balance) FROM ledger WHERE posted_on = (SELECT MAX(posted_on) FROM ledger)"),
+    Case("carried_amount", "100% too high", "SELECT SUM(order_total) FROM sold_items"),
     Case("broken_key", "40% too high", "SELECT SUM(amount) FROM refunds"),
     Case("carried_amount", "49% too high", "SELECT SUM(order_total) FROM orders"),
     Case("sum_of_balances", "counted for each", "SELECT SUM(active_users) FROM daily_usage"),
@@ -161,6 +164,7 @@ QUIET = [
      "AND a.first_ordered_at >= p.dbt_valid_from WHERE NOT is_deleted GROUP BY 1", None),
     ("SELECT SUM(balance) FROM (SELECT * FROM ledger "
      "QUALIFY ROW_NUMBER() OVER (PARTITION BY account_id ORDER BY posted_on DESC) = 1)", None),
+    ("SELECT SUM(product_price) FROM sold_items", None),
     ("SELECT SUM(paid) FROM orders", None),
     ("SELECT method, SUM(order_total) FROM orders GROUP BY 1", None),
     ("SELECT AVG(active_users), SUM(new_users) FROM daily_usage", None),

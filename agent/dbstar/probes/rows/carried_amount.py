@@ -41,10 +41,12 @@ def _owner(table: TableProfile, amount: ColumnProfile) -> str | None:
         return None
     if (amount.distinct_count or 0) < _FEWEST_AMOUNTS:
         return None
-    subject = read_name(amount.name).words[:-1]
+    # An order's total is due once, but a product's price or a plan's fee is due on every row that has it.
+    *subject, last = read_name(amount.name).words or ("",)
+    subject = subject if last in ("total", "subtotal") else []
     for column in table.columns:
         name = read_name(column.name)
-        is_named = is_own_id(table, column) or (name.marker and subject and name.words == subject)
+        is_named = is_own_id(table, column) or (name.marker and subject and list(name.words) == subject)
         if is_named and column is not amount and [column.name] not in table.keys:
             return column.name
     return None
