@@ -82,3 +82,16 @@ def test_a_few_marts_are_all_given_before_any_staging_table(site):
     site.tables(*(f"{layer}_{subject}: {columns}" for layer in ("raw", "stg", "dim") for subject in subjects))
     chosen = list(site.finder().select("orders", token_budget=1400).columns)
     assert chosen == ["dim_orders", "dim_depots", "dim_vans", "stg_orders"]
+
+
+def test_a_year_leads_to_a_column_of_years_and_not_to_one_named_for_it(site):
+    finder = site.tables(
+        "census: town estimate_2020", "report_count: year reports", "report_kind: kind reports"
+    ).finder()
+    assert finder.find("reports in 2020")[0].name == "report_count"
+
+
+def test_asking_for_one_version_drops_no_other_that_the_question_names(crowded):
+    finder = crowded.tables(*(f"rates_v{number}: fee" for number in (1, 2, 3))).finder()
+    selection = finder.select("fee in rates v1 and v2", also=["rates_v3"])
+    assert {table.name for table in selection.profile.tables} == {"rates_v1", "rates_v2", "rates_v3"}

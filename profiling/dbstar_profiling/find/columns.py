@@ -43,7 +43,7 @@ def estimated_tokens(table: Table, metadata: Metadata) -> int:
     written = metadata.tables.get(table.name) or TableMetadata()
     prose = {column.name: column.comment for column in table.columns}
     prose.update((name, about.description) for name, about in written.columns.items() if about.description)
-    texts = written.description or table.comment, *prose.values()
+    texts = written.description or table.comment, *table.notes[:4], *prose.values()
     text_columns = sum(column.kind == "text" for column in table.columns)
     described = sum(count_tokens(text[:DESCRIPTION_LENGTH]) for text in texts)
     return TABLE_TOKENS + JOIN_TOKENS + COLUMN_TOKENS * (len(table.columns) + text_columns) + described

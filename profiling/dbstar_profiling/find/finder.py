@@ -22,7 +22,7 @@ from dbstar_profiling.find.passages import Library, Passage
 from dbstar_profiling.find.phrases import candidate_phrases
 from dbstar_profiling.find.ranking import Match, rank
 from dbstar_profiling.find.tables import TableChoice, choose_tables
-from dbstar_profiling.find.values import ValueMatch, ValueSearch, is_plausible, listed_matches
+from dbstar_profiling.find.values import ValueMatch, ValueSearch, is_plausible, is_telling, listed_matches
 from dbstar_profiling.metadata import Metadata, Metric
 from dbstar_profiling.profile import Profile
 
@@ -52,6 +52,7 @@ class Selection:
     other_tables: list[str]
     """A shortlist of the next best names, best first."""
     tables_left_out: int
+    """A family counts as one."""
 
 
 class Finder:
@@ -104,13 +105,13 @@ class Finder:
         profile = Profile(sorted(profiled.tables, key=lambda table: order.index(table.name)), profiled.joins)
 
         found = self._value_search.find(question, [(catalog[t.name], t) for t in profile.tables])
-        values = _within(found, int(token_budget * VALUE_SHARE))
+        values = _within(list(filter(is_telling, found)), int(token_budget * VALUE_SHARE))
         left = token_budget - frame_tokens(profile) - sum(map(_value_tokens, values))
         all_columns = [column for table in profile.tables for column in table.columns]
         passage_budget = max(int(left * PASSAGE_SHARE), left - sum(map(column_tokens, all_columns)))
         passages = self._library.choose(question, passage_budget, [column.name for column in all_columns])
         left -= sum(passage.tokens for passage in passages)
-        offered = {part.name for names in tables.values() for name in names for part in catalog[name].stored}
+        offered = {catalog.family_of(name) or catalog[name] for names in tables.values() for name in names}
         return Selection(
             profile=profile,
             columns=choose_columns(question, profile, values, self._metadata, left),
@@ -119,7 +120,7 @@ class Finder:
             metrics=choose_metrics(question, self._metadata.metrics, tables),
             passages=passages,
             other_tables=runners_up,
-            tables_left_out=len(catalog) - len(catalog.families) - len(offered),
+            tables_left_out=len({catalog.family_of(t.name) or t for t in catalog} - offered),
         )
 
     def profile(
@@ -152,7 +153,9 @@ class Finder:
             None, map(self._analyzer.cached, [*chosen, *others[:VALUE_HOLDERS]] if others else [])
         ):
             held = {
-                match.phrase for match in listed_matches(profile, phrases) if is_plausible(match, question)
+                match.phrase
+                for match in listed_matches(profile, phrases)
+                if is_plausible(match, question) and is_telling(match)
             }
             if held - placed and profile.name not in chosen:
                 holders.append(profile.name)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from dbstar_profiling.atomic import replacing
 from dbstar_profiling.find.families import named_members
 
-FORMAT = 3
+FORMAT = 4
 
 
 class Family(NamedTuple):

@@ -22,6 +22,7 @@ from dbstar_profiling.naming.tables import LAYER_WORDS
 FIELDS = ("name", "column", "text")
 CENTRAL_TABLES = 50
 WIDTH_POWER = 0.25
+_TITLE = "Title set aside: "
 _LAYER_MARKS = frozenset(chain.from_iterable(LAYER_WORDS.values()))
 
 
@@ -121,7 +122,9 @@ def _column_terms(family: list[Table], written: TableMetadata | None) -> Counter
 
 def _text_field(table: Table, written: TableMetadata | None, damping: float) -> dict[str, float]:
     about_columns = [column.comment for column in table.columns]
-    about_table = table.comment
+    # A sheet's title says what its table holds, as a comment would.
+    titles = (note.removeprefix(_TITLE) for note in table.notes if note.startswith(_TITLE))
+    about_table = " ".join([table.comment, *titles])
     if written:
         about_columns += [column.description for column in written.columns.values()]
         about_table += " " + written.description

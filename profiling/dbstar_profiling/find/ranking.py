@@ -8,6 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
 
+from dbstar_profiling.families.names import periods_in
 from dbstar_profiling.find.concepts import Concept, Vocabulary, read_concepts
 from dbstar_profiling.find.english import rarity
 from dbstar_profiling.find.families import named_members, period_terms
@@ -25,6 +26,8 @@ PICKED_IN_TURN = 30
 FIELD_WEIGHTS = {"name": 2.2, "column": 1.0, "text": 0.45}
 # Questions use these words about any table, so a table that is named by one gains little.
 GENERIC_TERMS = frozenset(("name", "id", "code", "type", "date", "status", "detail", "info", "descript"))
+# A number in a question is nearly always a value, even where some column has it in its name.
+NUMBER_SHARE = 0.2
 WHOLE_NAME_BONUS = 0.35
 SECOND_FIELD_SHARE = 0.3
 # Below 1, so that matching several words beats matching one rare word.
@@ -80,6 +83,9 @@ def rank(index: Index, question: str, top: int) -> list[Match]:
 def rank_families(index: Index, question: str, top: int) -> list[tuple[Family, float]]:
     concepts = read_concepts(question, Vocabulary(index.vocabulary()))
     concepts += [Concept(0.7, {term: 1.0}) for term in period_terms(question) if "-" in term]
+    # A year that no table is named for must be looked up in a column of years or dates.
+    if any(not index.postings("name", str(period[0])) for period in periods_in(question)):
+        concepts.append(Concept(1.0, {"year": 1.0, "date": 0.5}))
     scorer = _Scorer(index, concepts, set(split_name(question)))
     return _pick_in_turn(scorer, top)
 
@@ -101,6 +107,7 @@ class _Scorer:
                     # A rare disguise of a common word is worth no more than the word.
                     scale = field_weight * rarity(max(len(postings), surest), index.header["families"])
                     scale *= 0.4 if field == "name" and term in GENERIC_TERMS else 1.0
+                    scale *= NUMBER_SHARE if field != "name" and term.isdigit() else 1.0
                     self._hits.append(
                         _Hit(number, field, scale * concept.weight * concept.spellings[term], postings)
                     )

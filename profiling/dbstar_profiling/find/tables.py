@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from dbstar_profiling.find.columns import TABLE_TOKENS
@@ -43,7 +44,10 @@ def choose_tables(
         if all_are_listed and len(finished) <= room:
             # With so few, one that shares no word with the question may still hold a value that it names.
             chosen = list(dict.fromkeys([*chosen[:1], *finished, *chosen]))
-        chosen = (chosen or order)[:room]
+        chosen = chosen or order
+        spent = list(accumulate(cost(families[number].members[-1]) for number in chosen[: 2 * room]))
+        # Narrow tables leave room for more.
+        chosen = chosen[: max(room, sum(total <= token_budget for total in spent))]
     asked_for = [_number(index, name) for name in required]
     chosen = [*chosen, *_bridges(index, [*chosen[:1], *asked_for, *chosen[1:]])]
     tables = {name: _look_alikes(name, index.family(n)) for name, n in zip(required, asked_for, strict=True)}

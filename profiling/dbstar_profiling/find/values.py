@@ -13,13 +13,13 @@ from dbstar_profiling.budget import TooCostly
 from dbstar_profiling.cache import Cache, digest
 from dbstar_profiling.catalog import Connection, QueryError, Table, quote, text_literal
 from dbstar_profiling.families.names import periods_in
-from dbstar_profiling.find.english import terms_of
+from dbstar_profiling.find.english import FUNCTION_WORDS, terms_of
 from dbstar_profiling.find.phrases import IGNORED_CHARACTERS, candidate_phrases, value_key
 from dbstar_profiling.naming import TIME_WORDS, names_period, read_name
 from dbstar_profiling.naming.tables import table_words
 from dbstar_profiling.parallel import Fetch, in_parallel
 from dbstar_profiling.profile import TableProfile
-from dbstar_profiling.words import stems
+from dbstar_profiling.words import singulars, stem, stems
 
 if TYPE_CHECKING:
     from dbstar_profiling.analyzer import Analyzer
@@ -135,6 +135,18 @@ def is_plausible(match: ValueMatch, question: str) -> bool:
         not own.isdisjoint([*[term for term in before if not term.isdigit()][-2:], *after[:1]])
         for before, after in sides
     )
+
+
+def is_telling(match: ValueMatch) -> bool:
+    """False for a word that the question has for another reason: `others`, or the table's own subject."""
+    if not match.phrase.isalpha():
+        return True
+    is_common = (
+        match.phrase.islower()
+        and len(match.phrase) > 3
+        and not FUNCTION_WORDS.isdisjoint(singulars(match.phrase))
+    )
+    return not is_common and stem(match.phrase) not in table_words(match.table)
 
 
 def listed_matches(
