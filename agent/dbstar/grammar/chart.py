@@ -50,6 +50,7 @@ class Grammar:
 
     def __init__(self) -> None:
         self.rules: dict[str, list[tuple[list[_Symbol], Callable[..., Any]]]] = defaultdict(list)
+        self._openings: dict[str, list[frozenset[str] | None]] = {}
         self.words = set(ARTICLES)
         self.lone_words = set(ARTICLES)
         """Those that mean something by themselves, and not only in a phrase."""
@@ -68,6 +69,25 @@ class Grammar:
     def constants(self, name: str, values: Mapping[str, object]) -> None:
         for pattern, value in values.items():
             self.add(name, pattern, lambda *_, value=value: value)
+
+    def openings(self, name: str) -> list[frozenset[str] | None]:
+        """For each of a symbol's rules, the words and terminals that can start it; None if anything can."""
+        if name not in self._openings:
+            self._openings[name] = [self._opening(symbols) for symbols, _ in self.rules.get(name, ())]
+        return self._openings[name]
+
+    def _opening(self, symbols: Sequence[_Symbol]) -> frozenset[str] | None:
+        found: set[str] = set()
+        for symbol in (each for each in symbols if each.suffix != "!"):
+            inner = self.openings(symbol.name) if symbol.name else []
+            found.update(
+                [f"<{symbol.name}>"] if symbol.name else filter(None, symbol.phrases), *filter(None, inner)
+            )
+            if None in inner:
+                return None
+            if not symbol.suffix:
+                return frozenset(found)
+        return None
 
     def _symbol(self, text: str) -> _Symbol:
         suffix = text[-1] if len(text) > 1 and text[-1] in "?*!" else ""
@@ -93,6 +113,10 @@ class Parser:
         self._terminals = terminals
         self._memo: dict[tuple[str, int], list[Match]] = {}
         self._steps = 0
+        held = [{word or ""} for word in self._words]
+        for (name, start), bindings in terminals.items():
+            held[start].update([f"<{name}>"] * bool(bindings))
+        self._ahead = [set[str]().union(*(held[at] for at in starts)) for starts in self._starts]
         self.furthest = 0
         """The first token that no rule could take."""
 
@@ -117,7 +141,10 @@ class Parser:
                 for start in self._starts[position]
                 for binding in self._terminals.get((name, start), ())
             ]
-            for symbols, action in self._grammar.rules.get(name, ()):
+            rules = zip(self._grammar.rules.get(name, ()), self._grammar.openings(name), strict=True)
+            for (symbols, action), opening in rules:
+                if opening is not None and opening.isdisjoint(self._ahead[position]):
+                    continue
                 for end, values, bindings in self._sequence(symbols, position):
                     if (value := action(*values)) is not None:
                         found.append(Match(end, value, bindings))

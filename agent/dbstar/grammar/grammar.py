@@ -420,6 +420,7 @@ def _questions(g: Grammar) -> None:
     )
     g.add("head", "<ask>? <plural> <by> <group> <and_group>* <any_value>!", _count_by)
     g.add("head", f"<ask> each <group> {_AND} its|corresponding? <quantity>", _for_each)
+    g.add("head", f"how_many|{NUMBER_OF} <metric>", lambda metric: (Show(metric),))
     g.add("arrivals", "<happenings>", lambda field: _arrivals((Entity(field.table), ()), field.column))
     g.add("arrivals", "new <things>", lambda things: _arrivals(things, START))
     g.add("head", f"how_many|{NUMBER_OF} <arrivals>")
@@ -494,7 +495,9 @@ def _analyses(g: Grammar) -> None:
     g.add("change", "<lead>* <most>", lambda _, most: (Top(None, most),))
     g.add("change", "how_many! <lead>*")
     g.add("change", "how_many|count", lambda: ("count",))
-    g.add("follow_up", "<change> <tail>* <stop>*", lambda head, tail, _: (*head, *tail))
+    g.add("later_change", "<tail>")
+    g.add("later_change", ",|and <end> <count>", lambda most, count: (Top(count, most),))
+    g.add("follow_up", "<change> <later_change>* <stop>*", lambda head, tail, _: (*head, *tail))
 
 
 def _question(front: Parts, head: Parts, tail: Parts, again: Parts | None, _: Parts) -> Parts:

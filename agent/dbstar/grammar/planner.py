@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from dbstar.answer import Plan
@@ -21,10 +22,9 @@ from dbstar.grammar.likelihood import attachment_cost
 from dbstar.grammar.meaning import Part, Show
 from dbstar.grammar.periods import vague_period, with_years
 from dbstar.grammar.refusal import Refusal
-from dbstar.grammar.returning import returning_specs
 from dbstar.grammar.sentence import Lifter, Sentence, tidied
 from dbstar.grammar.sources import lexicon_for, schema_for
-from dbstar.grammar.tokens import Token, tokenize
+from dbstar.grammar.tokens import tokenize
 from dbstar.grammar.unknown import near_matches, unbound_runs, unknown_message
 from dbstar.spec import (
     During,
@@ -47,6 +47,7 @@ if TYPE_CHECKING:
 _MAX_TOKENS = 60
 _MAX_READINGS = 400
 _MAX_STRAY = 3
+_MOST_SHORTENINGS = 8
 _USUAL_FIRST_MONTHS = (2, 4, 7, 10, 1)
 
 
@@ -175,6 +176,8 @@ class Planner:
         return list(found.values())
 
     def _returning(self, sentence: Sentence, depth: int) -> Plan | Refusal | None:
+        from dbstar.grammar.returning import returning_specs
+
         try:
             specs = returning_specs(sentence, self._schema, self._today)
             plans = {words: compile_with(spec, self._schema, self._today) for spec, words in specs}
@@ -225,7 +228,10 @@ class Planner:
             return None
         unknown = {token for run in unbound_runs(sentence) for token in run}
         tokens = [token for token in sentence.tokens if token not in unknown]
-        shorter: list[list[Token]] = [tokens[:end] for end in range(len(tokens), 0, -1)][:12]
+        # An unknown name takes with it the word that led up to it, as in "by zodiac".
+        leads = {one for one, after in pairwise(sentence.tokens) if after in unknown}
+        shorter = [[token for token in tokens if token not in leads]]
+        shorter += [tokens[:end] for end in range(len(tokens), 0, -1)][:_MOST_SHORTENINGS]
         texts = (" ".join(question[t.start : t.end] for t in each).replace(" '", "'") for each in shorter)
         return next(filter(None, (_spec_of(self.plan(text, depth=0)) for text in texts)), None)
 

@@ -40,6 +40,7 @@ FUNCTION_WORDS = {
 _VAGUE_WORDS = KEY_WORDS | word_set(
     "name title amount total value status type date at on created description"
 )
+_LONGEST_OWNER = 2
 OPERATION_WORDS = {"+": "plus", "-": "minus", "*": "times", "/": "divided by"}
 
 
@@ -49,6 +50,11 @@ def listing(phrases: Sequence[str], word: str = "and") -> str:
 
 def thing_words(entity: Entity | Field, schema: Schema) -> list[str]:
     return role_words(entity.via) if entity.via else singular(schema.noun(entity.table))
+
+
+def _sign_words(column: str) -> list[str]:
+    """`# of reports` is the number of them."""
+    return {"#": ["number"], "%": ["percent"]}.get(column.strip()[:1], [])
 
 
 def _in_full(words: list[str]) -> list[str]:
@@ -68,9 +74,11 @@ def field_words(field: Field, schema: Schema) -> list[str]:
     thing, own = thing_words(field, schema), _in_full(schema.own_words(field))
     if field.via:
         return [*thing, *own]
-    is_vague = _VAGUE_WORDS.issuperset(own) or schema.is_shared_name(field)
+    own = _sign_words(field.column) + own
+    # A long name, such as a file's, would bury the column's own.
+    is_vague = (_VAGUE_WORDS.issuperset(own) or schema.is_shared_name(field)) and len(thing) <= _LONGEST_OWNER
     says_whose = any(same_name([word], thing[-1:]) for word in own)
-    is_prefixed = len(own) < len(split_name(field.column))
+    is_prefixed = len(schema.own_words(field)) < len(split_name(field.column))
     return [*thing, *own] if is_vague and not says_whose else [*thing[-1:] * is_prefixed, *own]
 
 
@@ -108,7 +116,7 @@ class Namer:
             case Formula() if field := in_cents(item):
                 return [word for word in self.words(field) if word not in MINOR_UNITS]
             case Field():
-                words = split_name(item.column)
+                words = _sign_words(item.column) + split_name(item.column)
                 is_vague = item.via or words in (["name"], ["id"], ["title"], ["description"])
                 return [*thing_words(item, self._schema), *words] if is_vague else words
             case Entity():
