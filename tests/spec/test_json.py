@@ -1,6 +1,8 @@
 """A spec from outside is checked, and nothing in it is ever SQL."""
 
 import json
+import re
+import zipfile
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 from dbstar import DbstarError
 from dbstar.spec import SpecError, compile_with, from_json, resolve
+from tests.spec.oracle import expected
 from tests.spec.store import TODAY, frame
 from tests.spec.test_random_specs import random_spec
 
@@ -99,3 +102,24 @@ def test_parts_of_several_specs_compile_or_are_refused(schema, seeds, pick):
         assert str(error).endswith((".", "?"))
     else:
         assert plan.steps and plan.reading.endswith(".")
+
+
+def test_a_history_is_read_at_the_end_of_each_period(agent):
+    answer = agent.ask("total seats by quarter in 2024", as_of=TODAY)
+    ends = ("2024-04-01", "2024-07-01", "2024-10-01", "2025-01-01")
+    spec = {"measures": [{"sum": "plans.seats"}], "groups": [], "filters": []}
+    assert answer.status == "verified", answer.findings or answer.text
+    assert [row[1] for row in answer.rows] == [expected(spec | {"as_of": end})[0][0] for end in ends]
+
+
+def test_the_leaders_shares_are_of_every_group(agent):
+    share = {"share": TOTAL["measures"][0]}
+    spec = {"measures": [share], "groups": ["shoppers.region"], "filters": []}
+    top = agent.ask(spec=spec | {"order": [{"by": share, "descending": True}], "limit": 1})
+    assert top.rows[0][1] == pytest.approx(max(part for region, part in expected(spec) if region))
+
+
+def test_excel_keeps_number_formats(agent, tmp_path):
+    agent.ask("month-over-month change in amount in 2024", as_of=TODAY).write(tmp_path / "a.xlsx")
+    styles = zipfile.ZipFile(tmp_path / "a.xlsx").read("xl/styles.xml").decode()
+    assert "mmm yyyy" in styles and re.search(r'"#,##0\.0+%"', styles)

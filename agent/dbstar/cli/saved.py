@@ -296,7 +296,9 @@ def glossary(
     elif remove:
         agent.forget(remove)
     elif wrong and term is not None and meaning is None:
-        show_progress(f"Run {agent.correct(wrong, term).run_id} is marked wrong.")
+        marked = agent.correct(wrong, term)
+        notes = [f.message for f in marked.findings if (f.check, f.severity) == ("correction", "note")]
+        show_progress(" ".join([f"Run {marked.run_id} is marked wrong.", *notes]))
     elif not wrong and term is not None and meaning is not None:
         agent.define(term, meaning)
     elif wrong or term is not None:

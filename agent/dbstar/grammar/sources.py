@@ -6,8 +6,9 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from dbstar.grammar.grammar import english
-from dbstar.grammar.lexicon import LONGEST_NAME, Lexicon, metric_names
+from dbstar.grammar.lexicon import LONGEST_NAME, Lexicon
 from dbstar.grammar.tokens import tokenize
+from dbstar.grammar.vocabulary import metric_names
 from dbstar.spec.names import name_keys
 from dbstar.spec.schema import Schema
 from dbstar.spec.sources import read_schema

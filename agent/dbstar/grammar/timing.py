@@ -67,6 +67,7 @@ def without_standing_period(parts: list[Part], schema: Schema) -> tuple[list[Par
     tables = {node.table for node in walk(tuple(parts)) if isinstance(node, Entity | Field)}
     periods = [part for part in parts if isinstance(part, During) and not part.field]
     is_dated = any(isinstance(part, Dated) for part in parts)
+    is_series = any(isinstance(item, Grain) for item in items)
     if not table or not periods or is_dated or not schema.stands_at_a_date(table, tables):
         return parts, []
     is_total = any(isinstance(thing, Field) and schema.is_quantity(thing) for thing in things)
@@ -74,7 +75,11 @@ def without_standing_period(parts: list[Part], schema: Schema) -> tuple[list[Par
     is_one_day = all(
         span.length(dt.date.today()) == Shift(0, 1) for period in periods for span in period.periods
     )
-    if periods[1:] or periods[0].periods[1:] or (not is_one_day and (is_outcome or not is_total)):
+    if (
+        periods[1:]
+        or periods[0].periods[1:]
+        or (not is_one_day and (is_outcome or not (is_total or is_series)))
+    ):
         message = "That could be at any time in the period, or as things stood at its end."
         raise Unclear(message, "period", ("at the end of",))
     return [part for part in parts if part not in periods], periods

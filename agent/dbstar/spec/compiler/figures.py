@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from dbstar.spec.compiler.history import add_history, goes_through_history
 from dbstar.spec.compiler.rows import Rows
 from dbstar.spec.compiler.steps import Steps, indented
 from dbstar.spec.compiler.totals import Totals
 from dbstar.spec.naming import overall_name
 from dbstar.spec.periods import bound_sql
 from dbstar.spec.question import Spec
-from dbstar.spec.terms import Combined, During, Field, Governed, Grain, Measure, is_additive
+from dbstar.spec.terms import Combined, During, Field, Governed, Grain, Measure, Share, is_additive
 
 
 def add_figures(
@@ -22,6 +23,14 @@ def add_figures(
         return Metrics(spec, steps).add(is_last)
     if is_last:
         steps.percentages += [steps.namer.alias(item) for item in spec.measures if steps.is_percentage(item)]
+    if goes_through_history(spec, steps):
+        return add_history(spec, steps, is_last)
+    shares = [item.whole for item in spec.quantities if isinstance(item, Share) and not item.part]
+    if shares and is_last and (spec.limit or spec.having):
+        # Shares are of every group, and not only of those that are kept.
+        source = add_plain_figures(replace(spec, measures=(*spec.measures, *shares)), steps, description)
+        shown = [(f"{source}.{steps.name(item)}", steps.namer.alias(item)) for item in spec.measures]
+        return steps.finish(spec, "Order the rows.", source, shown)
     return steps.add(description, Totals(spec, steps).sql(is_last))
 
 
@@ -37,7 +46,9 @@ def is_zero_without_rows(item: object, steps: Steps) -> bool:
         return is_zero_without_rows(item.left, steps) and is_zero_without_rows(item.right, steps)
     if isinstance(item, Governed):
         return steps.schema.metrics[item.name].is_additive
-    return isinstance(item, Measure) and is_additive(item) and not steps.schema.is_level(item)
+    if not isinstance(item, Measure) or steps.schema.is_level(item):
+        return False
+    return is_additive(item) and not steps.schema.is_history(item.of.table)
 
 
 def add_overall(spec: Spec, steps: Steps) -> str:

@@ -6,7 +6,17 @@ from datetime import date
 
 from dbstar.core.calendar import UNITS
 from dbstar.spec.errors import Unclear
-from dbstar.spec.periods import Moment, Period, Shift, bound_sql, shifted_sql, start_sql, starts_unit
+from dbstar.spec.periods import (
+    Bound,
+    Moment,
+    Period,
+    Shift,
+    bound_sql,
+    moved,
+    shifted_sql,
+    start_sql,
+    starts_unit,
+)
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import Field, Grain
 
@@ -14,6 +24,12 @@ from dbstar.spec.terms import Field, Grain
 def year_label(sql: str, grain: Grain) -> str:
     """A fiscal year is named for the calendar year in which it ends."""
     return f"YEAR({shifted_sql(sql, Shift((13 - grain.year_starts) % 12))})"
+
+
+def starts_period(start: Bound, grain: Grain) -> bool:
+    if grain.unit == "week":
+        return start.weekday() == 0 if isinstance(start, date) else start.anchor == "week"
+    return grain.unit == "day" or starts_unit(moved(start, Shift(1 - grain.year_starts)), grain.unit)
 
 
 class Time:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from datetime import date
-
 from dbstar.core.calendar import as_moment
 from dbstar.spec.compiler.figures import add_plain_figures, is_zero_without_rows, periods_between
 from dbstar.spec.compiler.steps import Named, Steps
-from dbstar.spec.compiler.times import year_label
+from dbstar.spec.compiler.times import starts_period, year_label
 from dbstar.spec.compiler.totals import Totals
 from dbstar.spec.errors import Unclear
-from dbstar.spec.periods import Bound, Period, Shift, bound_sql, moved, resolved, start_sql, starts_unit
+from dbstar.spec.periods import Bound, Period, Shift, bound_sql, moved, resolved, start_sql
 from dbstar.spec.question import Spec
 from dbstar.spec.terms import Grain, Measure, Quantity, measures_in
 
@@ -29,7 +27,7 @@ def add_window(spec: Spec, steps: Steps) -> str:
     if window.size and span and span.start:
         # The first rows need the periods before them.
         start = moved(span.start, Shift.of(1 - window.size, grain.unit))
-        has_lead_in = _starts_period(start, grain) and _is_within_data(start, spec, grain, steps)
+        has_lead_in = starts_period(start, grain) and _is_within_data(start, spec, grain, steps)
         wider = spec.during(
             Period(start if has_lead_in else None, span.end) if has_lead_in or span.end else None
         )
@@ -72,12 +70,6 @@ def _accumulates(item: Quantity, steps: Steps) -> bool:
     """Someone counted in two months is still one person."""
     counts_once = any(isinstance(m, Measure) and m.function == "distinct" for m in measures_in(item))
     return is_zero_without_rows(item, steps) and not counts_once
-
-
-def _starts_period(start: Bound, grain: Grain) -> bool:
-    if grain.unit == "week":
-        return start.weekday() == 0 if isinstance(start, date) else start.anchor == "week"
-    return grain.unit == "day" or starts_unit(moved(start, Shift(1 - grain.year_starts)), grain.unit)
 
 
 def _is_within_data(start: Bound, spec: Spec, grain: Grain, steps: Steps) -> bool:
