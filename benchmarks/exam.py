@@ -2,7 +2,8 @@
 
     python benchmarks/exam.py PATH/TO/exam [--show]
 
-Each folder holds a `schema.sql` and a `cases.jsonl`. A question that can't be answered is right if it is declined.
+Each folder holds a `schema.sql` and a `cases.jsonl`.
+A question that the data can't answer is right if it is declined.
 """
 
 from __future__ import annotations
@@ -37,7 +38,9 @@ def outcome(agent: dbstar.Agent, case: dict[str, Any], reference: Sequence[Seque
 
 
 def outcomes(warehouse: Path) -> Iterator[tuple[dict[str, Any], str]]:
-    cases = [json.loads(line) for line in (warehouse / "cases.jsonl").read_text(encoding="utf-8").splitlines()]
+    cases = [
+        json.loads(line) for line in (warehouse / "cases.jsonl").read_text(encoding="utf-8").splitlines()
+    ]
     cases = [case for case in cases if case["kind"] != "check"]
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder, "exam.duckdb")
@@ -50,7 +53,9 @@ def outcomes(warehouse: Path) -> Iterator[tuple[dict[str, Any], str]]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("exam", type=Path)
     parser.add_argument("--show", action="store_true", help="list the cases that aren't right")
     arguments = parser.parse_args()

@@ -89,14 +89,14 @@ def _settled(question: str, tokens: Sequence[Token], reading: Reading, unclear: 
             yield re.sub(r"\bby\b(?!.*\bby\b)", wording, question)
         elif about == "period":
             yield re.sub(r"\b(?:in|during)\b(?!.*\b(?:in|during)\b)", wording, question)
-        elif isinstance(about, Field | Entity | Governed):
+        elif isinstance(about, Field | Entity | Governed | Is):
             spans = [_span(tokens, b) for b in reading.bindings if _names(b.value, about)]
             yield from (_reworded(question, [(*span, wording)]) for span in spans[-1:])
         else:
             yield from (_reworded(question, [(t.start, t.end, wording)]) for t in tokens if t.word == about)
 
 
-def _names(value: object, target: Field | Entity | Governed) -> bool:
+def _names(value: object, target: Field | Entity | Governed | Is) -> bool:
     if isinstance(target, Field):
         return value == target or value == Entity(target.table)
     return value == target

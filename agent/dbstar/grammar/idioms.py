@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from dbstar.spec.naming import thing_words
 from dbstar.grammar.meaning import About, By, ByValue, Dated, Part, Show, Verb, Worth, item_of
 from dbstar.grammar.typecheck import checked
 from dbstar.grammar.verbs import check_verbs
@@ -47,9 +48,11 @@ def _agent(by: ByValue, before: Part, schema: Schema) -> Is:
     if follows_verb or schema.is_label(value.field) or schema.stands_for_things(value.field):
         return value
     name = " ".join(field_words(value.field, schema))
-    raise Unclear(
-        f"'{value.values[0]}' is one {name}, so that could be a filter or a grouping.", "last by", ("for",)
-    )
+    thing = " ".join(thing_words(value.field, schema))
+    message = f"'{value.values[0]}' is one {name}, so that could be a filter or a grouping."
+    unclear = Unclear(message, value, (f"{thing} for {{}}", name))
+    unclear.rewordings.append(("last by", "for"))
+    raise unclear
 
 
 def _each_grouping_once(parts: list[Part]) -> list[Part]:

@@ -53,7 +53,9 @@ def add_history(spec: Spec, steps: Steps, is_last: bool) -> str:
         as_of = span.end if isinstance(span.end, date) and resolved(start, today) > span.end else start
         figures = Totals(replace(at_a_date, as_of=as_of), steps).sql(is_last=False)
         begun = f"\nWHERE {first} <= CURRENT_DATE"
-        branches.append(f"SELECT {label} AS {steps.name(grain)}, state.*\nFROM {indented(figures)} AS state{begun}")
+        branches.append(
+            f"SELECT {label} AS {steps.name(grain)}, state.*\nFROM {indented(figures)} AS state{begun}"
+        )
     steps.say(f"It is taken as things stood at the end of each {grain.unit}.")
     source = steps.add(f"Read the history at the end of each {grain.unit}.", "\nUNION ALL\n".join(branches))
     shown = [(f"{source}.{steps.name(item)}", steps.namer.alias(item)) for item in spec.measures]
