@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dbstar.spec.naming import thing_words
 from dbstar.grammar.meaning import About, By, ByValue, Dated, Part, Show, Verb, Worth, item_of
 from dbstar.grammar.typecheck import checked
 from dbstar.grammar.verbs import check_verbs
 from dbstar.spec.errors import Unclear
 from dbstar.spec.names import is_participle
-from dbstar.spec.naming import field_words
+from dbstar.spec.naming import field_words, thing_words
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import (
     During,
