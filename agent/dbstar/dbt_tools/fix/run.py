@@ -167,7 +167,9 @@ class _Conclusion:
                 first = found.setdefault((diagnosis.node, diagnosis.kind, about or ""), diagnosis)
                 first.failures = list(dict.fromkeys([*first.failures, *diagnosis.failures]))
         unmended = {diagnosis.node for diagnosis in found.values() if not diagnosis.mended_by}
-        moved = [problem.diagnoses[0] for problem in self._moved]
+        # Bad rows move the numbers below them, and that is no further fault.
+        spoilt = build.downstream(problem.key for problem in self.loop.remaining if problem.is_data)
+        moved = [p.diagnoses[0] for p in self._moved if p.diagnoses[0].blame == "code" or p.key not in spoilt]
         diagnoses = [*found.values(), *(diagnosis for diagnosis in moved if diagnosis.node not in unmended)]
         for diagnosis in diagnoses:
             complete(build, diagnosis)
