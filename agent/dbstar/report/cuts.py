@@ -44,12 +44,8 @@ def searched_columns(spec: Spec, schema: Schema, today: date, named: Sequence[La
     if named is None:
         fields = [field for field in categories(spec, schema, today) if _is_readable(field, schema)]
     else:
-        fields = [
-            f
-            for cut in named
-            for f in (schema.label(cut) if isinstance(cut, Entity) else [cut])
-            if isinstance(f, Field)
-        ]
+        columns = (schema.label(cut) if isinstance(cut, Entity) else [cut] for cut in named)
+        fields = [field for each in columns for field in each if isinstance(field, Field)]
     # Of a name in two columns, the last tells people apart best.
     return [f for f in fields if not schema.is_label(f) or f == schema.label(Entity(f.table, f.via))[-1]]
 

@@ -35,7 +35,7 @@ class Phrases:
         self._cells = cells_in(section.answer)
         self._names = [name.lower() for name in section.answer.columns]
         self._measure, self._cut = literal(self._display.measure), literal(self._display.cut)
-        self._in = {"day": "on", "week": "in the week of"}.get(self._unit, "in")
+        self._in = "on" if self._unit == "day" else "in"
         changes = (name for name in section.answer.columns if name.lower() in ("change", "change_in_points"))
         self.change_column = next(changes, "")
 
@@ -60,7 +60,7 @@ class Phrases:
             largest = max(abs(cell or 0) for name in peers for cell in self.column(name))
             if largest >= _ROUNDED_FROM and size >= _NEVER_ROUNDED_BELOW:
                 return "|grouped:0"
-            has_cents = self._display.prefix is not None and not isinstance(size, int)
+            has_cents = self._display.prefix or (self._display.prefix == "" and size % 1)
             return "|grouped:2" if has_cents and size >= _CENT else ""
         return f"|grouped:{max(2, 1 - exact(size).adjusted()) if size else 2}"
 

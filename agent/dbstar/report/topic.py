@@ -78,7 +78,7 @@ def read_topic(run: Run, given: str, default_period: Period | None = None) -> Su
         span = _period(period, reader.lexicon) if period else default_period
         subject = reader.subject(found, [name for name in named if name not in UNITS], span)
         said = [_UNIT_WORDS[word] for word in _words(topic) if word in _UNIT_WORDS]
-        subject.unit = next(iter([name for name in named if name in UNITS] + said), "")
+        subject.unit = next(iter([*(name for name in named if name in UNITS), *said]), "")
         subject.alternatives = [f"{other} {period}".strip() for other in found.others]
         subject.explanation, subject.glossary = defined + subject.explanation, [term.digest for term in terms]
         if terms:

@@ -6,12 +6,12 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from dbstar.analyses import unusual_plan, why_plan
 from dbstar.analyses.rows import grain_of
 from dbstar.answer import Answer, Plan
-from dbstar.core.calendar import as_moment, period_name
+from dbstar.core.calendar import Unit, as_moment, period_name
 from dbstar.core.findings import Finding
 from dbstar.glossary.checks import check_unread_entries
 from dbstar.loop.conclusion import no_result
@@ -150,7 +150,7 @@ class _MeasureReport:
         return compile_with(*resolve(spec, self._run.workspace), self._run.today)
 
     def _by(self, spec: Spec, unit: str, *cuts: Label, within: Stretch | None = None) -> Spec:
-        grouped = replace(spec, groups=(grain_of(spec, unit), *cuts))  # type: ignore[arg-type]
+        grouped = replace(spec, groups=(grain_of(spec, cast(Unit, unit)), *cuts))
         return grouped.during(Period(within.start.date(), within.end.date()) if within else None)
 
     def _base(self, spec: Spec) -> steps.Base:
@@ -195,7 +195,9 @@ class _MeasureReport:
         first, last, days = section.answer.rows[0]
         if not ((start := as_moment(first)) and (end := as_moment(last))):
             return None
-        asked = [bound and midnight(bound, run.now) for bound in (span.start, span.end)] if span else []
+        asked = (
+            [midnight(bound, run.now) if bound else None for bound in (span.start, span.end)] if span else []
+        )
         return Coverage(start, end, days, first_open_day(run.now), *asked)
 
     def _total(self) -> None:
@@ -299,7 +301,7 @@ class _MeasureReport:
         makers = {
             f"What moved {self._label}": partial(why_plan, before=before, after=after, dimensions=named),
             f"{capitalised(self._label)} against its trend and season": partial(
-                unusual_plan, unit=comparison.unit, during=after
+                unusual_plan, unit=cast(Unit, comparison.unit), during=after
             ),
         }
         display, questions = replace(self._display, unit=comparison.unit, headings=comparison.headings), []

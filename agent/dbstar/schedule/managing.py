@@ -90,7 +90,7 @@ def _rules(
 
 def _rule(earlier: Sequence[Rule], given: AlertGiven, webhook: str | None) -> Rule:
     """It goes where the alert that it is `like` went, or the one with the same words, or else the first."""
-    fields = {"when": given} if isinstance(given, str) else dict(given)
+    fields: dict[str, Any] = {"when": given} if isinstance(given, str) else dict(given)
     if not isinstance(fields.get("when"), str) or fields.keys() - {"when", "webhook", "format", "like"}:
         raise DbstarError("An alert is its condition, or a mapping of when, and webhook or format.")
     alike = [rule for rule in earlier if rule.when == parse_rule(fields["when"]).when] or earlier

@@ -34,6 +34,8 @@ def new_memory(watch: Watch, figures: Figures, since: int) -> Memory:
     if figures.days:
         memory.span = [figures.days[0], figures.days[-1]]
         memory.lag = max(since - (newest_day(figures, since) or since), 1)
+        # Nobody has vouched for a day that had yet to be loaded.
+        memory.since -= since not in figures[ROWS]
     learn_values(memory, figures, up_to=since)
     return memory
 
@@ -56,10 +58,10 @@ def take_baseline(
             if figures.key_repeats.get(tuple(watch.key), ({},))[0]:
                 # The profile of a view may be old.
                 watch.key = []
-            memory.young = young_edges(memory, figures, memory.since)
+            memory.young = young_edges(memory, figures, since.toordinal())
             if before := earlier and memories.get(earlier.id, table):
                 memory.restated = _restated(before, figures)
-            remember(memory, figures, memory.since, [])
+            remember(memory, figures, since.toordinal(), [])
             memories.put(baseline.id, table, memory)
             baseline.tables[name] = _health(workspace, table, watch, figures, readings)
     return baseline

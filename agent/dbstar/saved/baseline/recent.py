@@ -186,8 +186,8 @@ class Recent:
 
     def _goes_on(self, signal: Signal, day: int, seen: Look) -> bool:
         """Whether this only continues, day after day, a change that was there when the baseline was taken."""
-        since, figures = self._memory.since, self._figures
-        if not 0 < day - since <= _CARRIED_DAYS or self._faulty[signal]:
+        since, figures = min([self._memory.since, *self._memory.span[1:]]), self._figures
+        if not 0 <= day - since <= _CARRIED_DAYS or self._faulty[signal]:
             return False
         for earlier in (newest_day(figures, since), newest_day(figures, day - 1)):
             before = look(figures, signal, [earlier], set()) if earlier else None
