@@ -43,6 +43,7 @@ TABLES = {
     "ward_census": (f"day AS census_date, k AS ward_id, d * 2 AS beds, d % 4 + k AS admissions FROM {DAYS}, range(3) b(k)", None),
     "inventory": ("d AS product_id, d * 2 AS quantity, day AS date FROM " + DAYS, None),
     "stock_movements": (f"day, k AS item_id, d * 2 AS quantity FROM {DAYS}, range(3) b(k)", None),
+    "tills": (f"day AS month_end, d * 2 AS takings FROM {DAYS}", None),
     "odd": (f"k AS id, if(k = 3, 'nan'::DOUBLE, k) AS score, (10 ^ 30)::DECIMAL(38, 0) + k AS wide FROM {PLAIN}", None),
 }  # fmt: skip
 
@@ -89,6 +90,12 @@ def test_the_probes_object_to_all_rows_and_not_to_the_default_ones(learnt, name)
 def test_a_current_flag_needs_no_mention_in_the_question(learnt):
     sql = "SELECT COUNT(*) FROM dim_store WHERE CurrentFlag = 'Y'"
     assert learnt[2].check(sql, question="How many stores are there?").findings == []
+
+
+def test_a_total_for_all_dates_is_not_divided_by_one_dates_distinct_count(learnt):
+    ratio = {"ratio": [{"sum": "traffic.new_users"}, {"sum": "traffic.unique_visitors"}]}
+    answer = learnt[2].ask(spec={"measures": [ratio]})
+    assert (answer.status, "counted afresh" in answer.text) == ("unanswerable", True)
 
 
 def test_history_knows_whose_versions_it_holds(learnt):

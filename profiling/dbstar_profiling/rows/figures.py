@@ -36,9 +36,10 @@ _READINGS = word_set(
 )
 _PERIODS = word_set("date day week month quarter year period")
 _DISTINCT = word_set("distinct unique uniq")
-_AUDIENCES = word_set("dau wau mau uniques reach user visitor viewer listener")
+_AUDIENCES = word_set("dau wau mau uniques reach")
 _ACTIVE_THINGS = _AUDIENCES | word_set(
-    "customer account member subscription device seat employee driver player seller buyer client count"
+    "user visitor viewer listener customer account member subscription device seat employee driver player "
+    "seller buyer client count"
 )
 # Each of these happens on one day, so its distinct count adds over days.
 _EVENTS = word_set("order transaction session invoice payment event click visit view shipment ticket signup")
@@ -121,7 +122,7 @@ def _is_snapshot(table: TableProfile) -> bool:
     if (said & _PICTURES or words[-1:] == ["end"]) and said.isdisjoint(_CHANGES | _EVENTS | _ENTRIES):
         return not table.history
     names = (" ".join(split_name(column.name)) for column in table.columns if column.role == "time")
-    return any(re.match(r"(snapshot|as ?of|month end)\b", name) for name in names)
+    return any(re.match(r"(snapshot|as ?of)\b", name) for name in names)
 
 
 def _is_state(said: set[str]) -> bool:
