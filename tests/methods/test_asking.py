@@ -62,6 +62,8 @@ def test_plain_phrasings(agent, question, method, said):
     ("question", "said"),
     [
         ("Why are orders cancelled?", ""),
+        ("Why did big orders drop?", "big"),
+        ("Why did orders with lower weight drop?", ""),
         ("Why did profit drop?", "profit"),
         ("Why did amount drop for angry customers?", "angry"),
         ("Why did the median amount fall?", "parts that add up"),

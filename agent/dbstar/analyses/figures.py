@@ -42,7 +42,9 @@ def figure_of(quantity: Quantity, schema: Schema) -> Figure:
             return Figure(quantity, count=replace(quantity, function="count", formula=None), average=True)
         case Measure("sum") if adds_up(quantity, schema):
             return Figure(quantity, count=replace(quantity, function="count", formula=None))
-        case Ratio(top, bottom) if adds_up(top, schema) and adds_up(bottom, schema):
+        case Ratio(top, bottom) if adds_up(top, schema) and (
+            adds_up(bottom, schema) or _is_daily_count(bottom, schema)
+        ):
             return Figure(top, bottom)
         case Share(Measure() as whole, part) if part and adds_up(whole, schema):
             return Figure(replace(whole, only=(*whole.only, *part)), whole)
@@ -66,6 +68,15 @@ def adds_up(quantity: Quantity, schema: Schema) -> bool:
         case Combined(_, left, right):
             return adds_up(left, schema) and adds_up(right, schema)
     return False
+
+
+def _is_daily_count(quantity: Quantity, schema: Schema) -> bool:
+    """Each day's visitors aren't the month's, but they are what that day's sign-ups came from."""
+    return (
+        isinstance(quantity, Measure)
+        and quantity.function == "sum"
+        and schema.level_kind(quantity.of) == "distinct"
+    )
 
 
 def naming(spec: Spec, schema: Schema) -> dict[str, Any]:

@@ -101,8 +101,10 @@ class Arguments(BaseModel):
 class Method(Arguments):
     description: ClassVar[str]
     method: str
-    label: str = Field("", max_length=120, description="What is measured, in a few words.")
-    percent: bool = Field(False, description="Whether the figure is a fraction, to be shown as a percentage.")
+    label: str = Field(default="", max_length=120, description="What is measured, in a few words.")
+    percent: bool = Field(
+        default=False, description="Whether the figure is a fraction, to be shown as a percentage."
+    )
 
     @abstractmethod
     def aggregate(self, source: Source, now: dt.datetime) -> str:
@@ -145,11 +147,13 @@ class OverTime(Method):
     """A figure that rows add up to, on their dates."""
 
     time: str = Field(description="The column of each row's date.")
-    value: str | None = Field(None, description="The column to total. Left out, rows are counted.")
-    per: str | None = Field(None, description="For a rate, the column whose total divides that of `value`.")
-    average: bool = Field(False, description="Take the mean of `value` over the rows, not its total.")
+    value: str | None = Field(default=None, description="The column to total. Left out, rows are counted.")
+    per: str | None = Field(
+        default=None, description="For a rate, the column whose total divides that of `value`."
+    )
+    average: bool = Field(default=False, description="Take the mean of `value` over the rows, not its total.")
     count: str | None = Field(
-        None,
+        default=None,
         description=(
             "Where a row stands for several, the column of how many; `value` is "
             "then their total, or with `average` their mean."

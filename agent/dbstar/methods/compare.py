@@ -41,18 +41,26 @@ class Compare(Method):
     description: ClassVar[str] = "Test the differences from each group's counts and moments."
     method: Literal["compare"] = "compare"
     value: str = Field(description="The column compared: a number, or for a share 1 and 0.")
-    per: str | None = Field(None, description="The column whose total divides that of `value`.")
-    share: bool = Field(False, description="Whether `value` counts successes, of one or of `per` trials.")
-    pooled: bool = Field(
-        False, description="Whether the rows are trials that were grouped only to be counted."
+    per: str | None = Field(default=None, description="The column whose total divides that of `value`.")
+    share: bool = Field(
+        default=False, description="Whether `value` counts successes, of one or of `per` trials."
     )
-    group: str | None = Field(None, description="The column whose values are compared.")
-    groups: list[str] = Field([], max_length=MOST_GROUPS, description="Only these, each less those after it.")
-    time: str | None = Field(None, description="The date column, to compare `periods` instead of groups.")
-    periods: list[Span] = Field([], max_length=MOST_GROUPS)
-    within: list[str] = Field([], max_length=10, description="Categories within which it may reverse.")
+    pooled: bool = Field(
+        default=False, description="Whether the rows are trials that were grouped only to be counted."
+    )
+    group: str | None = Field(default=None, description="The column whose values are compared.")
+    groups: list[str] = Field(
+        default=[], max_length=MOST_GROUPS, description="Only these, each less those after it."
+    )
+    time: str | None = Field(
+        default=None, description="The date column, to compare `periods` instead of groups."
+    )
+    periods: list[Span] = Field(default=[], max_length=MOST_GROUPS)
+    within: list[str] = Field(
+        default=[], max_length=10, description="Categories within which it may reverse."
+    )
     units: list[str] = Field(
-        [], max_length=3, description="Keys that several rows may share, as a customer's."
+        default=[], max_length=3, description="Keys that several rows may share, as a customer's."
     )
 
     @model_validator(mode="after")
@@ -79,11 +87,8 @@ class Compare(Method):
 
     def plain_figure(self, source: Source, now: dt.datetime) -> str:
         group, value = self._group_sql(source, now), self._value_sql(source)
-        figure = (
-            f"SUM({value}) AS amount, SUM({source.number(self.per)}) AS volume"
-            if self.per
-            else f"AVG({value}) AS figure"
-        )
+        # A divisor may be each day's count of different people, which is rightly added up here.
+        figure = f"{'SUM' if self.per else 'AVG'}({value}) AS figure"
         return f"SELECT {group} AS group_name, {figure} FROM {source.name} GROUP BY {group}"
 
     def aggregate(self, source: Source, now: dt.datetime) -> str:

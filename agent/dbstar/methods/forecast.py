@@ -33,8 +33,10 @@ class Forecast(SeriesMethod):
     description: ClassVar[str] = "Forecast with the model that does best in a rolling backtest."
     most_groups: ClassVar[int] = 12
     method: Literal["forecast"] = "forecast"
-    periods: int = Field(6, ge=1, le=MOST_AHEAD, description="How many periods, after the last with rows.")
-    during: Span | None = Field(None, description="The dates to forecast, instead of `periods`.")
+    periods: int = Field(
+        default=6, ge=1, le=MOST_AHEAD, description="How many periods, after the last with rows."
+    )
+    during: Span | None = Field(default=None, description="The dates to forecast, instead of `periods`.")
 
     def compute(self, rows: list[Row], now: dt.datetime) -> Outcome:
         import numpy as np

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ FALSE_ALARMS = 0.05
 # An alert asks about one period at every run, so no period is held to a looser standard than this.
 _LOOSEST = 0.005
 _MOST_SUSPECTS = 20
+_COST_OF_AN_OUTLIER = 12
 _SMALLEST_DEPARTURE = 0.02
 
 
@@ -38,10 +40,7 @@ def expectations(
     """What each period's figure should have been, judged from all the others that aren't unusual."""
     times = np.array([at for at, figure in enumerate(figures) if figure is not None])
     values = np.array([figure for figure in figures if figure is not None], dtype=float)
-    fits = [
-        _Fit(times, values, season, forward, back, log_slope) for forward, back, log_slope in _scales(values)
-    ]
-    fit = min(fits, key=lambda each: each.misfit)
+    fit = min((_Fit(times, scale, season) for scale in _scales(values)), key=lambda each: each.misfit)
     strict = min(FALSE_ALARMS / len(values), _LOOSEST)
     centre, spread, freedom = fit.predictions(fit.ordinary(strict))
     found, least = {}, 1.0 if np.all(values == values.round()) else 1e-9 * np.abs(values).max()
@@ -57,39 +56,30 @@ def expectations(
     return found
 
 
-def _scales(
-    values: Values,
-) -> Iterator[tuple[Callable[[Values], Values], Callable[[Values], Values], Values]]:
-    """Scales on which the noise may be even, each with its inverse and the log of its slope."""
-    yield (lambda x: x), (lambda x: x), np.zeros(len(values))
-    if values.min() >= 0 and (middle := np.median(values[values > 0]) if values.any() else 0):
-        shift = middle / 20 * (values.min() < middle / 20)
-        yield (
-            (lambda x: np.log(x + shift)),
-            (lambda x: np.maximum(np.exp(x) - shift, 0)),
-            -np.log(values + shift),
-        )
-        root = np.sqrt(values + shift)
-        yield (
-            (lambda x: np.sqrt(x + shift)),
-            (lambda x: np.maximum(np.maximum(x, 0) ** 2 - shift, 0)),
-            -np.log(2 * root),
-        )
+class _Scale(NamedTuple):
+    values: Values
+    back: Callable[[Values], Values]
+    log_slope: Values
+    """Of the transformation at each figure, which makes fits on different scales comparable."""
+
+
+def _scales(values: Values) -> Iterator[_Scale]:
+    """Noise may be even as it stands, or grow with the figure, or with its square root as a count's does."""
+    yield _Scale(values, lambda x: x, np.zeros(len(values)))
+    if values.min() >= 0 and values.any():
+        small = np.median(values[values > 0]) / 20
+        shift = small * (values.min() < small)
+        logs, roots = np.log(values + shift), np.sqrt(values + shift)
+        yield _Scale(logs, lambda x: np.maximum(np.exp(x) - shift, 0), -logs)
+        yield _Scale(roots, lambda x: np.maximum(np.maximum(x, 0) ** 2 - shift, 0), -np.log(2 * roots))
 
 
 class _Fit:
     """A regression on a bending trend and the season, from which suspects are removed one at a time."""
 
-    def __init__(
-        self,
-        times: NDArray[np.int64],
-        values: Values,
-        season: int,
-        forward: Callable[[Values], Values],
-        back: Callable[[Values], Values],
-        log_slope: Values,
-    ) -> None:
-        self.back, self._values, self._log_slope = back, forward(values), log_slope
+    def __init__(self, times: NDArray[np.int64], scale: _Scale, season: int) -> None:
+        values, self.back, self._log_slope = scale
+        self._values, self._least_variance = values, (1e-7 * np.abs(values).max() or 1e-12) ** 2
         self._designs = list(_designs(times, season))
         kept = np.ones(len(values), dtype=bool)
         self._suspects: list[tuple[int, float]] = []
@@ -100,7 +90,10 @@ class _Fit:
         kept = self.ordinary(FALSE_ALARMS / len(values))
         self._design = self._best_design(kept)
         # Each figure set aside costs as much as one that was only just not.
-        self.misfit = self._criterion(self._design, kept) * len(values) / kept.sum() + 12 * (~kept).sum()
+        self.misfit = (
+            self._criterion(self._design, kept) * len(values) / kept.sum()
+            + _COST_OF_AN_OUTLIER * (~kept).sum()
+        )
 
     def ordinary(self, chance: float) -> Mask:
         """As in Rosner's test, outliers can hide each other, so all up to the last significant one go."""
@@ -116,8 +109,7 @@ class _Fit:
         inflation = np.where(kept, 1 / np.maximum(1 - leverage, 1e-6), 1 + leverage)
         misses = np.where(kept, residuals * inflation, residuals)
         variance = np.where(kept, (squares - residuals * misses) / freedom, squares / (freedom + 1))
-        least = (1e-7 * np.abs(self._values).max() or 1e-12) ** 2
-        return self._values - misses, np.sqrt(np.maximum(variance, least) * inflation), freedom
+        return self._values - misses, np.sqrt(np.maximum(variance, self._least_variance) * inflation), freedom
 
     def _worst(self, kept: Mask) -> tuple[int, float]:
         centre, spread, freedom = self.predictions(kept)
@@ -134,9 +126,7 @@ class _Fit:
         """Schwarz's, in the figures' own units, with the small-sample correction."""
         residuals, _, rank = self._solve(design, kept)
         count = int(kept.sum())
-        variance = max(
-            float(np.mean(residuals[kept] ** 2)), (1e-7 * np.abs(self._values).max() or 1e-12) ** 2
-        )
+        variance = max(float(np.mean(residuals[kept] ** 2)), self._least_variance)
         penalty = rank * np.log(count) + 2 * rank * (rank + 1) / max(count - rank - 1, 1)
         return float(count * np.log(variance) - 2 * self._log_slope[kept].sum() + penalty)
 

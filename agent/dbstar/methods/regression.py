@@ -27,9 +27,11 @@ class _Association(Method):
     value: str = Field(description="The numeric column to explain.")
     predictors: list[str] = Field(min_length=1, max_length=MOST_PREDICTORS, description="Numeric columns.")
     units: list[str] = Field(
-        [], max_length=3, description="Keys that several rows may share, as a customer's."
+        default=[], max_length=3, description="Keys that several rows may share, as a customer's."
     )
-    time: str | None = Field(None, description="Where the rows are a series, its date: neighbours are alike.")
+    time: str | None = Field(
+        default=None, description="Where the rows are a series, its date: neighbours are alike."
+    )
 
     @model_validator(mode="after")
     def _are_distinct(self) -> Self:

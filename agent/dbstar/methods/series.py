@@ -52,10 +52,10 @@ class History:
 
 class SeriesMethod(OverTime):
     most_groups: ClassVar[int]
-    unit: Unit = Field("month", description="The length of a period.")
-    by: str | None = Field(None, description="A column whose values each get a series.")
+    unit: Unit = Field(default="month", description="The length of a period.")
+    by: str | None = Field(default=None, description="A column whose values each get a series.")
     through: str | None = Field(
-        None, description="Where a row stands for a period, the column of its last date."
+        default=None, description="Where a row stands for a period, the column of its last date."
     )
 
     def plain_figure(self, source: Source, now: dt.datetime) -> str:

@@ -23,8 +23,8 @@ class Unusual(SeriesMethod):
     description: ClassVar[str] = "Set each period beside what the trend and season of the others predict."
     most_groups: ClassVar[int] = 50
     method: Literal["unusual"] = "unusual"
-    during: Span | None = Field(None, description="The dates to judge. Left out, all of them.")
-    latest: bool = Field(False, description="Judge only the latest whole period.")
+    during: Span | None = Field(default=None, description="The dates to judge. Left out, all of them.")
+    latest: bool = Field(default=False, description="Judge only the latest whole period.")
 
     def compute(self, rows: list[Row], now: dt.datetime) -> Outcome:
         return self.judge(self.history(rows, now), now)

@@ -19,10 +19,11 @@ _ASSOCIATION = frozenset(
     strongly well""".split()
 )
 _HELD = re.compile(
-    r",? \b(?:(?:controlling|adjusting|allowing) for"
-    r"|holding) (?P<held>.+?)(?: (?:constant|fixed|equal))?\W*$",
+    r",? \b(?:(?:controlling|adjusting|allowing) for|holding) "
+    r"(?P<held>.+?)(?: (?:constant|fixed|equal))?\W*$",
     re.IGNORECASE,
 )
+_MOVES_WITH = r"(?:rise|grow|increase|fall|decrease)s? with|depends? on"
 _GOES_WITH = (
     r"(?:correlat\w+|related?|relates|associated|linked|go|goes|moves?|var(?:y|ies)) (?:with|to)|tracks?"
 )
@@ -34,8 +35,7 @@ _FRAMES = (
     r"(?:correlation|relationship|association|link) (?:between|of) (?P<x>.+?) (?:and|with) (?P<y>.+)",
     rf"^(?:what|which \w+)(?: is| are)?(?: most| best)?(?: strongly)? (?:{_GOES_WITH}|{_ACTS_ON}) (?P<y>.+)",
     rf"^do(?:es)? (?:{_MORE})? ?(?P<x>.+?) (?:tend to )?(?:have|mean|lead to|go with) (?:{_MORE}) (?P<y>.+)",
-    rf"(?P<y>.+?) (?:tend to )?(?:{_GOES_WITH}|depends? on|(?:rise|grow|increase|fall"
-    r"|decrease)s? with) (?P<x>.+)",
+    rf"(?P<y>.+?) (?:tend to )?(?:{_GOES_WITH}|{_MOVES_WITH}) (?P<x>.+)",
     rf"(?P<x>.+?) (?:{_ACTS_ON}) (?P<y>.+)",
     r"(?P<x>.+?) and (?P<y>.+?) (?:correlated|related|associated|linked)\b",
     r"correlate (?P<y>.+?) (?:with|and) (?P<x>.+)",

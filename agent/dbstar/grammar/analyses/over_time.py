@@ -69,15 +69,16 @@ _STATED = re.compile(
 _PHRASAL_VERB = re.compile(r"\b\w+(?= (?:up|down)\b)", re.IGNORECASE)
 _STEP = re.compile(
     rf"\b(?:(?P<over>{UNIT})[- ](?:over|on)[- ](?P=over)|(?P<short>yoy|mom|qoq|wow)"
-    rf"|(?:the |a )?(?P<earlier>{UNIT}) (?:earlier|before|ago)|the (?:previous|prior"
-    rf"|preceding) (?P<prior>{UNIT})"
+    rf"|(?:the |a )?(?P<earlier>{UNIT}) (?:earlier|before|ago)"
+    rf"|the (?:previous|prior|preceding) (?P<prior>{UNIT})"
     rf"|the same (?:{UNIT}|period|time) (?:of )?(?:last|a) (?P<same>year)(?: ago| earlier)?)\b",
     re.IGNORECASE,
 )
 _AHEAD = re.compile(
-    rf"\b(?:(?:the )?(?:next|coming|following|upcoming) (?P<count>\w+) (?P<unit>{UNIT})s?"
-    rf"|(?P<number>\w+) (?P<of>{UNIT})s? (?:ahead|out|forward)|the (?:rest|remainder"
-    rf"|end) of (?:the|this) (?P<rest>{UNIT}))\b",
+    rf"\b(?:(?:each of )?(?:the )?(?:next|coming|following|upcoming) (?P<count>\w+) (?P<unit>{UNIT})s?"
+    rf"|(?P<number>\d+|a|{'|'.join(NUMBER_WORDS)})[ -](?P<of>{UNIT})s?(?: ahead| out"
+    r"| forward|(?= forecast| outlook| projection))"
+    rf"|the (?:rest|remainder|end) of (?:the|this) (?P<rest>{UNIT}))\b",
     re.IGNORECASE,
 )
 _COUNTS = {"a": 1, "few": 3} | NUMBER_WORDS

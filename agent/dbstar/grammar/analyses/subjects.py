@@ -29,6 +29,7 @@ FRAME = frozenset(
     there these this those us was we were what what's when whether which you""".split()
 )
 _LINKS = frozenset("a an and as at between by during for from in of on over than the to with".split())
+_SIZES = frozenset("big biggest high low main normal recent slow weak".split())
 _WORD = re.compile(r"""(?<!\w)(?:"[^"]+"|'[^']+')(?!\w)|[^\s,;:?!—–]+""")
 USING = re.compile(r" (?:using|going by) [^?.!,]+", re.IGNORECASE)
 _MOST_IN_DOUBT = 3
@@ -62,6 +63,14 @@ def trimmed(words: Sequence[str]) -> str:
     while kept and is_link(kept[-1]):
         kept.pop()
     return " ".join(kept)
+
+
+def _narrows(words: list[str], at: int, framing: list[int]) -> bool:
+    """In `big orders` or `with lower prices`, the word picks out rows, and so must be understood."""
+    word, previous = words[at].lower(), words[at - 1].lower() if at else ""
+    precedes_a_name = at + 1 < len(words) and at + 1 not in framing and words[at + 1].lower() not in _LINKS
+    is_comparative = word.endswith("er") or word in ("more", "less")
+    return precedes_a_name and (word in _SIZES or (is_comparative and previous in ("with", "of")))
 
 
 class Subjects:
@@ -123,6 +132,7 @@ class Subjects:
         """The text less the frame's words. One that is also a name or a value is first tried left in."""
         words = words_of(text)
         framing = [at for at, word in enumerate(words) if word.lower() in frame or word.lower() in FRAME]
+        framing = [at for at in framing if not _narrows(words, at, framing)]
         doubtful = [at for at in framing if words[at].lower() in self._data_words - FRAME][:_MOST_IN_DOUBT]
         for size in range(len(doubtful), -1, -1):
             for kept in itertools.combinations(doubtful, size):
@@ -159,7 +169,8 @@ class Subjects:
             else [f"{by} {u}" for u in ("month", "day", "year")]
         )
         if (dated := next(filter(None, map(self.planner.spec, trials)), None)) is None:
-            raise self.undated(f"{wording} in 2020" if self.using else trials[0])
+            doubt = self.undated(f"{wording} in 2020")
+            raise doubt if self.using or doubt.refusal.choices else self.undated(trials[0])
         named = dated.period and dated.period.field
         return (replace(spec, period=During((Period(None, None),), named)) if named else spec), wording
 

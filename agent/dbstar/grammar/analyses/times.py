@@ -23,8 +23,8 @@ _PERIOD = re.compile(
     rf"|(?:{_DAY} (?:of )?(?:{MONTH})|(?:{MONTH}) {_DAY}\b),?(?: \d{{4}})?"
     rf"|(?:{_PART}|h[12]|(?:first|second|third|fourth) (?:quarter|half))(?: of|,)? {_YEAR}"
     rf"|\d{{4}} q[1-4]|(?:fy ?|fiscal (?:year )?)?(?:19|20)\d\d|(?P<part>{_PART})|yesterday|today|[ymq]td"
-    r"|(?:this|last|previous|prior|current|next|past) (?:\w+ )?(?:full "
-    rf"|complete )?(?:{UNIT})s?(?: to date| so far)?)\b",
+    r"|(?:this|last|previous|prior|current|next|past) (?:\w+ )?(?:full |complete )?"
+    rf"(?:{UNIT})s?(?: to date| so far)?)\b",
     re.IGNORECASE,
 )
 _RANGE = re.compile(r"(?:\b(?:to|through|until)|[-–]|\bbetween .+ and) ?$", re.IGNORECASE)
@@ -50,11 +50,11 @@ def take_periods(text: str) -> tuple[str, list[Mention]]:
     mentions = []
 
     def take(match: re.Match[str]) -> str:
-        if match[0] == "may" and not re.search(
-            r"\b(?:in|to|from|and|than|vs|with|for) $", text[: match.start()]
-        ):
+        before = text[: match.start()]
+        is_verb = match[0] == "may" and not re.search(r"\b(?:in|to|from|and|than|vs|with|for) $", before)
+        if is_verb or (match[0].isdecimal() and re.search(r"\b(?:over|above|under|below) $", before)):
             return match[0]
-        ends_a_range = bool(_RANGE.search(text[: match.start()]))
+        ends_a_range = bool(_RANGE.search(before))
         mentions.append(Mention(match["period"], bool(match["part"]), bool(match["since"]), ends_a_range))
         return " "
 
@@ -62,9 +62,11 @@ def take_periods(text: str) -> tuple[str, list[Mention]]:
 
 
 def take_unit(text: str, subjects: Subjects) -> tuple[str, Unit | None]:
-    """`Monthly` stays where it is part of a name, as in `monthly fee`."""
+    """A word stays where it is part of a name, as in `monthly fee` or `delivery days`."""
     for match in _UNIT.finditer(text):
-        if not (match["adverb"] and subjects.is_in_a_name(text[match.start() :])):
+        # Its pair with the word before it, and with the word after.
+        pairs = (" ".join(text[: match.end()].split()[-2:]), text[match.start() :])
+        if match["unit"] or not any(map(subjects.is_in_a_name, pairs)):
             word = (match["adverb"] or match["unit"] or match["plural"] or match["kind"]).lower()
             return f"{text[: match.start()]} {text[match.end() :]}", _ADVERBS.get(word) or as_unit(word)
     return text, None

@@ -49,19 +49,19 @@ class Why(OverTime):
     before: Span
     after: Span
     dimensions: list[str] = Field(
-        [], max_length=MOST_PAIRED, description="Columns to search, alone and in pairs."
+        default=[], max_length=MOST_PAIRED, description="Columns to search, alone and in pairs."
     )
     alone: list[str] = Field(
-        [], max_length=MOST_ALONE, description="Columns of many values, searched singly."
+        default=[], max_length=MOST_ALONE, description="Columns of many values, searched singly."
     )
     since: Bound | None = Field(
-        None, description="Rows from here to `before` show what is usual. 28 days' worth by default."
+        default=None, description="Rows from here to `before` show what is usual. 28 days' worth by default."
     )
     split: bool = Field(
-        True, description="Split volume from value. False if the rows aren't things to count."
+        default=True, description="Split volume from value. False if the rows aren't things to count."
     )
     expect: Literal["rise", "fall"] | None = Field(
-        None, description="What the question takes to have happened."
+        default=None, description="What the question takes to have happened."
     )
 
     def _sides(self, now: dt.datetime) -> dict[Side, Days]:
