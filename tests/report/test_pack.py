@@ -121,3 +121,13 @@ def test_a_long_label_is_wrapped_and_never_cut():
     svg = plot_svg(Plot("bars", [Point(name, 2, "2"), Point(name, 1, "1")], "", "Sales", False), width=360)
     text = " ".join(re.findall(r"<tspan[^>]*>([^<]*)", svg)).replace("\u200b", "")
     assert text.count(name) == 2 and "…" not in svg
+
+
+def test_a_report_with_personal_values_is_delivered_without_its_page(sales):
+    Path("dbstar.toml").write_text('[access]\npersonal = ["region"]\n')
+    with Agent(sales()) as agent, closing(Webhook()) as hook:
+        agent.save(agent.ask("total amount by region", as_of=AS_OF).run_id, "regions")
+        report = agent.report(measures=["number of orders in 2023"], saved=["regions"], as_of=AS_OF)
+        agent.save(report.report_id, "board", alerts=["always"], webhook=hook.url)
+        agent.run("board", as_of=AS_OF, alerts=True)
+    assert "East" in report.html and len(hook.accepted) == 1 and "East" not in str(hook.accepted)

@@ -16,6 +16,7 @@ from dbstar.report import store
 from dbstar.saved.folder import load, path_for
 from dbstar.saved.rules import Rule, read_rules
 from dbstar.schedule.alerts import keyed_rules
+from dbstar.schedule.masking import Masking
 from dbstar.schedule.state import Alert, State
 from dbstar.schedule.webhook import AlertOptions, Failure, body_for, destination, post, url_for
 from dbstar.workspace import Workspace
@@ -71,6 +72,9 @@ class Courier:
         if payload["kind"] == "answer" and store.is_kept(self._workspace, payload["run_id"]):
             with suppress(DbstarError):
                 report = store.open_report(self._workspace, payload["run_id"])
+                # A page and its charts can't be masked, so one with personal values stays on the server.
+                if any(Masking(each.answer, self._workspace).is_needed for each in report.sections):
+                    return payload
                 details = [*dict.fromkeys([*(each.text for each in report.summary), *payload["details"]])]
                 return payload | {"details": details, "markdown": report.markdown, "html": report.html}
         return payload

@@ -41,6 +41,10 @@ class Masking:
                     self._personal = set(itertools.compress(answer.columns, flags))
 
     @property
+    def is_needed(self) -> bool:
+        return bool(self._personal or self._private)
+
+    @property
     def answer(self) -> Answer:
         """For the rules. Its changes quote an earlier run, whose values aren't at hand to mask."""
         answer = self._original
