@@ -55,6 +55,10 @@ LINES = {"table": "sales", "columns": ["sale_id"], "ref_table": "sale_lines", "r
             {"measures": [{"distinct": "sales.shopper_id"}], "groups": [{"grain": "month"}], "window": {}},
             "add up",
         ),
+        (
+            {"measures": [{"ratio": [{"count": "sales"}, {"sum": "stock_snapshots.stock_balance"}]}]},
+            "read on one",
+        ),
         (TOTAL | {"as_of": "2024-01-01"}, "keeps no history"),
     ],
 )

@@ -23,6 +23,7 @@ from dbstar.spec.terms import (
     Governed,
     Grain,
     Is,
+    Item,
     Quantity,
     Share,
     measures_in,
@@ -47,19 +48,26 @@ class Metrics:
             if not self._schema.label(label) and not self._schema.key(label):
                 raise Unclear(f"The rows of {label.table} have neither a name nor a key to group by.")
         shown = list(dict.fromkeys(f for item in spec.measures for f in self._with_inputs(item, is_last)))
-        source = self._named(list(dict.fromkeys([*shown, *spec.quantities])))
+        source, values, where = self._query(list(dict.fromkeys([*shown, *spec.quantities])))
+        steps.percentages += [
+            steps.namer.alias(item) for item in shown if is_last and steps.is_percentage(item)
+        ]
+        if not is_last or any(isinstance(item, Share) for item in values):
+            # Later analyses expect these names, and a share must be taken before any group is left out.
+            named = steps.select([(sql, steps.namer.alias(item)) for item, sql in values.items()])
+            source = steps.add(
+                "Name the columns.", f"{named}\nFROM {source}" + "".join(f"\nWHERE {test}" for test in where)
+            )
+            values, where = {item: f"{source}.{steps.name(item)}" for item in values}, []
         if not is_last and not spec.having:
             return source
-        steps.percentages += [
-            steps.namer.alias(item) for item in shown if steps.is_percentage(item) and is_last
-        ]
-        figures = [(f"{source}.{steps.name(item)}", steps.namer.alias(item)) for item in shown]
-        if not spec.groups and not spec.having and len(shown) >= len({*shown, *spec.quantities}):
-            return source
-        return steps.finish(spec, "Order the rows.", source, figures)
+        figures = [(values[item], steps.namer.alias(item)) for item in shown]
+        return steps.finish(
+            spec, "Name the columns and order the rows.", source, figures, where=where, unnamed=values
+        )
 
-    def _named(self, quantities: list[Quantity]) -> str:
-        """The metric query, and a step that gives its columns the names that every analysis expects."""
+    def _query(self, quantities: list[Quantity]) -> tuple[str, dict[Item, str], list[str]]:
+        """The metric query's step, the SQL for each item over it, and the tests of its rows."""
         spec, steps = self._spec, self._steps
         names = list(
             dict.fromkeys(m.name for q in quantities for m in measures_in(q) if isinstance(m, Governed))
@@ -82,7 +90,7 @@ class Metrics:
             column: self._label(column, f"{source}.{steps.spelt(name)}", is_closing)
             for column, name in group_by.items()
         }
-        where = self._last_days(source, extra[0]) if is_closing else ""
+        where = [self._last_days(source, extra[0])] if is_closing else []
 
         def figure(metric: Governed) -> str:
             return f"{source}.{steps.spelt(metric.name)}"
@@ -101,9 +109,8 @@ class Metrics:
                 )
             return share_sql(figure(whole), [labels[column] for column in steps.columns(spec.within)])
 
-        columns = [(sql, steps.namer.alias(column)) for column, sql in labels.items()]
-        columns += [(value(item), steps.namer.alias(item)) for item in quantities]
-        return steps.add("Name the columns.", f"{steps.select(columns)}\nFROM {source}{where}")
+        values: dict[Item, str] = {item: value(item) for item in quantities}
+        return source, dict([*labels.items(), *values.items()]), where
 
     def _label(self, column: Column, sql: str, is_daily: bool) -> str:
         if not isinstance(column, Grain):
@@ -134,7 +141,7 @@ class Metrics:
     def _last_days(self, source: str, name: str) -> str:
         day, grain = self._steps.spelt(name), self._spec.grain
         group_by = f" GROUP BY {start_sql(f'days.{day}', grain.unit, grain.year_starts)}" if grain else ""
-        return f"\nWHERE {source}.{day} IN (SELECT MAX(days.{day}) FROM {source} AS days{group_by})"
+        return f"{source}.{day} IN (SELECT MAX(days.{day}) FROM {source} AS days{group_by})"
 
     def _own_period(self) -> list[str]:
         """A metric that looks back is defined only by period, so one period is a group of one."""

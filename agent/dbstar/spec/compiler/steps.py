@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 
 from dbstar.answer import Language, PlannedStep
@@ -118,13 +118,16 @@ class Steps:
         figures: Sequence[Named],
         value: Callable[[Item], str] | None = None,
         where: Iterable[str] = (),
+        unnamed: Mapping[Item, str] | None = None,
     ) -> str:
-        """A last step, over one that has a column for each group."""
+        """A last step, over one that has a column for each item, or for which `unnamed` gives the SQL."""
 
         def sql_of(item: Item) -> str:
             if isinstance(item, Column) and item not in self.columns(spec.groups):
                 raise Misfit("Only what is grouped by can be shown or sorted by.")
-            return value(item) if value and not isinstance(item, Column) else f"{source}.{self.name(item)}"
+            if value and not isinstance(item, Column):
+                return value(item)
+            return (unnamed or {}).get(item) or f"{source}.{self.name(item)}"
 
         labels = [(sql_of(column), self.namer.alias(column)) for column in self.columns(spec.labels)]
         tests = [*where, *(f"{sql_of(test.operand)} {test.operator} {test.number:f}" for test in spec.having)]

@@ -43,6 +43,12 @@ class Totals:
         """Figures that come from the same rows."""
         for figure in self.figures:
             self.parts.setdefault((figure.of.table, self._is_read_at_a_date(figure)), []).append(figure)
+        for quantity in spec.quantities:
+            kinds = {self._is_read_at_a_date(figure) for figure in _figures(quantity)}
+            if len(kinds) > 1 and not (spec.grain and spec.grain.unit == "day"):
+                raise Unclear(
+                    "One part of that is added up over dates and the other read on one; ask by day."
+                )
         self.tables = {table for table, _ in self.parts}
 
     def _is_read_at_a_date(self, figure: Measure) -> bool:

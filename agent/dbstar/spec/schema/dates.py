@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from dbstar.core.calendar import Unit
+from dbstar.core.calendar import UNITS, Unit
 from dbstar.spec.errors import Misfit, Unclear
 from dbstar.spec.names import is_participle, same_name, verb_stem
 from dbstar.spec.schema.tables import FLAG_WORDS, SUMS_OF_MONEY, Tables
@@ -36,6 +36,11 @@ _CALENDARS = word_set("date dates calendar day days")
 def event_words(name: list[str]) -> list[str]:
     """A date's name, less the words that say only that it is one."""
     return [word for word in name if word not in TIME_SUFFIXES | {"year", "of"}]
+
+
+def _is_side_date(words: list[str]) -> bool:
+    """A `month_end` dates its row, though an `end_date` doesn't."""
+    return not _SIDE_DATES.isdisjoint(words) and not (words[0] in UNITS and words[1:2] == ["end"])
 
 
 class PartOfYear(NamedTuple):
@@ -83,7 +88,7 @@ class Dates(Tables):
         """The columns that could say when a row happened; one if that is plain."""
         if stated := self.about(table).time_column:
             return [Field(table, stated)]
-        dates = [field for field in self.dates(table) if _SIDE_DATES.isdisjoint(split_name(field.column))]
+        dates = [field for field in self.dates(table) if not _is_side_date(split_name(field.column))]
         created = [field for field in dates if self._is_when(field, "created")]
         return [field for field in dates if self.dates_own_table(field)] or created or dates
 
