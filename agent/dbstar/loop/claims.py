@@ -202,7 +202,8 @@ def _rounding_slack(*sides: tuple[Series, list[Cell]]) -> float:
     rounded = [
         series.rounded_to
         for series, cells in sides
-        if series.rounded_to > 1 and all(is_number(cell) and cell % series.rounded_to == 0 for cell in cells)
+        if series.rounded_to > 1
+        and all(isinstance(cell, int | float) and cell % series.rounded_to == 0 for cell in cells)
     ]
     if len(rounded) == 1:
         return rounded[0] / 2
