@@ -52,6 +52,20 @@ def test_sales_that_are_price_times_quantity_are_fit_to_send(trader):
     assert_every_number_is_cited(report)
 
 
+def test_a_packs_words_are_its_readers(sales):
+    path = sales("ALTER TABLE orders RENAME amount TO total; ALTER TABLE orders ADD freight INT DEFAULT 2")
+    parts = {"measures": ["average order value by region", "freight by region"], "currency": "USD"}
+    report = Agent(path).report("Monthly review", as_of=AS_OF, **parts)
+    assert [(key.label, key.figure.text) for key in report.key_figures if not key.is_comparison] == [
+        ("Average order value, Jan 2024", "$20.52"),
+        ("Total freight, Jan 2024", "$124.00"),
+    ]
+    said = " ".join(section.statement.text for section in report.sections if section.statement)
+    assert "season of average order value" in said and "order total" not in said
+    assert "Total freight: Dated by the order date." in report.reading
+    assert "Searched" in " ".join(report.caveats) and "Searched" not in " ".join(report.main_caveats)
+
+
 def test_a_boolean_is_a_breakdown_like_any_other(trader):
     report = trader[0].report("revenue by is gift", as_of=AS_OF)
     assert report.status == "verified" and "By gift (yes or no), the largest rise was for No" in report.text
@@ -73,7 +87,7 @@ def test_a_pack_is_saved_scheduled_and_delivered(sales):
         assert agent.run("board", as_of="2024-03-10", alerts=True).status == "verified"
         (sent,) = hook.accepted
         assert "€1,190 in Feb 2024" in sent["text"] and "€885" in sent["html"]
-        assert "Number of orders fell to 58" in sent["text"]
+        assert "The number of orders fell to 58" in sent["text"]
 
         sales("UPDATE orders SET amount = amount * 100 WHERE order_date = '2024-02-20'")
         answer = agent.run("board", as_of="2024-03-10")

@@ -67,13 +67,16 @@ def report(
         if show is None
         else agent.open_report(show)
     )
-    if as_json:
-        terminal.print_json(made)
-    else:
-        _show(agent, made)
-    for path in output or []:
-        made.write(path)
-        terminal.show_progress(f"Wrote {path} ({made.status}).")
+    try:
+        if as_json:
+            terminal.print_json(made)
+        else:
+            _show(agent, made)
+    finally:
+        # A reader such as `head` may close the pipe early.
+        for path in output or []:
+            made.write(path)
+            terminal.show_progress(f"Wrote {path} ({made.status}).")
     raise typer.Exit(0 if made.status == "verified" else 1)
 
 
@@ -111,7 +114,7 @@ def _show(agent: Agent, made: Report) -> None:
     parts = {
         "Summary": [statement.text for statement in made.summary],
         "How the topic was read": made.reading.splitlines(),
-        "Caveats": made.caveats,
+        "Caveats": made.main_caveats,
         "Not established": [f"{gap.question}: {gap.reason}" for gap in made.not_established],
         "Other topics to try": made.choices,
         "The whole report": [str(page), str(page.with_suffix(".md"))] if page else [],

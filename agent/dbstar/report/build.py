@@ -79,7 +79,10 @@ def _settle(report: Report, is_cut_short: bool) -> None:
         return
     parts = [section.answer.status for section in report.sections]
     report.status = status_of_whole(parts, has_conclusion=bool(report.summary), is_cut_short=is_cut_short)
-    bases = list(dict.fromkeys(section.answer.basis for section in verified))
+    bases = [*dict.fromkeys(section.answer.basis for section in verified)]
+    if len({basis.partition("; ")[0] for basis in bases}) == 1:
+        # A method adds a clause to the same basis.
+        bases = ["; ".join(dict.fromkeys(clause for basis in bases for clause in basis.split("; ")))]
     count = len(report.sections)
     report.basis = f"{len(verified)} of {count} question{'s' * (count != 1)} verified"
     report.basis += f": {' / '.join(bases)}" if bases else ""

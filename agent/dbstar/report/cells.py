@@ -14,13 +14,14 @@ from dbstar.present.charts.choice import choose, column_title, label_text
 from dbstar.present.charts.plot import Plot, Point, figure, printable, short_texts
 from dbstar.report.document import Section
 from dbstar.saved.headline import measure_columns
-from dbstar_profiling.figures import exact
+from dbstar_profiling.figures import exact, rounded
 
 # Differences read better with their sign.
 _SIGNED = ("change", "relative_change", "change_on_year", "change_in_points")
 _NOT_MONEY = ("rows_", "count_", "volume_before", "volume_after", "days_")
 _HEADINGS = {"relative_change": "Change, %", "change_on_year": "On a year earlier, %"}
 _MOST_BARS = 10
+_CENTS_BELOW = 500
 
 
 def is_money(section: Section, column: str) -> bool:
@@ -114,10 +115,15 @@ def _bars(section: Section) -> Plot | None:
     at, names = answer.columns.index(column), name_columns(section)
     rows = [row for row in answer.rows if figure(row[at]) is not None][:_MOST_BARS]
     texts = short_texts([row[at] for row in rows], column in answer.percentages)
+    if section.display.prefix and rows and max(abs(row[at]) for row in rows) < _CENTS_BELOW:
+        texts = [rounded(exact(row[at]), 2, separators=True) for row in rows]
     points: list[Point] = []
     for row, text in zip(rows, texts, strict=True):
         name = printable(" ".join(cell_text(section, "", row[n], label_text(row[n])) for n in names))
         points.append(Point(name, figure(row[at]), text))
     points.sort(key=lambda point: -(point.y or 0))
-    note = f"The {len(rows)} largest of {answer.row_count:,}." if answer.row_count > _MOST_BARS else ""
+    note = f"The {len(rows)} largest of {answer.row_count:,}." * (len(rows) < answer.row_count)
+    if len(rows) < min(answer.row_count, _MOST_BARS):
+        when = " in both periods" * bool(section.display.headings)
+        note = f"The {len(rows)} of {answer.row_count:,} with a figure{when}."
     return Plot("bars", points, "", "", column in answer.percentages, note) if len(points) > 1 else None

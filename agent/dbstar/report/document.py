@@ -10,6 +10,9 @@ from typing import Any
 from dbstar.answer import Answer, AnsweredBy, Citation, Status, Usage
 from dbstar.core.files import check_path, write_file
 from dbstar.core.jsonable import to_jsonable
+from dbstar.saved.drift import OF_THE_DATA
+
+_FOR_THE_READER = {*OF_THE_DATA, "reading", "lost_rows", "dropped_nulls", "tiny_denominator", "complete_load"}
 
 
 @dataclass
@@ -129,6 +132,13 @@ class Report:
             *(section.statement for section in self.sections if section.statement),
         ]
         return [{"section": s.section, **vars(citation)} for s in statements for citation in s.citations]
+
+    @property
+    def main_caveats(self) -> list[str]:
+        """Those that a reader needs. A check's remark on its own query is shown with that query."""
+        findings = [finding for section in self.sections for finding in section.answer.findings]
+        remarks = {f.message for f in findings if not f.waived and f.check not in _FOR_THE_READER}
+        return [caveat for caveat in self.caveats if caveat not in remarks]
 
     def section(self, number: int) -> Section:
         return next(section for section in self.sections if section.number == number)

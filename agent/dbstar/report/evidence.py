@@ -9,11 +9,11 @@ from dbstar.core.numbers import format_rows, is_number
 from dbstar.present.charts.plot import printable
 from dbstar.report.cells import cell_text, heading, in_cents
 from dbstar.report.document import Report, Section
-from dbstar.saved.drift import OF_THE_DATA
 
 _SHOWN_ROWS = 12
 _MOST_ROWS = 60
-_FOR_THE_READER = {*OF_THE_DATA, "reading", "lost_rows", "dropped_nulls", "tiny_denominator", "complete_load"}
+_LONG_SERIES = 8
+_NARROW = 24
 
 
 @dataclass
@@ -29,6 +29,16 @@ class Table:
     is_numeric: list[bool]
     rows: list[list[Cell]]
     note: str
+
+    @property
+    def is_cited(self) -> bool:
+        return any(cell.anchor for row in self.rows for cell in row)
+
+    @property
+    def is_long_series(self) -> bool:
+        """Such a table is set in columns, so its cells must be short."""
+        is_narrow = all(len(row) == 2 and sum(len(cell.text) for cell in row) <= _NARROW for row in self.rows)
+        return is_narrow and len(self.rows) > _LONG_SERIES
 
 
 def anchor_of(report: Report, section: int, citation: Citation) -> str:
@@ -80,11 +90,10 @@ def checks_text(section: Section) -> str:
     )
 
 
-def front_notes(report: Report) -> list[str]:
-    """The caveats that a reader needs. A check's remark on its own query is shown with that query."""
-    findings = [finding for section in report.sections for finding in section.answer.findings]
-    remarks = {f.message for f in findings if not f.waived and f.check not in _FOR_THE_READER}
-    return [caveat for caveat in report.caveats if caveat not in remarks]
+def remarks(report: Report, section: Section) -> str:
+    """What the checks said of its query, other than in the report's main caveats."""
+    told = report.main_caveats
+    return " ".join(finding.text for finding in section.answer.findings if finding.message not in told)
 
 
 def with_results(report: Report) -> list[Section]:

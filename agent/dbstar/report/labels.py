@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from dbstar.answer import Answer
 from dbstar.core.errors import DbstarError
+from dbstar.report.takings import takings
 from dbstar.saved.headline import measure_columns
 from dbstar.spec import Entity, Field, Governed, Grain, Measure, Ratio, Schema
 from dbstar.spec.naming import field_words, thing_words
@@ -73,6 +74,9 @@ def money_in(measure: Quantity, label: str, schema: Schema) -> str | None:
         case Measure(function) if function not in ("count", "distinct"):
             fields = [node for node in walk(measure.formula or measure.of) if isinstance(node, Field)]
             names = "" if measure.formula else fields[0].column
+            # An invoice's `total` is money, though its name doesn't say so.
+            if (sales := takings(schema)) and fields[0] in walk(sales.total) and not measure.formula:
+                names += " amount"
             return _currency(f"{label} {names}", "", fields, schema)
     return None
 

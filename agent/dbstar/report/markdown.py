@@ -6,7 +6,7 @@ import re
 
 from dbstar.present.charts.plot import printable
 from dbstar.report.document import Report, Section, Statement
-from dbstar.report.evidence import anchor_of, checks_text, table_of, with_results
+from dbstar.report.evidence import anchor_of, checks_text, remarks, table_of, with_results
 
 # The later choices stop viewers from turning a bare address into a link.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~$&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|!$", re.IGNORECASE)
@@ -55,7 +55,7 @@ def as_markdown(report: Report) -> str:
     for section in report.sections:
         if section.statement:
             blocks += [f"## {_escaped(section.title)}", _linked(report, section.statement)]
-    blocks += _listed("Caveats", list(map(_line, report.caveats)))
+    blocks += _listed("Caveats", list(map(_line, report.main_caveats)))
     gaps = [f"{_line(gap.question)}: {_escaped(gap.reason)}" for gap in report.not_established]
     blocks += _listed("What couldn't be established", gaps)
     blocks += _listed("Other topics to try", list(map(_line, report.choices)))
@@ -83,5 +83,6 @@ def _evidence(report: Report, section: Section) -> list[str]:
         _line(" ".join([answer.reading, *answer.periods])),
         "\n".join(f"| {' | '.join(line)} |" for line in lines),
         table.note,
+        _line(remarks(report, section)),
         f"{fence}sql\n{sql}\n{fence}",
     ]

@@ -17,7 +17,7 @@ from dbstar.report.document import Display, Gap, Report
 from dbstar.report.labels import ReportOptions, currency_of_columns, currency_prefix
 from dbstar.report.phrasing import Phrases, capitalised
 from dbstar.report.subject import Subject
-from dbstar.report.topic import listed_measures, period_of, read_topic
+from dbstar.report.topic import listed_measures, period_of, read_topic, unit_of
 from dbstar.report.without_model import Setting, refuse, write_on_subject
 from dbstar.saved.folder import Saved, load, summaries
 from dbstar.saved.running import run_question
@@ -76,9 +76,12 @@ def write_from_words(pack: Pack, measures: Sequence[str], budget: Budget, report
 
 
 def _read_all(run: Run, measures: Sequence[str]) -> list[Subject | Refusal]:
-    """A period that ends the topic holds for each measure that has none of its own."""
+    """The topic's period, and its unit, hold for each measure that has none of its own."""
     period = period_of(run, run.request.question) if measures else None
-    return [read_topic(run, measure, period) for measure in measures[:MOST_PARTS]]
+    found = [read_topic(run, measure, period) for measure in measures[:MOST_PARTS]]
+    for subject in (each for each in found if isinstance(each, Subject)):
+        subject.unit = subject.unit or unit_of(run.request.question)
+    return found
 
 
 def write_pack(pack: Pack, probes: Sequence[Probe[Any]], budget: Budget, report: Report) -> None:

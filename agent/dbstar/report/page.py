@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import math
 from functools import partial
 from importlib import resources
 
@@ -20,13 +21,16 @@ from dbstar.report.phrasing import capitalised
 
 # A chart scaled down to a phone can't be read, so it is drawn for each.
 _CHART_WIDTHS = {"wide": 720, "narrow": 360}
+_HALF_WIDTH = {"half": 350}
+_MOST_TILES_ACROSS = 4
 
 
-def _chart(section: Section) -> Markup:
+def _chart(section: Section, is_paired: bool) -> Markup:
     if not (plot := plot_of(section)):
         return Markup()
+    widths = _HALF_WIDTH if is_paired else _CHART_WIDTHS
     try:
-        drawn = {name: plot_svg(plot, width=width) for name, width in _CHART_WIDTHS.items()}
+        drawn = {name: plot_svg(plot, width=width) for name, width in widths.items()}
     except ChartError:
         return Markup("<p>The chart couldn't be drawn; the table has its figures.</p>")
     return Markup("".join(f'<div class="{name}">{svg}</div>' for name, svg in drawn.items() if svg))
@@ -41,6 +45,11 @@ def _tiles(report: Report) -> list[list[KeyFigure]]:
     return tiles
 
 
+def _tiles_across(count: int) -> int:
+    """So that the rows are about equally full."""
+    return math.ceil(count / math.ceil(count / _MOST_TILES_ACROSS)) if count else 0
+
+
 def _points(report: Report) -> list[list[Statement]]:
     """The summary's bullets. What moved a figure goes on from the sentence on its change."""
     points: list[list[Statement]] = []
@@ -53,9 +62,10 @@ def _points(report: Report) -> list[list[Statement]]:
 
 
 def _chapters(report: Report) -> dict[str, list[Section]]:
+    """Without the sections that would only repeat the summary."""
     chapters: dict[str, list[Section]] = {}
     for section in report.sections:
-        if section.statement:
+        if section.statement and (section.statement not in report.summary or plot_of(section)):
             chapters.setdefault(section.display.chapter, []).append(section)
     return chapters
 
@@ -75,7 +85,9 @@ def as_page(report: Report) -> str:
         points=_points(report),
         tiles=_tiles(report),
         chapters=_chapters(report),
-        notes=evidence.front_notes(report),
+        across=_tiles_across(len(_tiles(report))),
+        is_pack=len({section.display.chapter for section in report.sections} - {""}) > 1,
+        remarks=partial(evidence.remarks, report),
         is_figure=lambda citation: is_number(citation.value),
         anchor_of=partial(evidence.anchor_of, report),
         table_of=partial(evidence.table_of, report),

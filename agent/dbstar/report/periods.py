@@ -130,7 +130,7 @@ def period_caveats(coverage: Coverage, comparison: Comparison, wanted: str, is_t
     if coverage.last >= comparison.end and comparison.end != coverage.asked_end:
         within = "period" if is_asked else "data"
         caveats.append(
-            f"The figures end with {latest}, the last whole {unit} in the {within}, "
+            f"The comparison ends with {latest}, the last whole {unit} in the {within}, "
             f"since part of a {unit} can't be set beside a whole one."
         )
     if not is_asked and coverage.unfinished_day - coverage.last > comparison.end - comparison.previous:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from typing import Any
 
 from dbstar.answer import Answer
@@ -35,6 +36,8 @@ class Phrases:
         self._cells = cells_in(section.answer)
         self._names = [name.lower() for name in section.answer.columns]
         self._measure, self._cut = literal(self._display.measure), literal(self._display.cut)
+        takes_article = self._measure.lower().startswith(("number of ", "share of "))
+        self._subject = f"The {self._measure}" if takes_article else capitalised(self._measure)
         self._in = "on" if self._unit == "day" else "in"
         changes = (name for name in section.answer.columns if name.lower() in ("change", "change_in_points"))
         self.change_column = next(changes, "")
@@ -56,11 +59,14 @@ class Phrases:
     def _rounding(self, row: int, column: str, size: Any) -> str:
         """The figures of one sentence are rounded alike."""
         if not column.endswith("_in_points"):
-            peers = [name for name in ("previous", "latest") if name in self._names] or [column]
+            peers = [name for name in ("previous", "latest", "actual") if name in self._names] or [column]
             largest = max(abs(cell or 0) for name in peers for cell in self.column(name))
             if largest >= _ROUNDED_FROM and size >= _NEVER_ROUNDED_BELOW:
                 return "|grouped:0"
-            has_cents = self._display.prefix or (self._display.prefix == "" and size % 1)
+            if "actual" in self._names and all(cell == int(cell or 0) for cell in self.column("actual")):
+                # The range expected of a count.
+                return "|grouped:0" if largest >= _NEVER_ROUNDED_BELOW else ""
+            has_cents = self._display.prefix or (size % 1 and (self._display.prefix == "" or largest >= 1))
             return "|grouped:2" if has_cents and size >= _CENT else ""
         return f"|grouped:{max(2, 1 - exact(size).adjusted()) if size else 2}"
 
@@ -81,7 +87,7 @@ class Phrases:
 
     def total(self, period: Period | None) -> Statement:
         when = f" {literal(period_words(period))}" if period else ""
-        return self._say(f"{capitalised(self._measure)} came to {self._figure(0, '#0')}{when}.")
+        return self._say(f"{self._subject} came to {self._figure(0, '#0')}{when}.")
 
     def total_figure(self, period: Period | None) -> KeyFigure:
         when = f", {period_words(period).removeprefix('in ')}" if period else ""
@@ -102,7 +108,8 @@ class Phrases:
             skipped, start = min(start, len(piece)), max(start - len(piece), 0)
             if citation and not skipped:
                 shown = piece
-                if is_number(citation.value) and is_money(self._section, citation.column):
+                is_bound = citation.column.lower() in ("lower", "upper") and self._display.measure
+                if is_number(citation.value) and (is_bound or is_money(self._section, citation.column)):
                     shown = self._say(self._figure(citation.row, citation.column)).text
                 citations.append(dataclasses.replace(citation, text=shown, start=len(text)))
                 text += shown
@@ -128,17 +135,22 @@ class Phrases:
         def then(row: int) -> str:
             return f"{self._figure(row, '#1')} {self._in} {{{row}.#0}}"
 
-        text = f"By {self._unit}, {self._measure} went from {then(rows[0])} to {then(rows[-1])}."
+        text = f"{self._subject} went from {then(rows[0])} to {then(rows[-1])}."
         high, low = max(rows, key=values.__getitem__), min(rows, key=values.__getitem__)
-        if len(rows) > 2 and values[high] != values[low]:
+        ends = (values[rows[0]], values[rows[-1]])
+        if values[high] not in ends and values[low] not in ends:
             text += f" The high was {then(high)}, and the low {then(low)}."
+        elif values[high] not in ends:
+            text += f" The high was {then(high)}."
+        elif values[low] not in ends:
+            text += f" The low was {then(low)}."
         return self._say(text)
 
     def change(self) -> Statement | None:
         (change,), latest = self.column(self.change_column), self._figure(0, "latest")
         if change is None:
             return None
-        text = capitalised(self._measure)
+        text = self._subject
         if change:
             text += f" {'rose' if change > 0 else 'fell'} to {latest} {self._in} {{0.#2}} from "
             text += f"{self._figure(0, 'previous')} {self._in} {{0.#0}}, a change of "
@@ -171,18 +183,22 @@ class Phrases:
             KeyFigure(label, self._say(self._figure(0, name)), name != "latest") for label, name in figures
         ]
 
-    def moves(self) -> Statement | None:
+    def _of_cut(self, clause: str, stands_alone: bool) -> Statement:
+        """Under its own heading, a sentence needn't name the breakdown again."""
+        return self._say(f"By {self._cut}, {clause}" if stands_alone else capitalised(clause))
+
+    def moves(self, stands_alone: bool = False) -> Statement | None:
         """The rows come largest move first. Which of them account for the whole is the method's to say."""
         changes = self.column(self.change_column)
         known = [row for row, change in enumerate(changes) if change is not None]
         moved = [row for row in known if changes[row]]
         if not moved:
-            return self._say(f"By {self._cut}, none changed.") if known else None
+            return self._of_cut("none changed.", stands_alone) if known else None
 
         def largest(row: int) -> str:
             way, level = (
                 "rise" if changes[row] > 0 else "fall",
-                [r for r in moved if changes[r] == changes[row]],
+                [r for r in moved if math.isclose(changes[r], changes[row])],
             )
             names = f"{self._segment(row)} and {self._segment(level[1])}" if level[1:] else self._segment(row)
             names += " among others" * (len(level) > 2)
@@ -192,10 +208,10 @@ class Phrases:
         is_even = "share_of_change" in self._names and not sum(changes)
         ending = " The changes cancel out." * is_even
         against = [row for row in moved if changes[row] * changes[moved[0]] < 0]
-        return self._say(f"By {self._cut}, {', and '.join(map(largest, [moved[0], *against[:1]]))}.{ending}")
+        return self._of_cut(f"{', and '.join(map(largest, [moved[0], *against[:1]]))}.{ending}", stands_alone)
 
-    def ranking(self) -> Statement | None:
+    def ranking(self, stands_alone: bool = False) -> Statement | None:
         name = self._section.charted or ""
         rows = [row for row, value in enumerate(self.column(name)) if value is not None][:3]
         listed = "; ".join(f"{self._segment(row)} ({self._figure(row, name)})" for row in rows)
-        return self._say(f"By {self._cut}, the highest figures were: {listed}.") if rows else None
+        return self._of_cut(f"the highest figures were: {listed}.", stands_alone) if rows else None

@@ -17,15 +17,27 @@ from dbstar.grammar.planner import Planner
 from dbstar.grammar.sources import lexicon_for, schema_for
 from dbstar.grammar.tokens import tokenize
 from dbstar.report.cuts import likely_cuts
-from dbstar.report.labels import metric_label
+from dbstar.report.labels import metric_label, money_in
 from dbstar.report.subject import Subject
 from dbstar.report.takings import takings
-from dbstar.spec import During, Entity, Governed, Measure, Period, Spec, SpecError, compile_with, resolve
+from dbstar.spec import (
+    During,
+    Entity,
+    Field,
+    Governed,
+    Measure,
+    Period,
+    Spec,
+    SpecError,
+    compile_with,
+    resolve,
+)
 from dbstar.spec.naming import thing_words
 from dbstar.spec.reading import Reader
-from dbstar.spec.terms import Label
+from dbstar.spec.terms import Label, Quantity
 from dbstar.workspace.run import Run
-from dbstar_profiling.words import plural, stem
+from dbstar_profiling.naming.quantities import NOT_FLOWS
+from dbstar_profiling.words import plural, split_name, stem
 
 _LONGEST_TOPIC = 300
 _MOST_CHOICES = 6
@@ -77,8 +89,7 @@ def read_topic(run: Run, given: str, default_period: Period | None = None) -> Su
             continue
         span = _period(period, reader.lexicon) if period else default_period
         subject = reader.subject(found, [name for name in named if name not in UNITS], span)
-        said = [_UNIT_WORDS[word] for word in _words(topic) if word in _UNIT_WORDS]
-        subject.unit = next(iter([*(name for name in named if name in UNITS), *said]), "")
+        subject.unit = next((name for name in named if name in UNITS), unit_of(topic))
         subject.alternatives = [f"{other} {period}".strip() for other in found.others]
         subject.explanation, subject.glossary = defined + subject.explanation, [term.digest for term in terms]
         if terms:
@@ -96,6 +107,11 @@ def period_of(run: Run, title: str) -> Period | None:
     lexicon = Lexicon(schema_for(title, run.workspace))
     _, words = _without_period(title, lexicon)
     return _period(words, lexicon) if words else None
+
+
+def unit_of(title: str) -> str:
+    """The periods to compare, where it says, as "Quarterly review" does."""
+    return next((_UNIT_WORDS[word] for word in _words(title) if word in _UNIT_WORDS), "")
 
 
 def listed_measures(topic: str) -> list[str]:
@@ -126,9 +142,10 @@ class _TopicReader:
         if _words(words)[0] == "total" and (spec := self._figure(f"sum of {words}")):
             return _Reading(words, spec)
         if spec := self._figure(f"average {words}"):
-            assumption = f"The topic doesn't say how to combine '{words}', so its average is taken."
-            others = [f"total {words}"] * bool(self._figure(f"total {words}"))
-            return _Reading(f"average {words}", spec, assumption, others)
+            total = self._figure(f"total {words}")
+            if total and self._is_spent(total.measures[0], words):
+                return _Reading(f"total {words}", total, others=[f"average {words}"])
+            return _Reading(f"average {words}", spec, others=[f"total {words}"] * bool(total))
         if near := [(each, spec) for each in self._near_metrics(words) if (spec := self._figure(each))]:
             assumption = f"Nothing in the data is called '{words}', so it is taken to mean {near[0][0]}."
             return _Reading(*near[0], assumption, [each for each, _ in near[1:]])
@@ -138,6 +155,15 @@ class _TopicReader:
         if isinstance(refusal, Refusal):
             return refusal
         return Refusal("unanswerable", "Give a topic that names one figure, such as a total.")
+
+    def _is_spent(self, measure: Quantity, words: str) -> bool:
+        """Whether it is the money of each event, as freight is and a price or an income isn't."""
+        schema = self._schema
+        if not (isinstance(measure, Measure) and isinstance(field := measure.of, Field)):
+            return False
+        is_event = schema.is_dated(field.table) and not schema.lasts(field.table)
+        is_whole = not schema.is_per_unit(field) and NOT_FLOWS.isdisjoint(split_name(field.column))
+        return is_event and is_whole and money_in(measure, words, schema) is not None
 
     def _near_metrics(self, words: str) -> list[str]:
         """Those that the words name in part, with the other words as a condition. No word is ever dropped."""
@@ -165,7 +191,7 @@ class _TopicReader:
             spec = replace(spec, filters=(*counted.filters, *count.only), period=counted.period)
         thing = " ".join(thing_words(Entity(found.table), self._schema))
         meaning = f"the {'average' if match['each'] else 'sum'} of each {thing}'s {found.worth}"
-        assumption = f"The data has no measure of that name, so it is taken to mean {meaning}."
+        assumption = f"The figure is taken to mean {meaning}."
         return _Reading(words, spec, assumption)
 
     def subject(self, found: _Reading, cuts: Sequence[str], period: Period | None) -> Subject:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
 
 from dbstar.analyses import unusual_plan, why_plan
-from dbstar.analyses.rows import grain_of
+from dbstar.analyses.rows import grain_of, time_field
 from dbstar.answer import Answer, Plan
 from dbstar.core.calendar import Unit, as_moment, period_name
 from dbstar.core.findings import Finding
@@ -22,12 +23,13 @@ from dbstar.probes.probe import Probe
 from dbstar.report import breakdowns, steps
 from dbstar.report.budget import Budget
 from dbstar.report.cuts import searched_columns
-from dbstar.report.document import Display, Gap, Report, Section
+from dbstar.report.document import Display, Gap, Report, Section, Statement
 from dbstar.report.labels import currency_prefix, cut_label, metric_label, money_in
 from dbstar.report.periods import Comparison, Coverage, Stretch, period_caveats
 from dbstar.report.phrasing import Phrases, capitalised
 from dbstar.report.subject import Subject
 from dbstar.spec import Governed, Measure, Period, Spec, SpecError, compile_with, resolve
+from dbstar.spec.naming import field_words
 from dbstar.spec.reading import Reader
 from dbstar.spec.terms import Label
 from dbstar.workspace.run import Run
@@ -76,6 +78,13 @@ def refuse(budget: Budget, report: Report, title: str, reason: str) -> None:
     report.add(capitalised(title), answer)
 
 
+def _labelled(plan: Plan, label: str) -> Plan:
+    """Has the plan's method call the measure what the rest of the report does."""
+    *rows, method = plan.steps
+    code = json.dumps(json.loads(method.code) | {"label": label[:120]})
+    return replace(plan, steps=[*rows, replace(method, code=code)])
+
+
 class _MeasureReport:
     def __init__(self, budget: Budget, report: Report, subject: Subject, setting: Setting) -> None:
         self._budget, self._run, self._report, self._setting = budget, budget.run, report, setting
@@ -103,6 +112,11 @@ class _MeasureReport:
         is_said = subject.explanation and not (self._whole.filters or subject.glossary)
         added = "" if is_said else self._reading
         said = f"{subject.explanation} {added}".strip()
+        # A metric's description says how it is dated.
+        if subject.is_dated and not self._whole.metrics and (day := time_field(self._whole, self._schema)):
+            dated = f"Dated by the {' '.join(field_words(day, self._schema))}."
+            is_echo = self._setting.is_pack and said.lower() == f"{self._label.lower()}."
+            said = dated if is_echo else f"{said} {dated}"
         report.reading += f"{capitalised(self._label)}: {said}\n" if self._setting.is_pack else said
         report.choices += subject.alternatives
         first = len(report.sections)
@@ -231,15 +245,17 @@ class _MeasureReport:
         for section in filter(lambda section: section.is_verified and section.answer.rows, sections):
             section.charted = section.answer.columns[-figures]
             section.statement = Phrases(section).ranking()
-        self._keep(sections, in_summary=3)
+        self._keep(sections, Phrases.ranking, in_summary=3)
 
-    def _keep(self, sections: list[Section], in_summary: int) -> None:
+    def _keep(
+        self, sections: list[Section], say: Callable[[Phrases, bool], Statement | None], in_summary: int
+    ) -> None:
         report = self._report
         kept = breakdowns.worth_showing(sections, self._most_cuts)
         doubted = [section for section in sections if not section.is_verified]
         report.sections = [section for section in report.sections if section not in sections] + kept + doubted
-        said = [section.statement for section in kept if section.statement]
-        report.summary += said[: 0 if self._setting.is_pack else in_summary]
+        leading = kept[: 0 if self._setting.is_pack else in_summary]
+        report.summary += filter(None, (say(Phrases(section), True) for section in leading))
 
     def _compare(self, comparison: Comparison, trend: Stretch | None) -> None:
         report, unit, measures = self._report, comparison.unit, [(self._whole, self._display)]
@@ -310,7 +326,7 @@ class _MeasureReport:
                 plan = make(spec, self._schema, today)
             except SpecError:
                 continue
-            questions.append(_Question(title, partial(replace, plan), display))
+            questions.append(_Question(title, partial(_labelled, plan, self._label), display))
         for section in self._ask(questions):
             blockers = {finding.check for finding in section.answer.findings if finding.blocks}
             if blockers and blockers <= _METHOD_CONDITIONS:
@@ -342,4 +358,4 @@ class _MeasureReport:
             if self._is_additive and not breakdowns.adds_up(section, overall):
                 reason = "Its groups don't add up to the whole, so some rows are in several or in none."
                 self._report.caveats.append(f"{section.title}: {reason}")
-        self._keep(sections, in_summary=1)
+        self._keep(sections, Phrases.moves, in_summary=1)
