@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from dbstar import Agent, DbstarError
+from dbstar.loop.voices import Solution
 from tests.scripted_model import PASS, code, failure, step
 from tests.shop import ORDERS, TODAY
 
@@ -257,3 +258,26 @@ def test_a_refusal_waits_for_the_second_call_and_runs_no_query_of_it(analysts, s
     answer = agent.ask("What is the weather?")
     assert (answer.status, answer.usage.model_calls) == ("unanswerable", 2)
     assert "Second analyst" in json.dumps([event.message for event in agent.events("last")])
+
+
+@pytest.mark.parametrize(("stored", "status"), [(40.2, "verified"), (40.3, "unverified"), (40, "unverified")])
+def test_a_figure_stored_rounded_agrees_with_its_recomputation(analysts, stored, status):
+    Path("kinds.csv").write_text(
+        f"kind,reports,total,percent\nfraud,2600678,6471708,{stored}\nother,5,9,55.6\n"
+    )
+    rows = "FROM kinds WHERE kind = 'fraud'"
+    analysts.answers_with(f"SELECT percent {rows}")
+    computed = code(f"SELECT reports / total AS part {rows}", fractions=["part"])
+    analysts.script(second=[computed], router=[{"action": "same_answer"}])
+    with Agent(data="kinds.csv") as agent:
+        assert agent.ask("How big a slice is fraud?").status == status
+
+
+def test_the_second_analyst_must_read_the_question_before_it_writes():
+    assert list(Solution.strict_schema()["properties"])[:5] == [
+        "reading",
+        "action",
+        "look_for",
+        "language",
+        "code",
+    ]

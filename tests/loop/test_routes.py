@@ -251,6 +251,22 @@ def test_the_planner_can_ask_for_tables_that_were_left_out(model):
     assert answer.rows == [[7]]
 
 
+def test_a_shortlisted_table_comes_with_its_columns_and_needs_no_look(model):
+    with duckdb.connect("wide.duckdb") as database:
+        for name in "abcdefghijklmnopqrst":
+            columns = ", ".join(f"1 AS {name}_sales_gauge_{letter}" for letter in "abcdefghijklmnopqrst")
+            database.execute(f"CREATE TABLE sales_{name}{name} AS SELECT {columns}")
+        database.execute("CREATE TABLE tally AS SELECT 7 AS hidden_figure, 'north' AS region")
+    model.script(
+        planner=[step("Read hidden_figure from tally.")], coder=[code("SELECT hidden_figure FROM tally")]
+    )
+    with Agent(data="wide.duckdb") as agent:
+        assert agent.ask("What are the sales?").rows == [[7]]
+    [planned], [coded] = model.prompts("planner"), model.prompts("coder")
+    assert "tally(hidden_figure, region)" in planned and "north" not in planned
+    assert "Table tally" in coded and "north" in coded
+
+
 def test_relative_dates_are_fixed_and_shown(model, ask):
     month = "DATE_TRUNC('month', CURRENT_DATE)"
     model.answers_with(f"{RIGHT} WHERE ordered_at >= {month} - INTERVAL 1 MONTH AND ordered_at < {month}")

@@ -8,7 +8,7 @@ from dbstar.core.findings import Check
 from dbstar.llm.prompts import instructions, sections
 from dbstar.llm.replies import UnreadableReply
 from dbstar.loop.briefing import Briefing
-from dbstar.loop.coder import Code
+from dbstar.loop.coder import BareCode
 from dbstar.loop.conclusion import conclude, no_result
 from dbstar.loop.executor import compile_step, execute
 from dbstar.loop.fixed import failure_findings
@@ -21,7 +21,7 @@ def answer_in_one_shot(run: Run) -> Answer:
     try:
         briefing = Briefing(run)
         prompt = sections(briefing.data(), briefing.question())
-        code = run.consult("Baseline", instructions("baseline"), prompt, Code)
+        code = run.consult("Baseline", instructions("baseline"), prompt, BareCode)
         step = compile_step(run, PlannedStep("One-shot SQL.", code.code), [], {})
         result = execute(run.workspace.warehouse, step.query, run.limits.rows)
     except (StepError, QueryError, LimitExceeded, UnreadableReply) as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import re
 from collections.abc import Sequence
 
 from dbstar.answer import Answer, Step
@@ -15,7 +16,7 @@ from dbstar.llm.prompts import sections, untrusted
 from dbstar.loop.catalog_text import CatalogText, metrics_text
 from dbstar.loop.looking import column_values, sample_rows
 from dbstar.loop.result_text import WHOLE_ROWS, result_lines, shortened
-from dbstar.loop.selecting import select, tables_named, widened
+from dbstar.loop.selecting import holds_name, select, tables_named, widened
 from dbstar.loop.state import Attempt, Rejection
 from dbstar.present.wording.audit import without_unsourced_numbers
 from dbstar.sql.analysis.lineage import BaseColumn
@@ -114,6 +115,10 @@ class Briefing:
         self._found += tables
         self._widen(tables)
 
+    def take_up(self, step: str) -> None:
+        """A step may use a table of the shortlist, which its Coder must then see in full."""
+        self._keep([name for name in self.selection.other_tables if holds_name(step, name)][:_MOST_TERMS])
+
     def looks(self) -> str:
         return untrusted(
             "what you looked at", "\n\n".join(f"{term}\n{seen}" for term, seen in self._looks.items())
@@ -194,8 +199,10 @@ class Briefing:
 
     def without_results(self, reading: str, attempt: Attempt) -> str:
         """A reading is shown beside the answer, so a figure in it must be a condition that was applied."""
-        # A year in a table's name, as in sales_2024, counts.
-        source = " ".join([self.question(), attempt.query.sql.replace("_", " "), *attempt.periods])
+        # A year in a table's name, as in sales_2024, or in its title or source, counts.
+        about = " ".join(text for table in attempt.query.tables for text in (table.comment, *table.notes))
+        years = re.findall(r"\b(?:19|20)\d\d\b", about)
+        source = " ".join([self.question(), attempt.query.sql.replace("_", " "), *attempt.periods, *years])
         return without_unsourced_numbers(reading, source, shortest=3)
 
     def steps(self, attempts: Sequence[Attempt]) -> str:

@@ -24,6 +24,8 @@ _PROSE = ("Title", "Footnotes")
 _NOTE = "  (note: "
 _LONGEST_DESCRIPTION = 240
 _LONGEST_CODE = 2
+_SHORTLISTED_COLUMN_CHARACTERS = 1000
+_NARROW_CHARACTERS = 120
 _FLAGS = {"0", "1", "y", "n", "t", "f", "no", ""}
 
 
@@ -56,13 +58,20 @@ class CatalogText:
         if only and (others := [table.name for table in selection.profile.tables if table.name not in shown]):
             lines.append(f"Other tables: {', '.join(others)}.")
         elif not only and selection.tables_left_out:
-            nearest = (
-                f" The likeliest: {', '.join(map(self.name, selection.other_tables))}."
-                if selection.other_tables
-                else ""
-            )
+            shortlist = self._shortlist(selection.other_tables)
+            nearest = f" The likeliest, which you may use too: {shortlist}." if shortlist else ""
             lines.append(f"Left out: {selection.tables_left_out} more tables.{nearest}")
         return _without_repeated_notes("\n".join(lines))
+
+    def _shortlist(self, tables: Sequence[str]) -> str:
+        """Narrow tables come with their columns, which costs far less than a look at one of them."""
+        entries, room = [], _SHORTLISTED_COLUMN_CHARACTERS
+        for name in tables:
+            columns = ", ".join(spelt(c.name, self._catalog.dialect) for c in self._catalog[name].columns)
+            fits = len(columns) <= min(room, _NARROW_CHARACTERS)
+            room -= len(columns) * fits
+            entries.append(f"{self.name(name)}({columns})" if fits else self.name(name))
+        return ", ".join(entries)
 
     def table(self, profile: TableProfile, chosen: Collection[str] | None) -> str:
         table, facts = self._catalog[profile.name], []
@@ -162,7 +171,7 @@ class CatalogText:
         if note.startswith("Converted from text"):
             # The column's type says the rest.
             note = "; ".join(part for part in note.partition(": ")[2].split("; ") if "%'" in part)
-        if "tables found together" in note:
+        if "tables found together" in note or "set files.encoding" in note:
             return ""
         note = re.sub(r"; set files\..*", ".", note).replace(" set aside: ", ": ", note.startswith(_PROSE))
         return textwrap.shorten(self.privacy.text(note), 700, placeholder=" …")

@@ -27,6 +27,7 @@ Outcome = Literal["same", "different", "both_empty", "incomparable"]
 # Snowflake rounds a quotient to six places, unasked.
 _PLACES_OF_A_QUOTIENT = 6
 _MOST_CELLS_SEARCHED = 400
+_FINE_DIGITS = 3
 _TRUTH = {"yes": 1, "true": 1, "no": 0, "false": 0}
 _PERIOD = re.compile(r"(\d{4})(?:-(\d\d)|[- ]?q([1-4]))?")
 
@@ -164,7 +165,16 @@ def shares_figures(ours: Claim, theirs: Claim) -> bool:
 
 
 def _cells(columns: list[Series]) -> list[Series]:
-    return [dataclasses.replace(c, cells=[cell], descends=None) for c in columns for cell in c.cells]
+    return [
+        dataclasses.replace(c, cells=[cell], descends=None, may_be_rounded=c.may_be_rounded or _is_fine(cell))
+        for c in columns
+        for cell in c.cells
+    ]
+
+
+def _is_fine(cell: Cell) -> bool:
+    """A table may store a figure already rounded, as 40.2. With so many digits, that hides no real fault."""
+    return _places(cell) > 0 and len(Decimal(repr(cell)).normalize().as_tuple().digits) >= _FINE_DIGITS
 
 
 def _abridges(one: Series, other: Series) -> bool:

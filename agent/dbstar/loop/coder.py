@@ -31,16 +31,11 @@ from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import QueryError
 
 
-class Code(Reply):
+class BareCode(Reply):
     language: Literal["sql", "snowpark", "metric", "spec"] = "sql"
     code: str = Field(min_length=1)
-    then_sql: str = ""
-    method: str = ""
-    answer: list[str] = []
-    grain: list[str] = []
-    fractions: list[str] = []
 
-    @field_validator("code", "method", mode="before")
+    @field_validator("code", "method", mode="before", check_fields=False)
     @classmethod
     def _unwrap(cls, code: Any) -> Any:
         if isinstance(code, dict):
@@ -52,6 +47,14 @@ class Code(Reply):
     def from_prose(cls, text: str) -> Self | None:
         found = find_code(text)
         return cls.model_validate({"language": found[0], "code": found[1]}) if found else None
+
+
+class Code(BareCode):
+    then_sql: str = ""
+    method: str = ""
+    answer: list[str] = []
+    grain: list[str] = []
+    fractions: list[str] = []
 
 
 @dataclass
@@ -83,6 +86,7 @@ def languages(run: Run, briefing: Briefing, *, is_first: bool) -> list[str]:
 
 
 def write_and_run(run: Run, briefing: Briefing, state: State, proposal: Proposal) -> list[Attempt]:
+    briefing.take_up(proposal.step)
     prompt = sections(
         briefing.data(proposal.step),
         briefing.question(guidelines=False),

@@ -97,7 +97,7 @@ def _prompts(run: Run, briefing: Briefing, attempt: Attempt, warnings: list[Find
     found = [f"Note: {privacy.finding(note)}" for note in notes]
     found += [f"Warning {i}: {privacy.finding(warning)}" for i, warning in enumerate(warnings, 1)]
     if fractions := privacy.column_names(attempt.query, attempt.percentages):
-        found.append(f"Taken as fractions, and shown multiplied by 100: {', '.join(fractions)}.")
+        found.append(f"Taken to be fractions, where 1 means 100%: {', '.join(fractions)}.")
     if found or attempt.query.tree.find(*_SETS_SCOPE):
         own["scope"] = sections(
             evidence.profiles(),

@@ -17,6 +17,8 @@ from dbstar_profiling.words import split_name
 
 _MOST_NAMED = 6
 _MOST_COLUMNS = 150
+# So narrow a table is useless without any one of its columns.
+_NEVER_TRIMMED = 4
 # The finder reckons a column's cost with its values, which take about as much room as the rest of it.
 _ROOM_WITHOUT_VALUES = 2
 
@@ -39,7 +41,9 @@ def select(run: Run, text: CatalogText, question: str, budget: int) -> Selection
         table.name: [
             column.name
             for column in table.columns
-            if column.name in selection.columns[table.name] or _says(question, column.name)
+            if column.name in selection.columns[table.name]
+            or len(table.columns) <= _NEVER_TRIMMED
+            or _says(question, column.name)
         ]
         for table in selection.profile.tables
     }
@@ -68,10 +72,10 @@ def widened(run: Run, selection: Selection, tables: Sequence[str]) -> Selection:
 
 
 def tables_named(step: str, selection: Selection) -> list[str]:
-    return [table.name for table in selection.profile.tables if _holds_name(step, table.name)]
+    return [table.name for table in selection.profile.tables if holds_name(step, table.name)]
 
 
-def _holds_name(text: str, table: str) -> bool:
+def holds_name(text: str, table: str) -> bool:
     name = table.rpartition(".")[2].lower()
     return name in text.lower() and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text.lower()))
 

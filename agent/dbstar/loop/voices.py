@@ -15,7 +15,7 @@ from dbstar.core.background import in_background, results_of
 from dbstar.core.errors import DbstarError, LimitExceeded, StepError
 from dbstar.llm.client import PromptTooLong
 from dbstar.llm.prompts import instructions, sections
-from dbstar.llm.replies import UnreadableReply
+from dbstar.llm.replies import Reply, UnreadableReply
 from dbstar.loop.briefing import Briefing
 from dbstar.loop.choices import AskPerson
 from dbstar.loop.coder import Code, Task, languages, run_and_repair
@@ -37,10 +37,15 @@ _APPROACHES = (
 )
 
 
-class Solution(Code):
+class _Intent(Reply):
     reading: str = ""
     action: Literal["query", "look", "decline"] = "query"
     look_for: list[str] = []
+
+
+class Solution(Code, _Intent):
+    """The last base's fields come first, so that an enforced schema has the reading before the code."""
+
     code: str = ""
     other_reading: str = ""
     other_code: str = ""
