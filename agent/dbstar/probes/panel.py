@@ -34,6 +34,7 @@ from dbstar.probes.probe import CannotTell, Context, Probe
 from dbstar.probes.question import (
     answer_shape,
     both_or_either,
+    counted_quantity,
     different,
     direction,
     left_out,
@@ -90,6 +91,7 @@ PROBES: list[Probe[Any]] = [
     loose_or.PROBE,
     negation.PROBE,
     both_or_either.PROBE,
+    counted_quantity.PROBE,
     direction.PROBE,
     wrong_column.PROBE,
     wrong_value.PROBE,

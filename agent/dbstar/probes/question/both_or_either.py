@@ -13,8 +13,10 @@ from dbstar.probes.question.owners import owner_of
 from dbstar.probes.reading.rows import Rows
 from dbstar.probes.wording import label
 
-Subject = tuple[Comparison, exp.Expr] | exp.Intersect
-"""One of two values with the condition that takes either, or an intersection."""
+Subject = tuple[Comparison, exp.Expr] | exp.SetOperation
+"""One of two values with the condition that takes either, or the wrong set operation."""
+
+_HAVING_BOTH = r"\b(which|that|who|whose|with|have|has|had)\b.*\bboth\b"
 
 
 def subjects(context: Context) -> Iterator[Subject]:
@@ -29,6 +31,9 @@ def subjects(context: Context) -> Iterator[Subject]:
         return
     if tree.find(exp.Intersect, exp.Having, exp.Qualify):
         return
+    union = context.statement.root
+    if isinstance(union, exp.Union) and asked.says(_HAVING_BOTH) and _is_one_list(union):
+        yield union
     for block in context.blocks:
         for condition in (c for c in block.conditions if isinstance(c, exp.In | exp.Or)):
             inside = {id(node) for node in condition.walk()}
@@ -38,9 +43,19 @@ def subjects(context: Context) -> Iterator[Subject]:
                 yield pair[0], condition
 
 
+def _is_one_list(union: exp.Union) -> bool:
+    """Two figures, or two labelled lists, may well be wanted side by side."""
+    is_labelled = any(item.find(exp.Literal) for item in union.selects)
+    return bool(union.args.get("distinct")) and not is_labelled and not union.find(exp.AggFunc)
+
+
 def examine(context: Context, subject: Subject) -> Iterator[Finding]:
     if isinstance(subject, exp.Intersect):
         message = 'The question says "or", but INTERSECT keeps only what meets both conditions. Use UNION.'
+        yield context.finding("warning", None, message)
+        return
+    if isinstance(subject, exp.SetOperation):
+        message = 'The question says "both", but UNION keeps what meets either condition. Use INTERSECT.'
         yield context.finding("warning", None, message)
         return
     comparison, condition = subject

@@ -19,7 +19,7 @@ from dbstar.sql.analysis.lineage import BaseColumn
 from dbstar_profiling.naming import CALENDAR_WORDS, read_name
 from dbstar_profiling.naming.quantities import AVERAGES
 from dbstar_profiling.profile import ColumnProfile
-from dbstar_profiling.rows.conventions import is_flag
+from dbstar_profiling.rows.conventions import is_bookkeeping, is_flag
 from dbstar_profiling.words import split_name, stem, stems
 
 _MEASURING = stems(
@@ -35,7 +35,7 @@ def subjects(context: Context) -> list[Asked]:
 
 def examine(context: Context, asked: Asked) -> Iterator[Finding]:
     read = touched(context)
-    omissions = [*_aggregates(context, asked, read), *_bounds(asked, read)]
+    omissions = [*_aggregates(context, asked, read), *_bounds(asked, read), *_years(context, asked, read)]
     for table in context.query.tables:
         profile = context.described(table)
         for column in (column for column in profile.columns if column.name not in row_marks(profile)):
@@ -72,6 +72,23 @@ def _bounds(asked: Asked, read: Touched) -> Iterator[tuple[str, str]]:
             and not any(abs(a - b) < 1e-9 for a in forms for b in read.numbers)
         ):
             yield bound.phrase, "has no such bound"
+
+
+def _years(context: Context, asked: Asked, read: Touched) -> Iterator[tuple[str, str]]:
+    """Only where the rows span other years, and the query reads none of their dates."""
+    phrase = asked.says(r"\b(in|during|since|before|after) (19|20)\d\d\b")
+    if not phrase or any(abs(number - int(phrase[-4:])) <= 1 for number in read.numbers):
+        return
+    clocks = [
+        column
+        for table in context.query.tables
+        for column in context.described(table).columns
+        if column.kind in ("date", "timestamp") or split_name(column.name)[-1:] == ["year"]
+    ]
+    if not any(column.name.lower() in read.columns for column in clocks):
+        spans = [(str(c.min)[:4], str(c.max)[:4]) for c in clocks if c.min and not is_bookkeeping(c)]
+        if any(first != last and first <= phrase[-4:] <= last for first, last in spans):
+            yield phrase, "tests no date"
 
 
 def _about_column(

@@ -14,6 +14,8 @@ from dbstar.probes.probe import Context, Probe
 from dbstar.probes.question.touched import VAGUE, touched
 from dbstar.sql.analysis.expressions import unwrap
 from dbstar.sql.analysis.lineage import BaseColumn, base_column
+from dbstar_profiling.find.english import FUNCTION_WORDS
+from dbstar_profiling.months import MONTH_NUMBERS
 from dbstar_profiling.naming import names_identifier
 from dbstar_profiling.words import singulars, split_name, stem, stems, word_forms
 
@@ -29,6 +31,7 @@ _ENDS = (
     ),
 )
 _MOST_TABLES = 200
+_WHEN = rf"((in|on|during|since|before|after|between) (\d|q\d|({'|'.join(MONTH_NUMBERS)})\b)|(last|this) )"
 
 
 def subjects(context: Context) -> list[Asked]:
@@ -64,7 +67,14 @@ def _roles(context: Context, asked: Asked) -> Iterator[Swap]:
         for read in (base for base in columns if base.column.name.lower() in touched(context).columns):
             for other in _unread(context, read):
                 said = _role_named(asked, other, read) if _are_twins(context, read, other) else None
-                if said and (_has_no_role(read, other) or not _role_named(asked, read, other)):
+                is_a_value = said in (
+                    literal.name.lower() for literal in context.query.tree.find_all(exp.Literal)
+                )
+                if (
+                    said
+                    and not is_a_value
+                    and (_has_no_role(read, other) or not _role_named(asked, read, other))
+                ):
                     yield said, other, read
 
 
@@ -80,7 +90,9 @@ def _are_twins(context: Context, read: BaseColumn, other: BaseColumn) -> bool:
     if len(first.words) == len(second.words) > 1:
         return sum(a != b for a, b in zip(first.words, second.words, strict=True)) == 1
     is_end = all(any(set(name.words) & words for words, _ in _ENDS) for name in (first, second))
-    return is_end or (first.is_id and all(named_table(context, b) in (None, b.table) for b in (read, other)))
+    targets = [named_table(context, base) for base in (read, other)]
+    refer_alike = targets[0] is targets[1] or all(target in (None, read.table) for target in targets)
+    return is_end or (first.is_id and refer_alike)
 
 
 def _role_named(asked: Asked, base: BaseColumn, twin: BaseColumn) -> str | None:
@@ -91,9 +103,17 @@ def _role_named(asked: Asked, base: BaseColumn, twin: BaseColumn) -> str | None:
             return asked.says(pattern) or next((w for w in apart if len(w) > 4 and w in asked.words), None)
     table = word_forms(base.table.parts[-1])
     telling = [word for word in apart if word not in table and word.isalpha() and stem(word) not in VAGUE]
-    is_named = telling and all(any(word in singulars(said) for said in asked.words) for word in telling)
+    telling = [word for word in telling if word not in FUNCTION_WORDS]
+    # The `States` of `United States` names no column.
+    common = [word for word in asked.words if not re.search(rf"[A-Z]\w+ {word.title()}\b", asked.written[1:])]
+    is_named = telling and all(any(word in singulars(said) for said in common) for word in telling)
     shared = [word for word in name_of(base).words if word in name_of(twin).words]
-    return " ".join(telling) if is_named and all(map(asked.has_stem, shared[-1:])) else None
+    if not is_named:
+        return None
+    # People say "bedrooms" for `bedroom_count`, and "shipped in May" for `shipped_date`.
+    is_dated = base.column.kind in ("date", "timestamp") and asked.says(rf"\b{telling[-1]} {_WHEN}")
+    is_whole = is_dated or shared[-1:] == ["count"] or all(map(asked.has_stem, shared[-1:]))
+    return " ".join(telling) if is_whole else None
 
 
 def _namesakes(context: Context, asked: Asked, shown: list[BaseColumn]) -> Iterator[Swap]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from sqlglot import exp
@@ -35,6 +36,7 @@ def examine(context: Context, comparison: Comparison) -> Iterator[Finding]:
         return
     if column.distinct_count == 2 and is_flag(column):
         words = stems(f"{column.name} {column.description}") - FLAG_WORDS
+        words |= {re.sub(r"^(un|non|in|dis)(?=\w{4})", "", word) for word in words}
         if not any(map(asked.has_stem, words)) and _HOUSEKEEPING.isdisjoint(stems(column.name)):
             # Any word that nothing else accounts for may be the flag's, put another way.
             is_added = not touched(context).spare_words(asked)
