@@ -10,6 +10,7 @@ import pytest
 from dbstar import Agent, DbstarError
 from dbstar.present.charts import plot_svg
 from dbstar.present.charts.plot import Plot, Point
+from dbstar.report.cells import plot_of
 from tests.report.checks import Page, assert_every_number_is_cited, records
 from tests.saved.helpers import Webhook, blockers
 
@@ -64,6 +65,14 @@ def test_a_packs_words_are_its_readers(sales):
     assert "season of average order value" in said and "order total" not in said
     assert "Total freight: Dated by the order date." in report.reading
     assert "Searched" in " ".join(report.caveats) and "Searched" not in " ".join(report.main_caveats)
+
+
+def test_a_month_with_no_rows_is_the_low_of_a_count(sales):
+    path = sales("DELETE FROM orders WHERE date_trunc('month', order_date) = '2023-06-01'")
+    report = Agent(path).report("monthly number of orders by region", as_of=AS_OF)
+    trend = next(section for section in report.sections if section.title.endswith("by month"))
+    assert "low" not in trend.statement.text and "At least one month has none" in trend.statement.text
+    assert [f"{point.x:%Y-%m}" for point in plot_of(trend).points if point.y == 0] == ["2023-06"]
 
 
 def test_a_boolean_is_a_breakdown_like_any_other(trader):

@@ -13,7 +13,7 @@ from dbstar.core.errors import DbstarError, LimitExceeded
 from dbstar.core.findings import Check, Finding, Severity
 from dbstar.report import store
 from dbstar.report.budget import Budget
-from dbstar.report.document import Gap, Report, Section
+from dbstar.report.document import Gap, Report, Section, with_choices
 from dbstar.report.markdown import as_markdown
 from dbstar.report.pack import checked_parts, write_from_words
 from dbstar.report.page import as_page
@@ -92,7 +92,7 @@ def _settle(report: Report, is_cut_short: bool) -> None:
 def _doubt(section: Section) -> str:
     answer = section.answer
     if answer.status != "unverified":
-        return " ".join([answer.text, *(f"({choice})" for choice in answer.choices)])
+        return with_choices(answer.text, answer.choices)
     reasons = [finding.message for finding in answer.findings if finding.blocks]
     reasons += [f"{c.name} couldn't be checked. {c.detail}" for c in answer.checks if c.outcome == "not_run"]
     return " ".join(reasons[:2]) or f"It isn't verified ({answer.basis})."

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from dbstar.core.calendar import period_name
+from dbstar.core.calendar import as_moment, ordinal, period_name, shifted
 from dbstar.core.numbers import is_number
 from dbstar.present.charts.choice import choose, column_title, label_text
 from dbstar.present.charts.plot import Plot, Point, figure, printable, short_texts
@@ -21,7 +21,6 @@ _SIGNED = ("change", "relative_change", "change_on_year", "change_in_points")
 _NOT_MONEY = ("rows_", "count_", "volume_before", "volume_after", "days_")
 _HEADINGS = {"relative_change": "Change, %", "change_on_year": "On a year earlier, %"}
 _MOST_BARS = 10
-_CENTS_BELOW = 500
 
 
 def is_money(section: Section, column: str) -> bool:
@@ -88,16 +87,34 @@ def name_columns(section: Section) -> list[int]:
     return named or list(range(end))
 
 
+def empty_periods(section: Section) -> list[dt.datetime]:
+    """Those inside a measure's trend that have no rows."""
+    cells, unit = [row[0] for row in section.answer.rows], section.display.unit
+    if not section.display.measure or not cells:
+        return []
+    held = {dt.datetime(int(cell), 1, 1) if is_number(cell) else as_moment(cell) for cell in cells}
+    first, *_, last = sorted([*filter(None, held)] * 2)
+    every = (shifted(first, unit, n) for n in range(ordinal(last, unit) - ordinal(first, unit)))
+    return [start for start in every if start not in held]
+
+
 def plot_of(section: Section) -> Plot | None:
     answer, display = section.answer, section.display
     if answer.method and display.measure:
-        # The trend has its own chart, and a change with no segment named has one bar.
-        plot = choose(answer) if answer.method.name == "why" and len(answer.rows) > 1 else None
+        # The trend has its own chart, and one segment beside the rest and the whole needs none.
+        plot = choose(answer) if answer.method.name == "why" and len(answer.rows) > 3 else None
     else:
         plot = _bars(section) if display.cut else choose(answer, section.charted)
     if not plot:
         return None
     plot.prefix = "" if plot.is_percentage else display.prefix or ""
+    if plot.kind == "line" and (empty := empty_periods(section)):
+        zone = getattr(plot.points[0].x, "tzinfo", None)
+        places = [
+            day.replace(tzinfo=zone) if isinstance(plot.points[0].x, dt.datetime) else day.year
+            for day in empty
+        ]
+        plot.points += [Point(place, 0 if display.adds_up else None, "") for place in places]
     if plot.kind == "bars":
         is_change = bool(display.headings)
         for point in plot.points:
@@ -115,7 +132,7 @@ def _bars(section: Section) -> Plot | None:
     at, names = answer.columns.index(column), name_columns(section)
     rows = [row for row in answer.rows if figure(row[at]) is not None][:_MOST_BARS]
     texts = short_texts([row[at] for row in rows], column in answer.percentages)
-    if section.display.prefix and rows and max(abs(row[at]) for row in rows) < _CENTS_BELOW:
+    if section.display.prefix and any("." in text for text in texts):
         texts = [rounded(exact(row[at]), 2, separators=True) for row in rows]
     points: list[Point] = []
     for row, text in zip(rows, texts, strict=True):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -52,6 +52,8 @@ class Display:
     """What period a date stands for."""
     cut: str = ""
     headings: dict[str, str] = field(default_factory=dict)
+    adds_up: bool = False
+    """Whether a period with no rows stands for zero."""
 
 
 @dataclass(eq=False)
@@ -75,6 +77,10 @@ class Section:
 class Gap:
     question: str
     reason: str
+
+
+def with_choices(reason: str, choices: Sequence[str]) -> str:
+    return f"{reason} Try: {'; '.join(choice.rstrip('.') for choice in choices)}" if choices else reason
 
 
 @dataclass

@@ -13,7 +13,7 @@ from dbstar.glossary.entries import question_key
 from dbstar.grammar import Refusal
 from dbstar.probes.probe import Probe
 from dbstar.report.budget import Budget
-from dbstar.report.document import Display, Gap, Report
+from dbstar.report.document import Display, Gap, Report, with_choices
 from dbstar.report.labels import ReportOptions, currency_of_columns, currency_prefix
 from dbstar.report.phrasing import Phrases, capitalised
 from dbstar.report.subject import Subject
@@ -71,7 +71,7 @@ def write_from_words(pack: Pack, measures: Sequence[str], budget: Budget, report
         if isinstance(subject, Subject):
             pack.subjects.append(subject)
         else:
-            pack.refused[measures[at]] = " ".join([subject.message, *(f"({c})" for c in subject.choices[:3])])
+            pack.refused[measures[at]] = with_choices(subject.message, subject.choices[:3])
     write_pack(pack, (), budget, report)
 
 

@@ -10,7 +10,7 @@ from dbstar.answer import Answer
 from dbstar.core.numbers import is_number
 from dbstar.present.wording.guidelines import Style
 from dbstar.present.wording.template import REFERENCE, Cells, fill, literal
-from dbstar.report.cells import cell_text, is_money, name_columns
+from dbstar.report.cells import cell_text, empty_periods, is_money, name_columns
 from dbstar.report.document import KeyFigure, Section, Statement
 from dbstar.report.periods import Comparison
 from dbstar.saved.headline import measure_columns
@@ -138,13 +138,16 @@ class Phrases:
         text = f"{self._subject} went from {then(rows[0])} to {then(rows[-1])}."
         high, low = max(rows, key=values.__getitem__), min(rows, key=values.__getitem__)
         ends = (values[rows[0]], values[rows[-1]])
+        if has_gaps := bool(empty_periods(self._section)):
+            # The lowest row is then not the lowest period.
+            low = rows[0]
         if values[high] not in ends and values[low] not in ends:
             text += f" The high was {then(high)}, and the low {then(low)}."
         elif values[high] not in ends:
             text += f" The high was {then(high)}."
         elif values[low] not in ends:
             text += f" The low was {then(low)}."
-        return self._say(text)
+        return self._say(text + f" At least one {self._unit} has none." * has_gaps)
 
     def change(self) -> Statement | None:
         (change,), latest = self.column(self.change_column), self._figure(0, "latest")

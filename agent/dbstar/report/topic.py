@@ -136,6 +136,9 @@ class _TopicReader:
         return spec if spec and is_plain and spec.measures else None
 
     def measure(self, words: str) -> _Reading | Refusal:
+        labelled = [m.name for m in self._schema.metrics.values() if m.label.lower() == words.lower()]
+        if len(labelled) == 1 and not self._figure(words):
+            return _Reading(words, Spec((Governed(labelled[0]),)))
         if spec := self._figure(words) or self._figure(f"number of {words}"):
             return _Reading(words, spec)
         # `Total` may be part of a column's name, but it also says how to combine the values.

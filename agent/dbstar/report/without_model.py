@@ -104,7 +104,7 @@ class _MeasureReport:
     def _display_of(self, spec: Spec, label: str) -> Display:
         currency = money_in(spec.measures[0], label, self._schema)
         prefix = None if currency is None else currency_prefix(currency or self._setting.currency)
-        return Display(capitalised(self._subject.label), label, prefix)
+        return Display(capitalised(self._subject.label), label, prefix, adds_up=self._adds_up(spec))
 
     def write(self) -> Comparison | None:
         subject, report = self._subject, self._report
@@ -149,7 +149,10 @@ class _MeasureReport:
 
     @property
     def _is_additive(self) -> bool:
-        if isinstance(measure := self._whole.measures[0], Governed):
+        return self._display.adds_up
+
+    def _adds_up(self, spec: Spec) -> bool:
+        if isinstance(measure := spec.measures[0], Governed):
             return self._schema.metrics[measure.name].is_additive
         return isinstance(measure, Measure) and measure.function in ("count", "sum")
 
