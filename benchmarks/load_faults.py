@@ -1,6 +1,6 @@
 """Whether saved questions notice a bad load, and keep quiet on a good one.
 
-    python benchmarks/load_faults.py [--seed 1] [--days 60] [--only faults|healthy]
+    python benchmarks/load_faults.py [--seed 1 2 3] [--days 60] [--only faults|healthy]
     python benchmarks/load_faults.py --table FILE --date COLUMN --question TEXT [--question TEXT]
 
 Invented shops have weekends, growth and noise. Each is loaded a day at a time, and its saved questions are
@@ -11,6 +11,7 @@ it lasts. With --table, a real CSV or Parquet file is loaded in the same way, an
 import argparse
 import contextlib
 import datetime as dt
+import itertools
 import math
 import os
 import random
@@ -131,8 +132,8 @@ def try_faults(day, verbose):
     return missed, tried
 
 
-def run_shop(shop, options):
-    chance = random.Random(f"{options.seed} {shop}")
+def run_shop(shop, seed, options):
+    chance = random.Random(f"{seed} {shop}")
     load(shop, [SAVED_ON - dt.timedelta(back) for back in range(PAST_DAYS, 0, -1)], chance)
     alarms, missed, tried = [], [], 0
     fault_day = chance.randrange(4, 11)
@@ -149,6 +150,7 @@ def run_shop(shop, options):
                 alarms += [f"{day}: {doubt(answer)}"] * (answer.status != "verified")
     print(f"{shop}: {tried - len(missed)} of {tried} caught; {len(alarms)} alarms in {days * 3} healthy runs")
     print("".join(f"  missed: {m}\n" for m in missed) + "".join(f"  alarm on {a}\n" for a in alarms), end="")
+    sys.stdout.flush()
     return tried, len(missed), days * len(QUESTIONS), len(alarms)
 
 
@@ -186,7 +188,7 @@ def run_real_table(options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, nargs="+", default=[1])
     parser.add_argument("--days", type=int, default=60)
     parser.add_argument("--shops", type=int, default=len(SHOPS))
     parser.add_argument("--only", choices=("faults", "healthy"))
@@ -198,11 +200,11 @@ def main():
     for name in [name for name in os.environ if name.startswith(("DBSTAR_", "OPENAI_"))]:
         del os.environ[name]
     counts = []
-    for shop in [None] if options.table else SHOPS[: options.shops]:
+    for seed, shop in itertools.product(options.seed, SHOPS[: options.shops]):
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             if options.table:
                 return run_real_table(options)
-            counts.append(run_shop(shop, options))
+            counts.append(run_shop(shop, seed, options))
     tried, missed, runs, alarms = map(sum, zip(*counts, strict=True))
     print(f"faults caught: {tried - missed} of {tried} (target: all)")
     print(f"alarms on healthy runs: {alarms} of {runs}, {alarms / runs:.2%} (target: at most 1%)")

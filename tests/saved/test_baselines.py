@@ -95,6 +95,16 @@ def doubts(agent, name, as_of="2025-03-14"):
         ("DELETE FROM stores WHERE store_id = 3", "week", "store_id matches no row of stores"),
         (f"UPDATE orders SET amount = amount * 100 WHERE {LAST}", "all", "Its unit may have changed"),
         (f"UPDATE orders SET amount = amount * 100 WHERE {LAST} AND rowid % 8 = 0", "all", "orders.amount"),
+        (
+            f"UPDATE orders SET amount = 99999 WHERE {LAST} AND rowid % 100 = 0",
+            "all",
+            r"averages [\d,.]+ on 2025-03-13.* which hold \d\d% of their amount",
+        ),
+        (
+            "UPDATE orders SET amount = amount * 1.2 WHERE ordered_on BETWEEN '2025-01-06' AND '2025-01-08'",
+            "all",
+            r"from 2025-01-06 to 2025-01-08, where it came to .* touches 0\.\d%",
+        ),
         (f"UPDATE orders SET amount = 0 WHERE {LAST}", "all", "is 0 in 100% of rows on 2025-03-13"),
         (
             f"UPDATE orders SET status = 'settled' WHERE status = 'paid' AND {LAST}",
@@ -119,6 +129,11 @@ def test_a_fault_outside_the_answer_is_no_doubt(agent):
         f"UPDATE orders SET discount = NULL WHERE {LAST}; DELETE FROM orders WHERE ordered_on < '2025-01-01'"
     )
     assert doubts(agent, "week") == ""
+
+
+def test_a_stray_correction_of_a_settled_day_is_no_doubt(agent):
+    change("UPDATE orders SET amount = amount * 2 WHERE ordered_on = '2025-01-06' AND rowid % 20 = 0")
+    assert doubts(agent, "all") == ""
 
 
 def test_healthy_days_pass_and_then_count_as_settled(agent):

@@ -15,7 +15,7 @@ class Change:
     day: int
     observed: float
     expected: float
-    """Counts for `rows`, amounts for `sum` and `scale`, and otherwise shares of the day's rows."""
+    """Counts for `rows`, amounts for `sum` (of a new day, its mean) and `scale`, else shares of the rows."""
     rows: float
     """How many rows are missing, extra or wrong."""
     is_rewrite: bool = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 
 from dbstar.core.findings import Finding
@@ -17,6 +17,8 @@ from dbstar_profiling.figures import exact, percent, readable
 # Shares of an answer's rows, for changes that aren't faults in themselves.
 _WARNING_SHARE, _NOTE_SHARE = 0.01, 0.001
 _LOST_LOOKUP_SHARE = 0.002
+# Settled days that have moved by this share, and by so many rows' worth, are past any stray correction.
+_RESTATED_SHARE, _RESTATED_ROWS = 0.05, 30
 _SHARES = {
     "repeated": ("{share} of the rows of {table} repeat another", "Rows may have been loaded twice."),
     "null": ("{table}.{column} is NULL in {share} of rows", ""),
@@ -48,34 +50,51 @@ class Reach:
             return sum(series.values())
         return sum(figure for day, figure in series.items() if day != UNDATED and self.covers(day))
 
-    def touch(self, share: float) -> str:
+    def weight(self, column: str, days: Set[int]) -> str:
+        """A day in cents is few of the rows, and most of the total."""
+        sums = self.figures[Signal("sum", column)]
+        if UNDATED in days or min(days) < self.fold or min(sums.values(), default=0) < 0:
+            return ""
+        part, whole = sum(sums.get(day, 0) for day in days), self.total(sums)
+        return f", which hold {_share(part / whole)} of their {column}" if 0 < part < whole else ""
+
+    def touch(self, share: float, weight: str = "") -> str:
         read = "its recent rows" if self.figures.first and not self.periods else "the rows behind this answer"
-        return f"That touches {_share(share)} of {read}."
+        return f"That touches {_share(share)} of {read}{weight}."
 
 
 def weigh(changes: Sequence[Change], reach: Reach) -> Iterator[Finding]:
-    groups: dict[tuple[Signal, bool], list[Change]] = defaultdict(list)
+    groups: dict[tuple[Signal, bool, bool], list[Change]] = defaultdict(list)
     for change in _causes(changes):
         if reach.covers(change.day, change.is_rewrite and change.day < reach.fold):
             is_fall = change.signal == ROWS and change.observed < change.expected
-            groups[change.signal, is_fall].append(change)
-    for (signal, is_fall), group in groups.items():
+            is_mean = change.signal.kind == "sum" and not change.is_rewrite
+            groups[change.signal, is_fall, is_mean].append(change)
+    for (signal, is_fall, _), group in groups.items():
         rows = sum(change.rows for change in group)
         share = min(rows / max(reach.total(reach.figures[ROWS]) + rows * is_fall, 1), 1)
         enough = _LOST_LOOKUP_SHARE if signal.kind == "unmatched" else _WARNING_SHARE
-        is_fault = share >= enough or any(change.is_gross for change in group)
+        is_fault = share >= enough or any(change.is_gross for change in group) or _is_restated(group, reach)
+        is_size = signal.kind in ("scale", "sum") and not group[0].is_rewrite
+        weight = reach.weight(signal.column, {change.day for change in group}) if is_size else ""
         if is_fault or share >= _NOTE_SHARE or not group[0].is_rewrite:
             subject = ".".join(filter(None, (reach.table, signal.column)))
             evidence = reach.figures.sql
             yield Finding(
                 DATA_DRIFT,
                 "warning" if is_fault else "note",
-                f"{_what(group, reach)} {reach.touch(share)}",
+                f"{_what(group, reach)} {reach.touch(share, weight)}",
                 evidence_sql=evidence.get(signal) or evidence.get(signal._replace(value="")),
                 effect=share,
                 schema_message=f"{subject} has departed from its baseline ({signal.kind}).",
                 quotes=[(reach.table, signal.column)] if signal.kind in ("value", "sum", "scale") else [],
             )
+
+
+def _is_restated(group: Sequence[Change], reach: Reach) -> bool:
+    rows = reach.figures.folded(ROWS, reach.fold)
+    much = (c for c in group if c.is_rewrite and c.rows >= _RESTATED_SHARE * rows.get(c.day, 0))
+    return sum(change.rows for change in much if change.day != UNDATED) >= _RESTATED_ROWS
 
 
 def _causes(changes: Sequence[Change]) -> Iterator[Change]:
@@ -106,12 +125,17 @@ def _what(group: Sequence[Change], reach: Reach) -> str:
         had = f"{observed:,.0f} {'row' if observed == 1 else 'rows'}" if observed else "no rows"
         usual = f"it had {expected:,.0f} before" if is_rewrite else f"about {expected:,.0f} are usual"
         return f"{reach.table} has {had}{when}, where {usual}."
-    if signal.kind == "sum":
+    if signal.kind == "sum" and first.is_rewrite:
         return f"{subject} adds up to {_figure(observed)}{when}, where it came to {_figure(expected)} before."
     weights = [rows.get(change.day, 1) for change in group]
     observed = sum(w * c.observed for w, c in zip(weights, group, strict=True)) / sum(weights)
     expected = sum(w * c.expected for w, c in zip(weights, group, strict=True)) / sum(weights)
     usually = "before" if is_rewrite else "usually"
+    if signal.kind == "sum":
+        return (
+            f"{subject} averages {_figure(observed)}{when}, against {_figure(expected)} usually."
+            " A few values are far out of its range."
+        )
     if signal.kind == "scale":
         ratio = abs(observed / expected)
         unit = " Its unit may have changed." if not 0.1 < ratio < 10 else ""

@@ -30,7 +30,12 @@ def signals_of(memory: Memory) -> list[Signal]:
     signals = [ROWS, *[REPEATED] * bool(watch.identity), *map(unmatched, watch.links)]
     signals += [Signal("null", name) for name in watch.reads]
     for name in watch.measures:
-        signals += [Signal("scale", name), Signal("zero", name), Signal("negative", name)]
+        signals += [
+            Signal("scale", name),
+            Signal("sum", name),
+            Signal("zero", name),
+            Signal("negative", name),
+        ]
     values = [(name, value) for name in watch.grouped for value in memory.values.get(name, ())]
     return signals + [Signal("value", *pair) for pair in dict.fromkeys([*watch.named, *values])]
 
@@ -149,7 +154,7 @@ class Recent:
             if seen := self._odd(signal, span, newcomers):
                 self._faulty[signal].update(span)
                 for day in span:
-                    wrong = rows[day] * (1 if signal.kind == "scale" else abs(seen.size))
+                    wrong = rows[day] * (1 if signal.kind in ("scale", "sum") else abs(seen.size))
                     yield Change(signal, day, seen.observed, seen.expected, wrong, newcomers=[*newcomers])
 
     def _newcomers(self, signal: Signal, days: Sequence[int]) -> dict[str, float]:

@@ -24,6 +24,7 @@ _LOW_RATIO, _HIGH_RATIO = 0.72, 1.65
 _SCALE_STEP = math.log(1.6)
 _SHARE_STEP = 0.05
 _VALUE_LEFT = 0.25
+_STEADY_MEANS, _WILD_MEAN = 2, 3
 _MAD_TO_SIGMA = 1.4826
 
 
@@ -46,7 +47,7 @@ def look(figures: Figures, signal: Signal, days: Sequence[int], faulty: Set[int]
     def compute() -> Look | None:
         if signal == ROWS:
             return _rows(figures, days, faulty)
-        return (_scale if signal.kind == "scale" else _share)(figures, signal, days, faulty)
+        return {"scale": _scale, "sum": _mean}.get(signal.kind, _share)(figures, signal, days, faulty)
 
     return figures.once((signal, *days, faulty), compute)
 
@@ -189,3 +190,17 @@ def _scale(figures: Figures, signal: Signal, days: Sequence[int], faulty: Set[in
         )
         is_odd = mean > 4 * highest > 0
     return Look(math.exp(observed), math.exp(expected), size, is_odd, is_odd)
+
+
+def _mean(figures: Figures, signal: Signal, days: Sequence[int], faulty: Set[int]) -> Look | None:
+    """A few placeholders such as 9999 leave the typical value alone, but not a steady measure's mean."""
+    counts, sums = counted(figures, signal.column), figures[signal]
+    earlier = [day for day in _past(figures, days[0], faulty) if day in counts]
+    past, count = [sums.get(day, 0) / counts[day] for day in earlier], sum(counts.get(day, 0) for day in days)
+    if not count or len(past) < _FEWEST_DAYS or not 0 < min(past) <= max(past) < _STEADY_MEANS * median(past):
+        return None
+    mean, usual = sum(sums.get(day, 0) for day in days) / count, median(past)
+    # On a thin day one ordinary large value does as much.
+    is_whole = count >= median(counts[day] for day in earlier) / 3
+    is_odd = is_whole and abs(mean) > _WILD_MEAN * max(past)
+    return Look(mean, usual, math.log(abs(mean) / usual) if mean else 0, is_odd, is_odd)
