@@ -189,6 +189,42 @@ def test_another_machine_gains_the_baseline_but_not_from_a_double_load(agent):
     )
 
 
+@pytest.mark.parametrize(
+    ("sql", "said"),
+    [
+        ("SELECT 1", "^$"),
+        ("UPDATE orders SET amount = amount * 100 WHERE ordered_on = '2025-03-18'", "unit may have changed"),
+        ("DELETE FROM orders WHERE ordered_on = '2025-03-18' AND rowid % 2 = 0", "rows on 2025-03-18"),
+        ("DELETE FROM orders WHERE ordered_on BETWEEN '2025-03-14' AND '2025-03-16'", "no rows from"),
+    ],
+)
+def test_a_feed_that_runs_far_behind_is_judged_as_it_arrives(agent, sql, said):
+    saved(agent, "late", "average amount", as_of="2026-09-01")
+    load("2025-03-14", "2025-03-18")
+    change(sql)
+    assert re.search(said, doubts(agent, "late", "2026-09-02"))
+
+
+@pytest.mark.parametrize(
+    ("columns", "said"),
+    [
+        ("status, amount", "^$"),
+        ("status, 0", "is 0 in"),
+        ("replace(status, 'paid', 'settled'), amount", "'settled'"),
+    ],
+)
+def test_a_load_into_a_table_with_no_date_is_judged_by_itself(agent, columns, said):
+    def append(day, columns="status, amount"):
+        change(f"INSERT INTO orders SELECT {columns} FROM 'coming.parquet' WHERE ordered_on = '{day}'")
+
+    change("CREATE OR REPLACE TABLE orders AS SELECT status, amount FROM orders")
+    saved(agent, "undated", "total amount of paid orders")
+    append("2025-03-14")
+    assert doubts(agent, "undated", None) == ""
+    append("2025-03-17", columns)
+    assert re.search(said, doubts(agent, "undated", None))
+
+
 def test_a_line_takes_its_orders_date(isolated):
     change(
         "CREATE TABLE orders AS SELECT i AS order_id, DATE '2025-01-01' + (i // 20)::INT AS order_date"

@@ -39,6 +39,59 @@ def test_a_thread_survives_a_reload_and_is_changed_by_its_controls(page, expect,
     expect(page.get_by_label("Later in this conversation").get_by_role("link")).to_have_count(2)
 
 
+def update(page, expect):
+    expect(page.locator(".controls [aria-busy]")).to_have_count(0)
+    with page.expect_response(lambda response: response.url.endswith("/page")):
+        page.get_by_role("button", name="Update the answer").click()
+
+
+def test_days_a_bound_and_a_comparison_are_chosen(page, expect, serve):
+    def total(month):
+        amounts = (order.amount for order in ORDERS if order.ordered_at.month == month)
+        return f"{sum(amount for amount in amounts if amount >= 50):,}"
+
+    ask(page, serve(), "Total amount")
+    dialog = page.get_by_role("dialog")
+    choose(page, expect, "Period", "Between two days…")
+    dialog.get_by_label("From").fill("2025-03-01")
+    for last in ("2025-02-01", "2025-03-31"):
+        dialog.get_by_label("To", exact=True).fill(last)
+        dialog.get_by_role("button", name="Use these days").click()
+        expect(dialog.get_by_text("The first day is after the last.")).to_have_count(int(last < "2025-03"))
+    choose(page, expect, "Add a filter", "Order amount")
+    dialog.get_by_role("combobox").select_option("at least")
+    dialog.get_by_label("Number").fill("50")
+    dialog.get_by_role("button", name="Use this filter").click()
+    expect(page.locator(".chip")).to_contain_text("50")
+    page.get_by_role("combobox", name="Comparison").select_option(index=1)
+    update(page, expect)
+    expect(column(page, 1)).to_have_text(total(3))
+    expect(column(page, 2)).to_have_text(total(2))
+
+    page.locator(".chip").get_by_role("button").click()
+    expect(page.locator(".chip")).to_have_count(0)
+    page.get_by_role("button", name="Reset").click()
+    expect(page.locator(".chip")).to_contain_text("50")
+
+
+def test_a_ranking_is_dropped_and_a_running_total_chosen(page, expect, serve):
+    ask(page, serve(), "Top 2 regions by total amount")
+    page.get_by_role("button", name="Remove: Only the first 2").click()
+    choose(page, expect, "By 1", "Month")
+    choose(page, expect, "Over time", "Running total")
+    update(page, expect)
+    expect(page.get_by_role("gridcell", name=f"{sum(order.amount for order in ORDERS):,}")).to_be_visible()
+
+
+def test_a_choice_is_remembered_and_not_asked_again(page, expect, serve):
+    client = serve()
+    ask(page, client, "Total amout by region")
+    page.get_by_label("Remember my choice").check()
+    page.locator(".choosing .choice").first.click()
+    expect(status(page)).to_have_text("Verified")
+    assert client.ask("Total amout")["status"] == "verified"
+
+
 def test_a_refusal_opens_the_controls_on_a_phone(page, expect, serve):
     page.set_viewport_size({"width": 375, "height": 700})
     ask(page, serve(), "Total amount by zodiac sign")

@@ -89,6 +89,31 @@ def test_a_doubt_is_said_and_can_be_accepted(page, expect, serve, agent):
     expect(page.locator(".trend circle")).to_have_count(2)
 
 
+def test_a_pack_is_built_and_scheduled_with_nowhere_to_go(page, expect, serve, agent, monkeypatch):
+    monkeypatch.setattr("dbstar.report.page.plot_svg", lambda *_, **__: None)
+    total = saved(agent, "sales").rows[0][0]
+    visit(page, serve("shop.duckdb"), "/reports")
+    dialog = page.get_by_role("dialog")
+    press(page, "Build a client pack")
+    press(dialog, "Write")
+    expect(dialog.get_by_role("alert")).to_contain_text("Name at least one measure")
+    dialog.get_by_label("Title").fill("Board pack")
+    dialog.get_by_label("Measures").fill("number of customers by region")
+    dialog.get_by_role("checkbox").check()
+    dialog.get_by_label("Currency").fill("EUR")
+    press(dialog, "Write")
+    expect(page.frame_locator("iframe").locator(".figures")).to_contain_text(f"€{total:,.0f}")
+    press(page, "Save or schedule")
+    dialog.get_by_label("Run").select_option("The 1st of each month")
+    press(dialog, "Add an alert")
+    dialog.get_by_label("Alert on").select_option("always")
+    press(dialog, "Save")
+    page.get_by_role("link", name="See saved questions").click()
+    card = page.locator(".saved", has_text="Board pack")
+    expect(card).to_contain_text("No webhook is set; whoever runs dbstar can set one.")
+    expect(card.locator("footer")).to_contain_text("The 1st of each month at 07:00")
+
+
 def test_a_replacement_with_no_schedule_has_none(serve, agent):
     first = saved(agent, "sales", schedule="@daily", alerts=["changed"])
     body = {"run_id": first.run_id, "name": "sales", "replace": True, "schedule": "", "alerts": []}

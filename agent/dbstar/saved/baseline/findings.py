@@ -75,7 +75,7 @@ def weigh(changes: Sequence[Change], reach: Reach) -> Iterator[Finding]:
         share = min(rows / max(reach.total(reach.figures[ROWS]) + rows * is_fall, 1), 1)
         enough = _LOST_LOOKUP_SHARE if signal.kind == "unmatched" else _WARNING_SHARE
         is_fault = share >= enough or any(change.is_gross for change in group) or _is_restated(group, reach)
-        is_size = signal.kind in ("scale", "sum") and not group[0].is_rewrite
+        is_size = signal.kind in ("scale", "sum") and any(change.is_gross for change in group)
         weight = reach.weight(signal.column, {change.day for change in group}) if is_size else ""
         if is_fault or share >= _NOTE_SHARE or not group[0].is_rewrite:
             subject = ".".join(filter(None, (reach.table, signal.column)))

@@ -30,10 +30,11 @@ def watches(workspace: Workspace, query: Query) -> dict[str, Watch]:
 
 
 def new_memory(watch: Watch, figures: Figures, since: int) -> Memory:
-    memory = Memory(watch, since, month_of(max(since - _DAYS_KEPT_APART, 1)))
+    newest = newest_day(figures, since) or since
+    memory = Memory(watch, since, month_of(max(newest - _DAYS_KEPT_APART, 1)))
     if figures.days:
         memory.span = [figures.days[0], figures.days[-1]]
-        memory.lag = max(since - (newest_day(figures, since) or since), 1)
+        memory.lag = max(since - newest, 1)
         # Nobody has vouched for a day that had yet to be loaded.
         memory.since -= since not in figures[ROWS]
     learn_values(memory, figures, up_to=since)

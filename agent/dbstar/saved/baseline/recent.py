@@ -46,7 +46,8 @@ def newest_day(figures: Figures, today: int) -> int | None:
 
 def young_edges(memory: Memory, figures: Figures, today: int) -> dict[Signal, tuple[int, float]]:
     """What is amiss in the newest days and not before: a day still loading, or orders not yet delivered."""
-    days = [day for day in figures.days if today - 2 * SETTLING_DAYS < day <= today]
+    latest = newest_day(figures, today) or today
+    days = [day for day in figures.days if latest - 2 * SETTLING_DAYS < day <= latest]
     edges = {}
     for signal in signals_of(memory):
         if (
@@ -78,10 +79,13 @@ class Recent:
         memory, rows = self._memory, self._figures[ROWS]
         if not self._newest:
             return
-        seen, start = memory.series.get(ROWS, {}), max(memory.since, memory.judged, self._today - _MOST_DAYS)
-        grown = (d for d in range(memory.since - SETTLING_DAYS, start + 1) if d > memory.settled)
-        days = {d for d in grown if d <= memory.since and seen and rows.get(d, 0) > seen.get(d, 0)}
-        days |= {*memory.odd, *range(start + 1, max(self._newest, self._due) + 1)}
+        seen, passed = memory.series.get(ROWS, {}), max(memory.judged, self._newest - _MOST_DAYS)
+        had = min([memory.since, *memory.span[1:]])
+        grown = (d for d in range(had - SETTLING_DAYS, had + 1) if d > memory.settled)
+        days = {d for d in grown if seen and rows.get(d, 0) > seen.get(d, 0)}
+        # A feed that runs weeks behind brings days from before the baseline was taken.
+        days |= {*range(max(had, passed) + 1, (newest_day(self._figures, memory.since) or 0) + 1)}
+        days |= {*memory.odd, *range(max(memory.since, passed) + 1, max(self._newest, self._due) + 1)}
         ordered = sorted(day for day in days if self._figures.first <= day <= self._today)
         filled = [day for day in ordered if day in rows]
         yield from self._row_counts(ordered)
@@ -124,7 +128,7 @@ class Recent:
                 count = rows.get(day, 0)
                 if count or expected >= 0.5:
                     # A holiday or a sale looks the same, so one odd count stops mattering as it recedes.
-                    is_gross = len(span) > 1 or (day <= self._newest and self._today - day <= _LONGEST_LAG)
+                    is_gross = len(span) > 1 or 0 <= self._newest - day < _LONGEST_LAG
                     yield Change(ROWS, day, count, expected, abs(count - expected), is_gross=is_gross)
 
     def _recurs(self, day: int, seen: Look) -> bool:

@@ -16,6 +16,7 @@ _GROSS_ROWS = 5
 _GROSS_FACTOR = 3
 _SAME_SUM = 1e-6
 _VALUE_LEFT = 0.1
+_FEWEST_ADDED, _NO_CHANCE = 20, 1e-6
 
 
 def kept_signals(memory: Memory, figures: Figures) -> list[Signal]:
@@ -23,6 +24,7 @@ def kept_signals(memory: Memory, figures: Figures) -> list[Signal]:
     signals = [ROWS, REPEATED, *map(unmatched, watch.links), *(Signal("null", name) for name in watch.reads)]
     for name in watch.measures:
         signals += [Signal("sum", name), Signal("zero", name)]
+    signals += [] if watch.dating else [Signal("value", *pair) for pair in watch.named]
     return [signal for signal in signals if signal in figures.series]
 
 
@@ -36,6 +38,10 @@ def remember(memory: Memory, figures: Figures, today: int, changes: Sequence[Cha
         for day in figures.folded(ROWS, memory.fold).keys() - faulty
         if is_new or day > memory.settled or day in memory.odd
     }
+    had = memory.series.get(ROWS, {}).get(UNDATED, 0)
+    if not memory.watch.dating and not faulty and figures[ROWS].get(UNDATED, 0) > had:
+        # The next load is then judged by itself, and not mixed with all since the baseline.
+        open_days.add(UNDATED)
     for signal in kept_signals(memory, figures):
         now = figures.folded(signal, memory.fold)
         days = open_days if signal in memory.series else open_days | (known - faulty)
@@ -87,6 +93,7 @@ def rewrites(memory: Memory, figures: Figures) -> Iterator[Change]:
         if is_known and day > expired and day >= figures.first:
             was, has = ({s: each[s].get(day, 0) for s in signals} for each in (memory.series, now))
             yield from _of_day(memory, day, was, has) if is_dated else _of_whole(memory, was, has)
+            yield from () if is_dated else _of_added(memory, figures, was, has)
     yield from _lost_values(memory, figures)
 
 
@@ -148,10 +155,26 @@ def _of_whole(memory: Memory, was: dict[Signal, float], has: dict[Signal, float]
             is_off = before and not 1 / _GROSS_FACTOR < now / before < _GROSS_FACTOR
             if is_off or (before and added / before > _GROSS_FACTOR**3):
                 yield Change(signal._replace(kind="scale"), UNDATED, now, before, new, True)
-        elif signal != ROWS and (extra := (now - before) * new) >= 1:
+        elif signal.kind not in ("rows", "value") and (extra := (now - before) * new) >= 1:
             is_exact = signal.kind in ("unmatched", "repeated") and before == 0
             if is_exact or (now - before >= min(0.2, (1 - before) * 0.9) and extra >= min(_GROSS_ROWS, new)):
                 yield Change(signal, UNDATED, now, before, extra, True, now - before >= 0.1)
+
+
+def _of_added(
+    memory: Memory, figures: Figures, was: dict[Signal, float], has: dict[Signal, float]
+) -> Iterator[Change]:
+    """A table with no date still shows what is so of every row that it has gained."""
+    old, added = was[ROWS], has[ROWS] - was[ROWS]
+    for signal in was if old and added >= _FEWEST_ADDED else ():
+        before, now, gained = was[signal] / old, has[signal] / has[ROWS], has[signal] - was[signal]
+        if signal.kind in ("null", "zero") and gained >= added and before**added < _NO_CHANCE:
+            yield Change(signal, UNDATED, now, before, added, True)
+        elif signal.kind == "value" and gained <= 0 and (1 - before) ** added < _NO_CHANCE:
+            totals = _totals(figures, signal.column) if signal.column in figures.values else {}
+            new = [value for value in totals if value not in memory.values.get(signal.column, totals)]
+            if (taken := sum(totals[value] for value in new)) >= before * added / 3:
+                yield Change(signal, UNDATED, now, before, taken, True, newcomers=new)
 
 
 def _lost_values(memory: Memory, figures: Figures) -> Iterator[Change]:

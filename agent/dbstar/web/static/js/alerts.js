@@ -1,5 +1,6 @@
 // Builds alert rules from an answer's own columns, and reads written ones back into the same controls.
 
+import { forThePage } from "./advice.js";
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
 import { spaced } from "./words.js";
@@ -57,7 +58,7 @@ function alertRow(choices, alert) {
   const drop = h("button", { type: "button", class: "icon-button", "aria-label": "Remove this alert", onclick: () => element.remove() }, icon("close"));
   const { destination, problem } = alert ?? choices;
   const way = destination === "no webhook" ? `It has nowhere to go. ${problem}` : `Goes to ${destination}. ${problem ?? ""}`;
-  const element = h("li", null, h("div", null, subject, test, amount, unit, drop), h("small", { class: problem && "bad" }, way));
+  const element = h("li", null, h("div", null, subject, test, amount, unit, drop), h("small", { class: problem && "bad" }, forThePage(way)));
   const column = () => /^column:(.*)$/s.exec(subject.value)?.[1];
 
   function showWhatApplies() {

@@ -98,7 +98,7 @@ function delivery(saved, alert) {
   const held = alert.unsent ? `${count(alert.unsent, "alert")} waiting to be sent. ` : "";
   const test = async () => {
     const outcome = await post(`${savedPath(saved.name)}/alerts/${alert.number}/test`);
-    toast(outcome.problem ? `The test wasn't delivered. ${outcome.problem}` : `A test was delivered to ${outcome.destination}.`);
+    toast(outcome.problem ? `The test wasn't delivered. ${forThePage(outcome.problem)}` : `A test was delivered to ${outcome.destination}.`);
   };
   return h(
     "li",
@@ -107,8 +107,8 @@ function delivery(saved, alert) {
       "div",
       { class: "grow" },
       h("strong", null, describeAlert(alert.when)),
-      h("small", null, `To ${alert.destination} · ${sent}`),
-      (held || alert.problem) && h("small", { class: "bad" }, held, alert.problem),
+      h("small", null, `${alert.destination === "no webhook" ? "Nowhere to go" : `To ${alert.destination}`} · ${sent}`),
+      (held || alert.problem) && h("small", { class: "bad" }, held, forThePage(alert.problem ?? "")),
     ),
     alert.number && button("Test", test, { kind: "small" }),
   );
