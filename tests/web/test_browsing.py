@@ -44,7 +44,8 @@ def test_browsing_many_tables_scans_only_the_one_opened_and_its_neighbours(serve
             return {table.name for table in agent.profile(metadata_only=True).tables} - unscanned
 
     listing = client.get("/api/tables", params={"offset": 100}).json()
-    assert (listing["total"], len(listing["tables"])) == (122, 22)
+    # The logs are also one family.
+    assert (listing["total"], len(listing["tables"])) == (123, 23)
     assert [t["name"] for t in client.get("/api/tables?search=PART").json()["tables"]] == ["parts", "sales/*"]
     assert scanned() == set()
     assert client.get("/api/table", params={"name": "sales/*"}).json()["name"] == "sales/*"

@@ -16,6 +16,7 @@ const WORDINGS = [
   [/--quick accepts it/g, "asking for it “Once, quickly” accepts it"],
   [/--thorough needs/g, "Comparing needs"],
   [/ without --refresh/g, ""],
+  [/failed: data_drift(?=;|$)/g, "the data isn't as usual"],
   [/set DBSTAR_WEBHOOK_URL, or give the alert a webhook/g, "whoever runs dbstar can set one"],
   [/set (?:one with )?--model or DBSTAR_MODEL/g, "whoever runs dbstar can set one"],
   // These are chosen when the server starts, and each is a setting of the same name.

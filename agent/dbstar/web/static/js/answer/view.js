@@ -1,5 +1,6 @@
 // An answer: its status and sentence first, then the chart and table, then the evidence.
 
+import { forThePage } from "../advice.js";
 import { post } from "../api.js";
 import { ask, carriedOn, questionBox, questionList, suggestions } from "../asking.js";
 import { h } from "../dom.js";
@@ -44,7 +45,7 @@ function verdict(answer, turn, display, about, show) {
       null,
       badge(answer.status),
       isUnverified && h("strong", null, "Don't rely on this answer."),
-      h("span", { class: "basis" }, capitalised(answer.basis)),
+      h("span", { class: "basis" }, capitalised(forThePage(answer.basis))),
       answer.sql && actions(answer, about),
     ),
     h("p", { class: "sentence" }, display.sentence.map(part)),

@@ -1,5 +1,6 @@
 // Every run, with a search. The filters are in the address, so that Back and a link come to the same list.
 
+import { forThePage } from "../advice.js";
 import { address, get } from "../api.js";
 import { h, replace } from "../dom.js";
 import { field } from "../forms.js";
@@ -86,7 +87,7 @@ function runItem(run) {
         "div",
         { class: "aside" },
         h("div", null, h("time", null, when(run.started_at)), badge(run.status)),
-        h("small", null, run.basis),
+        h("small", null, forThePage(run.basis ?? "")),
       ),
     ),
   );
