@@ -18,6 +18,19 @@ def value_count(field: Field, schema: Schema) -> int:
     return (column.distinct_count or 0) + bool(column.null_count)
 
 
+def categories_of(spec: Spec, schema: Schema) -> set[Field]:
+    """All that the figure can be split by, with flags and codes that are kept as numbers."""
+    tables = [part.of.table for part in measures_in(spec.measures[0]) if isinstance(part, Measure)]
+    coded = (
+        field
+        for table in schema.tables
+        for field in schema.fields(table)
+        if schema.flag_sides(field) or _is_code(field, schema)
+    )
+    reached = (f for f in coded if tables and all(schema.determines(table, f) for table in tables))
+    return {*cuts(spec, schema), *reached}
+
+
 def categories(spec: Spec, schema: Schema, today: date) -> list[Field]:
     """The fewest values first. One that defines the figure, or that a filter has fixed, tells nothing."""
     parts = [part for part in measures_in(spec.measures[0]) if isinstance(part, Measure)]

@@ -58,7 +58,7 @@ def why_plan(
         since=since,
         dimensions=list(map(rows.name, paired)),
         alone=list(map(rows.name, alone)),
-        split=bool(counted or figure.count or figure.per),
+        split=bool(counted or figure.per or (figure.count and not _is_tally(figure, schema))),
         expect=expect,
         **figure.arguments(rows),
         **naming(spec, schema),
@@ -80,6 +80,14 @@ def _with_each_row(cells: Spec, figure: Figure, schema: Schema, today: date) -> 
     key = schema.key(Entity(tables[0])) if len(tables) == 1 and tables[0] in schema.tables else []
     keyed = replace(cells, groups=(*cells.groups, *key))
     return keyed if len(key) == 1 and can_compile(keyed, schema, today) else None
+
+
+def _is_tally(figure: Figure, schema: Schema) -> bool:
+    """A row that holds a day's visits is no thing itself, so more visits are no larger value."""
+    field = getattr(figure.value, "of", None)
+    return (
+        isinstance(field, Field) and schema.counts_events(field) and len(schema.key(Entity(field.table))) != 1
+    )
 
 
 def _whole_unit(before: Period, after: Period, today: date) -> Unit:

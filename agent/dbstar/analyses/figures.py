@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -84,5 +85,7 @@ def naming(spec: Spec, schema: Schema) -> dict[str, Any]:
     quantity = spec.measures[0]
     is_metric_percentage = isinstance(quantity, Governed) and schema.metrics[quantity.name].is_percentage
     label = Reader(spec, schema).item(quantity).removeprefix("the metric ")
+    # A sentence may hold no number but a cell's, and this one is only a flag's yes.
+    label = re.sub(r" is 1$", " is true", label) if isinstance(quantity, Share) else label
     label = label[:1].lower() + label[1:] if label[1:2].islower() else label
     return {"label": label[:120], "percent": is_percentage(quantity) or is_metric_percentage}

@@ -17,6 +17,7 @@ from dbstar.spec.compiler.listing import add_listing
 from dbstar.spec.compiler.steps import Steps
 from dbstar.spec.reading import Reader
 from dbstar.spec.terms import Item, measures_in
+from dbstar.sql.render import spelt
 
 
 class Rows:
@@ -42,6 +43,22 @@ class Rows:
         sql = f"SELECT *, {start} AS first_of_year FROM {self._last}"
         self._last = self._steps.add("Date each year.", sql)
         return "first_of_year"
+
+    def numeric(self, item: Item) -> str:
+        """The item's column, or for a flag a new one of ones and noughts."""
+        schema = self._steps.schema
+        if not isinstance(item, Field) or schema.is_number(item) or not schema.flag_sides(item):
+            return self.name(item)
+        name = f"{self.name(item)}_flag"
+        yes, no = (
+            ", ".join(f"'{str(value).lower()}'" for value in side) or "NULL"
+            for side in schema.flag_sides(item)
+        )
+        text = f"LOWER(CAST({self._last}.{self._steps.name(item)} AS VARCHAR))"
+        flag = f"CASE WHEN {text} IN ({yes}) THEN 1 WHEN {text} IN ({no}) THEN 0 END"
+        sql = f"SELECT *, {flag} AS {spelt(name, schema.catalog.dialect)} FROM {self._last}"
+        self._last = self._steps.add("Count yes as one, and no as nought.", sql)
+        return name
 
     def plan(self, method: Method, reading: str) -> Plan:
         steps: list[PlannedStep] = [*self._steps.planned, method_step(method)]

@@ -11,9 +11,9 @@ from dbstar.analyses.categories import categories, value_count
 from dbstar.analyses.figures import Figure, figure_of, naming, only_measure
 from dbstar.analyses.rows import Rows, dates_of, going_by, grain_of, time_field, words_for
 from dbstar.answer import Plan
-from dbstar.methods.base import Span
-from dbstar.methods.compare import Compare
-from dbstar.methods.regression import MOST_PREDICTORS, Correlation, Regression
+from dbstar.methods.base import Span, words
+from dbstar.methods.compare import REST, Compare
+from dbstar.methods.regression import MOST_HELD, MOST_PREDICTORS, Correlation, Regression
 from dbstar.spec import Field, Grain, Measure, Misfit, Moment, Period, Schema, Spec
 from dbstar.spec.naming import listing
 from dbstar.spec.periods import period_words, resolved
@@ -54,7 +54,12 @@ def compare_plan(
     side, arguments = arguments.pop("side"), naming(spec, schema) | arguments
     if group:
         names = [str(value).lower() if isinstance(value, bool) else str(value) for value in values]
+        if len(names) == 1 and "every" in arguments:
+            raise Misfit(
+                "One group's total can't be set against all the others'; compare an average or a rate."
+            )
         method = Compare(**arguments, group=side, groups=names)
+        names += [REST] * (len(names) == 1)
         word = Reader(spec, schema).group(group)
         between = f"between {word} {listing(names)}" if names else f"by {word}"
         between += f" {period_words(asked.span)}" if asked.span else ""
@@ -102,6 +107,7 @@ def _observations(
     rows = Rows(replace(plain, measures=tuple(filter(None, (value, per))), groups=groups), schema, today)
     named = {"value": rows.name(value), "per": per and rows.name(per)} | _named(rows, sides, [], [])
     named |= {} if per else {"label": f"{naming(spec, schema)['label']} for each {grain.unit}"[:120]}
+    named |= {"every": rows.dated(grain)} if isinstance(sides, Field) and not per else {}
     return rows, named, f"Each {grain.unit} with rows is one observation."
 
 
@@ -149,8 +155,15 @@ def _units(table: str, variables: Sequence[Field | Grain], schema: Schema) -> li
     return sorted(keys, key=lambda field: (field not in ways, -value_count(field, schema)))[:_MOST_UNITS]
 
 
-def association_plan(spec: Spec, schema: Schema, today: date, *, is_regression: bool = False) -> Plan:
-    """The first measure against the others: row by row, or by the spec's groups if it has any."""
+def association_plan(
+    spec: Spec, schema: Schema, today: date, *, is_regression: bool = False, held: Sequence[Field] = ()
+) -> Plan:
+    """The first measure against the others: row by row, or by the spec's groups if it has any.
+
+    A regression compares only rows that are alike in the categories `held`.
+    """
+    if held and (spec.groups or len(held) > MOST_HELD):
+        raise Misfit(f"Up to {MOST_HELD} categories can be held equal, and only row by row.")
     if len(set(spec.measures)) != len(spec.measures) or not 1 < len(spec.measures) <= MOST_PREDICTORS + 1:
         raise Misfit(f"Name one figure, and from 1 to {MOST_PREDICTORS} different ones that may go with it.")
     reader, columns = Reader(spec, schema), [column for each in spec.measures if (column := _column_of(each))]
@@ -162,27 +175,33 @@ def association_plan(spec: Spec, schema: Schema, today: date, *, is_regression: 
         arguments: dict[str, Any] = {"time": rows.dated(spec.grain)} if spec.grain else {}
         observed = f"Each {listing(list(map(reader.group, spec.groups)))} is one observation."
     elif len(columns) == len(spec.measures):
-        table = schema.bridge(columns, spec.through)
+        table = schema.bridge([*columns, *held], spec.through)
+        if not is_regression and len(columns) == 2 and columns[1].table == table != columns[0].table:
+            # It is the same either way round, and the probes expect each row to have its own first figure.
+            columns.reverse()
         units = _units(table, columns, schema)
         days = [
             field
             for field in schema.dates(table)
             if schema.is_unique(field) and schema.column(field).kind == "date"
         ][:1]
-        shown = tuple(dict.fromkeys([*columns, *units, *days]))
+        shown = tuple(dict.fromkeys([*columns, *held, *units, *days]))
         variables, rows = (
             columns,
             Rows(replace(spec, measures=(), listed=table, columns=shown), schema, today),
         )
         arguments = {"units": list(map(rows.name, units)), "time": rows.name(days[0]) if days else None}
+        arguments |= {"within": list(map(rows.name, held))} if held else {}
         observed = f"Each row of {table} that has all of them is one observation."
     else:
         raise Misfit("Name plain numeric columns, or say what to total them by, as in 'by month'.")
-    value, *predictors = map(rows.name, variables)
+    value, *predictors = map(rows.numeric, variables)
+    arguments["label"] = words(rows.name(variables[0]))[:120]
     method = (Regression if is_regression else Correlation)(value=value, predictors=predictors, **arguments)
     first, *others = map(reader.item, variables)
     reading = f"The regression of {first} on " if is_regression else f"The correlation of {first} with "
     reading += listing(others)
+    reading += f", within each {listing(list(map(reader.group, held)))}" if held else ""
     reading += f" {period_words(spec.span)}" if spec.span else ""
     reading += f", where {listing(list(map(reader.condition, spec.filters)))}" if spec.filters else ""
     return rows.plan(method, f"{reading}. {observed}")

@@ -43,15 +43,24 @@ class Fitted:
     """The position of a recent period that is far from all that was expected of it."""
 
 
-def fit(history: Values, season: int, horizon: int) -> Fitted:
-    """Each origin's forecast is made from the periods before it alone."""
+def fit(history: Values, season: int, horizon: int, sizes: Values) -> Fitted:
+    """Each origin's forecast is made from the periods before it alone.
+
+    `sizes` holds the relative length of every period, past and coming.
+    """
     count = len(history)
     season = season if count >= season + 6 else 1
+
+    def forecasts(origin: int, length: int) -> dict[str, Values]:
+        evened = _forecasts(history[:origin] / sizes[:origin], season, length)
+        naive = {NAIVE: np.resize(history[origin - season : origin], length)}
+        return naive | {model: values * sizes[origin : origin + length] for model, values in evened.items()}
+
     reach = min(2 * max(horizon, min(season, 12), 6), count - max(_FEWEST_TO_FIT, season + 3))
     spaced = (round(1 + (reach - 1) * x**1.6) for x in np.linspace(0, 1, _ORIGINS))
     origins = sorted(count - back for back in {*range(1, _RECENT + 1), *spaced})
     lengths = [min(max(horizon, _RECENT), count - origin) for origin in origins]
-    trials = [_forecasts(history[:at], season, length) for at, length in zip(origins, lengths, strict=True)]
+    trials = list(map(forecasts, origins, lengths))
     steps = np.concatenate([np.arange(length) for length in lengths])
     actual = history[np.repeat(origins, lengths) + steps]
     predicted = {model: np.concatenate([trial[model] for trial in trials]) for model in trials[0]}
@@ -59,7 +68,7 @@ def fit(history: Values, season: int, horizon: int) -> Fitted:
     errors = {model: float(np.abs(actual - values).sum() / size) for model, values in predicted.items()}
     margin = _MARGIN if errors[BLEND] < errors[NAIVE] else 1
     model = min(errors, key=lambda name: errors[name] * (margin if name == BLEND else 1))
-    forecast = _forecasts(history, season, horizon)[model]
+    forecast = forecasts(count, horizon)[model]
     lower, upper = _range(forecast, actual, predicted[model], steps, len(origins))
     if history.min() >= 0:
         lower = np.maximum(lower, 0)
@@ -103,9 +112,7 @@ def _forecasts(history: Values, season: int, horizon: int) -> dict[str, Values]:
     blend = 0.4 * models["the Theta model"] + 0.4 * models["a damped trend"] + 0.2 * grown
     models |= {"last season plus growth" if season > 1 else "the last period plus growth": grown}
     least = 0 if history.min() >= 0 else -np.inf
-    return {
-        name: np.maximum(values, least) for name, values in {NAIVE: naive, BLEND: blend, **models}.items()
-    }
+    return {name: np.maximum(values, least) for name, values in {BLEND: blend, **models}.items()}
 
 
 def _seasonal_pattern(history: Values, season: int, is_positive: bool) -> Values:

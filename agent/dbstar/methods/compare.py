@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import itertools
+import re
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -20,10 +21,12 @@ if TYPE_CHECKING:
     from dbstar.methods.differences import Difference, Group
 
 MOST_GROUPS = 30
+REST = "the rest"
 _MOST_IN_PAIRS = 6
 _FEWEST_ROWS = 10
 _FEWEST_EVENTS = 5
 _NAMED = 2
+_CODE = re.compile(r"true|false|yes|no|y|n|\d+", re.IGNORECASE)
 # Each row's pull on its group's figure, and the variance of that pull if its trials were independent.
 _SCORES = """
     SELECT observed.*, group_count, (x - w * figure) / size AS score,
@@ -50,7 +53,9 @@ class Compare(Method):
     )
     group: str | None = Field(default=None, description="The column whose values are compared.")
     groups: list[str] = Field(
-        default=[], max_length=MOST_GROUPS, description="Only these, each less those after it."
+        default=[],
+        max_length=MOST_GROUPS,
+        description="Only these, each less those after it. One alone is set against all the rest.",
     )
     time: str | None = Field(
         default=None, description="The date column, to compare `periods` instead of groups."
@@ -63,21 +68,34 @@ class Compare(Method):
         default=[], max_length=3, description="Keys that several rows may share, as a customer's."
     )
 
+    every: str | None = Field(
+        default=None,
+        description="Where rows are groups' daily totals, their date: a group with no row for one had zero.",
+    )
+
     @model_validator(mode="after")
     def _has_sides(self) -> Self:
         if bool(self.group) == bool(self.time and len(self.periods) > 1):
             raise ValueError("give either `group`, or `time` with two or more `periods`")
+        if self.every and (self.per or self.share or self.within or self.units or len(self.groups) == 1):
+            raise ValueError("`every` is only for the plain totals of whole groups")
         return self
 
     def _order(self, now: dt.datetime) -> list[str]:
-        return self.groups if self.group else [str(span.on(now)) for span in self.periods]
+        if not self.group:
+            return [str(span.on(now)) for span in self.periods]
+        return self.groups + [REST] * (len(self.groups) == 1)
 
     def _value_sql(self, source: Source) -> str:
         return source.flag(self.value) if self.share and not self.per else source.number(self.value)
 
     def _group_sql(self, source: Source, now: dt.datetime) -> str:
         if self.group:
-            return f"CAST({source.column(self.group)} AS VARCHAR)"
+            name = f"CAST({source.column(self.group)} AS VARCHAR)"
+            if len(self.groups) != 1:
+                return name
+            one = text_literal(self.groups[0], source.dialect)
+            return f"CASE WHEN {name} = {one} THEN {one} WHEN {name} <> {one} THEN '{REST}' END"
         periods = [span.on(now) for span in self.periods]
         if any(one.start in other for one, other in itertools.permutations(periods, 2)):
             raise StepError("The periods overlap, so some rows would be compared with themselves.")
@@ -98,7 +116,9 @@ class Compare(Method):
         tests = [f"{sql} IS NOT NULL" for sql in (group, columns["w"] if self.per else value)]
         if self.per:
             columns["x"] = f"COALESCE({value}, 0)"
-        if self.group and self.groups:
+        if self.every:
+            columns["on_day"] = source.day(self.every)
+        if self.group and self.groups[1:]:
             tests.append(
                 f"{group} IN ({', '.join(text_literal(name, source.dialect) for name in self.groups)})"
             )
@@ -109,6 +129,7 @@ class Compare(Method):
         scores = f", scores AS ({_SCORES})" * bool(self.units)
         of_trials = self.share and self.pooled
         clusters = independence.joins(len(self.units), ["score"], by_group=True, of_trials=of_trials)
+        calendar = " CROSS JOIN (SELECT COUNT(DISTINCT on_day) AS day_count FROM observed) AS calendar"
         return f"""
             WITH observed AS (SELECT {selected} FROM {source.name} WHERE {" AND ".join(tests)}),
             moments AS (
@@ -118,7 +139,7 @@ class Compare(Method):
               FROM observed
               GROUP BY GROUPING SETS ({sets})
             ){scores}
-            SELECT * FROM moments{clusters}"""
+            SELECT * FROM moments{clusters}{calendar * bool(self.every)}"""
 
     def compute(self, rows: list[Row], now: dt.datetime) -> Outcome:
         from statsmodels.stats.multitest import multipletests
@@ -128,7 +149,7 @@ class Compare(Method):
         if self.share and any(row["not_counts"] for row in rows):
             # More successes than trials, or parts of one, make it a ratio like any other.
             return self.model_copy(update={"share": False}).compute(rows, now)
-        outcome, rows = Outcome(), [row for row in rows if row["volume"]]
+        outcome, rows = Outcome(), [_with_zeros(row) if self.every else row for row in rows if row["volume"]]
         groups = self._groups(rows, self._order(now), outcome)
         # With many groups, each is set beside the first: the largest, unless they were named.
         pairs = (
@@ -261,10 +282,13 @@ class Compare(Method):
         outcome.title = f"Difference in {self.subject(self.value)}, with its 95% interval"
 
     def _wording(self, outcome: Outcome, real: int, reversed_in: str | None) -> str:
+        is_code = self.group and all(_CODE.fullmatch(name) for row in outcome.rows for name in row[:2])
+        link = f"where {literal(words(self.group))} is" if self.group and is_code else "for"
+
         def stated(row: int) -> str:
             sides = (
-                f"{{{row}.#2}} for {{{row}.group}} (n = {{{row}.n}}) against "
-                f"{{{row}.#3}} for {{{row}.versus}} (n = {{{row}.versus_n}})"
+                f"{{{row}.#2}} {link} {{{row}.group}} (n = {{{row}.n}}) against "
+                f"{{{row}.#3}} {link} {{{row}.versus}} (n = {{{row}.versus_n}})"
             )
             interval = f"likely between {{{row}.lower}} and {{{row}.upper}}"
             return f"{sides}, a difference of {{{row}.difference}} ({interval}{p_reference(outcome, row)})"
@@ -289,3 +313,12 @@ class Compare(Method):
                 f"is significant. The nearest is {stated(0)}."
             )
         return text + (f" But it reverses within each {literal(words(reversed_in))}." if reversed_in else "")
+
+
+def _with_zeros(row: Row) -> Row:
+    """A group's moments, had it a zero for each date on which only other groups have rows."""
+    days, known, amount = row["day_count"], row["row_count"], float(row["amount"])
+    if days <= known:
+        return row
+    squares = float(row["amount_variance"] or 0) * (known - 1) + amount**2 * (1 / known - 1 / days)
+    return row | {"row_count": days, "volume": days, "amount_variance": squares / (days - 1)}

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from dbstar.answer.method import ChartPoint
 from dbstar.core.calendar import DAY, floor
+from dbstar.core.numbers import format_cell
 from dbstar.methods.base import Outcome, Row, Span, Unfit, period_reference, sentence, significant
 from dbstar.methods.series import SEASONS, History, Series, SeriesMethod
 from dbstar_profiling.figures import percent
@@ -25,6 +26,7 @@ _LARGEST_ERROR = 0.5
 _MOST_FILLED = 0.15
 _LONGEST_WEEKEND = 4
 _CHARTED_PERIODS = 48
+_WHOLE_FROM = 20
 
 
 class Forecast(SeriesMethod):
@@ -52,9 +54,12 @@ class Forecast(SeriesMethod):
         wanted, fits = self._wanted(history, now, outcome), []
         for series in history.series:
             values = self._without_gaps(series, outcome)
-            fits.append(fitted := fit(np.array(values), SEASONS[self.unit], wanted.stop))
+            lengths = np.array([series.length(at) for at in range(len(values) + wanted.stop)])
+            fits.append(fitted := fit(np.array(values), SEASONS[self.unit], wanted.stop, lengths))
             self._check_fit(outcome, series, fitted, wanted.stop)
             self._tabulate(outcome, series, fitted, wanted)
+            if self.is_total:
+                self._add_up(outcome, series, values, len(wanted), now)
         worst = max(fits, key=lambda fitted: fitted.error)
         outcome.basis = (
             f"a rolling backtest, off by {'up to ' * (len(fits) > 1)}{percent(worst.error)} where "
@@ -137,6 +142,7 @@ class Forecast(SeriesMethod):
 
     def _tabulate(self, outcome: Outcome, series: Series, fitted: Fitted, wanted: range) -> None:
         known = len(series.values)
+        is_counted = self.is_total and all(value == round(value) for value in series.values if value)
         for at in range(max(known - max(_CHARTED_PERIODS, 3 * wanted.stop), 0), known):
             outcome.points.append(
                 ChartPoint(series.period(at).date(), series.values[at], series=series.group)
@@ -147,12 +153,31 @@ class Forecast(SeriesMethod):
                 significant(each[step], _digits(fitted, step))
                 for each in (fitted.forecast, fitted.lower, fitted.upper)
             ]
+            figures = [float(round(f)) if is_counted and figures[0] >= _WHOLE_FROM else f for f in figures]
             figures = [min(figure, 1.0) if self._is_share(series) else figure for figure in figures]
             outcome.points.append(
                 ChartPoint(day, None, figures[0], figures[1], figures[2], series=series.group)
             )
             if step in wanted:
                 outcome.rows.append([day, *[series.group] * bool(self.by), *figures])
+
+    def _add_up(
+        self, outcome: Outcome, series: Series, values: list[float], count: int, now: dt.datetime
+    ) -> None:
+        """The table's latest `count` rows together, with any part of the time asked about that is known."""
+        known = values[max(series.position(self.during.on(now).start), 0) :] if self.during else []
+        if count + len(known) < 2:
+            return
+        middle, least, most = (
+            format_cell(significant(sum(known) + sum(row[at] for row in outcome.rows[-count:]), 4))
+            for at in (-3, -2, -1)
+        )
+        counting = f", with the {counted(len(known), self.unit)} already known," * bool(known)
+        outcome.note(
+            "total",
+            f"{series.whose}In all{counting} the estimate is {middle}. With every {self.unit} at the same "
+            f"end of its range, it would be {least} or {most}.",
+        )
 
     def _is_share(self, series: Series) -> bool:
         return self.percent and all(value is None or value <= 1 for value in series.values)

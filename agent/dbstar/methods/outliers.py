@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -20,6 +21,10 @@ _LOOSEST = 0.005
 _MOST_SUSPECTS = 20
 _COST_OF_AN_OUTLIER = 12
 _SMALLEST_DEPARTURE = 0.02
+_MOST_STEPS, _COST_OF_A_STEP, _FEWEST_FOR_STEPS = 4, 20, 20
+# A new level is the ordinary one once it has lasted this many periods, by the length of the season.
+_SETTLES = {7: 21, 52: 8, 12: 6}
+_UNDONE = 1 / 3
 
 
 @dataclass
@@ -42,7 +47,7 @@ def expectations(
     values = np.array([figure for figure in figures if figure is not None], dtype=float)
     fit = min((_Fit(times, scale, season) for scale in _scales(values)), key=lambda each: each.misfit)
     strict = min(FALSE_ALARMS / len(values), _LOOSEST)
-    centre, spread, freedom = fit.predictions(fit.ordinary(strict))
+    centre, spread, freedom = fit.judgements(fit.ordinary(strict), _SETTLES.get(season, 3))
     found, least = {}, 1.0 if np.all(values == values.round()) else 1e-9 * np.abs(values).max()
     for row, at in enumerate(map(int, times)):
         chance = min(FALSE_ALARMS / comparisons, _LOOSEST) if at in asked else strict
@@ -75,25 +80,81 @@ def _scales(values: Values) -> Iterator[_Scale]:
 
 
 class _Fit:
-    """A regression on a bending trend and the season, from which suspects are removed one at a time."""
+    """A regression on a bending trend, any steps and the season. Suspects are removed one at a time."""
 
     def __init__(self, times: NDArray[np.int64], scale: _Scale, season: int) -> None:
         values, self.back, self._log_slope = scale
         self._values, self._least_variance = values, (1e-7 * np.abs(values).max() or 1e-12) ** 2
         self._designs = list(_designs(times, season))
+        self._steps: list[int] = []
         kept = np.ones(len(values), dtype=bool)
-        self._suspects: list[tuple[int, float]] = []
-        self._design = self._best_design(kept)
-        for _ in range(min(max(len(values) // 10, 1), _MOST_SUSPECTS)):
-            self._suspects.append(self._worst(kept))
-            kept[self._suspects[-1][0]] = False
-        kept = self.ordinary(FALSE_ALARMS / len(values))
+        self._add_steps(kept)
+        kept = self._set_aside()
+        # A large outlier hides a step.
+        if not kept.all() and self._add_steps(kept):
+            kept = self._set_aside()
         self._design = self._best_design(kept)
         # Each figure set aside costs as much as one that was only just not.
         self.misfit = (
             self._criterion(self._design, kept) * len(values) / kept.sum()
             + _COST_OF_AN_OUTLIER * (~kept).sum()
+            + _COST_OF_A_STEP * len(self._steps)
         )
+
+    def _set_aside(self) -> Mask:
+        kept = np.ones(len(self._values), dtype=bool)
+        self._suspects: list[tuple[int, float]] = []
+        self._design = self._best_design(kept)
+        for _ in range(min(max(len(kept) // 10, 1), _MOST_SUSPECTS)):
+            self._suspects.append(self._worst(kept))
+            kept[self._suspects[-1][0]] = False
+        return self.ordinary(FALSE_ALARMS / len(kept))
+
+    def _add_steps(self, kept: Mask) -> bool:
+        """Without them the trend would bend to meet a step, and make the periods before it look odd."""
+        known, rows = len(self._steps), np.arange(len(kept))
+        while len(self._steps) < _MOST_STEPS and len(kept) >= _FEWEST_FOR_STEPS:
+            trials = ((self._likeliest_step(design, kept), design) for design in self._designs)
+            best, at = min((self._criterion(np.column_stack([d, rows >= at]), kept), at) for at, d in trials)
+            if not at or best + _COST_OF_A_STEP > self._criterion(self._best_design(kept), kept):
+                break
+            self._steps.append(at)
+            self._designs = [np.column_stack([design, rows >= at]) for design in self._designs]
+        return len(self._steps) > known
+
+    def _likeliest_step(self, design: Values, kept: Mask) -> int:
+        def from_each(terms: Values) -> Values:
+            return np.cumsum(terms[::-1], axis=0)[::-1]
+
+        tails, counts = from_each(design * kept[:, None]), from_each(kept.astype(float))
+        unexplained = counts - np.sum(tails @ _inverse(design[kept]) * tails, axis=1)
+        gains = from_each(self._solve(design, kept)[0] * kept) ** 2 / np.maximum(unexplained, 1e-6)
+        return int(np.argmax(gains * ((counts > 1) & (counts < counts[0] - 1) & (unexplained > 0.1))))
+
+    def judgements(self, kept: Mask, settles: int) -> tuple[Values, Values, int]:
+        """As `predictions`, but by the level before a step where that begins, is young, or is undone."""
+        centre, spread, freedom = self.predictions(kept)
+        design, inverse = self._design, _inverse(self._design[kept])
+        weights = inverse @ design[kept].T @ self._values[kept]
+        residuals = (self._values - design @ weights)[kept]
+        noise = max(float(residuals @ residuals) / (freedom + 1), self._least_variance)
+        steps = sorted((at, place - len(self._steps)) for place, at in enumerate(self._steps))
+        passing: list[int] = []
+        for (at, column), (end, following) in itertools.pairwise([*steps, (len(kept), 0)]):
+            passing.append(column)
+            size = weights[passing].sum()
+            if abs(size) < _UNDONE * np.abs(weights[passing]).max():
+                passing = []
+                continue
+            is_undone = following and abs(size + weights[following]) < _UNDONE * abs(size)
+            is_passing = end - at < settles or is_undone
+            rows = slice(at, end if is_passing else at + 1)
+            as_before = design[rows].copy()
+            as_before[:, passing] = 0
+            centre[rows] = as_before @ weights
+            spread[rows] = np.sqrt(noise * (1 + np.sum(as_before @ inverse * as_before, axis=1)))
+            passing = passing if is_passing else []
+        return centre, spread, freedom
 
     def ordinary(self, chance: float) -> Mask:
         """As in Rosner's test, outliers can hide each other, so all up to the last significant one go."""
@@ -133,13 +194,17 @@ class _Fit:
     def _solve(self, design: Values, kept: Mask) -> tuple[Values, Values, int]:
         """Residuals and leverages of every period, from a fit to the kept ones; and the fit's rank."""
         known = design[kept]
-        projection = design @ np.linalg.pinv(known.T @ known, rcond=1e-12, hermitian=True)
+        projection = design @ _inverse(known)
         leverage = np.sum(projection * design, axis=1)
         return (
             self._values - projection @ (known.T @ self._values[kept]),
             leverage,
             round(leverage[kept].sum()),
         )
+
+
+def _inverse(design: Values) -> Values:
+    return np.asarray(np.linalg.pinv(design.T @ design, rcond=1e-12, hermitian=True))
 
 
 def _designs(times: NDArray[np.int64], season: int) -> Iterator[Values]:

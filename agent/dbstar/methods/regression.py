@@ -12,14 +12,16 @@ from pydantic import Field, model_validator
 from dbstar.answer.method import ChartPoint
 from dbstar.methods import independence
 from dbstar.methods.base import SIGNIFICANCE, Method, Outcome, Row, Source, Unfit, p_reference, words
+from dbstar.present.wording.template import literal
 
-MOST_PREDICTORS = 12
+MOST_PREDICTORS, MOST_HELD = 12, 3
 _ROWS_PER_TERM = 10
 _LARGEST_INFLUENCE = 0.5
 _LARGEST_INFLATION = 10
 _STRETCHES = 10
 _STRONG_TREND = 0.6
 _NAMED = 3
+_ROUNDING = 1e-9
 _NOT_CAUSE = " That is an association, and doesn't show that one drives the other."
 
 
@@ -47,9 +49,14 @@ class _Association(Method):
         # A predictor that belongs to a customer is meant to repeat for each of their rows, so it is left out.
         return f"SELECT AVG({source.number(self.value)}) AS figure FROM {source.name}"
 
+    def _observed(self, source: Source) -> list[str]:
+        return [f"{source.number(name)} AS x_{at}" for at, name in enumerate(self._variables)]
+
+    def _counts(self) -> str:
+        return "COUNT(*) AS row_count"
+
     def aggregate(self, source: Source, now: dt.datetime) -> str:
-        places = range(len(self._variables))
-        selected = [f"{source.number(name)} AS x_{at}" for at, name in enumerate(self._variables)]
+        places, selected = range(len(self._variables)), self._observed(source)
         units = [source.column(name) for name in self.units]
         if self.time:
             # Stretches of consecutive rows stand in for units.
@@ -77,7 +84,7 @@ class _Association(Method):
         clusters = independence.joins(len(units), list(scores))
         return (
             f"WITH observed AS (SELECT {', '.join(selected)} FROM {source.name} WHERE {known}), "
-            f"moments AS (SELECT COUNT(*) AS row_count, {', '.join(moments)} FROM observed)"
+            f"moments AS (SELECT {self._counts()}, {', '.join(moments)} FROM observed)"
             + f", scores AS (SELECT {', '.join(scored)} FROM observed CROSS JOIN moments)" * bool(units)
             + f" SELECT * FROM moments{clusters}"
         )
@@ -85,11 +92,12 @@ class _Association(Method):
     def _covariances(self, row: Row, outcome: Outcome, terms: int) -> list[list[float]]:
         """Having checked that there are enough rows, and that no one of them decides the result."""
         count, places = row["row_count"], range(len(self._variables))
-        if count < terms + 3:
+        if count < terms + _cells(row) + 2:
             raise Unfit("enough_rows", "Too few rows have all of these values to relate them.")
         for at, name in enumerate(self._variables):
-            if row[f"least_{at}"] == row[f"most_{at}"]:
-                raise Unfit("variation", f"Nothing can go with {words(name)}, since it never varies.")
+            if row[f"most_{at}"] - row[f"least_{at}"] <= _ROUNDING * float(row.get(f"size_{at}") or 0):
+                held = " within the categories held equal" * ("cells" in row)
+                raise Unfit("variation", f"Nothing can go with {words(name)}, since it never varies{held}.")
         needed = _ROWS_PER_TERM * (terms + 1)
         fault = f"Only {count} rows have all of these values, and the intervals need {needed}."
         outcome.assume(
@@ -186,6 +194,24 @@ class Regression(_Association):
 
     description: ClassVar[str] = "Fit least squares, from the columns' means and covariances."
     method: Literal["regression"] = "regression"
+    within: list[str] = Field(default=[], max_length=MOST_HELD, description="Categories to hold equal.")
+
+    def _observed(self, source: Source) -> list[str]:
+        """Distances from each cell's means give the slopes that a term for every cell would."""
+        if not self.within:
+            return super()._observed(source)
+        cell = f"OVER (PARTITION BY {', '.join(map(source.column, self.within))})"
+        return [
+            *(
+                f"{x} - AVG({x}) {cell} AS x_{at}, ABS({x}) AS raw_{at}"
+                for at, x in enumerate(map(source.number, self._variables))
+            ),
+            f"COUNT(*) {cell} AS cell_size",
+        ]
+
+    def _counts(self) -> str:
+        sizes = "".join(f", MAX(raw_{at}) AS size_{at}" for at in range(len(self._variables)))
+        return super()._counts() + f", SUM(CAST(1 AS DOUBLE) / cell_size) AS cells{sizes}" * bool(self.within)
 
     def compute(self, rows: list[Row], now: dt.datetime) -> Outcome:
         import numpy as np
@@ -214,7 +240,10 @@ class Regression(_Association):
         )
         inverse = inflation / np.outer(spreads[1:], spreads[1:])
         slopes, means = inverse @ covariances[1:, 0], np.array([row[f"mean_{i}"] for i in range(terms + 1)])
-        unexplained, freedom = max(covariances[0, 0] - slopes @ covariances[1:, 0], 0), count - terms - 1
+        unexplained, freedom = (
+            max(covariances[0, 0] - slopes @ covariances[1:, 0], 0),
+            count - terms - _cells(row),
+        )
         estimates = [*slopes, means[0] - slopes @ means[1:]]
         errors = np.sqrt(
             unexplained / freedom * np.array([*np.diag(inverse), 1 + means[1:] @ inverse @ means[1:]])
@@ -237,7 +266,7 @@ class Regression(_Association):
                     else float(not estimate)
                 }
             )
-        self._tabulate(outcome, table, row)
+        self._tabulate(outcome, table[:terms] if self.within else table, row)
         outcome.template = self._wording(outcome)
         return outcome
 
@@ -248,7 +277,14 @@ class Regression(_Association):
             for at in self._listed(outcome)
         )
         held = ", with the other predictors held equal" * (len(self.predictors) > 1)
+        held += f", within each {literal(' and '.join(map(words, self.within)))}" * bool(self.within)
         text = f"Over {{0.n}} rows{held}, {self.subject(self.value)} differs by {named}."
         if not outcome.rows[0][-1]:
             return f"No predictor is statistically significant. {text}"
-        return f"{text} The fit accounts for {{0.r_squared|percent:1}} of its variation.{_NOT_CAUSE}"
+        variation = "its variation" + " within those" * bool(self.within)
+        return f"{text} The fit accounts for {{0.r_squared|percent:1}} of {variation}.{_NOT_CAUSE}"
+
+
+def _cells(moments: Row) -> int:
+    """How many means were fitted beside the slopes."""
+    return round(moments.get("cells") or 1)

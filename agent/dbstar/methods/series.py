@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import datetime as dt
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from pydantic import Field
@@ -16,6 +17,7 @@ SEASONS = {"day": 7, "week": 52, "month": 12, "quarter": 4, "year": 1}
 FEWEST_PERIODS = 8
 _LONGEST_HISTORY = {"day": 730, "week": 260, "month": 240, "quarter": 120, "year": 120}
 _SLACK = 1.5
+_AVERAGE_MONTH = 365.25 / 12
 
 
 @dataclass
@@ -26,6 +28,14 @@ class Series:
     start: dt.datetime
     values: list[float | None]
     group: str = ""
+    goes_by_days: bool = False
+    """Whether a longer month has a larger figure for that reason alone."""
+
+    def length(self, position: int) -> float:
+        """A period's days against the average period's, where those matter."""
+        if not self.goes_by_days:
+            return 1.0
+        return (self.period(position + 1) - self.period(position)).days / _AVERAGE_MONTH
 
     def period(self, position: int) -> dt.datetime:
         return shifted(self.start, self.unit, position)
@@ -118,6 +128,8 @@ class SeriesMethod(OverTime):
                 "Shorter periods may do.",
             )
         notes += [f"{s.whose}too little history, so it is left out." for s in series if s not in usable]
+        if unit == "month" and self.is_total and any(r["first_day"] != r["last_day"] for r in rows):
+            usable = [min(s, replace(s, goes_by_days=True), key=_roughness) for s in usable]
         return History(usable, last >= end, notes)
 
     def check_history(self, outcome: Outcome, history: History) -> None:
@@ -144,6 +156,14 @@ def moment(cell: object) -> dt.datetime:
     found = as_moment(cell)
     assert found is not None
     return found
+
+
+def _roughness(series: Series) -> float:
+    """How far periods lie from halfway between their neighbours."""
+    logs = {at: math.log(abs(v) / series.length(at)) for at, v in enumerate(series.values) if v}
+    return sum(
+        abs(logs[at - 1] + logs[at + 1] - 2 * logs[at]) for at in logs if {at - 1, at + 1} <= logs.keys()
+    )
 
 
 def _whole_periods(rows: list[Row], unit: str) -> tuple[dt.datetime, dt.datetime]:

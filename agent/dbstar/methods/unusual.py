@@ -45,10 +45,12 @@ class Unusual(SeriesMethod):
             if figures.count(0.0) > _MOSTLY_EMPTY * len(figures):
                 fault = f"{series.whose}Most {self.unit}s have nothing in them; ask about longer periods."
                 outcome.assume("enough_history", "", fault)
-            found = expectations(figures, SEASONS[self.unit], positions, max(sum(map(len, asked)), 1))
+            evened = [figure and figure / series.length(at) for at, figure in enumerate(figures)]
+            found = expectations(evened, SEASONS[self.unit], positions, max(sum(map(len, asked)), 1))
             for at, each in found.items():
                 day, is_flagged = series.period(at).date(), bool(at in positions and each.is_unusual)
-                cells = [float(each.value), *map(significant, (each.expected, each.lower, each.upper))]
+                bounds = (figure * series.length(at) for figure in (each.expected, each.lower, each.upper))
+                cells = [figures[at] or 0.0, *map(significant, bounds)]
                 value, expected, lower, upper = cells
                 if min(positions.start, positions.stop - _CHARTED_PERIODS) <= at < positions.stop:
                     outcome.points.append(

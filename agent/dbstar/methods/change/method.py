@@ -26,6 +26,7 @@ from dbstar.methods.base import (
 )
 from dbstar.methods.change import wording
 from dbstar.methods.change.loads import odd_days
+from dbstar.methods.change.noise import usual_variance
 from dbstar.methods.change.parts import Part, parts_of_rate, parts_of_total
 from dbstar.methods.change.segments import Cube, Side, cube_sql, read_cube
 from dbstar.spec.periods import Bound
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 REST, WHOLE = "Everything else", "Total"
 MOST_PAIRED, MOST_ALONE = 10, 10
 _USUAL_HISTORY = 28 * DAY
+_USUAL_ERRORS = 2
 _LARGE_PART, _NOTICEABLE = 0.25, 0.02
 _FRACTIONS = ("relative_change", "share_of_change", "weight_before", "weight_after")
 
@@ -92,14 +94,21 @@ class Why(OverTime):
         return list(dict.fromkeys([*self.dimensions, *self.alone]))
 
     def compute(self, rows: list[Row], now: dt.datetime) -> Outcome:
-        from dbstar.methods.change.search import search
+        from dbstar.methods.change.search import change_in, search
 
         cube, sides = read_cube(rows, len(self._searched)), self._sides(now)
         before, after = sides["before"], sides["after"]
         outcome = Outcome(basis="a search of segments, tested against their usual noise")
         said = self._check_periods(outcome, cube, before, after, now)
         has_volume = not self.is_total or (self.split and self.value not in (None, self.count))
-        found = search(cube, is_total=self.is_total, has_volume=has_volume)
+        change = change_in(cube.whole, self.is_total)
+        found = search(
+            cube,
+            is_total=self.is_total,
+            has_volume=has_volume,
+            is_noise=change**2 < _USUAL_ERRORS**2 * usual_variance(cube, before, after, self.is_total),
+            is_unexpected=self.expect == ("fall" if change > 0 else "rise"),
+        )
         is_suspect = self._check_loads(outcome, cube, before, after, found.causes)
         causes = [] if is_suspect else found.causes
         parts = self._tabulate(outcome, cube, causes, has_volume)

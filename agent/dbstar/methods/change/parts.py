@@ -28,7 +28,8 @@ def parts_of_total(segments: list[Segment], whole: Segment, has_volume: bool) ->
 
 
 def parts_of_rate(segments: list[Segment], whole: Segment) -> list[Part]:
-    """A segment moves the rate by changing its own, or by gaining weight while unlike the whole."""
+    """A segment moves the rate by changing its own, or by gaining weight while unlike the last, the rest."""
+    usual = _middle_rate(segments[-1] if segments and segments[-1].after.volume else whole)
     change = (whole.after.rate or 0.0) - (whole.before.rate or 0.0)
     parts: list[Part] = []
     for segment in [*segments, whole]:
@@ -36,8 +37,8 @@ def parts_of_rate(segments: list[Segment], whole: Segment) -> list[Part]:
         weights = [float(own.volume) / float(every.volume) for own, every in sides]
         # Worked from the amounts, this also holds where a segment has an amount and no volume.
         shares = [float(own.amount) / float(every.volume) for own, every in sides]
-        effect = shares[1] - shares[0] - (weights[1] - weights[0]) * _middle_rate(whole)
-        mix_effect = (weights[1] - weights[0]) * (_middle_rate(segment) - _middle_rate(whole))
+        effect = shares[1] - shares[0] - (weights[1] - weights[0]) * usual
+        mix_effect = (weights[1] - weights[0]) * (_middle_rate(segment) - usual)
         if segment is whole:
             mix_effect = sum(each["mix_effect"] for each in parts)
         parts.append(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dbstar.methods.change.lenses import Lens, Rate, Share, own_rate_change
-from dbstar.methods.change.segments import Cube, Key, Segment, Sums
+from dbstar.methods.change.segments import Cube, Key, Segment
 from dbstar.methods.change.wording import Verdict
 
 MOST_NAMED = 4
@@ -28,6 +28,8 @@ _SMALLEST_FURTHER_PART = 0.1
 _PAIR_FACTOR, _PAIR_COST = 0.9, 3
 # Where the other values of a dimension swing this far the other way, rows were only labelled differently.
 _SWING = 1.35
+# Of a category with two values, each is as far ahead as the other is behind, and neither lags.
+_LAGGING = 1.15
 
 
 @dataclass
@@ -78,11 +80,12 @@ class Search:
 
     def causes(self) -> list[Cause]:
         found: list[Cause] = []
-        remainder = self._cube.whole
+        remainder, largest = self._cube.whole, 0.0
         while self._change and len(found) < MOST_NAMED:
-            if found and change_in(remainder, self._is_total) / self._change < _SMALLEST_PART:
-                break
             least = _SMALLEST_FURTHER_PART if found else _SMALLEST_PART
+            if found and change_in(remainder, self._is_total) / self._change < _SMALLEST_PART:
+                # The change is accounted for, but others may have fallen as far behind while the rest grew.
+                least = max(largest / 2, _SMALLEST_PART)
             candidates = list(self._outside(found))
             leads = [
                 lead for lens in self._lenses if (lead := self._best(lens, candidates, remainder, least))
@@ -92,7 +95,7 @@ class Search:
             # A total's lenses see one cause, and the sharpest places it best. A rate's see different ones.
             best = max(leads, key=lambda lead: lead.strength if self._is_total else lead.effect)
             found.append(dataclasses.replace(best.cause, strength=best.strength))
-            remainder -= best.cause.segment
+            remainder, largest = remainder - best.cause.segment, max(largest, best.effect)
         return found
 
     def _best(self, lens: Lens, candidates: list[Cause], remainder: Segment, least: float) -> _Lead | None:
@@ -105,12 +108,30 @@ class Search:
             if not self._is_beyond_chance(lens, segment, rest):
                 self.has_near_miss |= len(segment.key) == 1 and lens.chance(segment, rest) < _NEAR_MISS
                 continue
+            if self._is_flattered(lens, segment, remainder, candidates, least):
+                continue
             strength = lens.strength(segment, self._held_still(lens, rest))
             if len(segment.key) > 1:
                 strength = strength * _PAIR_FACTOR - _PAIR_COST
             if best is None or strength - best.strength > _TIE * abs(strength):
                 best = _Lead(cause, strength, effect)
         return best
+
+    def _is_flattered(
+        self, lens: Lens, segment: Segment, remainder: Segment, candidates: list[Cause], least: float
+    ) -> bool:
+        """Whether it stands out only because another value of its category lagged behind the rest."""
+        rest, places = remainder - segment, dict(segment.key)
+        gap = lens.gap(segment, rest)
+        for other in (cause.segment for cause in candidates if len(cause.segment.key) == 1):
+            ((at, value),) = other.key
+            if places.get(at, value) == value or lens.gap(other, remainder - other) / gap > -_LAGGING:
+                continue
+            fair = rest - other
+            is_large = self._effect(lens, segment, fair) / self._change >= least
+            if not (is_large and self._is_beyond_chance(lens, segment, fair)):
+                return True
+        return False
 
     def _is_beyond_chance(self, lens: Lens, segment: Segment, rest: Segment) -> bool:
         """Each dimension or pair has an equal part of the risk, however many values it has."""
@@ -180,14 +201,17 @@ class Found(NamedTuple):
     verdict: Verdict
 
 
-def search(cube: Cube, *, is_total: bool, has_volume: bool) -> Found:
+def search(cube: Cube, *, is_total: bool, has_volume: bool, is_noise: bool, is_unexpected: bool) -> Found:
+    """The last two say that the whole hardly moved, or went the other way from what was asked about."""
     along = Search(cube, is_total=is_total, has_volume=has_volume)
     if not cube.segments or along.is_blind:
         return Found([], "blind")
-    causes, is_noise = along.causes(), is_within_noise(cube.whole, is_total)
+    causes = along.causes()
     # Where the whole has hardly moved, its direction is an accident that may hide a segment's real change.
     opposed = (
-        Search(cube, is_total=is_total, has_volume=has_volume, against=True).causes() if is_noise else []
+        Search(cube, is_total=is_total, has_volume=has_volume, against=True).causes()
+        if is_noise or is_unexpected
+        else []
     )
     if opposed and (not causes or opposed[0].strength > causes[0].strength):
         causes = opposed
@@ -199,27 +223,3 @@ def search(cube: Cube, *, is_total: bool, has_volume: bool) -> Found:
 def _are_disjoint(one: Key, other: Key) -> bool:
     both = one | other
     return len(dict(both)) < len(both)
-
-
-def is_within_noise(whole: Segment, is_total: bool) -> bool:
-    """Whether days vary so much that the periods could differ by this with nothing having changed."""
-
-    def variance(side: Sums) -> float:
-        if is_total:
-            squares = side.amount_squared - float(side.amount) ** 2 / side.days
-        else:
-            rate = side.rate or 0.0
-            squares = side.amount_squared - 2 * rate * side.amount_by_volume + rate**2 * side.volume_squared
-            squares /= float(side.volume) ** 2
-        return squares * side.days / (side.days - 1)
-
-    sides = whole.before, whole.after
-    if min(side.days for side in sides) >= _FEWEST_DAYS:
-        noise = sum(map(variance, sides))
-    elif whole.earlier.days >= _FEWEST_DAYS and whole.earlier.volume:
-        # A total's variance grows with its days, and a rate's shrinks.
-        power = 1 if is_total else -1
-        noise = variance(whole.earlier) * sum((side.days / whole.earlier.days) ** power for side in sides)
-    else:
-        return False
-    return change_in(whole, is_total) ** 2 < 4 * noise

@@ -12,6 +12,8 @@ Verdict = Literal["named", "broad", "unclear", "noise", "blind"]
 UNSEARCHED = "it can't be told whether any segment accounts for that"
 SUSPECT_LOAD = "check the load before reading anything into that: some days are missing or out of line"
 _MOSTLY = 0.7
+# A share far over the whole says only that the rest made up for it.
+_OFFSET = 1.5
 
 
 def overall(subject: str, parts: list[Part], before: Days, after: Days, expected: str | None) -> str:
@@ -38,8 +40,11 @@ def account(parts: list[Part], verdict: Verdict) -> list[str]:
     """`parts` are the segments named, the rest and the whole; or the whole alone."""
     whole, named = parts[-1], parts[:-2]
     if named:
-        is_partial = 0 < sum(part["share_of_change"] for part in named) < _MOSTLY
-        return [_cause(row, parts) for row in range(len(named))] + ["the rest of it is broad"] * is_partial
+        said, share = [_cause(row, parts) for row in range(len(named))], 1 - parts[-2]["share_of_change"]
+        if share > _OFFSET and "change" in whole:
+            rest = len(named)
+            return [*said, f"everything else went the other way, from {{{rest}.before}} to {{{rest}.after}}"]
+        return said + ["the rest of it is broad"] * (0 < share < _MOSTLY)
     if whole["after"] == whole["before"]:
         return []
     if verdict == "unclear":
@@ -53,7 +58,9 @@ def _cause(row: int, parts: list[Part]) -> str:
     part = parts[row]
     name = "the segment " * (not part["segment"][:1].isupper()) + f"{{{row}.segment}}"
     text = f"{name} accounts for {{{row}.share_of_change|percent:0}} of the {_noun(parts[-1])}"
-    if part["share_of_change"] < 0:
+    if part["share_of_change"] > _OFFSET:
+        text = f"{name} accounts for more than the whole {_noun(parts[-1])}"
+    elif part["share_of_change"] < 0:
         text = f"{name} went the other way, which the rest made up for"
     own = f"from {{{row}.before}} to {{{row}.after}}"
     if "mix_effect" not in part:
