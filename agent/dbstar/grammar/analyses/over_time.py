@@ -11,7 +11,7 @@ from dbstar.analyses import forecast_plan, unusual_plan, why_plan
 from dbstar.analyses.rows import Dates, dates_of
 from dbstar.answer import Plan
 from dbstar.core.calendar import DAY, MONTHS, UNITS, Unit, floor
-from dbstar.grammar.analyses.subjects import Subjects, Unread, words_of
+from dbstar.grammar.analyses.subjects import FRAME, Subjects, Unread, words_of
 from dbstar.grammar.analyses.times import (
     MONTH,
     UNIT,
@@ -24,39 +24,87 @@ from dbstar.grammar.analyses.times import (
     unit_of,
 )
 from dbstar.grammar.literals import NUMBER_WORDS
+from dbstar.methods.forecast import MOST_AHEAD
 from dbstar.spec import Field, Grain, Moment, Period, Spec
 from dbstar.spec.compiler.steps import columns_of
+from dbstar.spec.names import past_form
 from dbstar.spec.periods import TODAY, TOMORROW, Shift, moved
 
 FALLS = frozenset(
-    """collapse collapsed decline declined declining decrease decreased decreasing dip dipped down drop
-    dropped dropping fall fallen falling fell fewer less low lower plunge plunged shortfall shrank shrink
-    shrinking shrunk slip slipped slow slowdown slowed slump slumped tank tanked weak weaker""".split()
+    """collapse collapsed crash crashed crater cratered decline declined declines declining decrease decreased
+    decreasing dip dipped dive dived down downturn drop drop-off dropped dropping fall fallen falling fell
+    fewer halve halved less low lower nosedive plummet plummeted plunge plunged reduced reduction sag sagged
+    sank shortfall shrank shrink shrinking shrunk sink slid slide slip slipped slipping slow slowdown slowed
+    slump slumped soft softer tank tanked tumble tumbled weak weaker""".split()
 )
 RISES = frozenset(
-    """climb climbed climbing grew grow growing grown growth high higher increase increased increasing jump
-    jumped more rise risen rising rose soar soared spike spiked stronger surge surged up""".split()
+    """balloon ballooned bump climb climbed climbing double doubled grew grow growing grown growth high higher
+    increase increased increasing jump jumped leap more rebound rebounded recover recovered rise risen rising
+    rose skyrocket skyrocketed soar soared spike spiked stronger surge surged triple tripled up uplift upswing
+    uptick""".split()
 )
 CHANGES = frozenset(
-    "better change changed changes changing differ difference different happened improve improved move moved"
-    " worse worsen".split()
+    """bad badly better change changed changes changing deteriorate deteriorated differ difference different
+    disappointing faster good great happened improve improved improvement longer move moved movement poor
+    poorly quicker shift shifted slower strong swing terrible variance worse worsen worsened wrong""".split()
 )
 AGAINST = frozenset("against compared comparison relative versus vs".split())
 _WHY = frozenset(
-    """account accounted accounting accounts behind big biggest came cause caused causing come contributed
-    drive driven driver drivers drives driving drove explain explained explains get go going gone got how
-    lately led main most noticeably reason reasons recent recently responsible root segment segments sharp
-    sharply significantly sudden suddenly understand unusually went where why""".split()
+    """account accounted accounting accounts behind big biggest blame break breakdown came cause caused causes
+    causing come coming contribute contributed contributing contributor contributors decompose diagnose
+    dramatically drive driven driver drivers drives driving drove due explain explained explains factor
+    factors go going gone how huge lately led made main mainly most mostly noticeably reason reasons recent
+    recently responsible root root-cause segment segments sharp sharply significantly slightly source steep
+    steeply substantially sudden suddenly unexpectedly unusually went where why""".split()
 )
 _UNUSUAL = frozenset(
-    """abnormal abnormally anomalies anomalous anomaly atypical check detect dips drops flag high identify
-    latest line list low normal odd or ordinary out outlier outliers period periods recently spike spikes spot
-    stand stands stood strange trend unexpected unexpectedly unusual unusually values""".split()
+    """abnormal abnormally anomalies anomalous anomaly atypical blip check concerned concerning dates detect
+    dip dips drop drops expected flag happen happened high higher identify jump jumps latest line list low
+    lower normal odd oddly off ok okay or ordinary out outlier outliers period periods recent recently right
+    seasonal seasonality something spike spikes spot stand stands stood strange surprising surprisingly trend
+    typical unexpected unexpectedly unusual unusually usual values weird worried worry wrong""".split()
 )
 _FORECAST = frozenset(
-    """come coming estimate expect expected forecast forecasted forecasts future get give going likely make
-    outlook predict predicted prediction project projected projection receive should until through will
-    would""".split()
+    """ahead anticipate approximately come coming estimate estimated expect expected extrapolate forecast
+    forecasted forecasts future give going headed heading likely make outlook predict predicted prediction
+    probably project projected projection receive through till until where will""".split()
+)
+# Both sides of these are in every answer.
+_EITHER_WAY = re.compile(
+    r"\b(?:(?:because of|down to) )?(?:(?:volume|price|value|rate|mix)(?: effects?)? (?:or|and|vs\.?|versus) "
+    r"(?:volume|price|value|rate|mix)(?: effects?)?(?=\W*$)"
+    r"|(?:broad(?:-based)?|widespread|across the board),? or (?:\w+ ){0,5}\w+(?=\W*$))"
+    r"|\b(?:fall|fell|drop|dropped) off\b(?: a cliff)?",
+    re.IGNORECASE,
+)
+_WHICH = re.compile(
+    r"\b(?:which|what) (?!is |was |are |were |has )(?P<kind>\w+(?: \w+){0,2}?) (?=(?:is |are |was |were )?"
+    r"(?:most |\w+ly )?"
+    r"(?:drove|driving|drives?|caus|explain|account|responsible|behind|contribut|led to|to blame))",
+    re.IGNORECASE,
+)
+_AGAINST_THE_USUAL = re.compile(
+    r"\b(?:(?:for|given|at) (?:the|this|that) (?:time of (?:the )?year|season)"
+    r"|(?:with)?(?:in|outside)(?: of)? (?:the |its |our )?(?:normal|usual|expected) "
+    r"(?:range|bounds|variation)"
+    r"|(?:given|against|allowing for|accounting for|compared (?:to|with)|in line with|out of"
+    r"(?: line with)?) (?:the |its |our )?"
+    r"(?:usual |normal |past )?(?:trends?|season(?:ality)?|history|patterns?|expectations?|character)"
+    r"(?: and (?:trend|season(?:ality)?))?|(?:than|what) (?:we(?:'d| would) )?(?:normally |usually )?"
+    r"(?:expect|see)\b)",
+    re.IGNORECASE,
+)
+_AS_EVERY_FORECAST = re.compile(
+    r"\b(?:(?:with|including|and) (?:an? |the )?(?:80% )?(?:likely |confidence |prediction |uncertainty )?"
+    r"(?:range|interval|band|bound)s?|on (?:track|pace|course)|(?:plan|budget|prepare) for|best "
+    r"(?:guess|estimate)"
+    r"|(?:based on|given|from|at|if) (?:the |our |its )?(?:current |past |recent |historical )?"
+    r"(?:trends?|history|pace|seasonality)(?: continues?| holds?)?)\b",
+    re.IGNORECASE,
+)
+_BY_NAME = re.compile(r"\b(?:forecast|predict|project|estimat)", re.IGNORECASE)
+_WILL_DO = re.compile(
+    r"(\bhow many [\w ]+? (?:will|(?:expected|likely|going) to) )(?!be\b|have\b)([a-z]+)", re.IGNORECASE
 )
 # Figures that the question quotes. The answer gives its own.
 _FIGURE = r"(?!(?:19|20)\d\d\b)[$€£]?\d[\d.,]*[kmKM]?"
@@ -75,22 +123,29 @@ _STEP = re.compile(
     re.IGNORECASE,
 )
 _AHEAD = re.compile(
-    rf"\b(?:(?:each of )?(?:the )?(?:next|coming|following|upcoming) (?P<count>\w+) (?P<unit>{UNIT})s?"
-    rf"|(?P<number>\d+|a|{'|'.join(NUMBER_WORDS)})[ -](?P<of>{UNIT})s?(?: ahead| out"
-    r"| forward|(?= forecast| outlook| projection))"
-    rf"|the (?:rest|remainder|end) of (?:the|this) (?P<rest>{UNIT}))\b",
+    r"\b(?:(?:each of )?(?:the )?(?:next|coming|following|upcoming) (?P<count>\w+)(?: of)? "
+    rf"(?P<unit>{UNIT})s?"
+    rf"|(?P<at>in )?(?P<number>\d+|a|{'|'.join(NUMBER_WORDS)})[ -](?P<of>{UNIT})s?(?: ahead| out"
+    r"| forward| into the future| from now|(?:' time)?(?=\W*$)|"
+    r"(?=(?: \w+){0,3} (?:forecast|outlook|projection)))"
+    rf"|(?:the )?(?:rest|remainder|end) of (?:the |this )?(?P<rest>{UNIT}))\b",
     re.IGNORECASE,
 )
-_COUNTS = {"a": 1, "few": 3} | NUMBER_WORDS
+_COUNTS = {"a": 1, "couple": 2, "few": 3} | NUMBER_WORDS
 _USUAL_AHEAD = {"day": 14, "week": 8, "month": 6, "quarter": 4, "year": 2}
 _FEWEST_TO_FORECAST = 12
 _UNEVEN = 1.2
 
 
 def why(text: str, subjects: Subjects) -> Plan | None:
-    said = {word.lower() for word in words_of(text)}
-    if said.isdisjoint(FALLS | RISES | CHANGES) and not subjects.is_about_the_last(text, _WHY):
+    has_moved = not (FALLS | RISES | CHANGES).isdisjoint(words_of(text.lower()))
+    if not has_moved and not subjects.is_about_the_last(text, _WHY):
         return None
+    text = _EITHER_WAY.sub(" ", re.sub(r"\bbreak down\b", " ", text, flags=re.IGNORECASE))
+    said = {word.lower() for word in words_of(text)}
+    if (which := _WHICH.search(text)) and which["kind"].lower() not in _WHY - {"segment", "segments"}:
+        is_named = subjects.names_data(which["kind"]) or not which["kind"].lower().startswith("segment")
+        text = _WHICH.sub(" ", text, count=1).rstrip("?. ") + f" by {which['kind']}" * is_named
     text, step = take_step(_STATED.sub(" ", subjects.without_unknown(text, _PHRASAL_VERB)))
     text, mentions = take_periods(text)
     text, unit = take_unit(text, subjects)
@@ -134,6 +189,8 @@ def two_periods(
         mentions = [Mention("", False, False)] * len(periods)
     if len(periods) > 2:
         raise Unread("Name one period, or the two to compare.")
+    if any(mention.is_cut for mention in mentions):
+        return _either_side(periods, dates, today)
     if len(periods) == 1 and mentions[0].is_start:
         periods.append(_last_whole(unit_of(periods[0], today) or "month", dates, today))
     elif not periods:
@@ -155,6 +212,17 @@ def two_periods(
         periods.append(periods[0].moved(back.back))
     before, after = sorted(periods, key=lambda period: period.dates(today))
     return before, after
+
+
+def _either_side(periods: list[Period], dates: Dates, today: dt.date) -> tuple[Period, Period]:
+    """As many days before a date as from it on. `After May` starts when May ends."""
+    start, end = periods[0].dates(today)
+    cut = start if end - start == DAY else end
+    last = min(dates.last + DAY, today) if dates.last else today
+    length = min(last - cut, cut - (dates.first or dt.date.min))
+    if periods[1:] or length.days < 1 or dates.spacing != "day":
+        raise Unread("Name one date that has daily rows on both sides, or the two periods to compare.")
+    return Period(cut - length, cut), Period(cut, cut + length)
 
 
 def _in_full(period: Period) -> Period:
@@ -187,7 +255,7 @@ def unusual(text: str, subjects: Subjects) -> Plan | None:
     seeks_several = bool(
         re.search(r"\b(?:any\w*|anomalies|outliers|spikes|when|which)\b", text, re.IGNORECASE)
     )
-    text, mentions = take_periods(_STATED.sub(" ", text))
+    text, mentions = take_periods(_STATED.sub(" ", _AGAINST_THE_USUAL.sub(" ", text)))
     text, unit = take_unit(text, subjects)
     spec, wording = subjects.over_time(text, _UNUSUAL)
     today, dates = subjects.today, dates_of(spec, subjects.schema)
@@ -207,12 +275,18 @@ def unusual(text: str, subjects: Subjects) -> Plan | None:
 
 
 def forecast(text: str, subjects: Subjects) -> Plan | None:
+    text = _AS_EVERY_FORECAST.sub(" ", text)
+    text = _WILL_DO.sub(lambda m: m[0] if m[2] in _FORECAST | FRAME else m[1] + past_form(m[2]), text)
     ahead, today = _AHEAD.search(text), subjects.today
     text, mentions = take_periods(_AHEAD.sub(" ", text, count=1))
-    is_until = len(mentions) == 1 and bool(re.search(r"\b(?:until|through|up to)\b", text, re.IGNORECASE))
+    is_until = len(mentions) == 1 and bool(
+        re.search(r"\b(?:until|till|through|up to)\b", text, re.IGNORECASE)
+    )
     text, unit = take_unit(text, subjects)
     spec, wording = subjects.over_time(text, _FORECAST)
     dates, unit = dates_of(spec, subjects.schema), unit or _grain(spec)
+    if dates.last and dates.last > today + 31 * DAY and not _BY_NAME.search(subjects.question):
+        raise Unread("The data has rows dated ahead already. Ask for their figure, or say 'forecast'.")
     during = one_stretch(mentions, wording, subjects, today, ahead=True)
     if during and ahead:
         raise Unread("Name one stretch of time to forecast; all the history is used.")
@@ -220,6 +294,8 @@ def forecast(text: str, subjects: Subjects) -> Plan | None:
     if ahead and not ahead["rest"]:
         count, named = _number(ahead["count"] or ahead["number"]), as_unit(ahead["unit"] or ahead["of"])
         unit = unit or _fitting(named, dates, today)
+        if ahead["at"] and 0 < count <= MOST_AHEAD:
+            return forecast_plan(spec, subjects.schema, today, unit, during=Period.relative(named, count))
         return forecast_plan(spec, subjects.schema, today, unit, round(count * _days(named) / _days(unit)))
     during = Period.relative(as_unit(ahead["rest"])) if ahead else during
     if during is None:

@@ -13,12 +13,19 @@ from typing import TYPE_CHECKING
 from dbstar.analyses.rows import words_for
 from dbstar.answer import Plan
 from dbstar.core.calendar import UNITS
+from dbstar.grammar.analyses.implied import (
+    counts_named,
+    is_about_size,
+    quantities_implied,
+    states_named,
+    with_its_scale,
+)
 from dbstar.grammar.planner import Planner
 from dbstar.grammar.refusal import Refusal
 from dbstar.grammar.sources import lexicon_for, schema_for
-from dbstar.spec import During, Entity, Field, Is, Measure, Period, Share, Spec, resolve
+from dbstar.spec import During, Entity, Field, Is, Measure, Period, Ratio, Share, Spec, resolve
 from dbstar_profiling.months import MONTH_NUMBERS
-from dbstar_profiling.words import split_name, stem
+from dbstar_profiling.words import singular, split_name, stem
 
 if TYPE_CHECKING:
     from dbstar.workspace import Workspace
@@ -28,12 +35,22 @@ FRAME = frozenset(
     just know like look looked looking looks me much my our please really s see seem seems show so tell that
     there these this those us was we were what what's when whether which you""".split()
 )
+# Unlike those, these are read as names where the data has them.
+_FILLER = frozenset(
+    """again already also analyse analysis analyze apparently currently ever exactly figures get getting got
+    i'm indeed investigate now numbers overall quite rather roughly said seeing should somewhat still such
+    think too understand very we're we've would""".split()
+)
 _LINKS = frozenset("a an and as at between by during for from in of on over than the to with".split())
 _SIZES = frozenset("big biggest high low main normal recent slow weak".split())
 _WORD = re.compile(r"""(?<!\w)(?:"[^"]+"|'[^']+')(?!\w)|[^\s,;:?!—–]+""")
 USING = re.compile(r" (?:using|going by) [^?.!,]+", re.IGNORECASE)
+_RATES = (
+    r"(?P<name>.+?) rates?\b(?P<rest>.*)",
+    r"(?:share|proportion|percentage|rate) of (?P<name>\w+) (?P<things>\w+s)\b(?P<rest>.*)",
+    r"(?:rate|likelihood|chance) of (?P<name>\w+)(?P<rest>.*)",
+)
 _MOST_IN_DOUBT = 3
-_SHARED_LETTERS = 5
 
 
 class Unread(Exception):
@@ -65,12 +82,22 @@ def trimmed(words: Sequence[str]) -> str:
     return " ".join(kept)
 
 
+def miscounts(reading: tuple[Spec, str], text: str) -> bool:
+    """`Are orders larger` is about each order, unless the text itself says to count them."""
+    is_count = getattr(reading[0].measures[0], "function", "") == "count"
+    return (
+        is_count and is_about_size(text) and not re.search(r"\b(?:number|count|many)\b", text, re.IGNORECASE)
+    )
+
+
 def _narrows(words: list[str], at: int, framing: list[int]) -> bool:
     """In `big orders` or `with lower prices`, the word picks out rows, and so must be understood."""
     word, previous = words[at].lower(), words[at - 1].lower() if at else ""
     precedes_a_name = at + 1 < len(words) and at + 1 not in framing and words[at + 1].lower() not in _LINKS
     is_comparative = word.endswith("er") or word in ("more", "less")
-    return precedes_a_name and (word in _SIZES or (is_comparative and previous in ("with", "of")))
+    return precedes_a_name and (
+        (word in _SIZES and not previous.endswith("ly")) or (is_comparative and previous in ("with", "of"))
+    )
 
 
 class Subjects:
@@ -105,6 +132,10 @@ class Subjects:
             word for text in (*names, *values) if isinstance(text, str) for word in split_name(text.lower())
         }
 
+    def names_data(self, text: str) -> bool:
+        said = {stem(word) for word in split_name(text.lower()) if word not in FRAME | _LINKS | {"or"}}
+        return not said.isdisjoint(map(stem, self._data_words))
+
     def is_in_a_name(self, text: str) -> bool:
         """Whether the text's first two words follow each other in the name of a column or a metric."""
         schema, pair = self.schema, " ".join(words_of(text.lower())[:2])
@@ -131,7 +162,7 @@ class Subjects:
     def without(self, text: str, frame: Collection[str]) -> Iterator[str]:
         """The text less the frame's words. One that is also a name or a value is first tried left in."""
         words = words_of(text)
-        framing = [at for at, word in enumerate(words) if word.lower() in frame or word.lower() in FRAME]
+        framing = [at for at, word in enumerate(words) if word.lower() in {*frame, *FRAME, *_FILLER}]
         framing = [at for at in framing if not _narrows(words, at, framing)]
         doubtful = [at for at in framing if words[at].lower() in self._data_words - FRAME][:_MOST_IN_DOUBT]
         for size in range(len(doubtful), -1, -1):
@@ -142,22 +173,43 @@ class Subjects:
         """The spec, and words that the planner reads as it. Raises Unread."""
         phrase = ""
         for phrase in self.without(text, frame):
-            if found := self.read(phrase, averages=averages):
+            found = self.read(phrase, averages=averages)
+            if found and not miscounts(found, text):
                 return found
+        if len(implied := self.implied(text, frame)) == 1:
+            return implied[0]
         if self._it and not phrase:
             return self._it
         raise Unread(self._refusal(phrase))
+
+    def implied(self, text: str, frame: Collection[str]) -> list[tuple[Spec, str]]:
+        """The averages that `slower` or `spend more` could be about."""
+        found = []
+        for field, rest in quantities_implied(text, self.schema):
+            name = f"average {' '.join(split_name(field.column))}"
+            table, phrase = " ".join(self.schema.table_words(field.table)), [*self.without(rest, frame)][-1]
+            wordings = [f"{name} of {phrase}", f"{name} {phrase}"] if phrase else [name, f"{name} of {table}"]
+            readings = ((spec, wording) for wording in wordings if (spec := self.planner.spec(wording)))
+            found += [each for each in readings if getattr(each[0].measures[0], "of", None) == field][:1]
+        return found
 
     def over_time(self, text: str, frame: Collection[str]) -> tuple[Spec, str]:
         """As `figure`, with the date that it goes by. Raises Unread if the planner doubts which."""
         try:
             spec, wording = self.figure(text, frame)
         except Unread:
-            # A figure that is counted afresh each day has a meaning only day by day.
-            daily = (self.read(f"{phrase} by day") for phrase in self.without(text, frame) if phrase)
-            if (found := next(filter(None, daily), None)) is None:
+            # `Signups` have a meaning only in a period, and a figure counted afresh each day only day by day.
+            phrases = list(filter(None, self.without(text, frame)))
+            readings = (self.read(f"{phrase} by {unit}") for unit in ("month", "day") for phrase in phrases)
+            if (found := next(filter(None, readings), None)) is None:
                 raise
-            return found
+            spec, grain = found[0], found[0].grain
+            if grain and grain.unit == "month":
+                groups = tuple(group for group in spec.groups if group != grain)
+                spec = replace(
+                    spec, groups=groups, period=During((Period(None, None),), grain.field), order=()
+                )
+            return spec, found[1]
         if spec.period:
             raise Unread("Name the period more plainly, as in 'May 2025' or 'last quarter'.")
         if self.last_answered(spec):
@@ -190,40 +242,51 @@ class Subjects:
             spec = self.planner.spec(wording)
             if spec and len(spec.measures) == 1 and not spec.listed:
                 return spec, wording
-        return self.rate(phrase)
+        if averages and (name := with_its_scale(phrase, self.schema)) and name != phrase:
+            return self.read(name, averages=True)
+        return self.rate(phrase) or self._happenings(phrase)
 
     def rate(self, phrase: str) -> tuple[Spec, str] | None:
         """A `cancellation rate` is the share that are `cancelled`, if one flag or state is so named."""
-        match = re.fullmatch(r"(?:\w+ )??(\w+) rates?\b(.*)|rate of (\w+)(.*)", phrase, re.IGNORECASE)
-        if not match:
+        if not (match := next(filter(None, (re.fullmatch(form, phrase, re.I) for form in _RATES)), None)):
             return None
-        word, rest = (match[1] or match[3]).lower(), match[2] or match[4] or ""
-        schema, found = self.schema, []
-
-        def is_named(name: object) -> bool:
-            own = [each for each in split_name(str(name)) if each not in ("is", "has", "was", "did", "flag")]
-            return len(own) == 1 and own[0][:_SHARED_LETTERS].lower() == word[:_SHARED_LETTERS]
-
-        for field in (
-            f for table in schema.tables if not schema.is_backstage(table) for f in schema.fields(table)
-        ):
-            values = [value for value, _ in schema.column(field).common_values]
-            if set(values) == {0, 1} and is_named(field.column):
-                found.append(Is(field, (max(values),)))
-            elif schema.column(field).role == "category":
-                found += [
-                    Is(field, (value,)) for value in values if isinstance(value, str) and is_named(value)
-                ]
-        if len(found) != 1:
+        name, rest = f"{match.groupdict().get('things') or ''} {match['name']}".strip(), match["rest"]
+        if len(counts := counts_named(name.lower(), self.schema)) == 1:
+            part, whole = (split_name(field.column) for field in counts[0])
+            wording = " ".join([*part, "per", *singular(whole)]) + rest
+            if (spec := self.planner.spec(wording)) and isinstance(ratio := spec.measures[0], Ratio):
+                return replace(spec, measures=(replace(ratio, as_percentage=True),), order=()), wording
+        if not (found := self._state(name, rest)):
             return None
-        table = found[0].field.table
-        owner = phrase[: match.start(1)].strip().lower() if match[1] else ""
-        wording = f"number of {' '.join(schema.table_words(table))}{rest}"
-        spec = self.planner.spec(wording)
-        if not spec or (owner and not wording.startswith(f"number of {owner}")):
-            return None
-        share = Share(Measure("count", Entity(table)), (found[0],))
+        state, spec, wording = found
+        share = Share(Measure("count", Entity(state.field.table)), (state,))
         return replace(spec, measures=(share,), order=()), wording
+
+    def _happenings(self, phrase: str) -> tuple[Spec, str] | None:
+        """`Returns` are the rows that are `returned`."""
+        match = re.fullmatch(r"(?:number of )?(\w+s)\b(.*)", phrase, re.IGNORECASE)
+        if not match or not (found := self._state(match[1], match[2])):
+            return None
+        state, spec, wording = found
+        count = Measure("count", Entity(state.field.table), (state,))
+        return replace(spec, measures=(count,), order=()), wording
+
+    def _state(self, name: str, rest: str) -> tuple[Is, Spec, str] | None:
+        """The one state that the name ends in, and the count of the rows that its other words pick out."""
+        words = name.split()
+        for at in range(len(words)):
+            owner = " ".join(word for word in words[:at] if word.lower() not in ("average", "the"))
+            readings = []
+            for state in states_named(split_name(" ".join(words[at:]).lower()), self.schema):
+                things = " ".join(self.schema.table_words(state.field.table))
+                for wording in (f"number of {each}{rest}" for each in (f"{owner} {things}", owner) if each):
+                    spec = self.planner.spec(wording)
+                    if spec and spec.measures == (Measure("count", Entity(state.field.table)),):
+                        readings.append((state, spec, " ".join(wording.split())))
+                        break
+            if len(readings) == 1:
+                return readings[0]
+        return None
 
     def column(self, phrase: str) -> Field | None:
         """The category or number that the words name."""

@@ -19,12 +19,13 @@ _PART = rf"(?:{MONTH}|q[1-4])"
 _YEAR = r"(?:(?:19|20)\d\d|(?:this|last|next) year)"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _PERIOD = re.compile(
-    rf"\b(?:(?P<since>since) )?(?:the )?(?P<period>\d{{4}}-\d\d(?:-\d\d)?"
+    r"\b(?:(?P<since>since) |(?P<cut>before (?:and|vs\.?|versus) after|after) )?(?:the )?"
+    rf"(?P<period>\d{{4}}-\d\d(?:-\d\d)?"
     rf"|(?:{_DAY} (?:of )?(?:{MONTH})|(?:{MONTH}) {_DAY}\b),?(?: \d{{4}})?"
     rf"|(?:{_PART}|h[12]|(?:first|second|third|fourth) (?:quarter|half))(?: of|,)? {_YEAR}"
     rf"|\d{{4}} q[1-4]|(?:fy ?|fiscal (?:year )?)?(?:19|20)\d\d|(?P<part>{_PART})|yesterday|today|[ymq]td"
     r"|(?:this|last|previous|prior|current|next|past) (?:\w+ )?(?:full |complete )?"
-    rf"(?:{UNIT})s?(?: to date| so far)?)\b",
+    rf"(?:{UNIT})s?(?: to date| so far)?)\b(?:'s\b)?",
     re.IGNORECASE,
 )
 _RANGE = re.compile(r"(?:\b(?:to|through|until)|[-–]|\bbetween .+ and) ?$", re.IGNORECASE)
@@ -44,6 +45,8 @@ class Mention:
     is_start: bool
     """Whether it follows `since`."""
     ends_a_range: bool = False
+    is_cut: bool = False
+    """Whether it follows `after`, and so parts the time before it from the time since."""
 
 
 def take_periods(text: str) -> tuple[str, list[Mention]]:
@@ -55,7 +58,8 @@ def take_periods(text: str) -> tuple[str, list[Mention]]:
         if is_verb or (match[0].isdecimal() and re.search(r"\b(?:over|above|under|below) $", before)):
             return match[0]
         ends_a_range = bool(_RANGE.search(before))
-        mentions.append(Mention(match["period"], bool(match["part"]), bool(match["since"]), ends_a_range))
+        flags = bool(match["part"]), bool(match["since"]), ends_a_range, bool(match["cut"])
+        mentions.append(Mention(match["period"], *flags))
         return " "
 
     return _PERIOD.sub(take, text), mentions
@@ -86,6 +90,8 @@ def one_stretch(
 ) -> Period | None:
     """The period named, or that from the first to the second; with `since`, it has no end."""
     periods = read_periods(mentions, figure, subjects, latest, ahead=ahead)
+    if any(mention.is_cut for mention in mentions):
+        raise Unread("Name the stretch of time itself, as in 'since May' or 'from May to July'.")
     if len(periods) == 2 and mentions[1].ends_a_range:
         start, end = periods[0].dates(subjects.today)[0], periods[1].dates(subjects.today)[1]
         if start >= end:
