@@ -18,6 +18,8 @@ def orders():
         shop_id=rows.region.map({"North": 1, "South": 2, "East": 3, "West": 4}),
         amount=rows.amount + 5 * (rows.channel == "Phone"),
         weight=(rows.amount / 10 + random.normal(0, 2, len(rows))).round(2),
+        is_gift=random.random(len(rows)) < 0.3,
+        packing_minutes=(random.gamma(4, 1, len(rows)) + (rows.channel == "Store")).round(1),
         status=np.where(
             random.random(len(rows)) < 0.1 + 0.05 * (rows.channel == "Phone"), "cancelled", "paid"
         ),

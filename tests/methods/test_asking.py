@@ -24,11 +24,26 @@ WHY |= {"before": APRIL, "after": MAY}
 @pytest.mark.parametrize(
     ("question", "method", "said"),
     [
-        ("Why did amount drop?", "why", "East (region) accounts for"),
+        ("Why did amount drop?", "why", "mostly through volume (fewer orders)"),
         ("Orders fell 20% in May compared with April. What drove that?", "why", "Number of orders fell"),
         ("What is behind the fall in Web orders from April to May 2025?", "why", "East (region)"),
         ("Why was amount lower in May than last year?", "why", "in May 2024"),
         ("Why are orders down this month?", "why", "Jun 2025 is unfinished"),
+        ("Which region is to blame for last month's fall in amount?", "why", "East (region) accounts"),
+        ("Amount in May came in well below April. Any idea why? Was it one channel?", "why", "East (region)"),
+        ("What pulled cancellations down in May?", "why", "'cancelled') fell"),
+        ("Is last month's amount normal for the time of year?", "unusual", "May 2025 is unusually low"),
+        (
+            "Are Phone orders cancelled more often than the rest, or is it just luck?",
+            "compare",
+            "for the rest",
+        ),
+        ("Is amount really higher for gifts than non-gifts?", "compare", "where is gift is true"),
+        ("Is Store slower than Web?", "compare", "packing minutes is statistically"),
+        ("Did amount change significantly after 1 May 2025?", "compare", "13 Mar 2025 – 30 Apr 2025"),
+        ("After controlling for channel, does amount affect weight?", "regression", "within each channel"),
+        ("Does weight go up as amount goes up?", "correlation", "weight is correlated with amount"),
+        ("What will average amount be in three months?", "forecast", "for Sep 2025"),
         ("Was May 2025 an unusual month for amount?", "unusual", "May 2025 is unusually low"),
         ("Any anomalies in daily orders in February?", "unusual", "No day is unusual"),
         (
@@ -64,6 +79,10 @@ def test_plain_phrasings(agent, question, method, said):
         ("Why are orders cancelled?", ""),
         ("Why did big orders drop?", "big"),
         ("Why did orders with lower weight drop?", ""),
+        ("Why did amount drop in May? Ignore wholesale.", ""),
+        ("Why did amount drop in May? I only care about wholesale.", ""),
+        ("Why did orders get slower in Narnia?", ""),
+        ("Which orders will be cancelled next month?", ""),
         ("Why did profit drop?", "profit"),
         ("Why did amount drop for angry customers?", "angry"),
         ("Why did the median amount fall?", "parts that add up"),
@@ -75,6 +94,20 @@ def test_plain_phrasings(agent, question, method, said):
 def test_no_word_is_dropped_to_get_an_answer(agent, question, said):
     answer = agent.ask(question, as_of=TODAY)
     assert answer.status in ("unanswerable", "needs_input") and said in answer.text
+
+
+def test_an_aside_that_is_passed_over_is_quoted(agent):
+    answer = agent.ask("Why did amount drop in May? Should I be nervous?", as_of=TODAY)
+    assert answer.method.name == "why"
+    assert any('not used: "Should I be nervous?"' in finding.message for finding in answer.findings)
+
+
+def test_repeated_rows_cast_doubt_only_on_the_time_that_they_fall_in(tmp_path):
+    rows = sales(daily=40).reset_index(names="sale_id")
+    rows = pd.concat([rows, rows[rows.day == "2025-04-08"]])
+    with Agent(store(tmp_path / "twice.duckdb", sales=rows)) as agent:
+        questions = "Any odd days for amount in May?", "Why did amount change in May?"
+        assert [agent.ask(q, as_of=TODAY).status for q in questions] == ["verified", "unverified"]
 
 
 def test_why_scans_once_and_fetches_no_rows(agent, orders, monkeypatch):

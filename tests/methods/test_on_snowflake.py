@@ -14,6 +14,8 @@ METHODS = [
     {"method": "forecast", **TIMED, "unit": "week", "periods": 2},
     {"method": "compare", "value": "amount", "group": "region", "within": ["buyer"], "units": ["buyer"]},
     {"method": "regression", "value": "amount", "predictors": ["luck"], "units": ["buyer"], "time": "day"},
+    {"method": "regression", "value": "amount", "predictors": ["luck"], "within": ["region"]},
+    {"method": "compare", "value": "amount", "group": "region", "groups": ["West"]},
 ]
 
 

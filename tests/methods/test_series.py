@@ -106,3 +106,26 @@ def test_an_unfinished_month_is_not_judged():
     rows = sales(start="2023-01-01", daily=10)
     assert "May 2025 is not unusual" in unusual(rows, latest=True).text
     assert "whole_periods" in unusual(rows, during={"start": "2025-06-01", "end": "2025-07-01"}).faults
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "flagged"), [(100, 200, [100]), (190, 200, range(190, 200)), (60, 90, range(60, 90))]
+)
+def test_a_step_is_flagged_where_it_begins_or_for_as_long_as_it_is_passing(start, end, flagged):
+    days = pd.date_range(end="2025-06-18", periods=200)
+    values = np.random.default_rng(0).normal(1000, 25, 200) * np.where(days.dayofweek > 4, 0.7, 1)
+    values[start:end] *= 1.4
+    table = unusual(pd.DataFrame({"day": days, "amount": values}), unit="day").table
+    assert sorted(table["day"]) == [days[at].date() for at in flagged]
+
+
+def test_a_short_month_is_expected_to_be_smaller():
+    days = pd.date_range("2024-03-01", "2025-05-31")
+    rows = pd.DataFrame({"day": days, "amount": np.random.default_rng(0).normal(100, 2, len(days))})
+    assert not any(unusual(rows).table["unusual"])
+    assert forecast(rows, periods=9).table["forecast"][-2:] == pytest.approx([3100, 2800], rel=0.02)
+
+
+def test_a_year_that_has_begun_is_added_up_with_what_is_known():
+    outcome = forecast(monthly(np.full(41, 100.0)), during={"start": "2025-01-01", "end": "2026-01-01"})
+    assert "with the 5 months already known, the estimate is 1,200" in outcome.notes

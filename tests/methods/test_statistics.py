@@ -148,3 +148,32 @@ def test_two_series_that_only_share_a_trend():
     assert (
         "no_shared_trend" in run(rows, "correlation", value="amount", predictors=["other"], time="day").faults
     )
+
+
+def test_categories_held_equal_are_as_terms_of_their_own():
+    rows = observations(0).dropna()
+    rows["z"] += 3 * (rows.arm == "a")
+    table = run(rows, "regression", value="y", predictors=["z"], within=["arm"]).table
+    fitted = sm.OLS(rows.y, sm.add_constant(rows[["z"]].assign(a=1.0 * (rows.arm == "a")))).fit()
+    assert table["coefficient"] + table["p_value"] + table["lower"] == close(
+        [fitted.params.z, fitted.pvalues.z, fitted.conf_int()[0].z]
+    )
+    steady = rows.assign(z=0.1 + (rows.arm == "a"))
+    assert "variation" in run(steady, "regression", value="y", predictors=["z"], within=["arm"]).faults
+
+
+def test_one_group_against_the_rest():
+    rows = sales()
+    table = run(rows, "compare", value="amount", group="region", groups=["East"]).table
+    welch = stats.ttest_ind(
+        *(rows.amount[(rows.region == "East") == side] for side in (True, False)), equal_var=False
+    )
+    assert (table["versus"], table["p_value"]) == (["the rest"], close(welch.pvalue))
+
+
+def test_a_day_on_which_a_group_has_no_rows_counts_as_zero():
+    rows = sales(daily=3).query("region == 'East' or region == 'West' and luck < 0.3")
+    totals = rows.groupby(["day", "region"]).amount.sum()
+    table = run(totals.reset_index(), "compare", value="amount", group="region", every="day").table
+    full = totals.unstack().fillna(0)
+    assert table["p_value"] == close(stats.ttest_ind(full.East, full.West, equal_var=False).pvalue)

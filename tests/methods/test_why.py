@@ -88,6 +88,7 @@ def test_a_rate_is_split_into_rate_and_mix(through):
     rows = without(rows, "channel == 'Web' and luck < 0.6") if through == "mix" else rows
     table = why(rows, value="won", average=True).table
     assert table["segment"][0] == "Web (channel)" and table[f"{through}_effect"][0] / table["effect"][0] > 0.8
+    assert table["share_of_change"][0] > 0.85
     assert table["after"][-1] == pytest.approx(rows[rows.day.dt.month == 5].won.mean())
     assert sum(table["rate_effect"][:-1] + table["mix_effect"][:-1]) == pytest.approx(
         table["after"][-1] - table["before"][-1]
@@ -127,6 +128,42 @@ def test_an_unfinished_month_is_set_beside_as_many_days():
 def test_a_bad_load_comes_before_any_segment(spoil, said):
     outcome = why(spoil(sales(daily=300)))
     assert said in outcome.faults["complete_load"] and "accounts for" not in outcome.text
+
+
+def test_a_day_in_cents_is_blamed_on_no_segment():
+    rows = sales()
+    rows["is_damaged"] = rows.luck < 0.02
+    rows.loc[rows.day == "2025-05-13", "amount"] *= 100
+    outcome = why(rows, dimensions=["region", "is_damaged"])
+    assert "13 May" in outcome.faults["complete_load"] and outcome.table["segment"] == ["Total"]
+
+
+def test_a_busy_day_is_said_to_be_much_of_the_change():
+    rows = sales(daily=300)
+    rows.loc[rows.day == "2025-05-13", "amount"] *= 6
+    outcome = why(rows)
+    assert outcome.is_verified and "Much of it comes from 13 May 2025" in outcome.text
+
+
+def test_a_segment_is_not_blamed_because_another_lagged():
+    rows = sales(daily=600)
+    rows = rows.query("day >= '2025-05-01' or region == 'East' or luck < 0.7")
+    rows = rows.query("not (day < '2025-05-01' and region == 'North' and luck > 0.67)")
+    assert why(rows).table["segment"] == ["Total"]
+
+
+def test_a_fall_that_was_asked_about_is_found_within_a_rise():
+    rows = without(sales(daily=200), "region == 'East' and luck < 0.5").query(
+        "day >= '2025-05-01' or luck < 0.8"
+    )
+    assert "East (region) went the other way" in why(rows, expect="fall").text
+
+
+def test_a_monthly_trend_is_not_noise():
+    random = np.random.default_rng(0)
+    trend = 100 * 1.04 ** np.arange(14) * np.append(np.ones(13), 0.88)
+    rows = pd.concat(monthly(trend * random.normal(1, 0.01, 14)).assign(region=name) for name in "ABCDEF")
+    assert "The change is broad" in why(rows, dimensions=["region"], since="2024-04-01").text
 
 
 def test_closed_weekends_are_no_bad_load():

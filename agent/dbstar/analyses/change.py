@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
@@ -16,6 +17,8 @@ from dbstar.methods.base import Span
 from dbstar.methods.change.method import MOST_ALONE, MOST_PAIRED, Why
 from dbstar.spec import Entity, Field, Governed, Measure, Misfit, Period, Schema, Spec
 from dbstar.spec.periods import Shift, moved, period_words
+from dbstar.spec.terms import measures_in
+from dbstar_profiling.words import plural, singular
 
 _MOST_VALUES_PAIRED = 60
 _PERIODS_OF_HISTORY = 12
@@ -59,6 +62,7 @@ def why_plan(
         dimensions=list(map(rows.name, paired)),
         alone=list(map(rows.name, alone)),
         split=bool(counted or figure.per or (figure.count and not _is_tally(figure, schema))),
+        things=_things(figure, schema),
         expect=expect,
         **figure.arguments(rows),
         **naming(spec, schema),
@@ -82,12 +86,27 @@ def _with_each_row(cells: Spec, figure: Figure, schema: Schema, today: date) -> 
     return keyed if len(key) == 1 and can_compile(keyed, schema, today) else None
 
 
+def _things(figure: Figure, schema: Schema) -> str:
+    """What the rows are called, if that is plain words."""
+    value = figure.value
+    tables = (
+        schema.metrics[value.name].tables
+        if isinstance(value, Governed)
+        else [p.of.table for p in measures_in(value) if isinstance(p, Measure)]
+    )
+    if len(set(tables)) != 1 or tables[0] not in schema.tables:
+        return ""
+    noun = schema.noun(tables[0])
+    name = " ".join(plural(singular(noun))) if noun else ""
+    return name if re.fullmatch(r"[A-Za-z ]{1,60}", name) else ""
+
+
 def _is_tally(figure: Figure, schema: Schema) -> bool:
     """A row that holds a day's visits is no thing itself, so more visits are no larger value."""
     field = getattr(figure.value, "of", None)
-    return (
-        isinstance(field, Field) and schema.counts_events(field) and len(schema.key(Entity(field.table))) != 1
-    )
+    if not isinstance(field, Field) or schema.is_flow(field) or schema.is_money(field):
+        return False
+    return schema.counts_events(field) and len(schema.key(Entity(field.table))) != 1
 
 
 def _whole_unit(before: Period, after: Period, today: date) -> Unit:

@@ -71,7 +71,12 @@ class SeriesMethod(OverTime):
     def plain_figure(self, source: Source, now: dt.datetime) -> str:
         period, (amount, volume) = f"DATE_TRUNC('{self.unit}', {source.day(self.time)})", self.sums(source)
         figures = f"{amount} AS amount, {volume} AS volume"
-        return f"SELECT {period} AS period_start, {figures} FROM {source.name} GROUP BY {period}"
+        rows = source.name + self._probed(source, now)
+        return f"SELECT {period} AS period_start, {figures} FROM {rows} GROUP BY {period}"
+
+    def _probed(self, source: Source, now: dt.datetime) -> str:
+        """A WHERE clause for the rows whose faults would spoil the answer."""
+        return ""
 
     def aggregate(self, source: Source, now: dt.datetime) -> str:
         day, (amount, volume) = source.day(self.time), self.sums(source)

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from dbstar.answer.method import ChartPoint
 from dbstar.core.calendar import DAY
-from dbstar.methods.base import Outcome, Row, Span, Unfit, period_reference, sentence, significant
+from dbstar.methods.base import Outcome, Row, Source, Span, Unfit, period_reference, sentence, significant
 from dbstar.methods.series import SEASONS, History, Series, SeriesMethod
 
 _NAMED = 3
@@ -25,6 +25,10 @@ class Unusual(SeriesMethod):
     method: Literal["unusual"] = "unusual"
     during: Span | None = Field(default=None, description="The dates to judge. Left out, all of them.")
     latest: bool = Field(default=False, description="Judge only the latest whole period.")
+
+    def _probed(self, source: Source, now: dt.datetime) -> str:
+        # A fault at another time is an outlier, which the fit sets aside.
+        return f" WHERE {self.during.on(now).test(source.day(self.time))}" if self.during else ""
 
     def compute(self, rows: list[Row], now: dt.datetime) -> Outcome:
         return self.judge(self.history(rows, now), now)

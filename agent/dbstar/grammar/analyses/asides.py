@@ -12,7 +12,8 @@ from dbstar.grammar.analyses.times import UNIT, take_periods
 _CLAUSE_END = re.compile(
     r"(?<!\bvs)(?<!\b[A-Z])[.?!;:] +| +[-–] +| *— *|,? +(?=(?:or|and) (?:is|was|are|were|could|did) "
     r"(?:it|that|this)\b)"
-    r"|, +(?=(?:and )?(?:by )?how (?:much|sure|confident|strong\w*|big)\b)",
+    r"|,? +(?=or (?:just|only|simply|merely)\b)|, +(?=(?:and )?(?:by )?how (?:much|sure|confident|strong\w*"
+    r"|big)\b)",
 )
 _POLITE = re.compile(
     r"\b(?:help (?:me|us)(?: to)?|(?:figure|work|find) out|(?:dig|look) into|walk (?:me|us) through"
@@ -30,9 +31,10 @@ _NARROWS = re.compile(
     re.IGNORECASE,
 )
 _QUESTION = re.compile(
-    r"(?:(?:or|and) )?(?:is|was|are|were|could|can|should|do|does|did|how|what|by how)\b", re.I
+    r"(?:(?:or|and) )?(?:is|was|are|were|could|can|should|do|does|did|how|what|who|where|by how)\b", re.I
 )
 _GUESS = re.compile(r"(?:(?:or|and) )?(?:is|was|could) (?:it|that|this)\b", re.IGNORECASE)
+_BY_CHANCE = re.compile(r"or (?:(?:is|was) (?:it|that|this) )?(?:just|only|simply|merely)\b", re.IGNORECASE)
 _CONTEXT = re.compile(
     r"(?:i|i'm|we|we're|my|our|hi|hey|hello|thanks|thank you|quick question)\b", re.IGNORECASE
 )
@@ -52,6 +54,8 @@ def _is_aside(clause: str, subjects: Subjects) -> bool:
     # Whatever a "why" guesses at, everything is searched.
     if _GUESS.match(clause) and "why" in sure_kinds(subjects.question):
         return not take_periods(clause)[1]
+    if _BY_CHANCE.match(clause) and not subjects.names_data(clause):
+        return True
     has_name = any(word[0].isupper() and not re.match(r"I\b", word) for word in words_of(clause)[1:])
     return bool(_QUESTION.match(clause) or _CONTEXT.match(clause)) and not (
         has_name

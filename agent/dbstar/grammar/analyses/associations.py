@@ -42,13 +42,15 @@ _LEADS_TO = (
 )
 _FRAMES = (
     r"regress(?:ion)?(?: of)? (?P<y>.+?) (?:on|against) (?P<x>.+)",
+    rf"^(?:what|which)(?: one)?(?: is)? (?:{_GOES_WITH}|{_ACTS_ON}) (?P<y>.+?)(?: more)?[,:] (?P<x>.+ or .+)",
     r"(?:effect|impact|influence) of (?P<x>.+?) on (?P<y>.+)",
     r"(?:effect|impact|influence) do(?:es)? (?P<x>.+?) have on (?P<y>.+)",
     r"^do(?:es)? (?P<x>.+?) have (?:an?|any) (?:\w+ )?(?:effect|impact|influence) on (?P<y>.+)",
     r"(?:correlation|relation(?:ship)?|association|link|connection) (?:between|of) (?P<x>.+?) (?:and|with) "
     r"(?P<y>.+)",
     rf"(?:{_EACH}) (?P<x>.+?) (?:adds?(?: to)?|{_PUSHES}|changes?|{_LEADS_TO}) (?P<y>.+?)(?: by)?\W*$",
-    rf"\bhow much (?:do(?:es)? |(?:{_MORE}|extra) )?(?P<y>.+?) (?:{_MOVES} |do we get )?"
+    rf"\bhow (?:much|many) (?:do(?:es)? |(?:{_MORE}|extra) )?(?P<y>.+?) "
+    rf"(?:{_MOVES} |do we (?:get|see|have) )?"
     rf"(?:(?:for|with|from) {_EACH}|per (?:extra|additional)(?: \w+ of)?) (?P<x>.+)",
     r"^(?:what|which)(?: factors| variables| things| columns| \w+(?<!do)(?<!does)(?<=s))??(?: is| are)?"
     rf"(?: most| best)?(?: strongly)? (?:{_GOES_WITH}|{_ACTS_ON}) (?P<y>.+)",
@@ -73,7 +75,7 @@ _DEGREE = re.compile(rf"^\W*(?:(?:is|are|does|do|an?) )*(?:{_MORE}) (?!likely)",
 
 def association(text: str, subjects: Subjects) -> Plan | None:
     schema, today = subjects.schema, subjects.today
-    text, mentions = take_periods(text)
+    text, mentions = take_periods(re.sub(r" hand in hand\b| along(?= with)", "", text, flags=re.IGNORECASE))
     text, unit = take_unit(text, subjects)
     text = take_unit(text, subjects)[0] if unit else text
     held = _HELD.search(f" {text}")
@@ -115,7 +117,7 @@ def association(text: str, subjects: Subjects) -> Plan | None:
 
 
 def _listed(text: str | None) -> list[str]:
-    return [phrase for phrase in re.split(r",|\band\b", text or "") if words_of(phrase)]
+    return [phrase for phrase in re.split(r",|\b(?:and|or)\b", text or "") if words_of(phrase)]
 
 
 def _variable(phrase: str, subjects: Subjects, unit: str | None) -> tuple[Spec, str]:

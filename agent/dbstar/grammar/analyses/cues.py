@@ -23,7 +23,8 @@ _SURE = {
         r"(?:broad|across the board),? or",
     ),
     "compare": (
-        r"significan\w+|statistically|[tz]-?test|a/b|p-?value|really|differs?|fluke|coincidence",
+        r"significan\w+|statistically|[tz]-?test|a/b|p-?value|really|differs?|fluke|coincidence|genuinely|"
+        r"(?:trust|believe|rely on) (?:that|this|it)",
         r"(?:by|to|just|only|be|random) (?:chance|noise|luck)",
         r"(?:difference|gap|drop|rise|change|increase|lift)\b.*\b(?:real|meaningful|genuine)",
         r"(?:real|meaningful|genuine) (?:difference|gap)",
@@ -31,7 +32,8 @@ _SURE = {
     "association": (
         r"correlat\w+|regress\w*|relationship|related|relates? to|associat\w+|go(?:es)? with|depends? on",
         r"(?:effect|impact|influence) (?:of|on)|affects?|influences?|drives|predicts|do(?:es)? .+ predict",
-        r"tends? to|tracks?|linked|(?:link|connection|relation) between|go together|move together",
+        r"tends? to|tracks?|linked|(?:link|connection|relation) between|go together|move together"
+        r"|hand in hand",
         r"(?:move|var(?:y|ie)|rise|grow|increase|fall|decrease)s? with",
     ),
     "unusual": (
@@ -43,10 +45,18 @@ _SURE = {
         r"(?:estimate|likely)\b.*\b(?:next|coming)|extrapolate",
     ),
 }
+CAUSES = (
+    r"\bwhat(?:'s| is| has)? (?:\w+(?:ed|ing)|brought|sent|took|held|kept|drove|threw) "
+    r"(?=(?:\w+ ){0,6}(?:down|up|lower|higher|back)\b)"
+)
 _YES_OR_NO = r"^(?:is|are|was|were|do|does|did|has|have)\b.*\b"
 # These are also said in plain questions, whose own refusal stands if no method fits.
 _LOOSE = {
-    "why": (rf"what changed|(?:investigate|look into|dig into|understand|analy[sz]e)\b.*\b(?:{_MOVE})",),
+    "why": (
+        rf"what changed|(?:investigate|look into|dig into|understand|analy[sz]e)\b.*\b(?:{_MOVE})",
+        # A statement, and then a question about it.
+        rf"{CAUSES}\w+|\w+[.!] (?:who|what|which|where|any idea)",
+    ),
     "compare": (
         rf"{_YES_OR_NO}(?:than|different|differently|beat|outperform\w*|actually|truly|var(?:y|ies))",
         rf"{_YES_OR_NO}(?:more|less) (?:likely|often)|difference (?:in|between)\b.*\bbetween|test "
@@ -61,7 +71,10 @@ _LOOSE = {
         r"than (?:expected|usual|normal)|in line with|typical|usual|(?:worry|worried|concerned) about|blip",
         r"(?:look|seem)s? (?:off|wrong|right|ok|okay)|seasonal(?:ity)?",
     ),
-    "forecast": (r"next|coming|heading|headed|on (?:track|pace|course)|estimate|likely|project|anticipate",),
+    "forecast": (
+        r"next|coming|heading|headed|on (?:track|pace|course)|rest of the year|estimate|likely|project"
+        r"|anticipate",
+    ),
 }
 
 

@@ -23,9 +23,9 @@ _FRAME = (FALLS | RISES | CHANGES | AGAINST).union(
     """a/b beat beats bigger chance check coincidence compare confident differences differently differs due
     enough evidence fluke frequently gap genuine genuinely greater if larger lift likely luck meaningful
     meaningfully noise often only or outperform outperformed outperforming outperforms p-value perform
-    performed performing performs random randomness real reliably run say shorter significance significant
-    significantly smaller statistical statistically sure t-test test true truly ttest variation varies vary
-    z-test""".split()
+    performed performing performs random randomness real reliably run running runs say shorter significance
+    significant significantly smaller statistical statistically sure t-test test true truly ttest variation
+    varies vary z-test""".split()
 )
 _IS_A_RATE = re.compile(r"\b(?:often|frequently|likely|better|worse|more|less|differently)\b", re.IGNORECASE)
 _AT_A_RATE = re.compile(r"\bat (?:an? )?((?:\w+ly )?\w+) rates?\b", re.IGNORECASE)
@@ -55,6 +55,8 @@ def compare(text: str, subjects: Subjects) -> Plan | None:
             for field, values, rest in sides(text, subjects)
             if (found := _figure(rest, subjects, field))
         ]
+        # In "are these cancelled more than the rest", the state is what is measured.
+        readings = [each for each in readings if each[2][1:] or not schema.is_state(each[1])] or readings
         if len(readings) > 1:
             columns = " or ".join(f"{field.table}.{field.column}" for _, field, _ in readings)
             raise Unread(f"Those could be values of {columns}; name the column before them.")
@@ -87,6 +89,7 @@ def _named_sides(text: str, subjects: Subjects) -> Iterator[Sides]:
         own = re.escape("".join(split_name(field.column)[-1:]))
         kinds = (str, int) if re.search(rf"\b{own}s? \d", text, re.IGNORECASE) else (str,)
         values = [str(value) for value, _ in schema.column(field).common_values if type(value) in kinds]
+        values += subjects.rare_values(field) if re.search(r"\d|\s[A-Z]", text) else []
         places = _places({value: re.split(r"[\s_-]+", value.lower().strip()) for value in values}, words)
         named: list[object] = list(dict.fromkeys(value for _, (value, _) in sorted(places.items())))
         if len(named) > 1 or (named and has_rest):
@@ -169,7 +172,7 @@ def _without_things(phrase: str, subjects: Subjects) -> Iterator[tuple[str, str]
     for table in schema.tables:
         name = list(map(stem, schema.table_words(table)))
         kept = [word for word in words if stem(word.lower()) not in name]
-        if kept and [stem(word.lower()) for word in words[: len(name)]] == name:
+        if kept and len(kept) < len(words):
             yield trimmed(kept), table
 
 

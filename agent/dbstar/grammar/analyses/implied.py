@@ -26,6 +26,7 @@ _SIZE = re.compile(
     r"\b(?:slower|faster|quicker|longer|shorter|larger|smaller|bigger|cheaper|pricier|dearer)\b",
     re.IGNORECASE,
 )
+_JOINING = word_set("a an the on at in of to")
 _NOUN_ENDING = re.compile(r"(?:ion|ure|ment|al|ance)s?$")
 
 
@@ -58,9 +59,14 @@ def states_named(words: list[str], schema: Schema) -> list[Is]:
 
 
 def _is_form_of(words: list[str], name: list[str]) -> bool:
-    if not (words and name) or len(words) > 1 or len(name) > 1:
-        return bool(words and name) and same_name(words, name)
-    word, own = words[0], name[0]
+    """In any order, as `resolving on the first call` is of `resolved_first_call`."""
+    words, name = ([word for word in each if word not in _JOINING] for each in (words, name))
+    if not name or len(words) != len(name):
+        return bool(name) and same_name(words, name)
+    return all(any(_is_inflected(word, own) for word in words) for own in name)
+
+
+def _is_inflected(word: str, own: str) -> bool:
     if verb_stem(word) == verb_stem(own) or past_form(word) == own:
         return True
     root = _NOUN_ENDING.sub("", word)

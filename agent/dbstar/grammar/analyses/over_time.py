@@ -11,6 +11,7 @@ from dbstar.analyses import forecast_plan, unusual_plan, why_plan
 from dbstar.analyses.rows import Dates, dates_of
 from dbstar.answer import Plan
 from dbstar.core.calendar import DAY, MONTHS, UNITS, Unit, floor
+from dbstar.grammar.analyses.cues import CAUSES
 from dbstar.grammar.analyses.subjects import FRAME, Subjects, Unread, words_of
 from dbstar.grammar.analyses.times import (
     MONTH,
@@ -62,7 +63,7 @@ _UNUSUAL = frozenset(
     dip dips drop drops expected flag happen happened high higher identify jump jumps latest line list low
     lower normal odd oddly off ok okay or ordinary out outlier outliers period periods recent recently right
     seasonal seasonality something spike spikes spot stand stands stood strange surprising surprisingly trend
-    typical unexpected unexpectedly unusual unusually usual values weird worried worry wrong""".split()
+    typical unexpected unexpectedly unusual unusually usual values weird where worried worry wrong""".split()
 )
 _FORECAST = frozenset(
     """ahead anticipate approximately come coming estimate estimated expect expected extrapolate forecast
@@ -73,10 +74,20 @@ _FORECAST = frozenset(
 _EITHER_WAY = re.compile(
     r"\b(?:(?:because of|down to) )?(?:(?:volume|price|value|rate|mix)(?: effects?)? (?:or|and|vs\.?|versus) "
     r"(?:volume|price|value|rate|mix)(?: effects?)?(?=\W*$)"
-    r"|(?:broad(?:-based)?|widespread|across the board),? or (?:\w+ ){0,5}\w+(?=\W*$))"
-    r"|\b(?:fall|fell|drop|dropped) off\b(?: a cliff)?",
+    r"|(?:broad(?:-based)?|widespread|across the board),? or (?:\w+ ){0,5}\w+(?=\W*$))",
     re.IGNORECASE,
 )
+_CAME_IN = r"(?:(?:came|come|comes) in )?(?:(?:well|far|way|just|slightly) )?"
+_BEFORE_A_PERIOD = rf"(?= (?:the |last |previous |q[1-4]|(?:19|20)\d\d\b|(?:{MONTH})\b))"
+# Sayings, and the plain word for each.
+_SAYINGS = {
+    rf"{_CAME_IN}(?:under|below|short of){_BEFORE_A_PERIOD}": "down against",
+    rf"{_CAME_IN}(?:above|ahead of){_BEFORE_A_PERIOD}": "up against",
+    r"through the roof|(?:take|took|taken) off|(?:pick|picked) up|bounced? back|sky-high": "up",
+    r"(?:fall|fell|drop|dropped|tail|tailed) off(?: a cliff)?|off a cliff": "down",
+    r"(?:take|took) a (?:hit|dive)|dr(?:y|ied) up": "down",
+    rf"break down|(?:so )?(?:far|way|well)(?= (?:down|up)\b)|{CAUSES}": "",
+}
 _WHICH = re.compile(
     r"\b(?:which|what) (?!is |was |are |were |has )(?P<kind>\w+(?: \w+){0,2}?) (?=(?:is |are |was |were )?"
     r"(?:most |\w+ly )?"
@@ -96,7 +107,8 @@ _AGAINST_THE_USUAL = re.compile(
 )
 _AS_EVERY_FORECAST = re.compile(
     r"\b(?:(?:with|including|and) (?:an? |the )?(?:80% )?(?:likely |confidence |prediction |uncertainty )?"
-    r"(?:range|interval|band|bound)s?|on (?:track|pace|course)|(?:plan|budget|prepare) for|best "
+    r"(?:range|interval|band|bound)s?|on (?:track|pace|course)|(?:should|must|do) (?:we|i) "
+    r"(?:need to )?\w+ for|best "
     r"(?:guess|estimate)"
     r"|(?:based on|given|from|at|if) (?:the |our |its )?(?:current |past |recent |historical )?"
     r"(?:trends?|history|pace|seasonality)(?: continues?| holds?)?)\b",
@@ -138,11 +150,14 @@ _UNEVEN = 1.2
 
 
 def why(text: str, subjects: Subjects) -> Plan | None:
-    has_moved = not (FALLS | RISES | CHANGES).isdisjoint(words_of(text.lower()))
-    if not has_moved and not subjects.is_about_the_last(text, _WHY):
+    text = _EITHER_WAY.sub(" ", text)
+    for saying, word in _SAYINGS.items():
+        text = re.sub(rf"\b(?:{saying})\b", f" {word} ", text, flags=re.IGNORECASE)
+    text, said = " ".join(text.split()), set(words_of(text.lower()))
+    if said.isdisjoint(FALLS | RISES | CHANGES) and not subjects.is_about_the_last(text, _WHY):
+        if re.match(r"why\b", text, re.IGNORECASE):
+            raise Unread("A 'why' needs a figure that moved, as in 'Why did the total fall in May?'.")
         return None
-    text = _EITHER_WAY.sub(" ", re.sub(r"\bbreak down\b", " ", text, flags=re.IGNORECASE))
-    said = {word.lower() for word in words_of(text)}
     if (which := _WHICH.search(text)) and which["kind"].lower() not in _WHY - {"segment", "segments"}:
         is_named = subjects.names_data(which["kind"]) or not which["kind"].lower().startswith("segment")
         text = _WHICH.sub(" ", text, count=1).rstrip("?. ") + f" by {which['kind']}" * is_named

@@ -24,11 +24,13 @@ from dbstar.grammar.planner import Planner
 from dbstar.grammar.refusal import Refusal
 from dbstar.grammar.sources import lexicon_for, schema_for
 from dbstar.spec import During, Entity, Field, Is, Measure, Period, Ratio, Share, Spec, resolve
+from dbstar.spec.names import is_participle
 from dbstar_profiling.months import MONTH_NUMBERS
 from dbstar_profiling.words import singular, split_name, stem
 
 if TYPE_CHECKING:
     from dbstar.workspace import Workspace
+    from dbstar_profiling.find.values import ValueMatch
 
 FRAME = frozenset(
     """about actually any anything are be been being can could did do does find had has have i is it it's its
@@ -103,7 +105,7 @@ def _narrows(words: list[str], at: int, framing: list[int]) -> bool:
 class Subjects:
     def __init__(self, question: str, workspace: Workspace, today: date, last: Spec | None) -> None:
         """`last` is the question before, which `it` and `that` stand for."""
-        self.question, self.today, self._last = question, today, last
+        self.question, self.today, self._last, self._workspace = question, today, last, workspace
         self.using = named[0] if (named := USING.search(question)) else ""
         """The words that say which date to go by."""
         self._it: tuple[Spec, str] | None = None
@@ -131,6 +133,16 @@ class Subjects:
         return {
             word for text in (*names, *values) if isinstance(text, str) for word in split_name(text.lower())
         }
+
+    def rare_values(self, field: Field) -> list[str]:
+        """Those in the question that the profile's common ones may leave out."""
+        if self.schema.column(field).has_all_values or not self.schema.is_label(field):
+            return []
+        return [str(match.value) for match in self._found if Field(match.table, match.column) == field]
+
+    @cached_property
+    def _found(self) -> list[ValueMatch]:
+        return self._workspace.finder.values(self.question, list(self.schema.tables))
 
     def names_data(self, text: str) -> bool:
         said = {stem(word) for word in split_name(text.lower()) if word not in FRAME | _LINKS | {"or"}}
@@ -242,6 +254,10 @@ class Subjects:
             spec = self.planner.spec(wording)
             if spec and len(spec.measures) == 1 and not spec.listed:
                 return spec, wording
+        verb, _, things = phrase.partition(" ")
+        if things and is_participle(verb) and not is_participle(things.split()[0]):
+            # "We shipped fewer parcels" is about the parcels shipped.
+            return self.read(f"{things} {verb}", averages=averages) or self.rate(phrase)
         if averages and (name := with_its_scale(phrase, self.schema)) and name != phrase:
             return self.read(name, averages=True)
         return self.rate(phrase) or self._happenings(phrase)

@@ -19,7 +19,9 @@ _NEARLY_EMPTY = 0.6
 _SPIKE = 1.7
 _STANDARD_DEVIATIONS = 4
 _RARE = 0.005
-_MULTIPLES = (2, 3, 100, 1000)
+_MULTIPLES = (2, 3, 10)
+# As when a day comes in cents.
+_VAST = 50
 
 
 @dataclass
@@ -29,7 +31,9 @@ class OddDays:
     """On the later period's amount less the earlier one's."""
     is_suspect: bool = True
     """Whether it looks like a fault in loading, rather than only a busy day."""
-    is_absence: bool = False
+    is_beyond_trade: bool = False
+    """Whether no segment's rise or fall could have done it."""
+    when: str = ""
 
 
 def odd_days(cube: Cube, before: Days, after: Days, is_total: bool) -> Iterator[OddDays]:
@@ -79,7 +83,7 @@ def _missing(
     chance += (chance > 0.01) / len(ratios)
     if chance < 1 and special.bdtrc(len(absent) - 1, len(open_days), chance) < _RARE:
         lost = sum(usual[day.weekday()] for day in absent)
-        yield OddDays(f"there are no rows on {_listed(absent)}", -lost, is_absence=True)
+        yield OddDays(f"there are no rows on {_listed(absent)}", -lost, is_beyond_trade=True)
 
 
 def _out_of_line(
@@ -108,9 +112,9 @@ def _out_of_line(
     if high := [day for day, ratio in far.items() if ratio > _SPIKE]:
         size = statistics.median(far[day] for day in high)
         is_multiple = any(abs(math.log(size / multiple)) < max(bar / 2, 0.03) for multiple in _MULTIPLES)
-        yield OddDays(
-            f"the figure is {size:,.1f} times the usual on {_listed(high)}", excess(high), is_multiple
-        )
+        message = f"the figure is {size:,.1f} times the usual on {_listed(high)}"
+        is_vast = size > _VAST
+        yield OddDays(message, excess(high), is_multiple or is_vast, is_vast, _listed(high) * (len(high) < 3))
 
 
 def _listed(days: list[dt.datetime]) -> str:

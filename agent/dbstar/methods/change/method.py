@@ -62,6 +62,9 @@ class Why(OverTime):
     split: bool = Field(
         default=True, description="Split volume from value. False if the rows aren't things to count."
     )
+    things: str = Field(
+        default="", pattern=r"^[A-Za-z ]{0,60}$", description="What the rows are, as `orders`."
+    )
     expect: Literal["rise", "fall"] | None = Field(
         default=None, description="What the question takes to have happened."
     )
@@ -79,8 +82,13 @@ class Why(OverTime):
         return {"earlier": Days(min(since, before.start), before.start), "before": before, "after": after}
 
     def plain_figure(self, source: Source, now: dt.datetime) -> str:
-        (amount, volume), after = self.sums(source), self._sides(now)["after"].test(source.day(self.time))
-        return f"SELECT {amount} AS amount, {volume} AS volume FROM {source.name} WHERE {after}"
+        (amount, volume), sides = self.sums(source), self._sides(now)
+        before, after = (sides[side].test(source.day(self.time)) for side in ("before", "after"))
+        is_later = f"CASE WHEN {after} THEN 1 ELSE 0 END"
+        return (
+            f"SELECT {is_later} AS is_later, {amount} AS amount, {volume} AS volume FROM {source.name} "
+            f"WHERE ({before}) OR ({after}) GROUP BY {is_later}"
+        )
 
     def aggregate(self, source: Source, now: dt.datetime) -> str:
         labels = [source.label(name) for name in self._searched]
@@ -109,7 +117,7 @@ class Why(OverTime):
             is_noise=change**2 < _USUAL_ERRORS**2 * usual_variance(cube, before, after, self.is_total),
             is_unexpected=self.expect == ("fall" if change > 0 else "rise"),
         )
-        is_suspect = self._check_loads(outcome, cube, before, after, found.causes)
+        is_suspect, busy_days = self._check_loads(outcome, cube, before, after, found.causes)
         causes = [] if is_suspect else found.causes
         parts = self._tabulate(outcome, cube, causes, has_volume)
         said.append(wording.overall(self.subject(self.value), parts, before, after, self.expect))
@@ -118,7 +126,9 @@ class Why(OverTime):
         elif found.verdict == "blind":
             said.append(wording.UNSEARCHED)
         else:
-            said += wording.account(parts, found.verdict)
+            said += wording.account(parts, found.verdict, self.things) + [
+                f"much of it comes from {when}" for when in busy_days
+            ]
         outcome.template = " ".join(map(sentence, said))
         self._check_search(outcome, cube, is_blind=found.verdict == "blind")
         return outcome
@@ -168,26 +178,27 @@ class Why(OverTime):
 
     def _check_loads(
         self, outcome: Outcome, cube: Cube, before: Days, after: Days, causes: list[Cause]
-    ) -> bool:
-        """Whether faulty-looking days make up much of the change."""
-        whole, faults = cube.whole, []
+    ) -> tuple[bool, list[str]]:
+        """Whether faulty-looking days make up much of the change, and any merely busy ones that do."""
+        whole, faults, busy = cube.whole, [], []
         change = float(whole.after.amount - whole.before.amount)
         for odd in odd_days(cube, before, after, self.is_total):
             is_large = self.is_total and change and odd.effect / change >= _LARGE_PART
             is_large = is_large and abs(odd.effect) > _NOTICEABLE * abs(float(whole.before.amount))
             # Days that are out of line because one segment is are that segment's story.
-            if is_large and odd.is_suspect and (odd.is_absence or not causes):
+            if is_large and odd.is_suspect and (odd.is_beyond_trade or not causes):
                 faults.append(
                     f"{odd.message}, which is much of the change. A load may have failed or run twice."
                 )
             else:
                 outcome.note("complete_load", f"{odd.message}.")
+                busy += [odd.when] if is_large and odd.when else []
         for cause in causes:
             if not cause.segment.after.volume and not faults:
                 message = f"{self._name(cause)} has no rows at all in {after}; check that it still loads."
                 outcome.note("complete_load", message)
         outcome.assume("complete_load", "No missing or doubled days make up the change.", *faults)
-        return bool(faults)
+        return bool(faults), busy
 
     def _tabulate(self, outcome: Outcome, cube: Cube, causes: list[Cause], has_volume: bool) -> list[Part]:
         segments, rest = [cause.segment for cause in causes], cube.whole

@@ -30,6 +30,8 @@ _PAIR_FACTOR, _PAIR_COST = 0.9, 3
 _SWING = 1.35
 # Of a category with two values, each is as far ahead as the other is behind, and neither lags.
 _LAGGING = 1.15
+# Times the size of the rest.
+_NEARLY_ALL = 4
 
 
 @dataclass
@@ -103,7 +105,7 @@ class Search:
         for cause in [] if lens.is_blind else candidates:
             segment, rest = cause.segment, remainder - cause.segment
             effect = self._effect(lens, segment, rest) / self._change
-            if effect < least:
+            if effect < least or self._is_most_of_a_broad_change(segment, rest):
                 continue
             if not self._is_beyond_chance(lens, segment, rest):
                 self.has_near_miss |= len(segment.key) == 1 and lens.chance(segment, rest) < _NEAR_MISS
@@ -116,6 +118,18 @@ class Search:
             if best is None or strength - best.strength > _TIE * abs(strength):
                 best = _Lead(cause, strength, effect)
         return best
+
+    def _is_most_of_a_broad_change(self, segment: Segment, rest: Segment) -> bool:
+        """A segment that is nearly everything accounts for any change, so the rest must have kept still."""
+        if not rest.before.volume or segment.before.volume < _NEARLY_ALL * rest.before.volume:
+            return False
+        own, others = (
+            float(each.before.amount) if self._is_total else each.before.rate for each in (segment, rest)
+        )
+        moved = change_in(segment, self._is_total)
+        return bool(
+            own and others and moved and change_in(rest, self._is_total) / others / (moved / own) > 0.5
+        )
 
     def _is_flattered(
         self, lens: Lens, segment: Segment, remainder: Segment, candidates: list[Cause], least: float

@@ -36,11 +36,14 @@ def _noun(whole: Part) -> str:
     return "fall" if whole["after"] < whole["before"] else "rise"
 
 
-def account(parts: list[Part], verdict: Verdict) -> list[str]:
+def account(parts: list[Part], verdict: Verdict, things: str) -> list[str]:
     """`parts` are the segments named, the rest and the whole; or the whole alone."""
     whole, named = parts[-1], parts[:-2]
     if named:
-        said, share = [_cause(row, parts) for row in range(len(named))], 1 - parts[-2]["share_of_change"]
+        said, share = (
+            [_cause(row, parts, things) for row in range(len(named))],
+            1 - parts[-2]["share_of_change"],
+        )
         if share > _OFFSET and "change" in whole:
             rest = len(named)
             return [*said, f"everything else went the other way, from {{{rest}.before}} to {{{rest}.after}}"]
@@ -51,10 +54,10 @@ def account(parts: list[Part], verdict: Verdict) -> list[str]:
         return ["no segment stands far enough out of the noise to be said to account for it"]
     if verdict == "noise":
         return ["that is within the usual variation, and no segment accounts for it"]
-    return [f"the change is broad{_split(whole)}, and no segment accounts for it"]
+    return [f"the change is broad{_split(whole, things)}, and no segment accounts for it"]
 
 
-def _cause(row: int, parts: list[Part]) -> str:
+def _cause(row: int, parts: list[Part], things: str) -> str:
     part = parts[row]
     name = "the segment " * (not part["segment"][:1].isupper()) + f"{{{row}.segment}}"
     text = f"{name} accounts for {{{row}.share_of_change|percent:0}} of the {_noun(parts[-1])}"
@@ -64,22 +67,21 @@ def _cause(row: int, parts: list[Part]) -> str:
         text = f"{name} went the other way, which the rest made up for"
     own = f"from {{{row}.before}} to {{{row}.after}}"
     if "mix_effect" not in part:
-        return f"{text}, going {own}{_split(part)}"
+        return f"{text}, going {own}{_split(part, things)}"
     if part["before"] is None or part["after"] is None or abs(part["mix_effect"]) > abs(part["rate_effect"]):
         weights = f"from {{{row}.weight_before|percent:1}} to {{{row}.weight_after|percent:1}}"
         return f"{text}, mostly through the mix: its weight went {weights}"
     return f"{text}, mostly through its own rate, which went {own}"
 
 
-def _split(part: Part) -> str:
+def _split(part: Part, things: str) -> str:
     """Whether there were more or fewer rows, or larger or smaller ones."""
     volume, value = part.get("volume_effect", 0), part.get("value_effect", 0)
     if not volume and not value:
         return ""
-    by_volume = (
-        f"volume ({'more' if volume * (part['before'] + part['after'] > 0 or -1) > 0 else 'fewer'} of them)"
-    )
-    by_value = f"value ({'more' if value > 0 else 'less'} for each)"
+    is_more = volume * (part["before"] + part["after"] > 0 or -1) > 0
+    by_volume = f"volume ({'more' if is_more else 'fewer'} {things or 'of them'})"
+    by_value = f"value ({'more' if value > 0 else 'less'} for each{f' of the {things}' * bool(things)})"
     share = volume / (volume + value) if volume + value else 0.5
     if 1 - _MOSTLY < share < _MOSTLY:
         return f", through both {by_volume} and {by_value}"

@@ -127,7 +127,7 @@ def _values(plot: Plot, width: int) -> list[dict[str, Any]]:
     ]
 
 
-def _figure_axis(plot: Plot) -> Any:
+def _figure_axis(plot: Plot, *, is_upright: bool = True) -> Any:
     largest = max((abs(point.y or point.estimate or 0) for point in plot.points), default=0)
     if plot.is_percentage or largest < 100_000:
         labels = {"format": ",.4~%" if plot.is_percentage else ",~r"}
@@ -138,7 +138,12 @@ def _figure_axis(plot: Plot) -> Any:
         labels["labelExpr"] = (
             f"replace({digits}, /^([-−]?)/, '$1' + {json.dumps(plot.prefix.replace('$', '$$'))})"
         )
-    return alt.Axis(title=None, tickCount=5, domain=False, ticks=False, **labels)
+    # As with names, the viewer's font may be wider than the one that was measured.
+    shown = largest * (100 if plot.is_percentage else 1)
+    characters = len(f"{shown:,.0f}") + 2 * (shown < 10) + plot.is_percentage if shown < 100_000 else 4
+    characters += len(plot.prefix) + any((point.y or 0) < 0 for point in plot.points)
+    extent = is_upright * (characters * _WIDEST_CHARACTER + 8)
+    return alt.Axis(title=None, tickCount=5, domain=False, ticks=False, minExtent=extent, **labels)
 
 
 def _time_axis(plot: Plot, width: int) -> Any:
@@ -230,7 +235,9 @@ def _intervals(plot: Plot, theme: _Theme, width: int) -> tuple[list[Any], Any]:
     )
     middle = base.encode(x="estimate:Q")
     return [
-        base.mark_rule(strokeWidth=2.2).encode(x=alt.X("lower:Q", axis=_figure_axis(plot)), x2="upper:Q"),
+        base.mark_rule(strokeWidth=2.2).encode(
+            x=alt.X("lower:Q", axis=_figure_axis(plot, is_upright=False)), x2="upper:Q"
+        ),
         alt.Chart(_POINTS).mark_rule(color=theme.faint).encode(x=alt.datum(0)),
         middle.mark_circle(size=70, opacity=1),
         middle.mark_text(dy=-12, fontSize=12).encode(text="text:N"),
@@ -240,10 +247,12 @@ def _intervals(plot: Plot, theme: _Theme, width: int) -> tuple[list[Any], Any]:
 def _bars(plot: Plot, theme: _Theme, width: int) -> tuple[list[Any], Any]:
     figures = [0.0, *(point.y for point in plot.points if point.y is not None)]
     low, high = min(figures), max(figures)
-    # Room for the figure at the end of the longest bar.
-    room = ((high - low) or 1) * min(0.6, 14 * max(len(point.text) for point in plot.points) / width)
-    scale = alt.Scale(domain=[low - room * (low < 0), high + room], nice=False)
     axis, lines = _name_axis(plot, theme, width)
+    # Room for the figure at the end of the longest bar, on each side that has bars.
+    text = _WIDEST_CHARACTER * max(len(point.text) for point in plot.points) + 10
+    bars = width - axis.to_dict(validate=False)["minExtent"] - 10 - text * ((high > 0) + (low < 0))
+    room = ((high - low) or 1) * text / max(bars, text / 2)
+    scale = alt.Scale(domain=[low - room * (low < 0), high + room * (high > 0 or not low)], nice=False)
     base = alt.Chart(_POINTS).encode(
         y=alt.Y("x:N", sort=None, axis=axis), x=alt.X("y:Q", scale=scale, axis=None)
     )
