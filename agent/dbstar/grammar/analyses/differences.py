@@ -69,8 +69,8 @@ def compare(text: str, subjects: Subjects) -> Plan | None:
         return compare_plan(within(*found, mentions, subjects), schema, today, groups[0])
     spec, wording = subjects.figure(text, _FRAME)
     has_moved = not (FALLS | RISES | {"change"}).isdisjoint(words_of(text.lower()))
-    is_over_time = len(mentions) == 2 or step or is_cut or subjects.last_answered(spec)
-    is_over_time = is_over_time or (has_moved and not _SIDES.search(text))
+    has_periods = len(mentions) == 2 or step or is_cut or subjects.last_answered(spec)
+    is_over_time = has_periods or (has_moved and not _SIDES.search(text))
     if spec.groups or not is_over_time or "compare" not in sure_kinds(subjects.question):
         raise Unread(
             "Say which groups or periods to compare, as in 'between North and South' or 'by region'."

@@ -83,7 +83,7 @@ class Why(OverTime):
 
     def plain_figure(self, source: Source, now: dt.datetime) -> str:
         (amount, volume), sides = self.sums(source), self._sides(now)
-        before, after = (sides[side].test(source.day(self.time)) for side in ("before", "after"))
+        before, after = (days.test(source.day(self.time)) for days in (sides["before"], sides["after"]))
         is_later = f"CASE WHEN {after} THEN 1 ELSE 0 END"
         return (
             f"SELECT {is_later} AS is_later, {amount} AS amount, {volume} AS volume FROM {source.name} "
