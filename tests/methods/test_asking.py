@@ -83,6 +83,9 @@ def test_plain_phrasings(agent, question, method, said):
         ("Why did amount drop in May? I only care about wholesale.", ""),
         ("Why did orders get slower in Narnia?", ""),
         ("Which orders will be cancelled next month?", ""),
+        ("Why did good orders drop?", ""),
+        ("What is the typical amount?", "typical"),
+        ("Estimate total amount", ""),
         ("Why did profit drop?", "profit"),
         ("Why did amount drop for angry customers?", "angry"),
         ("Why did the median amount fall?", "parts that add up"),
@@ -94,6 +97,10 @@ def test_plain_phrasings(agent, question, method, said):
 def test_no_word_is_dropped_to_get_an_answer(agent, question, said):
     answer = agent.ask(question, as_of=TODAY)
     assert answer.status in ("unanswerable", "needs_input") and said in answer.text
+
+
+def test_which_total_is_larger_is_not_answered_by_a_test_of_averages(agent):
+    assert agent.ask("Did Web have more amount than Store?", as_of=TODAY).method is None
 
 
 def test_an_aside_that_is_passed_over_is_quoted(agent):

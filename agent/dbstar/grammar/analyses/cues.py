@@ -18,7 +18,8 @@ _SURE = {
         r"(?:drove|driven|driving|caus\w+|explain\w*|behind|led to|happened|went wrong|going on|made)",
         r"(?:drove|driving|caus(?:ed|ing)|explains?|account\w* for|responsible for|behind"
         r"|contribut\w+(?: the)?(?: most)? to) (?:the|that|it|this|our|most of|last)",
-        rf"where (?:did|does|is) .* (?:come|coming) from|(?:decompose|break down|diagnose) .*(?:{_MOVE})",
+        r"where (?:did|does|is) .* (?:come|coming) from|(?:decompose|diagnose|break down(?!.* by )) .*"
+        rf"(?:{_MOVE})",
         r"volume or (?:price|value)|(?:price|value) or volume|rate or mix|mix or rate|"
         r"(?:broad|across the board),? or",
     ),
@@ -68,12 +69,13 @@ _LOOSE = {
         r"(?:each|every|per|an|one) (?:extra|additional|more)|(?:change|drop|go up|go down)s? (?:with|as)",
     ),
     "unusual": (
-        r"than (?:expected|usual|normal)|in line with|typical|usual|(?:worry|worried|concerned) about|blip",
-        r"(?:look|seem)s? (?:off|wrong|right|ok|okay)|seasonal(?:ity)?",
+        r"than (?:expected|usual|normal)|in line with|(?:worry|worried|concerned) about|blip",
+        r"(?:look|seem)s? (?:off|wrong|right|ok|okay)|(?:just|only) seasonal(?:ity)?",
+        rf"{_YES_OR_NO}(?:typical|usual)",
     ),
     "forecast": (
-        r"next|coming|heading|headed|on (?:track|pace|course)|rest of the year|estimate|likely|project"
-        r"|anticipate",
+        r"next|coming|heading|headed|on (?:track|pace|course)|rest of the year",
+        r"estimate|likely|(?:you|to) project|anticipate",
     ),
 }
 

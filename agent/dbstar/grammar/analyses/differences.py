@@ -37,6 +37,7 @@ _REST = re.compile(
     r"|(?:those|ones) (?:(?:who|that) (?:do|did|are|were|have)(?:n't| not)|without)(?: one| it)?)\b",
     re.IGNORECASE,
 )
+_OF_EACH = re.compile(r"\b(?:average|mean|per|spend|spent)\b", re.IGNORECASE)
 _HAVING = ("with", "on", "have", "who", "that")
 _NOT = ("non", "not", "without", "no")
 
@@ -62,10 +63,12 @@ def compare(text: str, subjects: Subjects) -> Plan | None:
             raise Unread(f"Those could be values of {columns}; name the column before them.")
         if readings and not step:
             found, field, values = readings[0]
+            _check_is_no_total(found[0], subjects)
             return compare_plan(within(*found, mentions, subjects), schema, today, field, values)
     found = _figure(_ACROSS.sub("by", text), subjects) if len(mentions) < 2 and not step else None
     groups = [columns_of(group, schema)[0] for group in found[0].groups] if found else []
     if found and len(groups) == 1 and isinstance(groups[0], Field):
+        _check_is_no_total(found[0], subjects)
         return compare_plan(within(*found, mentions, subjects), schema, today, groups[0])
     spec, wording = subjects.figure(text, _FRAME)
     has_moved = not (FALLS | RISES | {"change"}).isdisjoint(words_of(text.lower()))
@@ -78,6 +81,16 @@ def compare(text: str, subjects: Subjects) -> Plan | None:
     spec, wording = subjects.over_time(text, _FRAME)
     before, after = two_periods(spec, wording, mentions, step, None, subjects)
     return compare_plan(spec, schema, today, periods=(after, before))
+
+
+def _check_is_no_total(spec: Spec, subjects: Subjects) -> None:
+    """With no word of chance, `more revenue than` asks which total is larger, and not for a test."""
+    measure, question = spec.measures[0], subjects.question
+    is_total = isinstance(measure, Measure) and (
+        measure.function != "avg" or (isinstance(measure.of, Field) and subjects.schema.is_flow(measure.of))
+    )
+    if is_total and "compare" not in sure_kinds(question) and not _OF_EACH.search(question):
+        raise Unread("Say whether to compare totals or averages.")
 
 
 def _named_sides(text: str, subjects: Subjects) -> Iterator[Sides]:

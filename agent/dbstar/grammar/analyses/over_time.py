@@ -11,7 +11,7 @@ from dbstar.analyses import forecast_plan, unusual_plan, why_plan
 from dbstar.analyses.rows import Dates, dates_of
 from dbstar.answer import Plan
 from dbstar.core.calendar import DAY, MONTHS, UNITS, Unit, floor
-from dbstar.grammar.analyses.cues import CAUSES
+from dbstar.grammar.analyses.cues import CAUSES, sure_kinds
 from dbstar.grammar.analyses.subjects import FRAME, Subjects, Unread, words_of
 from dbstar.grammar.analyses.times import (
     MONTH,
@@ -114,6 +114,7 @@ _AS_EVERY_FORECAST = re.compile(
     r"(?:trends?|history|pace|seasonality)(?: continues?| holds?)?)\b",
     re.IGNORECASE,
 )
+_ONWARD = re.compile(r"\b(?:heading|headed|project)\b", re.IGNORECASE)
 _BY_NAME = re.compile(r"\b(?:forecast|predict|project|estimat)", re.IGNORECASE)
 _WILL_DO = re.compile(
     r"(\bhow many [\w ]+? (?:will|(?:expected|likely|going) to) )(?!be\b|have\b)([a-z]+)", re.IGNORECASE
@@ -313,6 +314,8 @@ def forecast(text: str, subjects: Subjects) -> Plan | None:
             return forecast_plan(spec, subjects.schema, today, unit, during=Period.relative(named, count))
         return forecast_plan(spec, subjects.schema, today, unit, round(count * _days(named) / _days(unit)))
     during = Period.relative(as_unit(ahead["rest"])) if ahead else during
+    if during is None and not (_ONWARD.search(text) or "forecast" in sure_kinds(subjects.question)):
+        return None
     if during is None:
         return forecast_plan(spec, subjects.schema, today, unit or usual, _USUAL_AHEAD[unit or usual])
     own = None if ahead or is_until or mentions[1:] else unit_of(during, today)

@@ -44,7 +44,10 @@ _FILLER = frozenset(
     think too understand very we're we've would""".split()
 )
 _LINKS = frozenset("a an and as at between by during for from in of on over than the to with".split())
-_SIZES = frozenset("big biggest high low main normal recent slow weak".split())
+_SIZES = frozenset(
+    """bad big biggest disappointing future genuine good great high huge low main normal poor random real
+    recent slow soft steep strong terrible true typical usual weak wrong""".split()
+)
 _WORD = re.compile(r"""(?<!\w)(?:"[^"]+"|'[^']+')(?!\w)|[^\s,;:?!—–]+""")
 USING = re.compile(r" (?:using|going by) [^?.!,]+", re.IGNORECASE)
 _RATES = (
@@ -212,6 +215,9 @@ class Subjects:
         except Unread:
             # `Signups` have a meaning only in a period, and a figure counted afresh each day only day by day.
             phrases = list(filter(None, self.without(text, frame)))
+            # "We shipped fewer parcels" is about the parcels shipped.
+            splits = [phrase.partition(" ") for phrase in phrases]
+            phrases += [f"{things} {verb}" for verb, _, things in splits if things and is_participle(verb)]
             readings = (self.read(f"{phrase} by {unit}") for unit in ("month", "day") for phrase in phrases)
             if (found := next(filter(None, readings), None)) is None:
                 raise
@@ -254,10 +260,6 @@ class Subjects:
             spec = self.planner.spec(wording)
             if spec and len(spec.measures) == 1 and not spec.listed:
                 return spec, wording
-        verb, _, things = phrase.partition(" ")
-        if things and is_participle(verb) and not is_participle(things.split()[0]):
-            # "We shipped fewer parcels" is about the parcels shipped.
-            return self.read(f"{things} {verb}", averages=averages) or self.rate(phrase)
         if averages and (name := with_its_scale(phrase, self.schema)) and name != phrase:
             return self.read(name, averages=True)
         return self.rate(phrase) or self._happenings(phrase)
