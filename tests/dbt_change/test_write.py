@@ -1,13 +1,17 @@
 """`dbt write`, with the built-in planner and with scripted replies."""
 
 import json
+import re
+from functools import reduce
 
 import pytest
 import yaml
 
 from dbstar import Agent
+from dbstar.core.errors import StepError
 from dbstar.dbt_tools.write.draft import Move
 from dbstar.dbt_tools.write.licence import is_mentioned
+from dbstar.dbt_tools.write.redescribing import redescribed
 from tests.dbt_fix.projects import digests, find, flags, git_apply
 
 
@@ -30,37 +34,82 @@ def test_with_no_model_a_question_becomes_a_tested_model_in_the_projects_style(r
 
 
 def test_a_hook_and_a_number_that_was_not_asked_for_are_rejected_before_the_right_patch(rentals, model):
+    schema = rentals / "models/schema.yml"
+    schema.write_text(schema.read_text() + "  - name: first_trip_on\n    description: The day itself.\n")
     sound = find(rentals, "rider_summary.sql").read_text()
-    right = sound.replace("AS total_spend\n", "AS total_spend\n        , COUNT(*) AS trip_count\n").replace(
-        "per_rider.total_spend\n", "per_rider.total_spend\n    , per_rider.trip_count\n"
-    )
-    hooked = "{{ config(post_hook='DELETE FROM landing.raw_trips') }}" + right
-    disturbing = right.replace("SUM(amount)", "MAX(amount)")
-    described = {"key": ["rider_id"], "columns": [{"name": "trip_count", "description": "Trips {{ paid }}."}]}
+    edits = [
+        {"old": "AS total_spend\n", "new": "AS total_spend\n        , COUNT(*) AS trip_count\n"},
+        {"old": "per_rider.total_spend\n", "new": "per_rider.total_spend\n    , per_rider.trip_count\n"},
+        {"old": "MIN(started_on)", "new": "LAST_DAY(MIN(started_on))"},
+    ]
+    right = reduce(lambda text, edit: text.replace(edit["old"], edit["new"]), edits, sound)
+    hooked = {"code": "{{ config(post_hook='DELETE FROM landing.raw_trips') }}" + right}
+    unplaced = {"edits": [{"old": "total_spend", "new": "spend"}]}
+    disturbing = {"code": right.replace("SUM(amount)", "MAX(amount)")}
+    columns = {"trip_count": "Trips {{ paid }}.", "first_trip_on": "Its month's end.", "rider_id": "Unasked."}
+    described = {"key": ["rider_id"], "columns": [{"name": n, "description": d} for n, d in columns.items()]}
     step = {"model": "rider_summary", "task": "Count each rider's trips."}
+    moves = [{"model": "rider_summary", "column": name} for name in ("total_spend", "first_trip_on")]
     model.script(
-        planner=[{"steps": [step], "moves": [{"model": "rider_summary", "column": "total_spend"}]}],
-        coder=[{"code": code, **described} for code in (hooked, disturbing, right)],
+        planner=[{"steps": [step], "moves": moves}],
+        coder=[code | described for code in (unplaced, hooked, disturbing, {"edits": edits})],
         router=[{"action": "rewrite", "model": "rider_summary"}],
         verifier=[{"verdict": "pass"}],
     )
     before = digests(rentals)
 
     with Agent(**flags(rentals)) as agent:
-        result = agent.dbt_write("Add the number of trips to rider_summary")
+        result = agent.dbt_write("Add the number of trips to rider_summary; put first_trip_on at month end")
 
     assert result.status == "written", result.text
-    assert model.roles == ["planner", "coder", "coder", "router", "coder", "verifier"]
-    last = model.prompts("coder")[-1]
+    assert model.roles == ["planner", "coder", "coder", "coder", "router", "coder", "verifier"]
+    planned, last, judged = (model.prompts(role)[-1] for role in ("planner", "coder", "verifier"))
+    assert "The day itself." in planned and '"cancelled"' in planned
+    assert "The day itself." in last and "and is 2 times" in last
     assert "post_hook" in last and "It changes total_spend in rider_summary" in last
+    assert re.search(r"changed rider_id \S+: first_trip_on \S+ -> \S+-(28|29|3[01])", judged)
+    assert '["rider_id", "trip_count"' in judged and "first_trip_on: Its month's end." in judged
     assert "example.org" not in "".join(model.prompts())
-    assert [(d.model, d.columns_added, d.has_moved) for d in result.diffs] == [
-        ("rider_summary", ["trip_count"], False)
-    ]
+    (diff,) = result.diffs
+    assert (diff.columns_added, [c.column for c in diff.columns_changed]) == (
+        ["trip_count"],
+        ["first_trip_on"],
+    )
     assert digests(rentals) == before
     git_apply(rentals, result.patch)
     assert find(rentals, "rider_summary.sql").read_text() == right
-    assert "Trips { { paid }}." in (rentals / "models/schema.yml").read_text()
+    assert [c.get("description") for c in yaml.safe_load(schema.read_text())["models"][-1]["columns"]] == [
+        None,
+        "Its month's end.",
+        "Trips { { paid }}.",
+    ]
+
+
+ENTRY = "models:\n  - name: orders\n    columns:\n      - name: Total  # gross\n{}\n      - name: tax\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("        description: Gross. # ours\n", "        description: Net of tax. # ours\n"),
+        ("        description: >\n          All\n          of it.\n", '        description: "Net of tax."\n'),
+        ("        description:\n", "        description: Net of tax.\n"),
+        ("        tests: [not_null]\n", '        description: "Net of tax."\n        tests: [not_null]\n'),
+    ],
+)
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_redefined_column_gets_its_new_description_and_nothing_else_changes(before, after, ending):
+    before, after = (ENTRY.format(part).replace("\n", ending) for part in (before, after))
+
+    assert redescribed(before, "orders", "total", "Net of tax.") == after
+
+
+@pytest.mark.parametrize(
+    "written", ["description: \"{{ doc('total') }}\"", "description: &gross Gross\n        meta: {a: *gross}"]
+)
+def test_a_description_that_others_share_is_left(written):
+    with pytest.raises(StepError):
+        redescribed(ENTRY.format(f"        {written}"), "orders", "total", "Net of tax.")
 
 
 @pytest.mark.parametrize(

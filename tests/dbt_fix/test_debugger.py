@@ -34,7 +34,7 @@ def test_a_wrong_closing_tag_is_mended_but_nothing_is_added_with_it(rentals, mod
     sound = find(rentals, "rider_summary.sql").read_text()
     replace(rentals, "rider_summary.sql", "endfor", "endif")
     running = sound + "{% do run_query('DELETE FROM landing.raw_trips') %}"
-    model.script(debugger=[{"code": running}, {"code": sound}])
+    model.script(debugger=[{"code": running}, {"edits": [{"old": "endif", "new": "endfor"}]}])
 
     with Agent(**flags(rentals)) as agent:
         result = agent.dbt_fix("rider_summary")

@@ -9,8 +9,8 @@ from typing import Literal, Self
 from dbstar.dbt_tools.fix.briefing import Briefing
 from dbstar.dbt_tools.fix.confirm import against_last_build, doubt
 from dbstar.dbt_tools.fix.repair import Problem, Risk
+from dbstar.dbt_tools.fix.rewrite import Rewrite, Unplaced
 from dbstar.dbt_tools.fix.slips import slip_risk, vet_jinja_slip
-from dbstar.dbt_tools.fix.splice import with_endings_of
 from dbstar.dbt_tools.fix.vetting import MAY_DROP_ROWS, vet_reach, vet_reads, vet_source, vet_sql
 from dbstar.dbt_tools.scratch.build import Build
 from dbstar.dbt_tools.scratch.jinja import Macros
@@ -21,10 +21,10 @@ from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import quote
 
 
-class Patch(Reply):
+class Patch(Rewrite):
+    """Empty to give up."""
+
     cause: str = ""
-    code: str
-    """The whole file; empty to give up."""
 
     @classmethod
     def from_prose(cls, text: str) -> Self | None:
@@ -64,14 +64,14 @@ class Debugger:
                 patch = self._run.consult(
                     "Debugger", instructions("dbt_debugger"), sections(context, history), Patch
                 )
-                if not patch.code.strip():
+                if patch.is_empty:
                     return [*rejections, f"The Debugger offers no patch. {patch.cause}".strip()]
-                tried = patch.code
+                tried = patch.code or patch.model_dump_json(include={"edits"})
                 self._try(problem, key, patch)
                 return rejections
             except UnreadableReply as error:
                 return [*rejections, f"The Debugger's reply can't be read ({error})."]
-            except Rejected as rejection:
+            except (Rejected, Unplaced) as rejection:
                 rejections.append(str(rejection))
                 self._run.emit("replaced", f"Rejected a patch of {build.name(key)}. {rejection}")
             following = self._route(key, context, rejections) if attempt < self._run.limits.repairs else None
@@ -97,9 +97,13 @@ class Debugger:
                 patch = self._run.consult("Debugger", instructions("dbt_debugger"), prompt, Patch)
             except UnreadableReply as error:
                 return [*rejections, f"The Debugger's reply can't be read ({error})."]
-            if not patch.code.strip():
+            if patch.is_empty:
                 return [*rejections, f"The Debugger offers no patch. {patch.cause}".strip()]
-            new = with_endings_of(old, patch.code)
+            try:
+                new = patch.applied_to(old)
+            except Unplaced as error:
+                rejections.append(str(error))
+                continue
             reason = "It changes nothing." if new == old else vet_jinja_slip(old, new, self._macros)
             if reason is None:
                 copy.write(file, new)
@@ -131,7 +135,7 @@ class Debugger:
     def _try(self, problem: Problem, key: str, patch: Patch) -> None:
         build, file = self._build, self._build.file(key)
         old = build.copy.texts[file]
-        new = with_endings_of(old, patch.code)
+        new = patch.applied_to(old)
         if reason := vet_source(old, new, self._macros):
             raise Rejected(reason)
         is_slip = slip_risk(old, new) is not None

@@ -121,6 +121,12 @@ class Outline:
             offset = self.text.find("\n", max(end - 1, 0)) + 1 or len(self.text)
         self._insertions.append((offset, lines))
 
+    def replaced(self, node: Node, text: str) -> str:
+        """The file with other text where a scalar is. The blank lines after a `|` or `>` block stay."""
+        start, end = node.start_mark.index, node.end_mark.index
+        written = self.text[start:end].rstrip()
+        return self.text[:start] + " " * (not written) + text + self.text[start + len(written) :]
+
     def result(self) -> str:
         newline = "\r\n" if self.text.count("\r\n") * 2 > self.text.count("\n") else "\n"
         parts, done = [], 0

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
+from typing import Any
 
 from dbstar.core.jsonable import dumps
+from dbstar.core.numbers import format_cell
 from dbstar.dbt.edits import patch_of
 from dbstar.dbt.manifest import node_table
 from dbstar.dbt_tools.compare.result import DataDiff
@@ -26,6 +28,8 @@ _MOST_NAMED = 150
 _MOST_COLUMNS = 60
 _MOST_SOURCES = 3
 _LONGEST_EXAMPLE = 2500
+_LONGEST_DESCRIPTION = 600
+_MOST_BESIDE = 12
 _SHOWN_ROWS = 5
 
 
@@ -43,17 +47,22 @@ class Briefing:
 
     def for_planner(self) -> str:
         workspace, said = self._workspace, stems(self._request)
-        with workspace.active():
-            ranks = {
-                match.name: rank
-                for rank, match in enumerate(workspace.finder.find(self._request, _MOST_DETAILED))
-            }
-            tables = {node: node_table(node.fields, workspace.catalog) for node in self._nodes}
         named = [
             node
             for node in self._own
             if node.name.lower() in self._request.lower() or stems(node.name) <= said
         ]
+        with workspace.active():
+            tables = {node: node_table(node.fields, workspace.catalog) for node in self._nodes}
+            selection = workspace.finder.select(
+                self._request, also=[table.name for node in named[:_MOST_DETAILED] if (table := tables[node])]
+            )
+            text = CatalogText(workspace.catalog, Privacy(workspace))
+            profiled = {
+                profile.name: text.table(profile, selection.columns.get(profile.name))
+                for profile in selection.profile.tables
+            }
+        ranks = {name: rank for rank, name in enumerate([*profiled, *selection.other_tables])}
 
         def rank(node: Node) -> tuple[bool, int]:
             table = tables[node]
@@ -62,13 +71,13 @@ class Briefing:
         nodes, lines = sorted(self._nodes, key=rank), []
         for node in nodes[:_MOST_DETAILED]:
             table, about = tables[node], " ".join((node.fields.get("description") or "").split())[:200]
-            columns = (
-                ", ".join(column.name.lower() for column in table.columns[:_MOST_COLUMNS])
-                if table
-                else "not built"
-            )
             reads = f"; reads {', '.join(parent.label for parent in node.parents)}" * bool(node.parents)
-            lines.append(f"{node.label} ({node.kind}{reads}): {columns}. {about}".strip())
+            heading = f"{node.label} ({node.kind}{reads})"
+            if table and table.name in profiled:
+                lines.append(f"{heading}: {profiled[table.name]}")
+                continue
+            columns = [column.name.lower() for column in table.columns[:_MOST_COLUMNS]] if table else []
+            lines.append(f"{heading}: {', '.join(columns) or 'not built'}. {about}".strip())
         if others := [node.label for node in nodes[_MOST_DETAILED:_MOST_NAMED]]:
             lines.append(f"Others: {', '.join(others)}")
         folders = sorted({str(PurePosixPath(node.file).parent) for node in self._own})
@@ -81,8 +90,15 @@ class Briefing:
         )
 
     def for_coder(
-        self, task: str, file: str, before: str | None, reads: Sequence[Node], earlier: Sequence[Draft]
+        self,
+        task: str,
+        file: str,
+        before: str | None,
+        own: Node | None,
+        reads: Sequence[Node],
+        earlier: Sequence[Draft],
     ) -> str:
+        """`before` and `own` are the source and the node of a model that exists."""
         workspace = self._workspace
         with workspace.active():
             text, inputs = CatalogText(workspace.catalog, Privacy(workspace)), []
@@ -102,6 +118,7 @@ class Briefing:
             untrusted("model to change", before)
             if before
             else untrusted("a model to take as an example", self._example(file)),
+            untrusted("its descriptions", "\n".join(_descriptions(own.fields)) if own else ""),
             f"Request: {self._request}",
             f"Your step: {'change' if before else 'create'} {file}. {task}",
         )
@@ -113,11 +130,12 @@ class Briefing:
             f"Request: {self._request}",
             untrusted("reading", reading),
             untrusted("patch", patch_of(outcome.edits)),
-            untrusted("effect", "\n".join(_effect(diff, privacy) for diff in outcome.diffs)),
+            untrusted("effect", _effects(outcome.diffs, privacy)),
             *(
-                untrusted(f"first rows of {name}", _rows(trial, key, privacy))
+                untrusted(f"rows of {name}, with what is new", _new_cells(trial, key, privacy))
                 for name, key in outcome.keys.items()
             ),
+            untrusted("descriptions of what moves, with the patch", _described_moves(trial)),
             untrusted("warnings", "\n".join(warnings)),
         )
 
@@ -128,23 +146,80 @@ class Briefing:
         return max((text for text in texts if len(text) <= _LONGEST_EXAMPLE), key=len, default="")
 
 
-def _effect(diff: DataDiff, privacy: Privacy) -> str:
-    if privacy.level != "schema":
-        return f"{diff.model}: {diff.headline()}. {diff.movement()}".strip()
-    changed = [f"{change.column} changes" for change in diff.columns_changed]
-    parts = [*["its rows change"] * diff.has_other_rows, *changed, *diff.reshaping(), diff.note]
-    return f"{diff.model}: {'; '.join(filter(None, parts)) or 'identical'}"
+def _descriptions(fields: Mapping[str, Any], only: Collection[str] | None = None) -> Iterator[str]:
+    """The model's own goes by the empty name."""
+    for name, part in {"": fields, **(fields.get("columns") or {})}.items():
+        if (only is None or name.lower() in only) and (
+            text := " ".join((part.get("description") or "").split())
+        ):
+            yield f"{'.'.join(filter(None, (fields['name'], name)))}: {text[:_LONGEST_DESCRIPTION]}"
 
 
-def _rows(trial: Trial, key: str, privacy: Privacy) -> str:
-    build = trial.build
-    table = build.table(key)
-    if privacy.level != "rows" or table is None:
+def _described_moves(trial: Trial) -> str:
+    lines: list[str] = []
+    for diff in trial.outcome.diffs:
+        if key := trial.outcome.keys.get(diff.model):
+            moved = [change.column for change in diff.columns_changed]
+            has_other_rows = diff.rows_before is not None and diff.has_other_rows
+            lines += _descriptions(trial.build.nodes[key], [*moved, *[""] * has_other_rows])
+    return "\n".join(lines)
+
+
+def _effects(diffs: Sequence[DataDiff], privacy: Privacy) -> str:
+    lines = [line for diff in diffs if not diff.identical for line in _effect(diff, privacy)]
+    if same := [diff.model for diff in diffs if diff.identical]:
+        lines.append(f"Identical: {', '.join(same)}")
+    return "\n".join(lines)
+
+
+def _effect(diff: DataDiff, privacy: Privacy) -> Iterator[str]:
+    if privacy.level == "schema":
+        changed = [f"{change.column} changes" for change in diff.columns_changed]
+        parts = [*["its rows change"] * diff.has_other_rows, *changed, *diff.reshaping(), diff.note]
+        yield f"{diff.model}: {'; '.join(filter(None, parts))}"
+        return
+    yield f"{diff.model}: {diff.headline()}"
+    for name, rows, share, before, after, _ in diff.column_rows()[:_MOST_COLUMNS]:
+        total = f"total {before} to {after}" if before and name not in diff.private else ""
+        yield f"  {name}: {'; '.join(filter(None, (rows and f'differs in {rows} rows ({share})', total)))}"
+    if privacy.level == "rows":
+        yield from (f"  {sample}" for sample in diff.samples)
+
+
+def _new_cells(trial: Trial, key: str, privacy: Privacy) -> str:
+    """Of a new model, or of the columns that are added to one. Filled rows come first, as they tell more."""
+    build, table = trial.build, trial.build.table(key)
+    diff = next((diff for diff in trial.outcome.diffs if diff.model == build.name(key)), None)
+    if privacy.level != "rows" or table is None or diff is None:
         return ""
-    private, names = private_columns(build, key), [column.name for column in table.columns[:_MOST_COLUMNS]]
-    rows = build.ask(f"SELECT {', '.join(map(quote, names))} FROM {table.sql} LIMIT {_SHOWN_ROWS}") or []
+    names = [column.name for column in table.columns]
+    added = [name for name in names if diff.rows_before is None or name.lower() in diff.columns_added]
+    if not added:
+        return ""
+    # What an added column is made from is often beside it, so the others follow as far as there is room.
+    added, private = added[:_MOST_COLUMNS], private_columns(build, key)
+    names = list(dict.fromkeys([*names[:1], *added, *names[:_MOST_BESIDE]]))
+    gaps = " + ".join(f"CASE WHEN {quote(name)} IS NULL THEN 1 ELSE 0 END" for name in added)
+    listed = ", ".join(map(quote, names))
+    rows = build.ask(f"SELECT {listed} FROM {table.sql} ORDER BY {gaps}, 1 LIMIT {_SHOWN_ROWS}") or []
     shown = (
         [MASK if n.lower() in private else privacy.cell(c) for n, c in zip(names, row, strict=True)]
         for row in rows
     )
-    return "\n".join(map(dumps, (names, *shown)))
+    counts = build.ask(
+        f"SELECT {', '.join(f'count(*) - count({quote(name)})' for name in added)} FROM {table.sql}"
+    )
+    nulls = [
+        f"{name} in {count:,}"
+        for name, count in zip(added, counts[0] if counts else (), strict=False)
+        if count
+    ]
+    totals = [
+        f"{total.column} {format_cell(total.after)}"
+        for total in diff.totals
+        if total.column in {name.lower() for name in added} - private and total.after is not None
+    ]
+    facts = (
+        f"{label}: {', '.join(parts)}" for label, parts in (("NULL", nulls), ("Totals", totals)) if parts
+    )
+    return "\n".join([*map(dumps, (names, *shown)), *facts])

@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from dbstar.core.findings import Check
-from dbstar.dbt_tools.fix.splice import with_endings_of
+from dbstar.dbt_tools.fix.rewrite import Rewrite, Unplaced
 from dbstar.dbt_tools.scratch.workspace import ScratchWorkspace
 from dbstar.dbt_tools.survey.nodes import Node
 from dbstar.dbt_tools.write.briefing import Briefing
@@ -50,8 +50,7 @@ class Described(Reply):
     description: str
 
 
-class Code(Reply):
-    code: str
+class Code(Rewrite):
     description: str = ""
     key: list[str] = Field(default_factory=list)
     columns: list[Described] = Field(default_factory=list)
@@ -85,7 +84,8 @@ class WriteLoop:
         self._briefing = Briefing(run.workspace, request, nodes, own, habits)
         self._plan: Plan | None = None
         self._drafts: dict[str, Draft] = {}
-        self._rejected: dict[str, Draft] = {}
+        self._rejected: dict[str, str] = {}
+        """The code that each model last had, where that was rejected."""
         self._rejections: list[str] = []
         self.reading = ""
 
@@ -156,13 +156,18 @@ class WriteLoop:
             *filter(None, (self._nodes.get(n.lower()) for n in step.reads)),
         ]
         context = self._briefing.for_coder(
-            step.task, file, before, list(dict.fromkeys(reads)), [*self._drafts.values()]
+            step.task, file, before, node, list(dict.fromkeys(reads)), [*self._drafts.values()]
         )
-        tried = untrusted("your rejected code", self._rejected[name].code) if name in self._rejected else ""
+        tried = untrusted("your rejected code", self._rejected.get(name, ""))
         reply = self._run.consult(
             "Coder", instructions("dbt_coder"), sections(context, tried, self._history), Code
         )
-        code = with_endings_of(before, reply.code) if before else reply.code.strip() + "\n"
+        try:
+            code = reply.applied_to(before) if before else reply.code.strip() + "\n"
+        except Unplaced as error:
+            raise Rejected(f"{error} Edits apply to the model to change, as it is shown.", name) from None
+        if not code.strip():
+            raise Rejected("A new model needs its whole source in code.", name)
         columns = {column.name.lower(): column.description for column in reply.columns}
         draft = Draft(
             name, file, before, code, reply.description, columns, [part.lower() for part in reply.key]
@@ -201,6 +206,9 @@ class WriteLoop:
         if self._plan is None:
             return True
         name = rejection.model
+        if name not in self._drafts and name in {step.model.lower() for step in self._plan.steps}:
+            # Its Coder's reply made no draft, so there is nothing to forget.
+            return True
         # The first fault in a known model goes straight back to its Coder.
         if name not in self._drafts or name in self._rejected:
             steps = "\n".join(f"{step.model}: {step.task}" for step in self._plan.steps)
@@ -215,5 +223,5 @@ class WriteLoop:
         if name is None or name not in self._drafts:
             self._plan, self._drafts, self._rejected = None, {}, {}
         else:
-            self._rejected[name] = self._drafts.pop(name)
+            self._rejected[name] = self._drafts.pop(name).code
         return True

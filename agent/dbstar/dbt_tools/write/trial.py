@@ -61,7 +61,7 @@ class Trial:
                 self._build_alone(draft, outcome.keys[draft.name])
         keys = list(outcome.keys.values())
         project = self._run.workspace.project or build.copy.project
-        described, gaps = yaml_edits(build, project, list(zip(drafts, keys, strict=True)))
+        described, gaps = yaml_edits(build, project, list(zip(drafts, keys, strict=True)), allowed)
         outcome.edits += described
         self._show(described)
         build.results = {}
