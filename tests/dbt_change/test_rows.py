@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import duckdb
 import pytest
 
+from dbstar.dbt_tools.compare.model import row_key
 from dbstar.dbt_tools.compare.rows import Pair
 from dbstar.dbt_tools.scratch.sandbox import Rows
 from dbstar_profiling.catalog import Column
@@ -63,3 +64,9 @@ def test_counts_match_a_comparison_in_python(pair_of, seed):
 def test_only_the_noise_of_floats_is_ignored(pair_of, before, after, differs):
     pair = pair_of([(1, "a", before)], [(1, "a", after)])
     assert pair.changed(["id"], ["amount"])[0] == pair.unmatched(["amount"])[0] == differs
+
+
+@pytest.mark.parametrize(("after", "key"), [([1, 2], ["id"]), ([1, 1], [])])
+def test_rows_are_matched_by_an_identifier_that_has_stopped_repeating(pair_of, after, key):
+    pair = pair_of([(1, "a", 1.0), (1, "a", 2.0), (2, "b", 3.0)], [(n, "a", 1.0) for n in after])
+    assert row_key(pair, [], ["id", "label", "amount"]) == key

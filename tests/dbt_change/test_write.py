@@ -69,6 +69,8 @@ def test_a_hook_and_a_number_that_was_not_asked_for_are_rejected_before_the_righ
     assert "post_hook" in last and "It changes total_spend in rider_summary" in last
     assert re.search(r"changed rider_id \S+: first_trip_on \S+ -> \S+-(28|29|3[01])", judged)
     assert '["rider_id", "trip_count"' in judged and "first_trip_on: Its month's end." in judged
+    assert "trip_count: 2 NULL; 2 to 3, adding up to 7" in judged and "unique(rider_id)" in last
+    assert '"[masked]", "2024-03-31"' in judged
     assert "example.org" not in "".join(model.prompts())
     (diff,) = result.diffs
     assert (diff.columns_added, [c.column for c in diff.columns_changed]) == (

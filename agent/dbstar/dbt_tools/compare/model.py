@@ -46,7 +46,7 @@ def data_diff(
     ]
     pair, declared = Pair(build, before, after), [name.lower() for name in build.key_columns(key)]
     if diff.columns_added and diff.columns_removed:
-        diff.columns_renamed = _renames(pair, diff, _key(pair, declared, common))
+        diff.columns_renamed = _renames(pair, diff, row_key(pair, declared, common))
         pair = pair.renamed(diff.columns_renamed)
     compared = [name for name in pair.after.by_name if name in old and name not in ignored]
     is_compared = _compare_rows(diff, pair, declared, compared)
@@ -69,7 +69,7 @@ def _compare_rows(diff: DataDiff, pair: Pair, declared: list[str], names: list[s
             (declared, 0) if declared and set(declared) <= set(names) else ([], None)
         )
         return True
-    key = _key(pair, declared, names)
+    key = row_key(pair, declared, names)
     by_key = pair.unmatched(key) if key else None
     changed = pair.changed(key, [name for name in names if name not in key]) if by_key else None
     if by_key and changed:
@@ -83,7 +83,7 @@ def _compare_rows(diff: DataDiff, pair: Pair, declared: list[str], names: list[s
     return True
 
 
-def _key(pair: Pair, declared: list[str], names: list[str]) -> list[str]:
+def row_key(pair: Pair, declared: list[str], names: list[str]) -> list[str]:
     """The project's own key or, where it has none, leading columns that identified a row before."""
     is_usable = declared and set(declared) <= set(names)
     if is_usable and any(pair.is_key(declared, side) for side in (pair.before, pair.after)):
@@ -91,7 +91,9 @@ def _key(pair: Pair, declared: list[str], names: list[str]) -> list[str]:
     for tried, candidate in enumerate(_likely_keys(pair.before, names)):
         if tried < _MOST_KEYS_TRIED and pair.is_key(candidate, pair.before):
             return candidate
-    return []
+    # A change may be what ends the repeats of a key.
+    is_named = bool(names) and names_identifier(names[0])
+    return names[:1] if is_named and pair.is_key(names[:1], pair.after) else []
 
 
 def _likely_keys(rows: Rows, names: list[str]) -> Iterator[list[str]]:

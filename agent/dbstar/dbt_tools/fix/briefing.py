@@ -38,9 +38,11 @@ class Briefing:
         )
 
     def _place(self, problem: Problem, key: str) -> str:
-        diagnosis = problem.diagnoses[0]
-        is_here = diagnosis.line and diagnosis.file == self._build.file(key)
-        return f" See line {diagnosis.line}." if is_here else ""
+        diagnosis, file = problem.diagnoses[0], self._build.file(key)
+        if not diagnosis.line or diagnosis.file != file:
+            return ""
+        code = self._build.copy.texts[file].split("\n")[diagnosis.line - 1 : diagnosis.line]
+        return f" See line {diagnosis.line}: {''.join(code).strip()}"
 
     def failure(self, key: str) -> str:
         build = self._build
@@ -90,6 +92,8 @@ class Briefing:
     def _documentation(self, key: str) -> str:
         node = self._build.nodes[key]
         columns = [
-            f"{name}: {column.get('description', '')}" for name, column in node.get("columns", {}).items()
+            f"{name}: {column['description']}"
+            for name, column in node.get("columns", {}).items()
+            if column.get("description")
         ]
         return self._privacy.text("\n".join([node.get("description", ""), *columns[:_MOST_COLUMNS]]))

@@ -21,10 +21,12 @@ from dbstar.workspace.run import Run
 from dbstar_profiling.catalog import quote
 
 
-class Patch(Rewrite):
-    """Empty to give up."""
-
+class _Explained(Reply):
     cause: str = ""
+
+
+class Patch(Rewrite, _Explained):
+    """Empty to give up. The cause comes first in its schema, so that a model names it before it edits."""
 
     @classmethod
     def from_prose(cls, text: str) -> Self | None:

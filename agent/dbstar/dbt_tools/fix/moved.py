@@ -32,7 +32,8 @@ def moved_at(comparison: Comparison, key: str) -> Problem:
     diagnosis.failures, problem.failed = [], []
     diagnosis.column = None if diff.has_other_rows or not columns else columns[0]
     problem.hint = (
-        f"It is the first to differ from the last build, in {listed(columns) if columns else 'its rows'}."
+        f"{build.name(key)} is the first model to differ from the last build, "
+        f"in {listed(columns) if columns else 'its rows'}."
     )
     if edited:
         diagnosis.file = edited[0]

@@ -43,6 +43,8 @@ class Build:
         """The names of empty models, added so that a project with a ref to nothing can parse."""
         self.inputs: dict[str, dict[str, set[tuple[str, str]]]] = {}
         """Each model's column lineage, kept from when it is first traced until the next run."""
+        self._upstream: dict[str, str] = {}
+        """The SQL of models that were only read as last built; empty where it isn't known."""
         self._readings: dict[str, Reading] = {}
         self._queries: dict[str, Query | None] = {}
 
@@ -60,6 +62,7 @@ class Build:
                 self.compiled.pop(result.unique_id, None)
                 self.compiled |= {result.unique_id: result.compiled_code} if result.compiled_code else {}
         self.inputs.clear()
+        self._upstream.clear()
         self._readings.clear()
         self._queries.clear()
         for name in ("catalog", "guard", "metadata", "_owners"):
@@ -94,6 +97,24 @@ class Build:
     def compile(self, key: str, flags: Sequence[str]) -> DbtRun:
         """Runs nothing, so what is known of the last build stands."""
         return self.sandbox.dbt(["compile", "--indirect-selection=empty", *flags], [self.selector(key)])
+
+    def compile_upstream(self, key: str) -> bool:
+        """Lets lineage run through the models that weren't built here. False if none is left to compile."""
+        above = _reach([key, *self.built()], self.parents)
+        models = (other for other in above if self.kind(other) == "model" and self.table(other))
+        unread = [other for other in models if other not in self.compiled and other not in self._upstream]
+        if set(unread).isdisjoint(self.ancestors(key)):
+            return False
+        self._upstream |= dict.fromkeys(unread, "")
+        flags = ["--indirect-selection=empty", "--full-refresh"]
+        for result in self.sandbox.dbt(["compile", *flags], list(map(self.selector, unread))).results:
+            sql, table = result.compiled_code, self.table(result.unique_id)
+            stored = [column.name.lower() for column in table.columns] if table else None
+            # A table with other columns was built from other code.
+            if sql and result.unique_id in unread and Reading(sql, self.catalog).names == stored:
+                self._upstream[result.unique_id] = sql
+        self.inputs.clear()
+        return True
 
     def selector(self, key: str) -> str:
         return selector_for("fqn", ".".join(self.nodes[key]["fqn"]))
@@ -137,8 +158,9 @@ class Build:
 
     def checked(self, key: str) -> Query | None:
         """A node's compiled SQL, if the guard allows it."""
-        if key in self.compiled and key not in self._queries:
-            self._queries[key] = self.guard.check(self.compiled[key]).query
+        sql = self.compiled.get(key) or self._upstream.get(key)
+        if sql and key not in self._queries:
+            self._queries[key] = self.guard.check(sql).query
         return self._queries.get(key)
 
     def ask(self, sql: str) -> list[tuple[Any, ...]] | None:

@@ -43,4 +43,11 @@ def private_columns(build: Build, key: str) -> set[str]:
         return name_matches(parts, access.personal) or bool(stored and privacy.is_personal(stored.name, name))
 
     names = [column.name.lower() for column in table.columns] if table else reading.names if reading else []
-    return made_from(build, key, names, is_personal) | excluded_columns(build, key)
+
+    def traced() -> set[str]:
+        return made_from(build, key, names, is_personal) | excluded_columns(build, key)
+
+    # Below a model whose SQL isn't known, one personal column makes all of them so.
+    private = traced()
+    is_in_doubt = any(not is_personal(key, name) for name in private)
+    return traced() if is_in_doubt and build.compile_upstream(key) else private

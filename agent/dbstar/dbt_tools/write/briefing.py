@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -11,6 +12,7 @@ from dbstar.core.numbers import format_cell
 from dbstar.dbt.edits import patch_of
 from dbstar.dbt.manifest import node_table
 from dbstar.dbt_tools.compare.result import DataDiff
+from dbstar.dbt_tools.scratch.build import Build
 from dbstar.dbt_tools.scratch.workspace import ScratchWorkspace, private_columns
 from dbstar.dbt_tools.survey.nodes import Node
 from dbstar.dbt_tools.write.draft import Draft
@@ -20,13 +22,13 @@ from dbstar.llm.prompts import sections, untrusted
 from dbstar.loop.catalog_text import CatalogText
 from dbstar.workspace import Workspace
 from dbstar.workspace.privacy import MASK, Privacy
-from dbstar_profiling.catalog import quote
+from dbstar_profiling.catalog import Table, quote
 from dbstar_profiling.words import stems
 
 _MOST_DETAILED = 20
 _MOST_NAMED = 150
 _MOST_COLUMNS = 60
-_MOST_SOURCES = 3
+_MOST_SOURCES = 5
 _LONGEST_EXAMPLE = 2500
 _LONGEST_DESCRIPTION = 600
 _MOST_BESIDE = 12
@@ -81,7 +83,13 @@ class Briefing:
         if others := [node.label for node in nodes[_MOST_DETAILED:_MOST_NAMED]]:
             lines.append(f"Others: {', '.join(others)}")
         folders = sorted({str(PurePosixPath(node.file).parent) for node in self._own})
-        sources = [untrusted(node.file, node.fields["raw_code"]) for node in named[:_MOST_SOURCES]]
+        # The named models come first. The others' SQL says what an undocumented column means.
+        shown = (
+            node
+            for node in nodes[:_MOST_DETAILED]
+            if node in named or (node in self._own and len(node.fields["raw_code"]) <= _LONGEST_EXAMPLE)
+        )
+        sources = [untrusted(node.file, node.fields["raw_code"]) for node in islice(shown, _MOST_SOURCES)]
         return sections(
             untrusted("project", "\n".join(lines)),
             untrusted("folders", ", ".join(folders)),
@@ -111,6 +119,7 @@ class Briefing:
                 )
                 inputs.append(f"{{{{ {node.reference} }}}}\n{described}")
             dialect = workspace.warehouse.dialect
+        tested = [f"{claim.kind}({', '.join(claim.columns)})" for claim in own.claims] if own else []
         return sections(
             f"Dialect: {dialect}. The project's style: {self._habits.described()}.",
             untrusted("inputs", "\n\n".join(inputs)),
@@ -119,6 +128,7 @@ class Briefing:
             if before
             else untrusted("a model to take as an example", self._example(file)),
             untrusted("its descriptions", "\n".join(_descriptions(own.fields)) if own else ""),
+            untrusted("its tests, which must still pass", ", ".join(tested)),
             f"Request: {self._request}",
             f"Your step: {'change' if before else 'create'} {file}. {task}",
         )
@@ -201,25 +211,30 @@ def _new_cells(trial: Trial, key: str, privacy: Privacy) -> str:
     names = list(dict.fromkeys([*names[:1], *added, *names[:_MOST_BESIDE]]))
     gaps = " + ".join(f"CASE WHEN {quote(name)} IS NULL THEN 1 ELSE 0 END" for name in added)
     listed = ", ".join(map(quote, names))
-    rows = build.ask(f"SELECT {listed} FROM {table.sql} ORDER BY {gaps}, 1 LIMIT {_SHOWN_ROWS}") or []
+    # The hash spreads the sample, and keeps it the same from one attempt to the next.
+    order = f"{gaps}, hash({listed})"
+    rows = build.ask(f"SELECT {listed} FROM {table.sql} ORDER BY {order} LIMIT {_SHOWN_ROWS}") or []
     shown = (
         [MASK if n.lower() in private else privacy.cell(c) for n, c in zip(names, row, strict=True)]
         for row in rows
     )
-    counts = build.ask(
-        f"SELECT {', '.join(f'count(*) - count({quote(name)})' for name in added)} FROM {table.sql}"
+    measures = {total.column for total in diff.totals} - private
+    return "\n".join([*map(dumps, (names, *shown)), *_figures(build, table, added, measures)])
+
+
+def _figures(build: Build, table: Table, names: Sequence[str], measures: Collection[str]) -> Iterator[str]:
+    parts = (
+        f"count(*) - count({quote(name)}), "
+        + ", ".join(
+            f"{of}({quote(name)})" if name.lower() in measures else "NULL" for of in ("min", "max", "sum")
+        )
+        for name in names
     )
-    nulls = [
-        f"{name} in {count:,}"
-        for name, count in zip(added, counts[0] if counts else (), strict=False)
-        if count
-    ]
-    totals = [
-        f"{total.column} {format_cell(total.after)}"
-        for total in diff.totals
-        if total.column in {name.lower() for name in added} - private and total.after is not None
-    ]
-    facts = (
-        f"{label}: {', '.join(parts)}" for label, parts in (("NULL", nulls), ("Totals", totals)) if parts
-    )
-    return "\n".join([*map(dumps, (names, *shown)), *facts])
+    for row in build.ask(f"SELECT {', '.join(parts)} FROM {table.sql}") or []:
+        for place, name in enumerate(names):
+            nulls, *figures = row[4 * place : 4 * place + 4]
+            facts = [f"{nulls:,} NULL"] if nulls else []
+            if None not in figures:
+                facts.append("{} to {}, adding up to {}".format(*map(format_cell, figures)))
+            if facts:
+                yield f"{name}: {'; '.join(facts)}"

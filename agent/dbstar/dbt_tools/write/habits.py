@@ -34,7 +34,7 @@ class Habits:
     def described(self) -> str:
         parts = [
             f"{'upper' if self.upper_case else 'lower'}-case keywords",
-            f"{'leading' if self.leading_commas else 'trailing'} commas",
+            f"commas at the {'starts' if self.leading_commas else 'ends'} of lines",
             f"indents of {self.indent} spaces",
         ]
         return ", ".join(parts + ["a CTE at the top for each ref"] * self.imports)
