@@ -139,7 +139,7 @@ def test_parsing_is_cached_and_leaves_the_project_alone(directory, monkeypatch):
     assert "\n" not in str(raised.value)
 
 
-def test_selected_results_are_joined_to_the_manifest(directory):
+def test_selected_results_are_joined_to_the_manifest(directory, cold_dbt):
     (directory / "models/bad.sql").write_text("select missing from {{ ref('orders') }}")
     (directory / "models/skipped.sql").write_text("select 1 as id")
     project = open_project(directory)
