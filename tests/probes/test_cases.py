@@ -18,9 +18,10 @@ def test_correct_query_is_left_alone(profiled, sql):
 
 def test_every_probe_has_a_case():
     covered = {case.check for case in (*CAUGHT, *row_cases.CAUGHT)}
-    # These need a failing query, an audit and Snowflake, and have tests of their own.
+    # These need a failing query, an audit, a family, dbt or Snowflake, and have tests of their own.
     assert {probe.name for probe in PROBES} - covered == {
         "runs",
+        "family_members",
         "fanned_out_model",
         "mixed_zones",
         "skipped_metric",

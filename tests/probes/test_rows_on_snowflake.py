@@ -19,7 +19,7 @@ EVENTS = [
 
 def statements():
     with duckdb.connect() as local:
-        for name in ("plans", "accounts", "raw_payments", "refunds", "orders", "deals", "licences"):
+        for name in ("plans", "accounts", "raw_payments", "refunds", "sold_items", "deals", "licences"):
             rows = local.sql(f"SELECT {TABLES[name]}")
             columns = ", ".join(
                 f"{column} {kind}" for column, kind in zip(rows.columns, rows.types, strict=True)

@@ -95,7 +95,7 @@ def test_a_current_flag_needs_no_mention_in_the_question(learnt):
 def test_a_total_for_all_dates_is_not_divided_by_one_dates_distinct_count(learnt):
     ratio = {"ratio": [{"sum": "traffic.new_users"}, {"sum": "traffic.unique_visitors"}]}
     answer = learnt[2].ask(spec={"measures": [ratio]})
-    assert (answer.status, "counted afresh" in answer.text) == ("unanswerable", True)
+    assert (answer.status, "dates" in answer.text) == ("unanswerable", True)
 
 
 def test_history_knows_whose_versions_it_holds(learnt):

@@ -98,9 +98,9 @@ class CatalogText:
             lines.append(f"  ({len(table.columns) - len(shown)} more columns left out)")
         return "\n".join(lines)
 
-    def bare_table(self, table: Table, chosen: Collection[str] | None = None) -> str:
+    def bare_table(self, table: Table, chosen: Collection[str] | None = None, *, typed: bool = True) -> str:
         shown = table.columns[:300] if chosen is None else [c for c in table.columns if c.name in chosen]
-        columns = [f"{spelt(column.name, self._catalog.dialect)} {_type(column)}" for column in shown]
+        columns = [spelt(c.name, self._catalog.dialect) + f" {_type(c)}" * typed for c in shown]
         more = f", and {len(table.columns) - len(shown)} more" * (len(shown) < len(table.columns))
         return f"Table {self.name(table.name)}: {', '.join(columns)}{more}"
 

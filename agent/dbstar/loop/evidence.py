@@ -81,7 +81,8 @@ class Evidence:
             unread = sorted(
                 (c.name for c in table.columns if c.name not in read), key=lambda n: n not in chosen
             )
-            lines.append(self._text.bare_table(self._tables[table.name], {*read, *unread[:_UNREAD_NAMES]}))
+            shown = {*read, *unread[:_UNREAD_NAMES]}
+            lines.append(self._text.bare_table(self._tables[table.name], shown, typed=False))
         others = [t.name for t in self._briefing.selection.profile.tables if t.name not in self._tables]
         return untrusted(
             "tables", "\n".join(lines) + (f"\nOther tables: {', '.join(others)}" if others else "")
