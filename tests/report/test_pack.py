@@ -62,7 +62,7 @@ def test_a_packs_words_are_its_readers(sales):
         ("Total freight, Jan 2024", "$124.00"),
     ]
     said = " ".join(section.statement.text for section in report.sections if section.statement)
-    assert "season of average order value" in said and "order total" not in said
+    assert re.search("(season of|unusual for) average order value", said) and "order total" not in said
     assert "Total freight: Dated by the order date." in report.reading
     assert "Searched" in " ".join(report.caveats) and "Searched" not in " ".join(report.main_caveats)
 
@@ -91,6 +91,7 @@ def test_a_pack_is_saved_scheduled_and_delivered(sales):
             ("Number of orders, Jan 2024", "62"),
             ("Total amount in East last month", "€946"),
         ]
+        assert "<b>Total amount in East last month</b><br>" in report.html
         agent.save(report.report_id, "board", schedule="@monthly", alerts=["always"], webhook=hook.url)
         agent.rename("east", "eastern")
         assert agent.run("board", as_of="2024-03-10", alerts=True).status == "verified"

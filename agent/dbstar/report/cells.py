@@ -54,10 +54,12 @@ def cell_text(section: Section, column: str, value: Any, shown: str) -> str:
     return _signed(shown, prefix, value > 0 and column.lower() in _SIGNED and bool(section.display.headings))
 
 
-def in_cents(section: Section, row: Sequence[Any]) -> list[Any]:
-    """Money with two places, unless that would show nothing of it."""
+def as_shown(section: Section, row: Sequence[Any]) -> list[Any]:
+    """Money with two places, unless that would show nothing of it, and shares with two."""
     return [
-        round(exact(cell), 2)
+        round(exact(cell), 4)
+        if figure(cell) is not None and column.lower() == "share_of_change"
+        else round(exact(cell), 2)
         if figure(cell) is not None and is_money(section, column) and not 0 < abs(cell) < Decimal("0.01")
         else cell
         for column, cell in zip(section.answer.columns, row, strict=True)

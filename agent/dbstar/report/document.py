@@ -146,6 +146,11 @@ class Report:
         remarks = {f.message for f in findings if not f.waived and f.check not in _FOR_THE_READER}
         return [caveat for caveat in self.caveats if caveat not in remarks]
 
+    def lead_of(self, statement: Statement) -> str:
+        """A saved question's words, without which its sentence would lack its period and conditions."""
+        section = self.section(statement.section)
+        return section.title if section.answer.saved_name else ""
+
     def section(self, number: int) -> Section:
         return next(section for section in self.sections if section.number == number)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from dbstar.answer import Citation
 from dbstar.core.numbers import format_rows, is_number
 from dbstar.present.charts.plot import printable
-from dbstar.report.cells import cell_text, heading, in_cents
+from dbstar.report.cells import as_shown, cell_text, heading
 from dbstar.report.document import Report, Section
 
 _SHOWN_ROWS = 12
@@ -58,7 +58,7 @@ def table_of(report: Report, section: Section) -> Table:
     numbers = sorted({*range(count), *(row for row, _ in cited)})
     rows = [answer.rows[number] for number in numbers]
     texts = (
-        format_rows(answer.columns, [in_cents(section, row) for row in rows], answer.percentages)
+        format_rows(answer.columns, [as_shown(section, row) for row in rows], answer.percentages)
         if rows
         else []
     )

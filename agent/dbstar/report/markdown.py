@@ -36,6 +36,11 @@ def _linked(report: Report, statement: Statement) -> str:
     )
 
 
+def _point(report: Report, statement: Statement) -> str:
+    lead = report.lead_of(statement)
+    return f"**{_escaped(lead)}** " * bool(lead) + _linked(report, statement)
+
+
 def _listed(title: str, items: list[str]) -> list[str]:
     return [f"## {title}", "\n".join(f"- {item}" for item in items)] if items else []
 
@@ -50,7 +55,7 @@ def as_markdown(report: Report) -> str:
             "Key figures",
             [f"{_line(key.label)}: {_linked(report, key.figure)}" for key in report.key_figures],
         ),
-        *_listed("Summary", [_linked(report, statement) for statement in report.summary]),
+        *_listed("Summary", [_point(report, statement) for statement in report.summary]),
     ]
     for section in report.sections:
         if section.statement:

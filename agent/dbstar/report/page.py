@@ -22,7 +22,8 @@ from dbstar.report.phrasing import capitalised
 # A chart scaled down to a phone can't be read, so it is drawn for each.
 _CHART_WIDTHS = {"wide": 720, "narrow": 360}
 _HALF_WIDTH = {"half": 350}
-_MOST_TILES_ACROSS = 4
+# The characters that a key figure may have, by the number of them in a row.
+_TILE_LENGTHS = {4: 10, 3: 11}
 
 
 def _chart(section: Section, is_paired: bool) -> Markup:
@@ -45,9 +46,11 @@ def _tiles(report: Report) -> list[list[KeyFigure]]:
     return tiles
 
 
-def _tiles_across(count: int) -> int:
-    """So that the rows are about equally full."""
-    return math.ceil(count / math.ceil(count / _MOST_TILES_ACROSS)) if count else 0
+def _tiles_across(tiles: list[list[KeyFigure]]) -> int:
+    """So that the longest figure fits, and the rows are about equally full."""
+    longest = max((len(tile[0].figure.text) for tile in tiles), default=0)
+    most = next((across for across, length in _TILE_LENGTHS.items() if longest <= length), 2)
+    return min(max(math.ceil(len(tiles) / max(math.ceil(len(tiles) / most), 1)), 2), most)
 
 
 def _points(report: Report) -> list[list[Statement]]:
@@ -85,7 +88,7 @@ def as_page(report: Report) -> str:
         points=_points(report),
         tiles=_tiles(report),
         chapters=_chapters(report),
-        across=_tiles_across(len(_tiles(report))),
+        across=_tiles_across(_tiles(report)),
         is_pack=len({section.display.chapter for section in report.sections} - {""}) > 1,
         remarks=partial(evidence.remarks, report),
         is_figure=lambda citation: is_number(citation.value),

@@ -115,7 +115,8 @@ class Phrases:
                 text += shown
             else:
                 text += piece[skipped:]
-        return Statement(self._section.number, text, citations)
+        # In a report the table is pages away.
+        return Statement(self._section.number, text.removesuffix(" The table has the rest."), citations)
 
     def of_method(self) -> tuple[Statement, bool]:
         """With whether it is news enough for the summary."""
