@@ -1,19 +1,13 @@
-import functools
 import ipaddress
 import os
 import socket
-import sys
-import tempfile
-from contextlib import ExitStack
-from pathlib import Path
-from subprocess import PIPE, Popen
 
 import pytest
 from typer.testing import CliRunner
 
 from dbstar.cli import build_app
 from dbstar.cli.arguments import arrange
-from dbstar.dbt import runner
+from tests.dbt_warm.fixtures import cold_dbt, warm_dbt  # noqa: F401
 from tests.scripted_model import ScriptedModel
 from tests.shop import build_shop
 
@@ -42,29 +36,6 @@ def loopback_only(monkeypatch):
         return connect(self, address)
 
     monkeypatch.setattr(socket.socket, "connect", checked)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def warm_dbt():
-    """dbstar's own dbt is forked from a server, started when a test first needs it."""
-    as_users_start_it, script = runner.dbt_command, str(Path(__file__).with_name("warm_dbt.py"))
-    with ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
-
-        @functools.cache
-        def address():
-            path = f"{stack.enter_context(tempfile.TemporaryDirectory())}/dbt"
-            command = [sys.executable, "-P", script, "serve", path]
-            server = stack.enter_context(Popen(command, stdin=PIPE, stdout=PIPE, cwd="/"))
-            assert server.stdout.readline() == b"ready\n"
-            return path
-
-        def command(executable, project_dir):
-            if executable or sys.platform != "linux":
-                return as_users_start_it(executable, project_dir)
-            return [sys.executable, "-I", "-S", script, "run", address()]
-
-        patch.setattr(runner, "dbt_command", command)
-        yield
 
 
 @pytest.fixture

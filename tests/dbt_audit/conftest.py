@@ -3,7 +3,6 @@ import shutil
 import pytest
 
 from tests.dbt_audit.shop import build_shop
-from tests.dbt_warm.fixtures import cold_dbt, warm_dbt  # noqa: F401
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,6 @@ import pytest
 
 from dbstar.core.settings import load_settings
 from dbstar.workspace import Workspace
-from tests.dbt_warm.fixtures import cold_dbt, warm_dbt  # noqa: F401
 from tests.example import DATABASE, built_example, example_flags
 
 

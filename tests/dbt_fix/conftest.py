@@ -3,7 +3,6 @@ import shutil
 import pytest
 
 from tests.dbt_fix.projects import rentals_once
-from tests.dbt_warm.fixtures import cold_dbt, warm_dbt  # noqa: F401
 
 
 @pytest.fixture

@@ -273,6 +273,13 @@ def test_a_figure_stored_rounded_agrees_with_its_recomputation(analysts, stored,
         assert agent.ask("How big a slice is fraud?").status == status
 
 
+def test_a_readings_figure_comes_without_its_workings(analysts, ask):
+    analysts.answers_with(RIGHT)
+    paid = code(PAID.replace("SELECT", "SELECT COUNT(*) AS orders,"), answer=["total"])
+    analysts.script(second=[paid], router=[READINGS])
+    assert f"paid orders come to? Total: {PAID_TOTAL:,}. Which" in ask(QUESTION).text
+
+
 def test_the_second_analyst_must_read_the_question_before_it_writes():
     assert list(Solution.strict_schema()["properties"])[:5] == [
         "reading",

@@ -120,7 +120,7 @@ def _difference(attempt: Attempt, other: Attempt, reason: str) -> Finding:
     return Finding(
         SECOND_DERIVATION,
         "warning",
-        f"{lead}. {gist(other)}{reading}{where} {reason}".strip(),
+        f"{lead}. {gist(other, other.reading)}{reading}{where} {reason}".strip(),
         evidence_sql=other.query.sql,
         schema_message=f"{lead}.{where} {reason}".strip(),
         quotes=sorted(columns_used(other.query)),

@@ -74,7 +74,7 @@ def between_readings(term: str, readings: Sequence[Reading], attempts: Sequence[
     for number, (reading, attempt) in enumerate(zip(readings, attempts, strict=True), 1):
         plan = Plan(attempt.reading or reading.question, attempt.planned, attempt.percentages)
         choices.append(Choice(reading.question.strip(), term.strip(), reading.meaning.strip(), plan))
-        said.append(f"({number}) {choices[-1].text} {gist(attempt)}")
+        said.append(f"({number}) {choices[-1].text} {gist(attempt, reading.question)}")
         hidden = "The question has two reasonable readings, which give different results."
         quotes = sorted(columns_used(attempt.query))
         message = f"Reading {number}: {plan.reading}"

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from dbstar.answer import Answer, AnsweredBy, Step
 from dbstar.core.findings import Finding
+from dbstar.core.numbers import is_number
 from dbstar.loop.executor import PREVIEW_ROWS
 from dbstar.loop.method_step import method_table
 from dbstar.loop.state import Attempt
@@ -62,10 +65,15 @@ def conclude(run: Run, attempt: Attempt, answered_by: AnsweredBy) -> Answer:
     )
 
 
-def gist(attempt: Attempt) -> str:
-    """The result in a sentence, for showing beside another."""
-    cells = cells_of(attempt)
-    return fill(neutral_template(cells, attempt.query.tree, "", Style()), cells, Style())[0]
+def gist(attempt: Attempt, question: str) -> str:
+    """The result in a sentence, for showing beside another. A figure comes without its workings."""
+    cells, asked = cells_of(attempt), {name.lower() for name in attempt.asked_for}
+    if len(cells.rows) == 1:
+        row = list(zip(cells.columns, cells.rows[0], strict=True))
+        kept = [(name, cell) for name, cell in row if name.lower() in asked or not is_number(cell)]
+        if any(is_number(cell) for _, cell in kept):
+            cells = replace(cells, columns=[name for name, _ in kept], rows=[[cell for _, cell in kept]])
+    return fill(neutral_template(cells, attempt.query.tree, question, Style()), cells, Style())[0]
 
 
 def no_result(run: Run, answered_by: AnsweredBy, findings: list[Finding], reading: str = "") -> Answer:
