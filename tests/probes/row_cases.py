@@ -34,7 +34,7 @@ TABLES = {
     "sold_items": """k % 5 AS product_id, k % 5 + 2 AS product_price, k // 2 AS order_id, k // 2 + 9 AS order_total
         FROM range(20) a(k)""",
     "stays": """k AS stay_id, DATE '2023-06-01' + (k * 40)::INT AS stay_date, DATE '2023-07-01' + (k * 40)::INT AS paid_date,
-        k % 4 + 1 AS nights, k % 2 + 1 AS adult_count, k % 3 AS child_count, k % 2 AS unconfirmed,
+        k % 4 + 1 AS nights, k % 2 + 1 AS adult_count, k % 3 AS child_count, k % 2 AS unconfirmed, k * 1.5 AS percentage,
         ['USA', 'UK'][k % 2 + 1] AS billing_country, ['N', 'S', 'W'][k % 3 + 1] AS billing_state FROM range(1, 21) a(k)""",
     "brands": "k AS brand_id, 'Brand ' || k AS brand FROM range(1, 5) a(k)",
 }
@@ -205,6 +205,7 @@ QUIET = [
     ("SELECT COUNT(*) FROM stays WHERE unconfirmed = 0", "How many stays are confirmed?"),
     ("SELECT COUNT(*) FROM stays WHERE billing_country = 'USA'", "How many stays were billed to the United States?"),
     ("SELECT COUNT(*) FROM stays WHERE YEAR(stay_date) = 2024", "How many paid stays were there in 2024?"),
+    ("SELECT COUNT_IF(nights = 1) / COUNT(*) FROM stays", "What is the percentage of stays with one night?"),
     ("SELECT name FROM trips LIMIT 3", "Name at least three trips"),
     ("SELECT deal_id FROM deals WHERE amount > 5000", "Which deals are over 5,000?"),
     ("SELECT stage FROM deals GROUP BY 1 HAVING COUNT(*) > 50", "Which stages have more than 50 deals?"),

@@ -17,7 +17,10 @@ from dbstar_profiling.words import stems
 
 FLAG_WORDS = stems("is has flag yn ind if")
 # Questions use these words without meaning a column of that name.
-VAGUE = stems("name title code id number type value amount total count date time description detail average")
+VAGUE = stems(
+    "name title code id number type value amount total count date time description detail average "
+    "percentage percent proportion share ratio"
+)
 
 
 @dataclass
