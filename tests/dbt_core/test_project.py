@@ -126,7 +126,7 @@ def test_the_fingerprint_follows_what_shapes_the_manifest(directory, monkeypatch
         seen.append(project.fingerprint())
 
 
-def test_parsing_is_cached_and_leaves_the_project_alone(directory, monkeypatch):
+def test_parsing_is_cached_and_leaves_the_project_alone(directory, monkeypatch, cold_dbt):
     before = set(directory.rglob("*"))
     assert "model.shop.orders" in open_project(directory).manifest()["nodes"]
     assert set(directory.rglob("*")) == before
@@ -139,7 +139,7 @@ def test_parsing_is_cached_and_leaves_the_project_alone(directory, monkeypatch):
     assert "\n" not in str(raised.value)
 
 
-def test_selected_results_are_joined_to_the_manifest(directory, cold_dbt):
+def test_selected_results_are_joined_to_the_manifest(directory):
     (directory / "models/bad.sql").write_text("select missing from {{ ref('orders') }}")
     (directory / "models/skipped.sql").write_text("select 1 as id")
     project = open_project(directory)

@@ -48,5 +48,5 @@ def warm_dbt():
 
 @pytest.fixture
 def cold_dbt(monkeypatch):
-    """For a test of how dbt is started and stopped."""
+    """Starts dbt as users get it."""
     monkeypatch.setattr(runner, "dbt_command", COLD_COMMAND)

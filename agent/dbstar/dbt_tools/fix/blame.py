@@ -14,7 +14,7 @@ from dbstar.dbt_tools.fix.bad_data import bad_rows, show_rows, stored_column
 from dbstar.dbt_tools.fix.evidence import failed_unit_test, show_test_rows, tested_columns
 from dbstar.dbt_tools.fix.places import line_with
 from dbstar.dbt_tools.fix.pushdown import at_source
-from dbstar.dbt_tools.fix.repair import Problem, problem_at
+from dbstar.dbt_tools.fix.repair import UNTRACED, Problem, problem_at
 from dbstar.dbt_tools.fix.result import Blame
 from dbstar.dbt_tools.scratch.build import Build
 from dbstar.dbt_tools.scratch.lineage import Place, copied, copies, copies_behind, excluded_columns, value_in
@@ -58,7 +58,7 @@ def blame(build: Build, test: str) -> Problem:
     if not is_data and not rule and (problem := _rows_behind(build, test)):
         return problem
     cause = f"The test {build.name(test)} finds {counted(count or 0, 'row')}"
-    cause += "." if is_data else ", and their lineage doesn't show whether the code or the data is at fault."
+    cause += "." + UNTRACED * (not is_data)
     problem = problem_at(
         build,
         key,

@@ -12,7 +12,7 @@ from dbstar.dbt_tools.fix.mechanical import mend
 from dbstar.dbt_tools.fix.moved import moved_at
 from dbstar.dbt_tools.fix.places import line_with
 from dbstar.dbt_tools.fix.renames import find_rename, with_starred
-from dbstar.dbt_tools.fix.repair import Problem, problem_at
+from dbstar.dbt_tools.fix.repair import UNTRACED, Problem, problem_at
 from dbstar.dbt_tools.scratch.build import Build
 from dbstar.dbt_tools.scratch.jinja import Macros
 from dbstar_profiling.naming.similarity import closest
@@ -61,6 +61,8 @@ def _at_first_move(build: Build, problems: list[Problem]) -> list[Problem]:
         if len(moved) != 1:
             continue
         diagnosis, origin = problem.diagnoses[0], moved[0].diagnoses[0]
+        if origin.blame == "code":
+            diagnosis.cause = diagnosis.cause.removesuffix(UNTRACED)
         if moved[0].key == problem.key:
             diagnosis.cause += f" {origin.cause}"
             diagnosis.column = origin.column or diagnosis.column

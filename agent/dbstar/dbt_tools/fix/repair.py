@@ -9,6 +9,8 @@ from dbstar.dbt_tools.fix.result import Blame, Diagnosis
 from dbstar.dbt_tools.scratch.build import Build
 from dbstar.dbt_tools.scratch.lineage import Place
 
+UNTRACED = " Their lineage doesn't show whether the code or the data is at fault."
+
 
 class Risk(IntEnum):
     """Whether a mend could change a value, and so what must bear it out."""
