@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from dbstar.answer import Answer, Plan
 from dbstar.asking import clarifying
@@ -18,11 +19,19 @@ from dbstar.grammar.fiscal import stated_year
 from dbstar.grammar.planner import too_long
 from dbstar.loop.fixed import run_plan
 from dbstar.loop.state import Attempt
-from dbstar.spec import SpecError, from_json, resolve
+from dbstar.spec import Spec, SpecError, from_json, resolve
 from dbstar.workspace.run import Run
+from dbstar_profiling.words import split_name, stem
+
+if TYPE_CHECKING:
+    from dbstar.grammar.follow_up import Editor
 
 _LONGEST_THREAD = 50
+_SHARED_LETTERS = 4
 _OPENS_FOLLOW_UP = re.compile(r"\s*(?:and|now|what about|how about|same|just|only)\b", re.IGNORECASE)
+_POINTS_BACK = re.compile(
+    r"\b(?:they|their|its|that|this)\b(?! (?:year|quarter|month|week|fiscal))", re.IGNORECASE
+)
 _WHOLE_QUESTION = re.compile(r"\s*(?:how (?:many|much)|what(?! about)|which|who|when|list)\b", re.IGNORECASE)
 
 
@@ -127,10 +136,28 @@ def _following(run: Run, text: str, earlier: Answer) -> Outcome:
                 _keep(run, earlier.question, whole, outcome)
             return outcome
     if is_whole or not earlier.choices or (answered and _OPENS_FOLLOW_UP.match(text)):
-        return taken(text)
+        outcome = taken(text)
+        if outcome.edits and isinstance(outcome.plan, Plan) and not _tries_again(text, earlier.question):
+            # The person may believe that the turn before took effect.
+            message = f'"{earlier.question}" wasn\'t applied. Go on without it?'
+            return Outcome(Refusal("needs_input", message, [text], outcome.plan.spec), earlier.question)
+        return outcome
     # Read alone, the reply would be answered without the rest of the question that it replies to.
     message = f"That isn't one of the choices; choose one, or ask the whole question again. {earlier.text}"
     return Outcome(Refusal("needs_input", message, earlier.choices, earlier.understood), earlier.question)
+
+
+def _tries_again(text: str, refused: str) -> bool:
+    """Whether a turn rewords the one before it, and so takes its place."""
+    return not _content(text).isdisjoint(_content(refused))
+
+
+def _content(text: str) -> set[str]:
+    from dbstar.grammar.loose.words import GLUE
+
+    return {
+        stem(word)[:_SHARED_LETTERS] for word in split_name(text) if word not in GLUE | {"by", "per", "now"}
+    }
 
 
 def _thread(run: Run, latest: Answer) -> list[Answer]:
@@ -174,7 +201,7 @@ def _edit(run: Run, text: str, earlier: Answer, first_month: int | None) -> Outc
             return Outcome(analysis, analysis.reading, applied)
     if not editor.points_back(words):
         alone = read(run, text)
-        if _stands_alone(text, alone.plan):
+        if _stands_alone(text, alone.plan) and not (given and _leans_on(last, words, alone.plan, editor)):
             return alone
     if not given:
         message = "The last answer has no spec for a follow-up to change; ask the whole question."
@@ -190,6 +217,19 @@ def _edit(run: Run, text: str, earlier: Answer, first_month: int | None) -> Outc
 
 def _ends_in_method(plan: Plan) -> bool:
     return plan.steps[-1].language == "method"
+
+
+def _leans_on(last: Spec, words: str, alone: Plan | Refusal, editor: Editor) -> bool:
+    """`Which had the most?` has the form of a whole question, but no figure of its own."""
+    if isinstance(alone, Plan):
+        # Read loosely, almost any follow-up that names some things would be a question of its own.
+        is_whole = (
+            _WHOLE_QUESTION.match(words) or "period" in (alone.spec or {}) or editor.is_whole_question(words)
+        )
+        return not is_whole and isinstance(editor.plan(words), Plan)
+    if alone.choices or not isinstance(plan := editor.plan(words), Plan):
+        return False
+    return from_json(plan.spec).measures == last.measures or bool(_POINTS_BACK.search(words))
 
 
 def _stands_alone(text: str, plan: Plan | Refusal) -> bool:

@@ -12,7 +12,7 @@ from dbstar.grammar.money import check_currency, in_whole_units
 from dbstar.grammar.periods import part_before
 from dbstar.grammar.sentence import CHANGES, Sentence
 from dbstar.spec.errors import Misfit, Unclear
-from dbstar.spec.periods import TOMORROW, Bound, Moment, Period, Shift
+from dbstar.spec.periods import TODAY, TOMORROW, Bound, Moment, Period, Shift
 from dbstar.spec.question import Comparison, Spec, Window
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import During, Entity, Governed, Grain, Is, Measure, Share, is_percentage, measures_in
@@ -126,6 +126,8 @@ def _check_tense(spec: Spec, sentence: Sentence, schema: Schema) -> None:
 def _now(spec: Spec, schema: Schema) -> Spec:
     """`Still` and `currently` change nothing where the rows say how things are now."""
     if _stands(spec, schema):
+        if spec.span == Period(TODAY, TOMORROW):
+            return spec.during(None)
         if spec.period and not spec.period.field and not spec.comparison:
             raise Unclear("That asks both how things stand now and how they stood in a period.")
         return spec

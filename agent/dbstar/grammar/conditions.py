@@ -13,7 +13,7 @@ Facts = tuple[Condition, ...]
 Tests = tuple[tuple[str, Decimal | None], ...]
 
 BE = "is|are|was|were"
-_EXCEPT = (
+EXCEPT = (
     "excluding|except|except_for|other_than|outside|outside_of|not_counting|not_including|apart_from|exclude"
     "|leave_out|leaving_out|ignore|ignoring|omit|omitting|do_not_count|do_not_include|take_out|remove"
 )
@@ -37,9 +37,9 @@ def add_condition_rules(g: Grammar) -> None:
     g.add("condition", "<range>")
     g.add("condition", "either? <fact> or <link>* <fact>", lambda one, _, other: _either(one, other))
     g.add("condition", f"not|never in|from|on|at|of? {BE}|been|yet? <fact>", _negated)
-    g.add("condition", f"{_EXCEPT} <fact>", _negated)
-    g.add("condition", f"{_EXCEPT} <value> <and_value>*", lambda first, rest: _negated(_merged(first, rest)))
-    g.add("condition", f"{_EXCEPT} <things>", _excluded)
+    g.add("condition", f"{EXCEPT} <fact>", _negated)
+    g.add("condition", f"{EXCEPT} <value> <and_value>*", lambda first, rest: _negated(_merged(first, rest)))
+    g.add("condition", f"{EXCEPT} <things>", _excluded)
     g.add("condition", "without <values>", _negated)
 
 
@@ -49,7 +49,11 @@ def _names(g: Grammar) -> None:
     g.add("time_column", "<time_field>")
     g.add("time_column", "<table> 's? <time_field>", _qualified)
     for name in ("values", "flag", "named_value"):
-        g.add("adjective", f"<{name}>", lambda value: (value,))
+        g.add(
+            "adjective",
+            f"<{name}>",
+            lambda value: (replace(value, leads=True) if isinstance(value, Is) else value,),
+        )
     g.add("adjective", "non <value>", _negated)
     g.add("adjective", "non <flag>", _negated)
     # Things are an entity with what is said before its name.
@@ -84,6 +88,11 @@ def _comparisons(g: Grammar) -> None:
     g.add("comparison", "<column> <is>? <tests>", _compared)
     g.add("comparison", "<quantity> <is>? <tests>", _compared)
     g.add("comparison", "<tests> in? <column>", lambda tests, field: _compared(field, False, tests))
+    g.add(
+        "comparison",
+        "<number> <column> <or_more>",
+        lambda number, field, operator: (Compare(field, operator, number),),
+    )
     g.add("comparison", "<tests> in <metric>", lambda tests, metric: _compared(metric, False, tests))
     g.add("comparison", "<measuring> <tests>", lambda field, tests: _compared(field, False, tests))
     g.add("comparison", "<tests> years <measuring>", lambda tests, age: _compared(age, False, tests))

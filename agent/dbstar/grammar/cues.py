@@ -38,9 +38,9 @@ class Unyeared:
     months: int
 
 
-_PERCENT = "percent|percentage|%|pct|per_cent|relative"
-_ABSOLUTE = "absolute|dollar|net|raw|numeric"
-_VERSUS = (
+PERCENT = "percent|percentage|%|pct|per_cent|relative"
+ABSOLUTE = "absolute|dollar|net|raw|numeric"
+VERSUS = (
     "vs|vs_.|v|versus|against|compared_to|compared_with|compared_against|as_compared_to|when_compared_to"
     "|in_comparison_to|in_comparison_with|relative_to"
 )
@@ -82,7 +82,7 @@ def _filler(g: Grammar) -> None:
         "|as_of_right_now": Cue("now"),
         "as_of_today|these_days|as_it_stands|as_things_stand|current": Cue("now"),
         "over_time|trend|trends|trending|trended|trend_in|trend_of|trend_for|time_series_of": Cue("trend"),
-        f"in|as {_PERCENT} terms? <of>!": Cue("by", by="growth"),
+        f"in|as {PERCENT} terms? <of>!": Cue("by", by="growth"),
     })  # fmt: skip
     g.constants("cue", {f"in {name}": Cue("currency", name) for name in ("dollars", "euros", "pounds")})
     g.constants(
@@ -93,8 +93,8 @@ def _filler(g: Grammar) -> None:
     g.constants("opening", {"just|only? name|names only|is_fine|are_fine|will_do": filler})
     g.constants("of", {"of|change|growth|increase|decrease|difference": True})
     g.constants("named", {"<field>": True, "<table>": True, "<metric>": True, "<value>": True})
-    g.constants("named", {"total|average|number|count": True, "<flag>": True})
-    share = f"as|and|with|,_with|along_with its|their? {_PERCENT}|share|shares of total|whole <named>!"
+    g.constants("named", {"total|average|number|count": True, "<flag>": True, "cumulative|running": True})
+    share = f"as|and|with|,_with|along_with its|their? {PERCENT}|share|shares of total|whole <named>!"
     g.constants("cue", {share: Cue("share")})
 
 
@@ -120,7 +120,7 @@ def _dates(g: Grammar) -> None:
 
 
 def _changes(g: Grammar) -> None:
-    g.constants("kind", {_PERCENT: "growth", _ABSOLUTE: "change"})
+    g.constants("kind", {PERCENT: "growth", ABSOLUTE: "change"})
     g.constants("movement", {
         "growth|growth_rate|growth_rates|rate_of_growth|rate_of_change": Cue("change", "noun", by="growth"),
         "change|changes|increase|increases|rise|gain|gains|jump|uplift|difference|delta"
@@ -150,7 +150,11 @@ def _changes(g: Grammar) -> None:
         lambda step, cue: Cue("step", step, by=cue.by) if step else Cue("change", by=cue.by),
     )
     g.add("cue", "<moves> or <moves>", lambda *_: Cue("change"))
-    g.add("cue", "<moves>", lambda falls: Cue("change", "verb", falls))
+    # Rows that "fall under" a heading haven't dropped.
+    g.constants("lands", {"fall|falls|fell|fallen|falling into|under|within": True})
+    g.constants("lands", {"fall|falls|fell|fallen|falling on|in|to each|every": True})
+    g.constants("lands", {"fall|falls|fell|fallen|falling on|to <value>": True})
+    g.add("cue", "<lands>! <moves>", lambda falls: Cue("change", "verb", falls))
     g.constants(
         "cue",
         {
@@ -159,11 +163,11 @@ def _changes(g: Grammar) -> None:
         },
     )
     g.constants("change_cue", {
-        f"by? what {_PERCENT} <of>!": Cue("by", by="growth"),
+        f"by? what {PERCENT} <of>!": Cue("by", by="growth"),
         "how_fast|how_quickly|at_what_rate|percentage_wise|percent_wise"
         "|proportionally": Cue("by", by="growth"),
-        f"in|as|by {_PERCENT} terms? <of>!": Cue("by", by="growth"),
-        f"in|as {_ABSOLUTE}|dollars|euros|pounds|money terms|number|numbers|amount"
+        f"in|as|by {PERCENT} terms? <of>!": Cue("by", by="growth"),
+        f"in|as {ABSOLUTE}|dollars|euros|pounds|money terms|number|numbers|amount"
         f"|value|figure?": Cue("by", by="change"),
         "by_how_much|by_how_many|and_by_how_much|,_and_by_how_much|by_what_amount": Cue("filler"),
         "more|higher|greater|bigger|larger|additional|extra|up|down|more_or_fewer|more_or_less"
@@ -220,12 +224,12 @@ def _bases(g: Grammar) -> None:
         "we_did|they_did|it_was|it_did|we_had|that_of|what_it_was|there_were? in|for|on|during|at"
         "|as_of|at_the_end_of? <base>"
     )
-    g.add("cue", f"{_VERSUS} {tail}", lambda base: Cue("base", base))
+    g.add("cue", f"{VERSUS} {tail}", lambda base: Cue("base", base))
     g.add("cue", f"than {tail}", lambda base: Cue("base", base, by="change"))
     g.add("change_cue", f"over|from|on|to|with {tail}", lambda base: Cue("base", base, by="change"))
     g.add("change_cue", "<ends>", lambda ends: Cue("ends", ends))
     g.add("change_cue", "in|for|during? <span> and|to|with in|for? <span>", lambda *ends: Cue("ends", ends))
-    g.add("cue", f"in|for|during? <unyeared> {_VERSUS} <span>", _beside)
+    g.add("cue", f"in|for|during? <unyeared> {VERSUS} <span>", _beside)
     g.add("change_cue", "in|for|during? <unyeared> and|with <span>", _beside)
 
 

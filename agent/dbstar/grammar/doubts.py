@@ -16,6 +16,7 @@ from dbstar.spec.errors import Unclear
 from dbstar.spec.naming import listing, thing_words
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import During, Entity, Field, Governed, Grain, Is
+from dbstar_profiling.naming.quantities import FLOWS, MINOR_UNITS
 from dbstar_profiling.words import plural, split_name
 
 MOST_CHOICES = 6
@@ -100,6 +101,13 @@ def _names(value: object, target: Field | Entity | Governed | Is) -> bool:
     if isinstance(target, Field):
         return value == target or value == Entity(target.table)
     return value == target
+
+
+def amount_words(field: Field, schema: Schema) -> str:
+    """Words for an amount that don't ask for it in cents."""
+    words = (explicit_words(field, schema) or "").split()
+    plain = [word for word in words if word not in MINOR_UNITS]
+    return " ".join(plain + ["amount"] * (plain != words and plain[-1] not in FLOWS))
 
 
 def explicit_words(value: object, schema: Schema) -> str | None:

@@ -274,7 +274,7 @@ class Edit(ScopeEdit):
                 interpret(
                     [
                         Show(replace(measure, implied=False)),
-                        *(replace(c, named=True) for c in states),
+                        *(replace(c, named=True, leads=True) for c in states),
                         *timed,
                     ],
                     self._schema,

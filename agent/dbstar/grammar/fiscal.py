@@ -10,12 +10,12 @@ from dbstar.grammar.chart import Binding
 from dbstar.grammar.tokens import Token
 from dbstar_profiling.months import MONTH_NUMBERS, MONTH_PATTERN
 
-_YEAR = r"(?:(?:fiscal|financial)[ -]year|fy)"
+_YEAR = r"(?:(?:fiscal|financial)[ -](?:year|calendar)|fy)"
 _FIRST = r"(?:(?:the )?(?:1(?:st)?|first)(?: day)?(?: of)? )?"
 _LAST = r"(?:(?:the )?(?:(?:2[89]|3[01])(?:st|th)?|last day|end)(?: of)? )?"
 _END = rf"{_LAST}(?P<last>{MONTH_PATTERN})\b(?: (?:2[89]|3[01])(?:st|th)?\b)?"
 _START = rf"{_FIRST}(?P<first>{MONTH_PATTERN})\b(?: 1(?:st)?\b)?"
-_RANGE = rf"{_START}(?:(?: (?:to|through|until) | ?[-–] ?){_END})?"
+_RANGE = rf"{_START}(?:(?:[ -](?:to|through|thru|until)[ -]| ?[-–—] ?){_END})?"
 _LEAD = (
     r"(?:\b(?:given|assuming|assume|since|as|with|using|if|note|remember|where|for|on|because|we use"
     r"|we have|we run(?: on)?)(?: that)?,? )?"
@@ -26,13 +26,20 @@ _NOUN = (
     rf"(?:(?P<kept>\b(?:this|last|current|previous|prior|next) {_YEAR}(?: to date| so far)?)"
     rf"|{_LEAD}{_OWNER}\b{_YEAR}s?|\b(?:it|ours|(?:our|the) year))"
 )
-_WHICH = r"[ ,(]+(?:(?:that|which|it) )?"
+_WHICH = r"[ ,(:]+(?:(?:that|which|it|here|for us|always) )*"
 _NO_YEAR = r"(?!,? \d)(?: (?:each|every) year)?"
 _STATEMENTS = (
-    rf"{_NOUN}{_WHICH}(?:(?:start|begin|began|run|go|kick)\w*(?: off)? |is )?(?:(?:on|in|from|at|every"
+    rf"{_NOUN}{_WHICH}(?:(?:start|begin|began|run|ran|go|kick|open|commenc|roll|reset)\w*(?: off| over)? |is )?(?:(?:on|in|from|at|every"
     rf"|each) )?{_RANGE}{_NO_YEAR}",
     rf"{_NOUN}{_WHICH}(?:end|clos|finish)\w* (?:(?:on|in|at|every|each) )?{_END}{_NO_YEAR}",
-    rf"{_LEAD}(?:our|an?) {_RANGE} (?:{_YEAR}(?: start)?|fiscal start)",
+    rf"{_LEAD}(?:our|an?|the) {_RANGE} (?:{_YEAR}(?! end)(?: start)?|fiscal (?:start|calendar))",
+    rf"{_LEAD}{_OWNER}(?:{_YEAR}|\byear)[ -]end(?: is| falls|:| of)?(?: on| in)? {_END}{_NO_YEAR}",
+    rf"{_LEAD}(?:our|an?) {_END} (?:{_YEAR}|year)[ -]end",
+    rf"{_LEAD}{_OWNER}{_YEAR} start(?: date)?(?: is|:| of)(?: on| in)? {_START}{_NO_YEAR}",
+    rf"\bwe (?:start|begin|open) {_OWNER}(?:{_YEAR}|year|books) (?:on|in|from|every|each) {_START}{_NO_YEAR}",
+    rf"\bwe (?:end|close|finish) {_OWNER}(?:{_YEAR}|year|books) (?:on|in|at|every|each) {_END}{_NO_YEAR}",
+    rf"\b{_START} (?:is|as|being|marks) (?:the )?(?:start|beginning|first (?:month|day)) of {_OWNER}{_YEAR}",
+    rf"\(\s*(?:(?:which |it )?(?:start|begin|began|run)\w* )?(?:(?:on|in|from) )?{_RANGE}\s*\)",
 )
 _DATED = (
     rf"{_YEAR}{_WHICH}end\w* (?:in |on )?{_END},? \d{{4}}",

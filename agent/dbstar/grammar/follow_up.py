@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from dbstar.workspace import Workspace
 
 _EDITS = ("back", "adds", "drop", "shift", "unyeared", "function")
-_POINTERS = frozenset({"it", "those", "these", "them", "instead", "too", "ones"})
+_POINTERS = frozenset({"it", "those", "these", "them", "instead", "too", "ones", "same"})
 
 
 class Editor(Planner):
@@ -57,6 +57,16 @@ class Editor(Planner):
         spec = Edit(self.earlier, sentence, self._schema, self._today).applied(parts)
         return with_cues(spec, sentence, self._schema, self._today)
 
+    def _loosely(self, whole: Sentence, lifted: Sentence, depth: int) -> Plan | Refusal | None:
+        from dbstar.grammar.loose.follow_ups import trimmed
+        from dbstar.grammar.loose.reader import is_told
+
+        if not (found := trimmed(whole, self.earlier, self._schema)):
+            return None
+        outcome = self.plan(found.wording, depth=0)
+        is_sound = isinstance(outcome, Plan) and is_told(found.left, from_json(outcome.spec), self._schema)
+        return outcome if is_sound else None
+
     def _returning(self, sentence: Sentence, depth: int) -> None:
         return None
 
@@ -71,6 +81,10 @@ class Editor(Planner):
         opens = bool(lifted) and lifted[0] == whole.tokens[0] and sentence.cues[0].kind in _EDITS
         opens = opens and lifted[0].word not in ("total", "average", "break", "split", "overall", "in", "for")
         return opens or not words.isdisjoint(_POINTERS) or _ends_on_pronoun(whole)
+
+    def is_whole_question(self, text: str) -> bool:
+        """Whether the grammar reads it by itself, with no word passed over."""
+        return Planner(self._schema, self._lexicon, self._today, self._first_month).answers(text)
 
     def describe(self, plan: Plan) -> tuple[str, list[str]]:
         """The edited question in whole, and what changed."""

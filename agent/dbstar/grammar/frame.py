@@ -203,7 +203,7 @@ class Frame:
             asks_for_rows = self.rank or self.sorts or "list" in self.parts or "distinct" in self.parts
             is_for_period = any(isinstance(p, During) for p in self.parts) and not self.names_its_columns
             is_mass = all(
-                (schema.is_flow(f) or schema.is_money(f))
+                (schema.is_flow(f) or schema.is_money(f) or (is_for_period and schema.counts_events(f)))
                 and (not f.plural or f.column.lower()[-1] == "s" or is_for_period)
                 for f in amounts
             )

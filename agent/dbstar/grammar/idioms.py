@@ -4,7 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dbstar.grammar.meaning import About, By, ByValue, Dated, Part, Show, Verb, Worth, item_of
+from dbstar.grammar.meaning import (
+    About,
+    By,
+    ByValue,
+    Dated,
+    Part,
+    Rank,
+    Show,
+    Sort,
+    Top,
+    Verb,
+    Worth,
+    item_of,
+)
 from dbstar.grammar.typecheck import checked
 from dbstar.grammar.verbs import check_verbs
 from dbstar.spec.errors import Unclear
@@ -34,7 +47,7 @@ def spelt_out(said: Sequence[Part], schema: Schema) -> list[Part]:
     ]
     check_verbs(parts, schema)
     parts = _each_grouping_once([part for part in parts if not isinstance(part, Verb)])
-    for rewrite in (_with_rates, _with_events, _as_active_things):
+    for rewrite in (_as_count, _with_rates, _with_events, _as_active_things):
         parts = rewrite(parts, schema)
     return parts
 
@@ -58,6 +71,19 @@ def _each_grouping_once(parts: list[Part]) -> list[Part]:
     """`Monthly sales for each month` has one grouping."""
     firsts = {part.item: part for part in reversed(parts) if isinstance(part, By)}
     return [part for part in parts if not isinstance(part, By) or firsts[part.item] is part]
+
+
+def _as_count(parts: list[Part], schema: Schema) -> list[Part]:
+    """With no word to say `list`, `orders last week` asks how many."""
+    is_bare, parts = "bare" in parts, [part for part in parts if part != "bare"]
+    match [part.item for part in parts if isinstance(part, Show)]:
+        case [Entity(table, plural=True) as things] if is_bare and schema.is_event(table):
+            is_listed = any(isinstance(part, Top | Rank | Sort | By) or part == "distinct" for part in parts)
+            if any(isinstance(part, During) for part in parts) and not is_listed:
+                return [
+                    Show(Measure("count", things, implied=True)) if p == Show(things) else p for p in parts
+                ]
+    return parts
 
 
 def _with_rates(parts: list[Part], schema: Schema) -> list[Part]:

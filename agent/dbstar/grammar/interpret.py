@@ -90,7 +90,7 @@ def _rank(draft: Draft, frame: Frame) -> None:
     key, descending = frame.rank.key, frame.rank.descending
     if any(sort.key not in (None, key) or sort.descending not in (None, descending) for sort in frame.sorts):
         raise Misfit("Ranking one way and sorting another is two questions; ask one at a time.")
-    wants_one = not getattr(frame.ranked or frame.shown[0], "plural", False)
+    wants_one = "one" in frame.parts or not getattr(frame.ranked or frame.shown[0], "plural", False)
     draft.order = [(key, descending)]
     draft.keeps_ties = wants_one and frame.limit is None
     draft.limit = 1 if draft.keeps_ties else frame.limit

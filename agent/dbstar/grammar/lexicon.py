@@ -95,7 +95,8 @@ class Lexicon(Vocabulary):
             if token.kind not in ("word", "number") or token.word[0] in "-$":
                 return
             words.append(token.word)
-            if counts and len(words) == 1:
+            is_bound = token.word == "at" and any(t.word in ("least", "most") for t in tokens[end : end + 1])
+            if is_bound or (counts and len(words) == 1) or words in (["at"], ["on"]):
                 continue
             costs: dict[tuple[str, Any], int] = {}
             # "Date of birth" and "birth date" are one name.
@@ -146,6 +147,9 @@ class Lexicon(Vocabulary):
             if len(run) == 1 and run[0].kind == "word" and run[0].text in _JOINING_WORDS:
                 # Typed in lower case, "in" and "or" are never the codes that are spelt so.
                 continue
+            if len(run) == 1 and run[0].text.islower() and _follows_speaker(tokens, start):
+                # In "I only care about", the verb is no value, though a sector is called Care.
+                matches = {field: values for field, values in matches.items() if schema.is_state(field)}
             beside = [[token.word] for token in (*tokens[max(start - 1, 0) : start], *tokens[end : end + 1])]
             told = {f.table for f in matches for w in beside if same_name(w, schema.table_words(f.table))}
             is_everyday = bool(matches) and _is_everyday(run, grammar_words)
@@ -215,7 +219,7 @@ class Lexicon(Vocabulary):
     def _amounts_at(self, tokens: Sequence[Token], start: int) -> Iterator[tuple[str, Binding]]:
         """`How much did we refund` asks for the amount that the verb names, or the one of its table."""
         schema, word = self._schema, tokens[start].word
-        if not any(token.word in ("much", "most") for token in tokens):
+        if not any(token.word in ("much", "most") for token in tokens) and tokens[0].word != "what":
             return
         stems = {verb_stem(word), verb_stem(past_form(word))}
         for table in schema.tables:
@@ -225,7 +229,8 @@ class Lexicon(Vocabulary):
                 for f in amounts
                 if verb_stem(split_name(f.column)[0]) in stems and len(split_name(f.column)) < 3
             ]
-            is_own = len(amounts) == 1 and verb_stem(schema.table_words(table)[-1]) in stems
+            verbs = {verb_stem(schema.noun(table)[-1]), *map(schema.verb_of, schema.event_dates(table)[:1])}
+            is_own = len(amounts) == 1 and not stems.isdisjoint(verbs - {"creat"})
             for field in amounts if is_own else named:
                 yield "amount_verb", Binding(start, start + 1, field, BACKSTAGE * schema.is_backstage(table))
 
@@ -282,6 +287,11 @@ class Lexicon(Vocabulary):
             label = self._schema.label(Entity(table))
             if len(label) == 2 or any("full" in split_name(field.column) for field in label):
                 yield "people", Binding(start, start + 1, Entity(table))
+
+
+def _follows_speaker(tokens: Sequence[Token], at: int) -> bool:
+    words = [token.word for token in tokens[:at] if token.word not in ("only", "just", "really", "also")]
+    return words[-1:] in (["i"], ["we"]) and words[-2:-1] not in (["are"], ["were"])
 
 
 def _is_everyday(run: Sequence[Token], grammar_words: Collection[str]) -> bool:

@@ -86,6 +86,8 @@ class Verb:
 
     stem: str
     may_be_state: bool = False
+    picks_out: bool = False
+    """Whether, said of lasting things, it is true of only some: the products that we sold."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,9 @@ class ByValue:
     value: Is
 
 
-Marker = Literal["distinct", "verb", "and", "also", "list", "instead", "count", "defined", "figure"]
+Marker = Literal[
+    "distinct", "verb", "and", "also", "list", "instead", "count", "defined", "figure", "one", "bare"
+]
 Part = Show | About | By | Rank | Sort | Top | Overall | Dated | Verb | Worth | ByValue | Condition | Marker
 """The grammar gives a question as a sequence of these, in the order spoken."""
 

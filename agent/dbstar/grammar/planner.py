@@ -74,6 +74,10 @@ def read_question(question: str, workspace: Workspace, today: date) -> Spec | Re
     return from_json(plan.spec) if isinstance(plan, Plan) else plan
 
 
+class _Nonsense(Refusal):
+    """The words were covered, but perhaps only by chance."""
+
+
 class Planner:
     def __init__(
         self, schema: Schema, lexicon: Lexicon, today: date | None = None, first_month: int | None = None
@@ -108,6 +112,8 @@ class Planner:
                     isinstance(returning, Plan) or (returning and returning.choices) or outcome is None
                 )
                 outcome = returning if is_better else outcome
+            if depth and (outcome is None or isinstance(outcome, _Nonsense)):
+                outcome = self._loosely(whole, sentence, depth) or outcome
             return outcome or self._unread(sentence, depth)
         except TooManyReadings:
             return Refusal("unanswerable", "The question can be read in too many ways; ask a shorter one.")
@@ -140,7 +146,7 @@ class Planner:
         try:
             readings = self._likeliest(sentence)
         except Misfit as misfit:
-            return Refusal("unanswerable", str(misfit))
+            return _Nonsense("unanswerable", str(misfit))
         if len(readings) == 1 and isinstance(readings[0].outcome, Plan):
             return readings[0].outcome
         return self._ask(*doubt(sentence, readings, self._schema), depth) if readings else None
@@ -175,6 +181,22 @@ class Planner:
             raise misfits[0]
         return list(found.values())
 
+    def _loosely(self, whole: Sentence, lifted: Sentence, depth: int) -> Plan | Refusal | None:
+        """The question said again plainly. Its doubts are put only if nothing of it was left out."""
+        from dbstar.grammar.loose.reader import restated
+
+        if not (plain := restated(whole, self._schema, self._today)):
+            return None
+        outcome = self.plan(plain.wording, depth=0)
+        if isinstance(outcome, Plan):
+            remarks = [f'Passed over: "{remark.rstrip(".")}".' for remark in plain.left.remarks]
+            holds = plain.holds_for(from_json(outcome.spec), self._schema)
+            return replace(outcome, reading=" ".join([outcome.reading, *remarks])) if holds else None
+        if plain.left.unknown or not outcome.message:
+            return None
+        doubted = self._outcome(self._sentences(plain.wording)[1], depth)
+        return doubted if isinstance(doubted, Refusal) and not isinstance(doubted, _Nonsense) else None
+
     def _returning(self, sentence: Sentence, depth: int) -> Plan | Refusal | None:
         from dbstar.grammar.returning import returning_specs
 
@@ -182,7 +204,7 @@ class Planner:
             specs = returning_specs(sentence, self._schema, self._today)
             plans = {words: compile_with(spec, self._schema, self._today) for spec, words in specs}
         except SpecError as error:
-            return Refusal("unanswerable", str(error))
+            return (_Nonsense if isinstance(error, Misfit) else Refusal)("unanswerable", str(error))
         if len(specs) < 2:
             return next(iter(plans.values()), None)
         choices = [f"{sentence.text.rstrip('?. ')}, of {words}?" for words in plans]

@@ -41,7 +41,7 @@ def add_question_rules(g: Grammar) -> None:
             "list|list_of": ("list",),
         },
     )
-    g.constants("ask", {f"what|which|who {BE}|'s?": (), "which_of|in_which": ()})
+    g.constants("ask", {f"what|which|who {BE}|'s?": (), "which_of": ("one",), "in_which": ()})
     g.constants(
         "ask",
         {
@@ -53,15 +53,13 @@ def add_question_rules(g: Grammar) -> None:
         "ask",
         {
             f"how|how_much {BE}|has|have|did|does|do?": ("figure",),
-            "how_much_in|how_much_have_we|how_much_did_we": ("figure",),
+            "how_much_in|how_much_have_we|how_much_did_we|what_does|what_did": ("figure",),
         },
     )
     g.constants(
         "ask", {"show|tell|give|find|find_out|get me|us? what|which|who|how_much is|are|was|were?": ()}
     )
-    g.constants(
-        "ask", {"whats|what_has_been|what_does|what_did|what_about|on_which|for_which|from_which": ()}
-    )
+    g.constants("ask", {"whats|what_has_been|what_about|on_which|for_which|from_which": ()})
     g.constants(
         "clause",
         {
@@ -119,7 +117,11 @@ def add_question_rules(g: Grammar) -> None:
     )
     g.add("and_item", f"{AND} their|its|corresponding? <item>")
     g.add("and_item", f"{AND} how_many <counted>", lambda count: (Show(count),))
-    g.add("head", "<ask>? all|all_of? <item> <and_item>*", lambda ask, one, more: (*(ask or ()), *one, *more))
+    g.add(
+        "head",
+        "<ask>? all|all_of? <item> <and_item>*",
+        lambda ask, one, more: (*(("bare",) if ask is None else ask), *one, *more),
+    )
     g.add(
         "head",
         f"show|give|find|find_out? me|us? how_many|count|how_many_of {NUMBER_OF}? <counted>",
@@ -198,6 +200,11 @@ def add_analysis_rules(g: Grammar) -> None:
     g.add("change", "<head>")
     g.add("change", "<lead>* <end> <count>?", lambda _, most, count: (Top(count, most),))
     g.add("change", "<lead>* <most>", lambda _, most: (Top(None, most),))
+    g.add(
+        "change",
+        "which|what <count>? <group> <between>* <most>",
+        lambda count, group, _, most: (Show(group), Top(count, most)),
+    )
     g.add("change", "how_many! <lead>*")
     g.add("change", "how_many|count", lambda: ("count",))
     g.add("later_change", "<tail>")

@@ -13,8 +13,10 @@ from typing import Any
 from dbstar.core.calendar import UNITS
 from dbstar.grammar.chart import Grammar, Parser
 from dbstar.grammar.conditions import add_condition_rules
+from dbstar.grammar.loose.leftovers import harmless_places
 from dbstar.grammar.periods import add_period_rules
 from dbstar.grammar.sentence import Sentence
+from dbstar.grammar.verbs import verb_at
 from dbstar.spec.errors import Misfit, Unclear
 from dbstar.spec.naming import thing_words
 from dbstar.spec.periods import Period, Shift
@@ -27,7 +29,7 @@ Pieces = dict[str, list[list[Any]]]
 """By kind, in the order spoken, each with all that it could be."""
 
 _IDLE = (
-    "what|'s|is|are|was|were|of|who|that|which|have|has|had|do|does|did|we|they|them|those|these"
+    "what|'s|is|are|was|were|of|who|out|that|which|have|has|had|do|does|did|we|they|them|those|these"
     "|with|us|from|"
     "among|there|and|then|ever|one|any|in|show|give|me|tell|calculate|how|many|number|meaning|i_._e"
     "|defined_as|"
@@ -50,20 +52,24 @@ def _grammar() -> Grammar:
     g.constants(
         "buying",
         {
-            "buy|bought|buying|buyers|purchasers|something|anything|purchase|purchased|purchases"
+            "buy|bought|buying|buyers|purchasers|everyone|everybody|people|something|anything|purchase|purchased|purchases"
             "|active|visit|visited": True
         },
     )
     g.constants("times", {"more_than_once|twice|at_least_twice|twice_or_more|multiple|second|several": 2})
     g.constants("times", {"more_than_twice": 3})
     g.add("times", "more_than|over <count>", lambda count: count + 1)
+    g.add("times", "<count> <table> or_more", lambda count, _: count if count > 1 else None)
     g.add("times", "at_least <count>", lambda count: count if count > 1 else None)
     g.add("times", "<count> times? or_more|+", lambda count: count if count > 1 else None)
     g.constants("buying", {"at_least_one|at_least_once|one_or_more|ever|any": True})
     g.constants("once", {"only|just|exactly once|one": True, "one_time|one_off": True})
-    g.constants("repeat", {"repeat|repeating|reorder|re_order|repurchase": True})
+    g.constants("repeat", {"loyal|sticky|repeat|repeating|reorder|re_order|repurchase|returning": True})
     g.constants(
-        "again", {"again|also|both|too|as_well|another|come_back|came_back|return|returned|still": True}
+        "again",
+        {
+            "again|also|both|too|as_well|another|come_back|came_back|comes_back|back|return|returned|still": True
+        },
     )
     g.constants("retention", {"retention|retain|retained|keep|kept": True})
     g.constants("cohort", {"by? cohort|cohorts": ""})
@@ -75,7 +81,7 @@ def _grammar() -> Grammar:
     g.add("cohort", "by first <deed_or_table>? <unit> cohort?", lambda _, unit: unit)
     g.constants("deed_or_table", {"<table>": True, "purchase": True})
     g.constants("share", {"share|percentage|percent|proportion|fraction|%|rate|portion": True})
-    g.constants("denial", {"not|never|no": True})
+    g.constants("denial", {"not|never|no|none|nothing|not_once": True})
     g.add("idle", "in|during|within? that|same|that_same <unit>")
     g.constants("idle", {"in|during|within? that|same|that_same period": True, "but": True})
     g.add("later", "next|following <unit>")
@@ -139,13 +145,19 @@ def returning_specs(sentence: Sentence, schema: Schema, today: date) -> list[tup
 def _pieces(sentence: Sentence) -> Pieces | None:
     parser, at = Parser(_grammar(), sentence.tokens, sentence.terminals), 0
     found: Pieces = defaultdict(list)
+    harmless = harmless_places(sentence)
     while at < len(sentence.tokens):
         matches = [(kind, match) for kind in _KINDS for match in parser.matches(kind, at)]
         if not matches:
-            return None
+            if at not in harmless and not verb_at(sentence.tokens, at):
+                return None
+            at += 1
+            continue
         end = max(match.end for _, match in matches)
         longest = [(kind, match) for kind, match in matches if match.end == end]
-        is_idle = longest[-1][0] == "idle" and longest[0][0] in ("things", "filter", "verb")
+        is_idle = (longest[-1][0] == "idle" or (end == at + 1 and at in harmless and not at)) and longest[0][
+            0
+        ] in ("things", "filter", "verb")
         kind = "idle" if is_idle else longest[0][0]
         if kind == "denial" and not found["span"]:
             return None
@@ -204,7 +216,7 @@ def _shape(pieces: Pieces, today: date) -> tuple[Period | None, Returning]:
 
 def _subjects(pieces: Pieces, schema: Schema) -> Iterator[tuple[str, Field]]:
     """Each table of events and column of people that accounts for every name in the question."""
-    found, names_the_rate = False, bool(pieces["repeat"] or pieces["retention"] or pieces["cohort"])
+    found, names_the_rate = False, any(pieces[kind] for kind in ("repeat", "retention", "cohort", "buying"))
     for table in (name for name in schema.tables if not schema.is_history(name) and not schema.lasts(name)):
         for who in _people(table, schema):
             link = schema.reference(who)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -11,6 +12,7 @@ from dbstar.grammar.fiscal import fiscal_words
 from dbstar.grammar.grammar import english
 from dbstar.grammar.lexicon import Lexicon, Terminals
 from dbstar.grammar.tokens import Token
+from dbstar.spec.periods import TOMORROW, Moment, Period
 from dbstar_profiling.words import word_set
 
 CHANGES: tuple[Kind, ...] = ("change", "base", "ends", "step", "contest")
@@ -23,6 +25,7 @@ _BEFORE_NUMBER = word_set(
     "exactly with has have"
 )
 _PLACEHOLDER = "…"
+_YEAR_TO_DATE = Cue("period", Period(Moment("year"), TOMORROW))
 
 
 @dataclass
@@ -54,6 +57,7 @@ class Lifter:
         found = self._scan(whole, parser, [*symbols, *more]) if more else found
         if not found:
             return whole
+        found = _with_running_year(found, whole.text)
         tokens, at = [], 0
         while at < len(whole.tokens):
             token, match = whole.tokens[at], found.get(at)
@@ -90,6 +94,13 @@ class Lifter:
             attributes = _attributes(at, whole, parser)
             if whole.tokens[at].word in _BEFORE_ATTRIBUTE and _attributes(at + 1, whole, parser):
                 matches = [match for match in matches if match.value.kind != "kept"]
+            if (
+                at
+                and whole.tokens[at - 1].word in ("we", "they")
+                and whole.tokens[at].word.startswith("move")
+            ):
+                # What we move is goods, and not a figure.
+                matches = []
             best = max(
                 [*attributes, *matches],
                 key=lambda m: (m.end, m.value.kind not in ("kept", "currency")),
@@ -104,6 +115,15 @@ class Lifter:
             is_opening = whole.tokens[at].word in _PAUSES or (is_opening and at in found)
             at = best.end if best else at + 1
         return found
+
+
+def _with_running_year(found: dict[int, Match], text: str) -> dict[int, Match]:
+    """`Year-to-date sales at each month end in 2024` is a running total of that year."""
+    kinds, years = {match.value.kind for match in found.values()}, re.findall(r"\b\d{4}\b|last year", text)
+    if len(years) != 1 or kinds.isdisjoint(("closing", "window")):
+        return found
+    running = Cue("window", ("sum", None, False))
+    return {at: m._replace(value=running) if m.value == _YEAR_TO_DATE else m for at, m in found.items()}
 
 
 def _is_also_a_function(name: Binding, tokens: Sequence[Token]) -> bool:

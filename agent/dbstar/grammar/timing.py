@@ -23,6 +23,7 @@ from dbstar.spec.terms import (
     Is,
     Measure,
     Missing,
+    Share,
     measures_in,
 )
 from dbstar_profiling.words import split_name, word_set
@@ -98,8 +99,10 @@ def check_states(parts: Sequence[Part], schema: Schema) -> None:
         for part in parts
     ):
         return
+    # "What share of May's orders were late" dates the orders.
+    is_share = any(isinstance(item_of(part), Share) for part in parts)
     states = {
-        word: part
+        word: replace(part, leads=part.leads or is_share)
         for part in parts
         if isinstance(part, Is) and part.field.table == table and not part.negated
         for word in split_name(part.field.column if schema.flag_sides(part.field) else str(part.values[0]))

@@ -23,8 +23,13 @@ _BEGINNINGS = word_set(
 _DOINGS = word_set(
     "received sold bought purchased earned spent paid charged billed handled processed served saw "
     "collected ran "
-    "incurred posted racked pulled did acquired registered reported moved held carried"
+    "incurred posted racked pulled did acquired registered reported moved held carried "
+    "hauled transported drove flew performed conducted hosted treated taught consumed clocked worked wrote "
+    "gave lent stayed traded transacted achieved managed netted grossed attracted drew accrued amassed "
+    "notched chalked tallied totalled totaled turned fielded experienced suffered caused used put"
 )
+# Not every row gets this far, whoever is said to do it.
+_OUTCOMES = word_set("sent shipped delivered completed fulfilled dispatched funded disbursed finished")
 _SUBJECTS = word_set("we they you did do does")
 _AFTER_VERB = ARTICLES | word_set("most from through")
 _PARTICLES = word_set("in up out")
@@ -46,16 +51,23 @@ def plain_verbs(tokens: Sequence[Token], at: int) -> Iterator[tuple[str, Binding
     # Many are nouns too, as in "customer spend", so a bare one needs a subject or an object.
     is_verb = word == past or word.endswith("en") or not _SUBJECTS.isdisjoint(before) or after in _AFTER_VERB
     is_verb = is_verb or (after in _PARTICLES and past in ("brought", "came", "took", "made", "went"))
-    if (
-        past not in _BEGINNINGS | _DOINGS
-        or not is_verb
-        or (word == "open" and not follows_subject(tokens, at))
-    ):
-        return
+    if is_verb and (verb := verb_at(tokens, at)):
+        for end in (at + 1, *[at + 2] * (after in _PARTICLES)):
+            yield "verb", Binding(at, end, verb, 1)
+
+
+def verb_at(tokens: Sequence[Token], at: int) -> Verb | None:
+    """The word here as a verb that may say no more than that rows exist."""
+    word, before = tokens[at].word, [token.word for token in tokens[:at]]
+    past, after = past_form(word), tokens[at + 1].word if tokens[at + 1 :] else ""
+    if past not in _BEGINNINGS | _DOINGS | _OUTCOMES or (word == "open" and not follows_subject(tokens, at)):
+        return None
     is_active = not _SUBJECTS.isdisjoint(before[-4:]) or after in ARTICLES | {"most", "more", "any", "at"}
-    verb = Verb(verb_stem(past), may_be_state=past in _DOINGS and not is_active)
-    for end in (at + 1, *[at + 2] * (after in _PARTICLES)):
-        yield "verb", Binding(at, end, verb, 1)
+    is_active = is_active or (word != past and not word.endswith("en"))
+    may_be_state = past in _OUTCOMES or (past in _DOINGS and not is_active)
+    return Verb(
+        verb_stem(past), may_be_state, picks_out=past not in _BEGINNINGS and past not in ("held", "did")
+    )
 
 
 def check_verbs(parts: Sequence[Part], schema: Schema) -> None:
@@ -91,8 +103,18 @@ def check_verbs(parts: Sequence[Part], schema: Schema) -> None:
                     Entity(table),
                     ("units", "{} rows"),
                 )
+            is_stock = not schema.is_dated(table) or schema.lasts(table)
+            is_counted = any(m.of == Entity(table) for m in counts) and len(tables) == 1
+            if verb.picks_out and is_stock and is_counted and not tested and _is_referred_to(table, schema):
+                raise Misfit(
+                    f"That may be only some of the {table}; say which rows show it, as in 'with orders'."
+                )
             if verb.may_be_state and schema.is_event(table) and (states or dates[1:]):
                 raise Misfit(f"Nothing in {table} says whether that has happened.")
+
+
+def _is_referred_to(table: str, schema: Schema) -> bool:
+    return any(link.ref_table == table != link.table for link in schema.links)
 
 
 def _state_stems(field: Field, schema: Schema) -> set[str]:

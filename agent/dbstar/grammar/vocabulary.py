@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from dbstar.grammar.tokens import tokenize
-from dbstar.spec.names import is_participle, name_keys, same_name, undoubled, verb_stem
+from dbstar.spec.names import is_participle, name_keys, past_form, same_name, undoubled, verb_stem
 from dbstar.spec.naming import field_words
 from dbstar.spec.schema import Schema
 from dbstar.spec.schema.dates import event_words
@@ -18,9 +18,9 @@ from dbstar.spec.schema.tables import FLAG_WORDS, SERIAL_WORDS, role_words
 from dbstar.spec.terms import Entity, Field, Governed, Is
 from dbstar_profiling.metadata import Metric
 from dbstar_profiling.naming import KEY_WORDS
-from dbstar_profiling.naming.quantities import CURRENCIES, MEASURING_UNITS, SCALES
+from dbstar_profiling.naming.quantities import CURRENCIES, FLOWS, MEASURING_UNITS, MINOR_UNITS, SCALES
 from dbstar_profiling.naming.synonyms import ABBREVIATIONS
-from dbstar_profiling.words import is_plural, singulars, split_name, word_set
+from dbstar_profiling.words import is_plural, singular, singulars, split_name, word_set
 
 LOOSE = 2
 """The cost of a name that is only part of the thing's own."""
@@ -37,6 +37,7 @@ _HEAD_NOUNS = word_set("amount price cost quantity qty")
 # A table's last word isn't short for it if another table has that name, or is a log of such things.
 _LOGS: tuple[list[str], ...] = ([], ["log"], ["history"])
 _SELLING = word_set("sale order invoice")
+_CLASSIFIERS = word_set("type kind category class level tier band group method")
 _PADDING = ("code", "description")
 _SEXES = {"f": ("female", "woman"), "m": ("male", "man")}
 
@@ -152,6 +153,9 @@ class Vocabulary:
         for name in (spelt, [ABBREVIATIONS.get(word, word) for word in words], core[:-1] * is_padded):
             if self._table_keys.isdisjoint(name_keys(name)):
                 self._add("field", field, name, cost + 1 + (name != spelt and len(name) < len(own)))
+        for name in self._spoken_names(field, [word for word in words if word not in CURRENCIES | SCALES]):
+            if self._table_keys.isdisjoint(name_keys(name)):
+                self._add("field", field, name, cost + LOOSE + (len(name) == 1))
         if schema.is_quantity(field) and own[1:] and own[0] in _HEAD_NOUNS and not is_padded:
             self._add("field", dataclasses.replace(field, hinted=True), own[:1], cost + LOOSE)
         if schema.is_time(field) or schema.is_year(field):
@@ -175,6 +179,23 @@ class Vocabulary:
                 description,
                 2 * schema.is_flow(field),
             )
+
+    def _spoken_names(self, field: Field, words: list[str]) -> Iterator[list[str]]:
+        """`Hours` for `hours_worked`, `amount invoiced` for `invoice_amount`, `shift` for `shift_type`."""
+        schema = self._schema
+        if not schema.is_quantity(field):
+            is_kind = words[1:] and words[-1] in _CLASSIFIERS and schema.column(field).role == "category"
+            yield from [words[:-1]] if is_kind and words[-2] not in ESSENTIAL else []
+            return
+        if len(words) == 2 and is_plural(words[0]) and is_participle(words[1]):
+            yield words[:1]
+        owner = words[:-1] or schema.noun(field.table)[-1:]
+        if len(owner) == 1 and words[-1:] in (["amount"], ["total"], ["value"]):
+            verb = past_form(singular(owner)[0])
+            yield from ([verb, words[-1]], [words[-1], verb])
+        if schema.unit_of(field) in MINOR_UNITS and words and words[-1] not in FLOWS:
+            is_own = same_name(words, schema.table_words(field.table)[-len(words) :])
+            yield from ([*words, "amount"], [*words, "value"], *[["amount"]] * is_own)
 
     def _add_flag(self, field: Field, words: list[str], cost: int) -> None:
         name = [word for word in words if word not in FLAG_WORDS]

@@ -8,7 +8,20 @@ from collections.abc import Sequence
 from dbstar_profiling.naming.synonyms import SURE_ABBREVIATIONS
 from dbstar_profiling.words import singulars, stem
 
-_PARTICIPLES = ("born", "paid", "sent", "sold", "built", "won", "lost", "left")
+_PARTICIPLES = (
+    "born",
+    "paid",
+    "sent",
+    "sold",
+    "built",
+    "won",
+    "lost",
+    "left",
+    "spent",
+    "taken",
+    "driven",
+    "flown",
+)
 _PASTS = {"sell": "sold", "pay": "paid", "send": "sent", "win": "won", "lose": "lost", "build": "built"}
 _PASTS |= {
     "buy": "bought",
@@ -21,6 +34,15 @@ _PASTS |= {
 _PASTS |= {"take": "took", "taken": "took", "see": "saw", "seen": "saw", "run": "ran", "do": "did"}
 _PASTS |= {
     "drive": "drove",
+    "fly": "flew",
+    "teach": "taught",
+    "write": "wrote",
+    "written": "wrote",
+    "give": "gave",
+    "given": "gave",
+    "lend": "lent",
+    "draw": "drew",
+    "put": "put",
     "hold": "held",
     "gotten": "got",
     "done": "did",
@@ -32,6 +54,13 @@ _PASTS |= {
 _VERBS = {"delivery": "delivered", "payment": "paid", "resolution": "resolved", "shipment": "shipped"}
 _VERBS |= {"registration": "registered", "creation": "created", "closure": "closed", "birth": "born"}
 _VERBS |= {"admission": "admitted", "submission": "submitted", "expiry": "expired", "dob": "born"}
+_VERBS |= {"receipt": "received", "settlement": "settled", "enrolment": "enrolled", "enrollment": "enrolled"}
+_VERBS |= {
+    "subscription": "subscribed",
+    "application": "applied",
+    "rental": "rented",
+    "withdrawal": "withdrew",
+}
 
 
 def name_keys(words: Sequence[str]) -> set[str]:
@@ -52,6 +81,9 @@ def is_participle(word: str) -> bool:
 
 def past_form(word: str) -> str:
     """One form for all of a verb's: `raised` for `raise` and `raises`. Only for comparing."""
+    if word.endswith("ing") and len(word) > 5 and word not in _PASTS:
+        root = word[:-3]
+        return _PASTS.get(root) or _PASTS.get(root + "e") or _PASTS.get(root[:-1]) or root + "ed"
     base = word if word in _PASTS else word.removesuffix("s")
     if base in _PASTS or word in _PASTS.values() or word.endswith("ed"):
         return _PASTS.get(base, word)

@@ -85,7 +85,7 @@ def field_words(field: Field, schema: Schema) -> list[str]:
 def people_words(who: Field, schema: Schema) -> list[str]:
     """Those whom a column identifies: `customers` for `customer_id`."""
     words = split_name(who.column)
-    named = [word for word in words if word not in KEY_WORDS | {"name"}]
+    named = [word for word in words if word not in KEY_WORDS | {"name", "no"}]
     return plural(named or thing_words(who, schema))
 
 

@@ -67,6 +67,8 @@ class Is:
     negated: bool = False
     named: bool = False
     """Whether the question named the column, or only the value."""
+    leads: bool = dataclasses.field(default=False, compare=False)
+    """Whether it was said before its noun, as in `late orders`."""
 
 
 @dataclass(frozen=True)

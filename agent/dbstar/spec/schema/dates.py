@@ -11,7 +11,7 @@ from dbstar.spec.names import is_participle, same_name, verb_stem
 from dbstar.spec.schema.tables import FLAG_WORDS, SUMS_OF_MONEY, Tables
 from dbstar.spec.terms import Entity, Field, Is, Link
 from dbstar_profiling.months import MONTH_NUMBERS
-from dbstar_profiling.naming.quantities import CURRENCIES, MEASURING_UNITS, NOT_FLOWS
+from dbstar_profiling.naming.quantities import CURRENCIES, FLOWS, NOT_FLOWS
 from dbstar_profiling.words import singulars, split_name, stem, word_set
 
 TIME_SUFFIXES = word_set("at on date time timestamp ts datetime dt utc")
@@ -29,7 +29,18 @@ _PARTS_OF_YEAR: tuple[tuple[Unit, frozenset[str]], ...] = (
     ("quarter", word_set("quarter qtr")),
 )
 _PART_ENDINGS = word_set("name number num no")
-_SCALE_POINTS = 6
+_STARS = 5
+_FEW_SEQUELS = 3
+# What is usually averaged: how long something took, and how good or how far along it was.
+_INTENSIVE = word_set(
+    "wait waiting delay delayed late lateness response resolution resolve latency lead lag duration elapsed "
+    "turnaround transit handle handling length time age tenure score rating stars grade level rank index "
+    "price speed temperature temp size to since until limit capacity target threshold days weeks months years"
+)
+_CHARGES = word_set(
+    "premium fare tip tax commission payout tuition principal income rent royalty gmv discount subsidy fine "
+    "penalty loss gift pledge grant wage pay toll surcharge proceed receipt billing booking saving"
+)
 _CALENDARS = word_set("date dates calendar day days")
 
 
@@ -156,9 +167,12 @@ class Dates(Tables):
     def dates_outcome(self, field: Field, state: Is) -> bool:
         """Whether the date of a row will also do for a state, as no other date could be that state's."""
         others = [str(v).lower() for v, _ in self.column(state.field).common_values if v not in state.values]
-        is_only = self._is_when(field, "created") and all(
-            self._is_when(other, "created", *_BOOKKEEPING, *others) for other in self.dates(field.table)
+        # "Late orders in May" are May's orders that are late, where "cancelled in May" dates the cancelling.
+        is_only = (state.leads or self._is_when(field, "created")) and all(
+            other == field or self._is_when(other, "created", *_BOOKKEEPING, *others)
+            for other in self.dates(field.table)
         )
+        is_only = is_only and not self.is_beginning(field)
         return is_only or self.dates_own_table(field) or bool(self.about(field.table).time_column)
 
     def start_of(self, table: str) -> Field:
@@ -175,16 +189,29 @@ class Dates(Tables):
 
     def counts_events(self, field: Field) -> bool:
         """Whether a column such as `clicks` says how many things happened on its row's date."""
-        column, words = self.column(field), split_name(field.column)
+        column, words = self.column(field), self.own_words(field)
+        is_tally = self.adds_up(field) or bool(self.tallied(field)) or words[-1:] == ["kwh"]
+        is_scale = column.max == _STARS and column.distinct_count in (_STARS, _STARS + 1)
+        is_scale = is_scale and not self.tallied(field) and not self.is_flow(field) and bool(words[1:])
         # Bare `miles` are added up, but `wait_minutes` are as likely to be averaged.
-        is_count = self.adds_up(field) and MEASURING_UNITS.isdisjoint(words[1:])
-        is_count = is_count and (column.kind == "integer" or not words[1:])
-        return is_count and (column.distinct_count or 0) > _SCALE_POINTS and self.is_event(field.table)
+        is_extensive = _INTENSIVE.isdisjoint(words) or words == ["days"] or self._was_spent(words)
+        return is_tally and is_extensive and not is_scale and self.is_event(field.table)
+
+    @staticmethod
+    def _was_spent(words: list[str]) -> bool:
+        """`days_taken` adds up, though `days_delayed` may not."""
+        return any(map(is_participle, words)) and _INTENSIVE.isdisjoint(set(words) - {"days", "weeks"})
 
     def is_money(self, field: Field) -> bool:
         """Whether a column such as `shipping_cost` is what each event came to, and so is meant added up."""
         words = [word for word in split_name(field.column) if word not in CURRENCIES]
-        is_named_so = any(not (SUMS_OF_MONEY | {"value"}).isdisjoint(singulars(word)) for word in words[-1:])
+        nouns = [word for word in words if not is_participle(word)]
+        is_named_so = any(
+            not (SUMS_OF_MONEY | _CHARGES | {"value"}).isdisjoint(singulars(w)) for w in nouns[-1:]
+        )
+        # So are `amount_paid` and `billed_usd`.
+        is_priced = len(words) < len(split_name(field.column)) and _INTENSIVE.isdisjoint(words)
+        is_named_so = is_named_so or is_priced or (nouns != words and not FLOWS.isdisjoint(nouns[-1:]))
         is_whole = not self.is_per_unit(field) and NOT_FLOWS.isdisjoint(words) and words != ["value"]
         return (
             is_named_so
@@ -201,9 +228,21 @@ class Dates(Tables):
             return False
         if self.is_beginning(dates[0]):
             return True
-        if self._is_when(dates[0], "created") and not self.label(Entity(table)):
+        later = [k.table for k in self.links if k.ref_table == table != k.table and self._happens(k)]
+        return bool(later) and not self._is_a_happening(dates[0], later)
+
+    def _is_a_happening(self, date: Field, later: list[str]) -> bool:
+        """A nameless row with a few sequels, or with a sum of its own, happened once: a trip, not a car."""
+        table = date.table
+        if self.label(Entity(table)):
             return False
-        return any(k.ref_table == table != k.table and self._happens(k) for k in self.links)
+        if self._is_when(date, "created"):
+            return True
+        rows = self.tables[table].row_count or 0
+        has_few = all((self.tables[name].row_count or 0) <= _FEW_SEQUELS * rows for name in later)
+        has_sum = any(self.is_flow(f) and not self.column(f).non_additive for f in self.fields(table))
+        refers = any(link.table == table != link.ref_table for link in self.links)
+        return refers and (has_few or (has_sum and not self._is_when(date, "opened", "started")))
 
     def _happens(self, link: Link) -> bool:
         """Whether the referring rows have a date that isn't merely that of what they refer to."""

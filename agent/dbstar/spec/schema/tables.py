@@ -8,7 +8,7 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 
-from dbstar.spec.names import name_keys, same_name, undoubled
+from dbstar.spec.names import is_participle, name_keys, same_name, undoubled
 from dbstar.spec.terms import Entity, Field, Link
 from dbstar_profiling.catalog import Catalog
 from dbstar_profiling.metadata import Metadata, TableMetadata
@@ -210,7 +210,8 @@ class Tables:
     def adds_up(self, field: Field) -> bool:
         """Also true of a column such as `hours`, whose total is meant by `how many` but not by itself."""
         words = split_name(field.column)
-        is_plural_unit = any(map(is_plural, words[-1:])) and NOT_FLOWS.isdisjoint(words)
+        nouns = [word for word in words if not is_participle(word)]
+        is_plural_unit = any(map(is_plural, nouns[-1:])) and NOT_FLOWS.isdisjoint(words)
         # Named after another table, it may hold that table's keys, though no join was found.
         is_plural_unit = is_plural_unit and not self.names_other_table(words, field.table)
         return self.is_flow(field) or (self.is_quantity(field) and is_plural_unit)
