@@ -103,8 +103,21 @@ def test_a_whole_question_starts_afresh(talk):
     assert talk(FIRST, "How many orders are there?").rows == [[8]]
 
 
-def test_a_thread_goes_on_past_a_refusal(talk):
-    assert talk(FIRST, "what about Atlantis?", "what about 2023?").rows == [[300]]
+def test_a_thread_goes_on_past_a_refusal_only_knowingly(talk):
+    asked = talk(FIRST, "what about Atlantis?", "what about 2023?")
+    assert (asked.status, asked.text) == (
+        "needs_input",
+        '"what about Atlantis?" wasn\'t applied. Go on without it?',
+    )
+    assert talk(FIRST, "what about Atlantis?", "what about 2023?", "yes").rows == [[300]]
+
+
+def test_a_second_try_takes_the_place_of_a_refused_turn(talk):
+    assert talk(FIRST, "only in the year 2023 proper", "in 2023").rows == [[300]]
+
+
+def test_a_follow_up_that_names_things_is_not_a_new_question(talk):
+    assert talk(FIRST, "Leave out cancelled orders").rows == [[25]]
 
 
 @pytest.mark.parametrize("reply", ["1", "this year", "I meant 2024", "the first one"])

@@ -129,15 +129,16 @@ def _following(run: Run, text: str, earlier: Answer) -> Outcome:
         return taken(text)
     choice = clarifying.chosen(text, earlier)
     is_whole = choice is None and bool(_WHOLE_QUESTION.match(text))
-    for whole in [choice] if choice else () if is_whole else clarifying.rewordings(text, earlier):
+    is_reply = not is_whole and not (answered and _OPENS_FOLLOW_UP.match(text))
+    for whole in [choice] if choice else clarifying.rewordings(text, earlier) if is_reply else ():
         outcome = taken(whole)
         if choice or isinstance(outcome.plan, Plan):
             if run.request.keep:
                 _keep(run, earlier.question, whole, outcome)
             return outcome
-    if is_whole or not earlier.choices or (answered and _OPENS_FOLLOW_UP.match(text)):
+    if not is_reply or not earlier.choices:
         outcome = taken(text)
-        if outcome.edits and isinstance(outcome.plan, Plan) and not _tries_again(text, earlier.question):
+        if outcome.edits and isinstance(outcome.plan, Plan) and not _tries_again(text, outcome, earlier):
             # The person may believe that the turn before took effect.
             message = f'"{earlier.question}" wasn\'t applied. Go on without it?'
             return Outcome(Refusal("needs_input", message, [text], outcome.plan.spec), earlier.question)
@@ -147,9 +148,10 @@ def _following(run: Run, text: str, earlier: Answer) -> Outcome:
     return Outcome(Refusal("needs_input", message, earlier.choices, earlier.understood), earlier.question)
 
 
-def _tries_again(text: str, refused: str) -> bool:
-    """Whether a turn rewords the one before it, and so takes its place."""
-    return not _content(text).isdisjoint(_content(refused))
+def _tries_again(text: str, outcome: Outcome, refused: Answer) -> bool:
+    """Whether a turn rewords the one before it, or gives a value in place of its unknown one."""
+    names_another = clarifying.unknown_word(refused) and any(" the filter" in edit for edit in outcome.edits)
+    return bool(names_another) or not _content(text).isdisjoint(_content(refused.question))
 
 
 def _content(text: str) -> set[str]:

@@ -43,8 +43,13 @@ def rewordings(reply: str, asked: Answer) -> Iterator[str]:
         if versions:
             head, tail = _shared_ends(versions)
             yield "".join([*head, f" {said} ", *tail]).replace("  ", " ").replace(" ?", "?").strip()
-    if unknown := re.search(r"is called '([^']+)'\.", asked.text):
-        yield asked.question.replace(unknown[1], said, 1)
+    if unknown := unknown_word(asked):
+        yield asked.question.replace(unknown, said, 1)
+
+
+def unknown_word(asked: Answer) -> str | None:
+    found = re.search(r"is called '([^']+)'\.", asked.text)
+    return found[1] if found else None
 
 
 def synonym(question: str, choice: str) -> tuple[str, str] | None:

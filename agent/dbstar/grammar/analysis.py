@@ -40,7 +40,10 @@ def with_cues(spec: Spec, sentence: Sentence, schema: Schema, today: date) -> Sp
     if sentence.all("share"):
         if len(spec.measures) != 1 or not isinstance(whole := spec.measures[0], Measure | Governed):
             raise Misfit("A share of the total is that of one count or total.")
-        spec = replace(spec, measures=(whole, Share(whole)))
+        # With no groups, it is the share that the rows of its one filter have.
+        part = spec.filters if not spec.groups and len(spec.filters) == 1 else ()
+        measures = (Share(whole, part),) if part else (whole, Share(whole))
+        spec = replace(spec, measures=measures, filters=() if part else spec.filters)
     is_trend = bool(sentence.all("trend"))
     if is_trend and not spec.grain:
         spec = _by(spec, _natural_unit(spec, today))

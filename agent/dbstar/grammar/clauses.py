@@ -33,7 +33,7 @@ _RELATE = (
 )
 # These name a state unless an object follows.
 _TRANSITIVE = "used|receive|received"
-_EXIST = "listed|recorded|located|based|exist|occurred|occur|happened|live|lives|living"
+_EXIST = "listed|recorded|located|based|exist|occurred|occur|happened|live_in|lives_in|living_in"
 _SORT = "sorted|ordered|sort|order"
 
 
@@ -71,6 +71,7 @@ def add_clause_rules(g: Grammar) -> None:
     g.add("often", "<test> times", lambda tests: None if tests[1:] else tests[0])
     g.add("clause", "<deed> <often>", lambda entity, test: ("verb", Compare(Measure("count", entity), *test)))
     g.add("clause", "<condition>")
+    g.add("clause", "counting_only <link>* <condition>", lambda _, conditions: ("whole", *conditions))
     g.add("clause", "to|using <values>", lambda value: (value,))
     g.add("clause", "by <values>", lambda value: (ByValue(value),))
     g.add("clause", "by <named_value>", lambda value: (value,))

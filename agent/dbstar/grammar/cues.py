@@ -91,6 +91,7 @@ def _filler(g: Grammar) -> None:
     )
     # Things are always shown by their names.
     g.constants("opening", {"just|only? name|names only|is_fine|are_fine|will_do": filler})
+    g.constants("opening", {"by name": filler})
     g.constants("of", {"of|change|growth|increase|decrease|difference": True})
     g.constants("named", {"<field>": True, "<table>": True, "<metric>": True, "<value>": True})
     g.constants("named", {"total|average|number|count": True, "<flag>": True, "cumulative|running": True})
@@ -151,7 +152,7 @@ def _changes(g: Grammar) -> None:
     )
     g.add("cue", "<moves> or <moves>", lambda *_: Cue("change"))
     # Rows that "fall under" a heading haven't dropped.
-    g.constants("lands", {"fall|falls|fell|fallen|falling into|under|within": True})
+    g.constants("lands", {"fall|falls|fell|fallen|falling into|under|within|through": True})
     g.constants("lands", {"fall|falls|fell|fallen|falling on|in|to each|every": True})
     g.constants("lands", {"fall|falls|fell|fallen|falling on|to <value>": True})
     g.add("cue", "<lands>! <moves>", lambda falls: Cue("change", "verb", falls))
@@ -214,6 +215,7 @@ def _bases(g: Grammar) -> None:
     )
     g.constants("same", {"this_time|this_point": True})
     g.add("base", "<same> of|in|from? last|previous|prior|preceding <unit>", lambda _, unit: unit)
+    g.add("base", "<same> of|in|from? last|previous|prior <fiscal> <unit>", lambda _, __, unit: unit)
     g.add("base", f"<same> of|in|from? one? <unit> {earlier}", lambda _, unit: unit)
     g.add("base", "<same> of|in|from? <year>", lambda _, year: Period.of_year(year))
     g.add("base", "previous|prior! <span> 's?")

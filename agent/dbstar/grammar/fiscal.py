@@ -18,7 +18,7 @@ _START = rf"{_FIRST}(?P<first>{MONTH_PATTERN})\b(?: 1(?:st)?\b)?"
 _RANGE = rf"{_START}(?:(?:[ -](?:to|through|thru|until)[ -]| ?[-–—] ?){_END})?"
 _LEAD = (
     r"(?:\b(?:given|assuming|assume|since|as|with|using|if|note|remember|where|for|on|because|we use"
-    r"|we have|we run(?: on)?)(?: that)?,? )?"
+    r"|we (?:have|run|follow|keep)|we \w+ (?:on|to|by|with|in))(?: that)?,? )?"
 )
 _OWNER = r"(?:\b(?:our|a|an|the|my)(?: company'?s?)? )?"
 # The noun stays where it is also the period asked about, as in "last fiscal year, which starts in May".
@@ -27,10 +27,10 @@ _NOUN = (
     rf"|{_LEAD}{_OWNER}\b{_YEAR}s?|\b(?:it|ours|(?:our|the) year))"
 )
 _WHICH = r"[ ,(:]+(?:(?:that|which|it|here|for us|always) )*"
+_BEGINS = r"(?:start|begin|began|run|ran|go|kick|open|commenc|roll|reset)\w*(?: off| over)?"
 _NO_YEAR = r"(?!,? \d)(?: (?:each|every) year)?"
 _STATEMENTS = (
-    rf"{_NOUN}{_WHICH}(?:(?:start|begin|began|run|ran|go|kick|open|commenc|roll|reset)\w*(?: off| over)? |is )?(?:(?:on|in|from|at|every"
-    rf"|each) )?{_RANGE}{_NO_YEAR}",
+    rf"{_NOUN}{_WHICH}(?:{_BEGINS} |is )?(?:(?:on|in|from|at|every|each) )?{_RANGE}{_NO_YEAR}",
     rf"{_NOUN}{_WHICH}(?:end|clos|finish)\w* (?:(?:on|in|at|every|each) )?{_END}{_NO_YEAR}",
     rf"{_LEAD}(?:our|an?|the) {_RANGE} (?:{_YEAR}(?! end)(?: start)?|fiscal (?:start|calendar))",
     rf"{_LEAD}{_OWNER}(?:{_YEAR}|\byear)[ -]end(?: is| falls|:| of)?(?: on| in)? {_END}{_NO_YEAR}",
@@ -55,7 +55,7 @@ class Statement(NamedTuple):
 
 
 def stated_year(question: str) -> Statement | None:
-    if not re.search(r"fiscal|financial|\bfy", question, re.IGNORECASE):
+    if not re.search(r"fiscal|financial|\bfy|\bour year[ -]end", question, re.IGNORECASE):
         return None
     for pattern in (*_STATEMENTS, *_DATED):
         if found := re.search(pattern, question, re.IGNORECASE):

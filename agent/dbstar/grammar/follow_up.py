@@ -14,6 +14,7 @@ from dbstar.grammar.editing import Edit
 from dbstar.grammar.lexicon import Lexicon
 from dbstar.grammar.meaning import Part
 from dbstar.grammar.planner import Planner
+from dbstar.grammar.refusal import Refusal
 from dbstar.grammar.sentence import Lifter, Sentence
 from dbstar.grammar.sources import lexicon_for, schema_for
 from dbstar.spec import Entity, Field, Schema, Spec, from_json
@@ -57,14 +58,13 @@ class Editor(Planner):
         spec = Edit(self.earlier, sentence, self._schema, self._today).applied(parts)
         return with_cues(spec, sentence, self._schema, self._today)
 
-    def _loosely(self, whole: Sentence, lifted: Sentence, depth: int) -> Plan | Refusal | None:
+    def _loosely(self, whole: Sentence, depth: int) -> Plan | Refusal | None:
         from dbstar.grammar.loose.follow_ups import trimmed
-        from dbstar.grammar.loose.reader import is_told
 
         if not (found := trimmed(whole, self.earlier, self._schema)):
             return None
         outcome = self.plan(found.wording, depth=0)
-        is_sound = isinstance(outcome, Plan) and is_told(found.left, from_json(outcome.spec), self._schema)
+        is_sound = isinstance(outcome, Plan) and found.holds_for(from_json(outcome.spec), self._schema)
         return outcome if is_sound else None
 
     def _returning(self, sentence: Sentence, depth: int) -> None:

@@ -324,6 +324,8 @@ def _split_share(parts: list[Part], share: Share, is_grouped: bool) -> tuple[lis
     while spoken[-1:] == ["verb"]:
         spoken.pop()
     spoken = [*getattr(share.whole, "only", ()), *spoken]
+    if "whole" in parts and is_grouped and "verb" not in spoken:
+        return spoken, []
     verb = max((at for at, part in enumerate(spoken) if part == "verb"), default=None)
     whole, claim = ([], spoken) if verb is None else (spoken[:verb], spoken[verb + 1 :])
     periods = [part for part in claim if isinstance(part, During) and part.field is None]

@@ -92,9 +92,9 @@ class Lexicon(Vocabulary):
         # "The number of things" counts them, though each has a number.
         counts = ahead[:2] == ["number", "of"] and ahead[-1] not in ARTICLES | {"each"}
         for end, token in enumerate(tokens[start : start + LONGEST_NAME], start + 1):
-            if token.kind not in ("word", "number") or token.word[0] in "-$":
+            if (token.kind not in ("word", "number") and token.word != "%") or token.word[0] in "-$":
                 return
-            words.append(token.word)
+            words.append("percent" if token.word == "%" else token.word)
             is_bound = token.word == "at" and any(t.word in ("least", "most") for t in tokens[end : end + 1])
             if is_bound or (counts and len(words) == 1) or words in (["at"], ["on"]):
                 continue

@@ -107,7 +107,7 @@ class ByValue:
 
 
 Marker = Literal[
-    "distinct", "verb", "and", "also", "list", "instead", "count", "defined", "figure", "one", "bare"
+    "distinct", "verb", "and", "also", "list", "instead", "count", "defined", "figure", "one", "bare", "whole"
 ]
 Part = Show | About | By | Rank | Sort | Top | Overall | Dated | Verb | Worth | ByValue | Condition | Marker
 """The grammar gives a question as a sequence of these, in the order spoken."""

@@ -123,6 +123,7 @@ def _ranges(g: Grammar) -> None:
     g.add("periods", "over|across <year>! <span>", lambda span: (span,))
     g.add("periods", "<open_period>", lambda period: (period,))
     g.add("open_period", "before|prior_to|earlier_than <span>", lambda span: Period(None, span.start))
+    g.add("open_period", "since|from start_of|beginning_of <unit>", lambda unit: _to_date(unit))
     g.add("open_period", "after|later_than <span>", lambda span: Period(span.end, None))
     for pattern in (
         "since|on_or_after|in_or_after start_of|beginning_of? <span>",

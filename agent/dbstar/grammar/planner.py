@@ -75,7 +75,7 @@ def read_question(question: str, workspace: Workspace, today: date) -> Spec | Re
 
 
 class _Nonsense(Refusal):
-    """The words were covered, but perhaps only by chance."""
+    """The words were covered, but in no way that leads anywhere, so perhaps only by chance."""
 
 
 class Planner:
@@ -113,7 +113,7 @@ class Planner:
                 )
                 outcome = returning if is_better else outcome
             if depth and (outcome is None or isinstance(outcome, _Nonsense)):
-                outcome = self._loosely(whole, sentence, depth) or outcome
+                outcome = self._loosely(whole, depth) or outcome
             return outcome or self._unread(sentence, depth)
         except TooManyReadings:
             return Refusal("unanswerable", "The question can be read in too many ways; ask a shorter one.")
@@ -149,7 +149,10 @@ class Planner:
             return _Nonsense("unanswerable", str(misfit))
         if len(readings) == 1 and isinstance(readings[0].outcome, Plan):
             return readings[0].outcome
-        return self._ask(*doubt(sentence, readings, self._schema), depth) if readings else None
+        if not readings:
+            return None
+        asked = self._ask(*doubt(sentence, readings, self._schema), depth)
+        return _Nonsense(asked.status, asked.message) if readings[1:] and not asked.choices else asked
 
     def _likeliest(self, sentence: Sentence) -> list[Reading]:
         """One reading for each different outcome among the cheapest that make sense."""
@@ -181,7 +184,7 @@ class Planner:
             raise misfits[0]
         return list(found.values())
 
-    def _loosely(self, whole: Sentence, lifted: Sentence, depth: int) -> Plan | Refusal | None:
+    def _loosely(self, whole: Sentence, depth: int) -> Plan | Refusal | None:
         """The question said again plainly. Its doubts are put only if nothing of it was left out."""
         from dbstar.grammar.loose.reader import restated
 
@@ -190,9 +193,10 @@ class Planner:
         outcome = self.plan(plain.wording, depth=0)
         if isinstance(outcome, Plan):
             remarks = [f'Passed over: "{remark.rstrip(".")}".' for remark in plain.left.remarks]
-            holds = plain.holds_for(from_json(outcome.spec), self._schema)
+            spec = from_json(outcome.spec)
+            holds = plain.holds_for(spec, self._schema) and not (spec.listed and not spec.limit)
             return replace(outcome, reading=" ".join([outcome.reading, *remarks])) if holds else None
-        if plain.left.unknown or not outcome.message:
+        if plain.unknown or not outcome.message:
             return None
         doubted = self._outcome(self._sentences(plain.wording)[1], depth)
         return doubted if isinstance(doubted, Refusal) and not isinstance(doubted, _Nonsense) else None
@@ -204,7 +208,7 @@ class Planner:
             specs = returning_specs(sentence, self._schema, self._today)
             plans = {words: compile_with(spec, self._schema, self._today) for spec, words in specs}
         except SpecError as error:
-            return (_Nonsense if isinstance(error, Misfit) else Refusal)("unanswerable", str(error))
+            return _Nonsense("unanswerable", str(error))
         if len(specs) < 2:
             return next(iter(plans.values()), None)
         choices = [f"{sentence.text.rstrip('?. ')}, of {words}?" for words in plans]

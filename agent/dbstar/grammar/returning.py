@@ -13,10 +13,9 @@ from typing import Any
 from dbstar.core.calendar import UNITS
 from dbstar.grammar.chart import Grammar, Parser
 from dbstar.grammar.conditions import add_condition_rules
-from dbstar.grammar.loose.leftovers import harmless_places
+from dbstar.grammar.loose.harmless import harmless_places
 from dbstar.grammar.periods import add_period_rules
 from dbstar.grammar.sentence import Sentence
-from dbstar.grammar.verbs import verb_at
 from dbstar.spec.errors import Misfit, Unclear
 from dbstar.spec.naming import thing_words
 from dbstar.spec.periods import Period, Shift
@@ -39,7 +38,7 @@ _IDLE = (
 _ADVERBS = {"daily": "day", "annual": "year", **{f"{unit}ly": unit for unit in UNITS[1:]}}
 _KINDS = (
     "times", "once", "repeat", "again", "retention", "cohort", "share", "denial", "later", "group", "ends",
-    "span", "filter", "things", "verb", "buying", "idle",
+    "span", "first", "filter", "things", "verb", "buying", "idle",
 )  # fmt: skip
 
 
@@ -49,13 +48,8 @@ def _grammar() -> Grammar:
     add_period_rules(g)
     add_condition_rules(g)
     g.constants("idle", {_IDLE: True})
-    g.constants(
-        "buying",
-        {
-            "buy|bought|buying|buyers|purchasers|everyone|everybody|people|something|anything|purchase|purchased|purchases"
-            "|active|visit|visited": True
-        },
-    )
+    g.constants("buying", {"buy|bought|buying|buyers|purchasers|purchase|purchased|purchases": True})
+    g.constants("buying", {"everyone|everybody|people|something|anything|active|visit|visited": True})
     g.constants("times", {"more_than_once|twice|at_least_twice|twice_or_more|multiple|second|several": 2})
     g.constants("times", {"more_than_twice": 3})
     g.add("times", "more_than|over <count>", lambda count: count + 1)
@@ -67,14 +61,14 @@ def _grammar() -> Grammar:
     g.constants("repeat", {"loyal|sticky|repeat|repeating|reorder|re_order|repurchase|returning": True})
     g.constants(
         "again",
-        {
-            "again|also|both|too|as_well|another|come_back|came_back|comes_back|back|return|returned|still": True
-        },
+        {"again|also|both|too|as_well|another|come_back|came_back|comes_back|back": True},
     )
+    g.constants("again", {"return|returned|still": True})
     g.constants("retention", {"retention|retain|retained|keep|kept": True})
     g.constants("cohort", {"by? cohort|cohorts": ""})
     g.constants("cohort", {f"by? {adverb} cohort|cohorts": unit for adverb, unit in _ADVERBS.items()})
     g.constants("cohort", {f"{adverb} retention by cohort": unit for adverb, unit in _ADVERBS.items()})
+    g.constants("first", {"whose? very? first ever|time? <unit>!": True, "for_the_first_time": True})
     g.add("cohort", "by cohort <unit>")
     g.add("cohort", "by <unit> cohort|cohorts")
     g.add("cohort", "by <unit> of their? first")
@@ -107,13 +101,19 @@ def returning_specs(sentence: Sentence, schema: Schema, today: date) -> list[tup
     """Each spec that the question could be, with words for its rows. None if it isn't of this kind."""
     pieces = _pieces(sentence)
     if not pieces or not any(
-        pieces[kind] for kind in ("times", "once", "repeat", "again", "retention", "cohort", "denial")
+        pieces[kind]
+        for kind in ("times", "once", "repeat", "again", "retention", "cohort", "denial", "first")
     ):
+        return []
+    is_counted = any(token.word in ("many", "number", "count") for token in sentence.tokens)
+    if not (is_counted or any(pieces[kind] for kind in ("share", "repeat", "retention", "cohort"))):
+        # "Which customers came back" asks for them, and not for a rate.
         return []
     if sentence.tokens[0].word in ("of", "among") and pieces["things"][1:]:
         # "Among those with an order, ..." says whom the share is of.
         pieces["buying"].append([True])
     period, returning = _shape(pieces, today)
+    returning = replace(returning, first=bool(pieces["first"] and period and not returning.cohorts))
     specs = []
     for table, who in _subjects(pieces, schema):
         for choice in product(*pieces["group"], *pieces["filter"]):
@@ -125,7 +125,7 @@ def returning_specs(sentence: Sentence, schema: Schema, today: date) -> list[tup
             if not all(schema.determines(table, field) for field in fields):
                 continue
             link = schema.reference(who)
-            if returning.again and not all(
+            if (returning.again or returning.first) and not all(
                 link and schema.determines(link.ref_table, field) for field in fields
             ):
                 raise Unclear("That could describe the rows of the first period, of the second, or of both.")
@@ -149,15 +149,17 @@ def _pieces(sentence: Sentence) -> Pieces | None:
     while at < len(sentence.tokens):
         matches = [(kind, match) for kind in _KINDS for match in parser.matches(kind, at)]
         if not matches:
-            if at not in harmless and not verb_at(sentence.tokens, at):
+            if at not in harmless:
                 return None
             at += 1
             continue
         end = max(match.end for _, match in matches)
         longest = [(kind, match) for kind, match in matches if match.end == end]
-        is_idle = (longest[-1][0] == "idle" or (end == at + 1 and at in harmless and not at)) and longest[0][
-            0
-        ] in ("things", "filter", "verb")
+        is_idle = (longest[-1][0] == "idle" or (end == 1 and at in harmless)) and longest[0][0] in (
+            "things",
+            "filter",
+            "verb",
+        )
         kind = "idle" if is_idle else longest[0][0]
         if kind == "denial" and not found["span"]:
             return None
@@ -192,7 +194,7 @@ def _shape(pieces: Pieces, today: date) -> tuple[Period | None, Returning]:
         len(times) == 1
         or pieces["once"]
         or pieces["repeat"]
-        or (pieces["again"] and pieces["share"] and not spans)
+        or (pieces["again"] and pieces["share"] and (not spans or pieces["first"]))
     )
     if (
         is_plain

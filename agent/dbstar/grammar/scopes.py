@@ -9,6 +9,7 @@ from dbstar.grammar.meaning import About, Part
 from dbstar.spec.errors import Misfit, Unclear
 from dbstar.spec.names import is_participle
 from dbstar.spec.schema import Schema
+from dbstar.spec.schema.tables import CLASSIFIERS
 from dbstar.spec.terms import (
     Compare,
     Condition,
@@ -225,7 +226,10 @@ class Scopes:
             for table in filter(lambda name: schema.determines(home.table, Entity(name)), schema.tables):
                 for other in schema.fields(table):
                     is_nearer = table != column.table and not schema.determines(column.table, other)
-                    if is_nearer and split_name(other.column)[-1:] == last_word:
+                    # The types of two kinds of thing are unrelated, unless they have a value in common.
+                    values = [set(dict(schema.column(each).common_values)) for each in (column, other)]
+                    is_other_kind = CLASSIFIERS.issuperset(last_word) and values[0].isdisjoint(values[1])
+                    if is_nearer and split_name(other.column)[-1:] == last_word and not is_other_kind:
                         raise Unclear(
                             f"That value is in {column.table}.{column.column}, but the question may mean "
                             f"{other.table}.{other.column}; name the column."

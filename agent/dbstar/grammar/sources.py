@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def schema_for(text: str, workspace: Workspace, also: Collection[str] = ()) -> Schema:
-    phrases = _phrase_keys([token.word for token in tokenize(text)])
+    phrases = _phrase_keys([token.word for token in tokenize(text.replace("%", " percent "))])
     metrics = [
         m for m in workspace.metadata.metrics if any(name_keys(name) & phrases for name in metric_names(m))
     ]

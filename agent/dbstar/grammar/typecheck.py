@@ -162,6 +162,8 @@ def _holds_how_many(field: Field, schema: Schema) -> bool:
     is_many = field.plural or any(map(is_plural, words)) or words in (["quantity"], ["qty"])
     is_money = any((SUMS_OF_MONEY | SCALES | {"amount", "amt"}) & singulars(word) for word in words)
     is_count = schema.adds_up(field) and is_many and not is_money and MEASURING_UNITS.isdisjoint(words[1:])
+    # "How many kWh" names the unit, which no sum of money has.
+    is_count = is_count or (words[-1] in MEASURING_UNITS and schema.counts_events(field))
     return is_count or bool(schema.tallied(field)) or (schema.level_kind(field) is not None and not is_money)
 
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from dbstar.grammar.chart import ARTICLES, Binding
-from dbstar.grammar.meaning import Part, Verb, item_of
+from dbstar.grammar.meaning import Dated, Part, Verb, item_of
 from dbstar.grammar.tokens import Token
 from dbstar.spec.errors import Misfit, Unclear
 from dbstar.spec.names import is_participle, past_form, verb_stem
 from dbstar.spec.schema import Schema
-from dbstar.spec.terms import Entity, Field, Is, Measure, measures_in
+from dbstar.spec.terms import During, Entity, Field, Is, Measure, measures_in
 from dbstar_profiling.words import split_name, word_set
 
 # A row that exists has been through these, whichever way round they are said.
@@ -24,12 +24,13 @@ _DOINGS = word_set(
     "received sold bought purchased earned spent paid charged billed handled processed served saw "
     "collected ran "
     "incurred posted racked pulled did acquired registered reported moved held carried "
-    "hauled transported drove flew performed conducted hosted treated taught consumed clocked worked wrote "
-    "gave lent stayed traded transacted achieved managed netted grossed attracted drew accrued amassed "
-    "notched chalked tallied totalled totaled turned fielded experienced suffered caused used put"
+    "hauled transported flew performed conducted hosted treated taught consumed clocked worked wrote "
+    "gave lent stayed traded transacted achieved managed netted grossed drew accrued amassed "
+    "notched chalked tallied totalled totaled turned fielded experienced suffered caused used put "
+    "supplied provided yielded fed attracted drove secured garnered captured"
 )
 # Not every row gets this far, whoever is said to do it.
-_OUTCOMES = word_set("sent shipped delivered completed fulfilled dispatched funded disbursed finished")
+_OUTCOMES = word_set("sent shipped delivered completed fulfilled dispatched funded disbursed finished won")
 _SUBJECTS = word_set("we they you did do does")
 _AFTER_VERB = ARTICLES | word_set("most from through")
 _PARTICLES = word_set("in up out")
@@ -82,6 +83,7 @@ def check_verbs(parts: Sequence[Part], schema: Schema) -> None:
         for m in measures_in(item)
         if isinstance(m, Measure) and not getattr(m.of, "as_rows", False)
     ]
+    is_dated = any(isinstance(part, Dated) or (isinstance(part, During) and part.field) for part in parts)
     tested = {part.field.column for part in parts if isinstance(part, Is)}
     for verb in (part for part in parts if isinstance(part, Verb)):
         for table in sorted(tables):
@@ -103,7 +105,7 @@ def check_verbs(parts: Sequence[Part], schema: Schema) -> None:
                     Entity(table),
                     ("units", "{} rows"),
                 )
-            is_stock = not schema.is_dated(table) or schema.lasts(table)
+            is_stock = not is_dated and (not schema.is_dated(table) or schema.lasts(table))
             is_counted = any(m.of == Entity(table) for m in counts) and len(tables) == 1
             if verb.picks_out and is_stock and is_counted and not tested and _is_referred_to(table, schema):
                 raise Misfit(

@@ -14,7 +14,7 @@ from dbstar.spec.names import is_participle, name_keys, past_form, same_name, un
 from dbstar.spec.naming import field_words
 from dbstar.spec.schema import Schema
 from dbstar.spec.schema.dates import event_words
-from dbstar.spec.schema.tables import FLAG_WORDS, SERIAL_WORDS, role_words
+from dbstar.spec.schema.tables import CLASSIFIERS, FLAG_WORDS, SERIAL_WORDS, role_words
 from dbstar.spec.terms import Entity, Field, Governed, Is
 from dbstar_profiling.metadata import Metric
 from dbstar_profiling.naming import KEY_WORDS
@@ -37,7 +37,14 @@ _HEAD_NOUNS = word_set("amount price cost quantity qty")
 # A table's last word isn't short for it if another table has that name, or is a log of such things.
 _LOGS: tuple[list[str], ...] = ([], ["log"], ["history"])
 _SELLING = word_set("sale order invoice")
-_CLASSIFIERS = word_set("type kind category class level tier band group method")
+_UNITS_IN_FULL = {
+    "km": ("kilometres", "kilometers"),
+    "kg": ("kilos", "kilograms"),
+    "kwh": ("kilowatt hours",),
+    "mins": ("minutes",),
+    "hrs": ("hours",),
+    "sec": ("seconds",),
+}
 _PADDING = ("code", "description")
 _SEXES = {"f": ("female", "woman"), "m": ("male", "man")}
 
@@ -163,13 +170,11 @@ class Vocabulary:
             self._add("event_noun", field, event, cost)
             for verb in {"".join(map(verb_stem, event)), schema.verb_of(field)} - {""}:
                 self._events[verb].append(dataclasses.replace(field, described=True))
-            # People's rows are created when they sign up.
-            if (
-                schema.verb_of(field) == verb_stem("created")
-                and schema.lasts(field.table)
-                and schema.dates(field.table) == [field]
-            ):
-                for verb in map(verb_stem, ("signup", "joined", "registered")):
+            # People's rows are created when they sign up, whichever word the column has for it.
+            arrivals = list(map(verb_stem, ("signup", "joined", "registered")))
+            is_arrival = schema.verb_of(field) in (*arrivals, verb_stem("created"))
+            if is_arrival and schema.lasts(field.table) and schema.dates(field.table) == [field]:
+                for verb in (each for each in arrivals if field not in self._events[each]):
                     self._events[verb].append(dataclasses.replace(field, described=True))
         self._add_flag(field, own, cost)
         if not cost:
@@ -184,11 +189,13 @@ class Vocabulary:
         """`Hours` for `hours_worked`, `amount invoiced` for `invoice_amount`, `shift` for `shift_type`."""
         schema = self._schema
         if not schema.is_quantity(field):
-            is_kind = words[1:] and words[-1] in _CLASSIFIERS and schema.column(field).role == "category"
+            is_kind = words[1:] and words[-1] in CLASSIFIERS and schema.column(field).role == "category"
             yield from [words[:-1]] if is_kind and words[-2] not in ESSENTIAL else []
             return
-        if len(words) == 2 and is_plural(words[0]) and is_participle(words[1]):
+        if words[1:] and (words[0] in MEASURING_UNITS or (is_plural(words[0]) and is_participle(words[1]))):
             yield words[:1]
+        for unit in (each for word in words for each in _UNITS_IN_FULL.get(word, ())):
+            yield unit.split()
         owner = words[:-1] or schema.noun(field.table)[-1:]
         if len(owner) == 1 and words[-1:] in (["amount"], ["total"], ["value"]):
             verb = past_form(singular(owner)[0])
@@ -242,7 +249,8 @@ class Vocabulary:
 
 
 def metric_names(metric: Metric) -> list[list[str]]:
-    return [words for name in (metric.name, metric.label, *metric.synonyms) if (words := split_name(name))]
+    names = (name.replace("%", " percent ") for name in (metric.name, metric.label, *metric.synonyms))
+    return [words for name in names if (words := split_name(name))]
 
 
 def _loose_names(words: list[str], description: str) -> Iterator[list[str]]:

@@ -326,8 +326,13 @@ def _window(value: object) -> Window:
 
 
 def _returning(value: object) -> Returning:
-    given = _Object(value, "Returning", "who times again cohorts lost")
+    given = _Object(value, "Returning", "who times again cohorts lost first")
     times, again = given.whole("times", 2, 10**6) or 2, given.maybe("again", _period)
     return Returning(
-        given.one("who", _field), times, again, given.choice("cohorts", UNITS), given.flag("lost")
+        given.one("who", _field),
+        times,
+        again,
+        given.choice("cohorts", UNITS),
+        given.flag("lost"),
+        given.flag("first"),
     )

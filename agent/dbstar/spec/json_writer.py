@@ -86,8 +86,9 @@ def written(node: object) -> Any:
             return _only(against=against or "previous", by=by, rank=ranks)
         case Window(function, size):
             return _only(function=function, size=size)
-        case Returning(who, times, again, cohorts, lost):
-            return _only(who=who, times=times * (times != 2), again=again, cohorts=cohorts, lost=lost)
+        case Returning(who, times, again, cohorts, lost, first):
+            times *= times != 2
+            return _only(who=who, times=times, again=again, cohorts=cohorts, lost=lost, first=first)
     return _quantity(node) or _condition(node) or node
 
 

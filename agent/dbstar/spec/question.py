@@ -60,6 +60,8 @@ class Returning:
     """Group people by the period of their first row, and follow each group through later periods."""
     lost: bool = False
     """Count those who don't."""
+    first: bool = False
+    """Follow only those whose first row ever is in the period, and count their rows from then on."""
 
 
 @dataclass(frozen=True)

@@ -117,8 +117,10 @@ class Reader:
             test = f"{'none' if returning.lost else 'any'} {period_words(returning.again)}"
         else:
             test = f"{'fewer than' if returning.lost else 'at least'} {returning.times}" + " then" * bool(
-                span
+                span and not returning.first
             )
+        if returning.first:
+            return f"of the {people} whose first {rows} were{when}, the share with {test}"
         return f"of the {people} with any {rows}{when}, the share with {test}"
 
     def comparison(self, comparison: Comparison) -> str:

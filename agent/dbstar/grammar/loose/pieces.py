@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -20,8 +20,12 @@ from dbstar.spec.terms import Entity, Field, Governed, Is
 
 NAMES = ("figure", "things", "label", "value")
 TIMES = ("span", "range", "unyeared", "base")
+MOVEMENTS = ("moves", "growth", "change", "more", "higher")
+BEFORE_NOUN = ("value", "distinct", "span", "new")
 _CUES = ("as_of", "closing", "now", "trend", "currency", "step", "window", "filler")
 _BOUND = ("metric", "value", "flag", "table", "field", "event", "deed", "amount_verb", "happenings")
+
+Phrases = Callable[[str, dict[str, object]], None]
 
 
 @dataclass(eq=False)
@@ -38,6 +42,10 @@ class Piece:
     mark: str = ""
     """For a group, the word that makes it one."""
     used: bool = False
+
+    @property
+    def is_plural(self) -> bool:
+        return bool(getattr(self.value, "plural", False))
 
     @property
     def tables(self) -> set[str]:
@@ -86,15 +94,17 @@ def _grammar() -> Grammar:
     return g
 
 
-def _operations(phrases: Any) -> None:
+def _operations(phrases: Phrases) -> None:
+    phrases("count", {"how_many|number_of|count_of|#_of|no_._of|tally_of|volume_of|headcount_of": True})
     phrases(
         "count",
-        {
-            "how_many|number_of|count_of|#_of|no_._of|tally_of|volume_of|headcount_of|count|counts|volume": True
-        },
+        {"count|counts|volume": True},
     )
-    phrases("much", {"how_much|worth|value|size|money|amount|add_up_to|added_up_to|cost|costs": True})
+    phrases("much", {"how_much|worth|value|size|money|amount|cost|costs": True})
+    phrases("much", {"add_up_to|added_up_to|adds_up_to": True})
     phrases("much", {"come_to|came_to|comes_to <named>!": True})
+    phrases("apart", {"side_by_side|separately|respectively|individually": True})
+    phrases("people", {"people|individuals|folks|persons": True})
     phrases("new", {"new|newly|brand_new": True})
     phrases("now", {"latest|most_recent <unit>!": True})
     phrases("sum", {"total|totals|sum|grand_total|aggregate|all_told|add_up|added_up|summed": True})
@@ -104,13 +114,15 @@ def _operations(phrases: Any) -> None:
     phrases("extreme", {
         "highest|largest|biggest|greatest|longest|heaviest|maximum|max|peak": (True, "size"),
         "lowest|smallest|shortest|lightest|minimum|min": (False, "size"),
-        "most|top|leading|leads|led|lead|topped|tops|number_one|#_1|on_top|leader|leaders|winner": (True, "rank"),
+        "most|top|leading|leads|led|lead|topped|tops|number_one|#_1|on_top|leader|leaders"
+        "|winner": (True, "rank"),
         "came|come|comes|ranked|ranks|rank|finished|placed|was|is in? first": (True, "rank"),
         "came|come|comes|ranked|ranks|finished|placed in? last <unit>!": (False, "rank"),
         "fewest|least|bottom": (False, "rank"),
         "best|busiest|strongest|most_popular|most_active|most_valuable|top_performing|best_performing"
-        "|best_selling|top_selling": (True, "merit"),
-        "quietest|weakest|least_popular|least_active": (False, "merit"),
+        "|best_selling|top_selling"
+        "|highest_earning|top_earning|highest_grossing|top_grossing": (True, "merit"),
+        "worst|worst_performing|worst_selling|quietest|weakest|least_popular|least_active": (False, "merit"),
     })  # fmt: skip
     more, less = "highest|largest|most|biggest|high", "lowest|smallest|least|fewest|low"
     phrases("sort", {
@@ -135,18 +147,24 @@ def _operations(phrases: Any) -> None:
     phrases("idle", {
         "will_do|would_do|is_plenty|a_lot|as_well|at_all|of_course|by_the_way|for_what_it_'s_worth": True,
         "as|in|just? one|single number|figure|total|sum": True,
-        "tied_up|up_to_date|top_line|bottom_line|at_a_glance|side_by_side|i_am_after|we_are_after": True,
+        "tied_up|up_to_date|top_line|bottom_line|at_a_glance|i_am_after|we_are_after": True,
         "no_need_for|i_do_not_need|do_not_need|no|without|not numbers|figures|amounts|totals|values": True,
         "nothing_else|nothing_more|if_you_would|if_you_could|if_you_can|when_you_can|i_._e": True,
         "if_so|if_any|is_down_to|was_down_to|are_down_to|were_down_to|up_for|one_last_thing|last_thing": True,
         "one_more_thing|no_rush|when_you_get_a_chance|when_you_have_a_minute|if_you_do_not_mind": True,
         "any_chance|any_idea|good_morning|good_afternoon|no_less|from_the_start|since_day_one": True,
         "since_we_started|since_we_began|since_we_opened|since_the_beginning|since_records_began": True,
-        "since_launch|since_inception|all_years|every_year_combined|not_sure|than_anyone|than_any_other": True,
+        "for|of? two|both|three|them together|combined": True,
+        "starting|counting|beginning from|at zero|scratch|0 in_january?": True,
+        "too|very|so|pretty|quite|a_bit|rather? noisy|spiky|lumpy|volatile|bumpy|jumpy|erratic|choppy": True,
+        "hard_to_read|all_over_the_place|bounces_around|jumps_around|to_be_clear|to_be_precise": True,
+        "for accounting|reporting|tax|budgeting purposes": True,
+        "since_launch|since_inception|all_years|every_year_combined|not_sure|than_anyone"
+        "|than_any_other": True,
     })  # fmt: skip
 
 
-def _changes(phrases: Any) -> None:
+def _changes(phrases: Phrases) -> None:
     money = f"{ABSOLUTE}|money|cash|dollars|euros|pounds|currency"
     phrases("change", {
         "changed|changing|move|moved|moves|differ|differed|shift|shifted|swing|swung|gap|variance": True,
@@ -163,7 +181,11 @@ def _changes(phrases: Any) -> None:
     )
     phrases("higher", {"lower|smaller|quieter|weaker|behind|below|short": True})
     phrases("particle", {"up": False, "down": True, "over": False})
-    phrases("pace", {"fastest|quickest|most_quickly|most_rapidly": True, "slowest": False})
+    phrases(
+        "pace", {"fastest|quickest|most_quickly|most_rapidly": (True, "rank"), "slowest": (False, "rank")}
+    )
+    phrases("sequential", {"sequential|sequentially": True})
+    phrases("absolute", {"how_many dollars|euros|pounds": True})
     phrases("percent", {"how_fast|how_quickly|at_what_rate": True})
     phrases(
         "absolute", {f"in|as|by {money} terms|number|numbers|amount|value|figure?": True, "absolute": True}

@@ -1,163 +1,124 @@
-"""When a loosely put question is about, and what it sets that against."""
+"""When a loosely put question is about, what it sets that against, and what it runs or rolls over."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from datetime import date
 
 from dbstar.grammar.loose.pieces import TIMES, Piece
-from dbstar.grammar.loose.slots import Slots, Unread
-from dbstar.grammar.loose.subject import SPLITS
+from dbstar.grammar.loose.slots import NOTHING, Slots, require
 from dbstar.spec.periods import Shift
+from dbstar_profiling.words import word_set
 
-_PHRASAL = (
-    *SPLITS,
-    "add",
-    "sum",
-    "tot",
-    "total",
-    "roll",
-    "pull",
-    "look",
-    "write",
-    "narrow",
-    "drill",
-    "slice",
-    "cut",
-)
-_MOVING = (
-    "go",
-    "goes",
-    "went",
-    "gone",
-    "going",
-    "is",
-    "are",
-    "was",
-    "were",
-    "be",
-    "been",
-    "we",
-    "much",
-    "far",
-)
+_MOVING = word_set("go goes went gone going is are was were be been we much far it that they")
 
 
+@dataclass
 class Change:
-    """Whether two times are compared, and in what terms."""
-
-    def __init__(self, slots: Slots) -> None:
-        times = slots.free(*TIMES)
-        has_two = len({piece.value for piece in times}) > 1 or bool(slots.free("step"))
-        has_two = has_two or any(
-            piece.kind == "base" or piece.text.lower().startswith(("from", "between")) for piece in times
-        )
-        particles = [piece for piece in slots.take("particle") if _is_movement(slots, piece, has_two)]
-        self.moves = [*slots.take("moves", "growth"), *(slots.take("gains") if has_two else []), *particles]
-        degrees = slots.take("more", "higher") if has_two else []
-        if any(piece.kind == "higher" and slots.after(piece).kind == "things" for piece in degrees):
-            raise Unread
-        said = slots.take("change")
-        self.step = slots.one("step")
-        # "From 2023 to 2024, in percent" can only be a change.
-        is_rate = has_two and any(slots.word(slots.after(each)) != "of" for each in slots.free("percent"))
-        said += [times[0]] if is_rate and slots.has("happened", "happen") else []
-        self.is_asked = bool(self.moves or degrees or said or self.step)
-        if not self.is_asked:
-            return
-        if not has_two and any(piece.value == "versus" for piece in said) and not times:
-            raise Unread
-        if any(
-            piece.value == "versus" and slots.after(piece, "idle").kind in ("value", "figure")
-            for piece in said
-            if piece.start and slots.word(piece) != "compare"
-        ):
-            raise Unread
-        # "What percentage of them fell ..." asks for a share of the rows, and not for a change.
-        if any(slots.word(slots.after(piece)) == "of" for piece in slots.free("percent")):
-            raise Unread
-        percent, absolute = slots.take("percent"), slots.take("absolute", "currency")
-        self.terms = "percentage" if percent else "absolute" if absolute else ""
-        self.is_growth = any(piece.kind == "growth" for piece in self.moves)
-        self.falls = any(piece.value for piece in self.moves)
-        self.is_lower = any(piece.value for piece in degrees)
+    moves: list[Piece]
+    """The words for going up or down."""
+    terms: str
+    step: str | None
+    is_lower: bool
 
     @property
-    def opening(self) -> str:
-        step = f"{self.step.value} over {self.step.value}" if self.step else ""
-        is_bare_step = self.step and not (self.moves or self.terms)
-        return f"{step} {self.terms} {'growth' if self.is_growth or is_bare_step else 'change'} in"
+    def _noun(self) -> str:
+        is_growth = any(piece.kind == "growth" for piece in self.moves)
+        return "growth" * (is_growth or bool(self.step and not (self.moves or self.terms)))
+
+    @property
+    def movement(self) -> str:
+        """What things are ranked by."""
+        return (
+            f"{self.terms} {self._noun or ('decrease' if any(p.value for p in self.moves) else 'increase')}"
+        )
+
+    @property
+    def pace(self) -> str:
+        return f"{self.step} over {self.step}" if self.step else ""
+
+    def words(self, figure: str) -> str:
+        return f"{self.terms} {self._noun or 'change'} in {figure} {'lower' * self.is_lower}"
+
+
+def read_change(slots: Slots) -> Change | None:
+    times, step = slots.free(*TIMES), slots.one("step")
+    has_two = len({piece.value for piece in times}) > 1 or step is not NOTHING
+    has_two = has_two or any(
+        p.kind == "base" or p.text.lower().startswith(("from", "between")) for p in times
+    )
+    particles = [piece for piece in slots.take("particle") if _is_movement(slots, piece, has_two)]
+    moves = [*slots.take("moves", "growth", *["gains"] * has_two), *particles]
+    degrees, said = slots.take("more", "higher") if has_two else [], slots.take("change")
+    if not (moves or degrees or said or step.value or (has_two and slots.has("happened", "happen"))):
+        return None
+    # "Bigger orders" are some of them, and "what percentage of them fell" asks for a share.
+    require(not any(piece.kind == "higher" and slots.after(piece).kind == "things" for piece in degrees))
+    require(not any(slots.word_after(piece) == "of" for piece in slots.free("percent")))
+    links = [piece for piece in said if piece.value == "versus" and slots.word(piece) != "compare"]
+    require(all(times and slots.after(piece, "idle").kind not in ("value", "figure") for piece in links))
+    slots.take("sequential")
+    is_relative, is_absolute = slots.take("percent") or slots.all("pace"), slots.take("absolute", "currency")
+    terms = "percentage" if is_relative else "absolute" if is_absolute else ""
+    return Change(moves, terms, step.value, any(piece.value for piece in degrees))
 
 
 def _is_movement(slots: Slots, particle: Piece, has_two: bool) -> bool:
-    """`Was it up` asks for a change; `add it up` and `over 2024` don't."""
-    word, lead = slots.word(particle), slots.before(particle)
-    if word == "over":
+    """`Was it up` asks for a change; `over 2024` doesn't."""
+    lead = slots.before(particle)
+    if slots.word(particle) == "over":
         # "Orders over 2000" may be those above that amount.
-        if lead.kind in ("things", "figure") and slots.after(particle).text.isdecimal() and not has_two:
-            raise Unread
-        if slots.after(particle, "idle").kind not in (*TIMES, "length"):
-            raise Unread
+        require(
+            has_two or lead.kind not in ("things", "figure") or not slots.after(particle).text.isdecimal()
+        )
+        require(slots.after(particle, "idle").kind in (*TIMES, "length"))
         return False
-    if any(each in _PHRASAL for each in slots.words[: particle.start]) and not has_two:
-        return False
-    return (
-        lead.kind not in ("idle", "count", "sum", "window")
-        or slots.word(lead) == "how"
-        or slots.word(lead) in _MOVING
-    )
+    # In "did we turn down", the particle belongs to a verb that isn't known to be harmless.
+    require(lead.kind not in ("word", "idle") or slots.word(lead) in _MOVING)
+    return True
 
 
 def period(slots: Slots, today: date, is_compared: bool, is_fiscal: bool) -> str:
     """The period in the asker's own words, and then the one that it is set against."""
     _drop_fiscal_name(slots)
     for piece in slots.free("this_one") if is_fiscal else ():
-        piece.kind, piece.text, piece.value = "range", f"in {piece.value} fiscal year", None
-    times = list({piece.value or piece.text: piece for piece in slots.take(*TIMES)}.values())
-    for piece in times:
-        lead = slots.before(piece)
-        if lead.kind == "each" and lead.value in ("across", "between"):
-            slots.use(lead)
-    dated = [piece.text for piece in slots.take("as_of")]
-    if len(times) + len(dated) > 1 + is_compared:
-        raise Unread
+        piece.kind, piece.text = "range", f"in {piece.value} fiscal year"
+    times, dated = list({piece.value: piece for piece in slots.take(*TIMES)}.values()), slots.take("as_of")
+    slots.use(*(lead for piece in times if (lead := slots.before(piece)).value in ("across", "between")))
+    require(len(times) + len(dated) <= 1 + is_compared)
     if dated:
-        return " vs ".join([*dated, *(piece.text for piece in times)])
+        return " vs ".join(piece.text for piece in (*dated, *times))
     if len(times) < 2:
-        is_base = times and is_compared and _is_base(slots, times[0])
-        return " ".join(f"vs {piece.text}" if is_base else _during(piece, today) for piece in times)
+        return "".join(
+            f"vs {p.text}" if is_compared and _is_base(slots, p) else _during(p, today) for p in times
+        )
     first, second = times
-    is_pair = first.kind == second.kind == "span" and slots.word(slots.before(second, "idle")) != "than"
-    if (first.kind == "base" != second.kind) or (
+    link = "than" if slots.word_before(second, "idle") == "than" else "vs"
+    is_pair = first.kind == second.kind == "span" and link == "vs"
+    if first.kind == "base" != second.kind or (
         is_pair and first.value.dates(today) < second.value.dates(today)
     ):
         first, second = second, first
-    if second.kind == "range":
-        raise Unread
-    link = "than" if slots.word(slots.before(second, "idle")) == "than" else "vs"
+    require(second.kind != "range")
     return f"{_during(first, today)} {link} {second.text}"
 
 
 def _drop_fiscal_name(slots: Slots) -> None:
     """In `fiscal 2025 (April 2024 to March 2025)`, the months say it all, however years are named."""
-    if not any(re.fullmatch(r"\D+\d{4}\D+\d{4}", piece.text) for piece in slots.free("range")):
-        return
-    for piece in slots.free("word", "span"):
-        if re.match(r"fy\d*$|fy ?\d|fiscal|financial", piece.text, re.IGNORECASE):
-            unit = slots.after(piece)
-            for each in (
-                piece,
-                *[unit] * (piece.kind == "word" and bool(re.fullmatch(r"(year )?\d{4}|year", unit.text))),
-            ):
-                each.kind = "idle"
+    if any(re.fullmatch(r"\D+\d{4}\D+\d{4}", piece.text) for piece in slots.free("range")):
+        for piece in slots.free("word", "span"):
+            if re.match(r"fy(?![a-z])|fiscal|financial", piece.text, re.IGNORECASE):
+                year = slots.after(piece)
+                piece.kind = "idle"
+                year.kind = "idle" if re.fullmatch(r"(year )?\d{4}|year", year.text) else year.kind
 
 
 def _is_base(slots: Slots, piece: Piece) -> bool:
-    is_against = slots.before(piece, "idle").value == "versus"
-    return is_against or (
-        piece.kind == "base"
-        and (slots.word(piece) not in ("previous", "prior") or any(each.mark for each in slots.pieces))
-    )
+    """With nothing else to go back from, `the previous month` is the period itself."""
+    is_series = any(each.mark and each.kind in ("unit", "grain") for each in slots.pieces)
+    is_relative = piece.kind == "base" and (is_series or slots.word(piece) not in ("previous", "prior"))
+    return is_relative or slots.before(piece, "idle").value == "versus"
 
 
 def _during(piece: Piece, today: date) -> str:
@@ -169,18 +130,12 @@ def _during(piece: Piece, today: date) -> str:
 
 def window(slots: Slots) -> str:
     """Words for a running or rolling figure, if one is asked for."""
-    found = slots.take("window")
-    if not found and not (
-        slots.free("length") and slots.free("function", "sum") and slots.has("each", "every")
-    ):
+    cues = [piece.value for piece in slots.take("window")]
+    if not (cues or (slots.free("length") and slots.free("function", "sum") and slots.has("each", "every"))):
         return ""
-    lengths = {piece.value[1] for piece in found if piece.value[1]} | {
-        piece.value for piece in slots.take("length")
-    }
-    functions = {piece.value for piece in slots.take("function")}
-    is_average = "average" in functions or any(piece.value[0] == "avg" for piece in found)
-    if len(lengths) > 1 or "median" in functions:
-        raise Unread
+    lengths = {length for _, length, _ in cues if length} | {piece.value for piece in slots.take("length")}
+    functions = {piece.value for piece in slots.take("function")} | {function for function, _, _ in cues}
+    require(len(lengths) < 2 and "median" not in functions)
     size = "".join(f"{count} {unit} rolling" for count, unit in lengths)
-    rolls = any(piece.value[2] for piece in found)
-    return f"{size or ('rolling' if rolls else 'running')} {'average' if is_average else 'total'} of"
+    kind = size or ("rolling" if any(rolls for _, _, rolls in cues) else "running")
+    return f"{kind} {'average' if functions & {'average', 'avg'} else 'total'} of"

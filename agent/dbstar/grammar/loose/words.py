@@ -10,50 +10,66 @@ PREPOSITIONS = word_set(
     "in on at to of for from with into via through during about as among within regarding"
 )
 
-GLUE = (
-    DETERMINERS
-    | BE
-    | PREPOSITIONS
-    | word_set(
-        """i me we us you it its they them their he she his her itself ourselves there here ours
-        do does did doing done have has had having can could would should shall might let lets
-        what whats how where which who whom whose and but so then also too well just only all any ever yet
-        please pls plz thanks thank thx cheers kindly hi hey hello ok okay right sorry actually basically
-        simply exactly precisely quickly briefly altogether overall together combined far out off back
-        like curious interested keen able possible wondering fine enough great good nice helpful handy useful
-        sure quick simple entire whole respective respectively corresponding own single individual
-        something anything everything one ones alone specifically anyway btw fyi asap
-        exact precise lifetime historically collectively straight straightforward plain
-        ideally preferably hopefully perhaps maybe honestly literally essentially
-        urgently yeah yes yep um er cool perfect brilliant lovely morning afternoon appreciated
-        somebody someone anyone anybody along away
-        separately individually purely solely merely strictly mainly
-        whether wise"""
-    )
+GLUE = DETERMINERS | BE | PREPOSITIONS
+GLUE |= word_set(
+    """i me we us you it its they them their he she his her itself ourselves there here ours do does did
+    doing done have has had having let lets what whats how where which who whom whose whether and but so
+    then also too just only all any ever yet one ones alone wise far together something anything
+    everything somebody someone anyone anybody anywhere please pls plz thanks thank thx cheers kindly hi
+    hey hello ok okay sorry yeah yes yep btw fyi asap actually basically simply exactly precisely quickly
+    briefly altogether overall combined specifically anyway roughly approximately historically
+    collectively ideally preferably hopefully perhaps maybe honestly literally essentially urgently
+    separately individually apiece purely solely merely strictly respectively exact precise lifetime
+    entire whole respective corresponding"""
 )
+# These only ask: `could you`, but not `what could revenue be`.
+MODALS = word_set("can could would shall")
+SPEAKERS = word_set("i we you it that someone somebody")
+
+# These are said of the asking, and never of the rows: `I'm interested`, but not `how many are interested`.
+COURTESIES = word_set(
+    """curious interested keen able possible fine enough great good nice helpful handy useful grateful
+    sure right well quick simple plain straight straightforward cool perfect brilliant lovely appreciated
+    like"""
+)
+
+# A particle makes a new verb: to `work out` is harmless, and to `write off` is not.
+PARTICLES = {
+    "out": stems(
+        "work figure find break broke broken split pull dig pick lay spell smooth pay paid turn pan come came"
+    ),
+    "off": stems("kick finish round start"),
+    "back": stems("go going look think cast wind roll step"),
+    "up": stems(
+        """add sum tot total count tally pull look bring make made end build built rack chalk notch pick
+        draw set line stack tie run ran come came roll split break divide clock put dig open"""
+    ),
+    "down": stems("break broke broken split drill narrow boil slice cut filter"),
+}
 
 # Compared by their stems. These ask, or say how things stand, so no row is picked out by them.
 VERBS = stems(
-    """show tell give gave find look see saw know knew want need ask wonder remind
-    pull fetch grab bring run ran take took taken calculate compute work figure count tally tot add sum
-    identify provide summarise summarize express state put lay graph draw walk trace understand help try get getting go going went
-    gone come came coming make made making keep kept say said mean think guess suppose assume consider
-    note bear remember using love appreciate hope care focus stick
-    break broke broken split slice cut divide group distribute spread allocate arrange
-    stand stood sit sat lie fall fell belong hold held live represent constitute account amount land end
-    last tie base locate exist happen occur perform fare shape turn smooth build built
-    seem appear flow originate stem derive attribute contribute comprise form span reach hit wind wound
-    segment bucket categorise categorize classify organise organize partition pan stack matter bother
-    retrieve recap reveal visualise visualize illustrate outline describe quantify determine dig dug crunch"""
+    """show tell give gave find look see saw know knew want need ask wonder remind pull fetch grab bring
+    run ran take took taken calculate compute work figure count tally tot add sum identify provide
+    summarise summarize express state put lay graph draw walk trace understand help try get getting go
+    going went gone come came coming make made making keep kept say said mean think guess suppose assume
+    consider note bear remember using love appreciate hope care focus stick break broke broken split slice
+    cut divide group distribute spread allocate arrange stand stood sit sat lie fall fell belong hold held
+    live represent constitute account amount land end last tie base locate exist happen occur perform fare
+    shape turn smooth build built seem appear flow originate stem derive attribute contribute comprise
+    form span reach hit wind wound segment bucket categorise categorize classify organise organize
+    partition pan stack matter bother retrieve recap reveal visualise visualize illustrate outline
+    describe quantify determine dig dug crunch"""
 )
 
 # These ask for something only as a command. Said of the rows, as in `did we return`, they pick some out.
 COMMANDS = stems(
-    """query extract produce generate create draft compile assemble gather collect supply hand fire shoot ping
-    print output return write paste pop throw set line rewind detail measure size establish discover learn
-    hear verify examine inspect analyse analyze assess evaluate gauge judge pick choose select highlight
-    spot point recall mention quote start begin imagine picture send share review report present request
-    check confirm prepare finish track follow view display plot chart list name use order sort separate"""
+    """query extract produce generate create draft compile assemble gather collect supply hand fire shoot
+    ping print output return write paste pop throw set line rewind detail measure size establish discover
+    learn hear verify examine inspect analyse analyze assess evaluate gauge judge pick choose select
+    highlight spot point recall mention quote start begin imagine picture send share review report present
+    request check confirm prepare finish track follow view display plot chart list name use order sort
+    separate"""
 )
 
 # These are harmless after `the` or `our`, and apart from any name: `the business`, not `business customers`.
@@ -62,15 +78,14 @@ OCCASIONS = stems(
     forum offsite agenda email"""
 )
 NOUNS = OCCASIONS | stems(
-    """summary overview snapshot dashboard spreadsheet sheet
-    boss ceo cfo coo cto leadership management exec executive auditor investor director colleague
-    company business group firm organisation organization chain network portfolio estate operation
-    book record file system database warehouse data
+    """summary overview snapshot dashboard spreadsheet sheet boss ceo cfo coo cto leadership management
+    exec executive auditor investor director colleague company business group firm organisation
+    organization chain network portfolio estate operation book record file system database warehouse data
     question answer result picture view sense idea read look feel favour favor moment mind course basis
-    stakeholder shareholder chair chairman president vp owner standup retro
-    packet paper pitch document doc note briefing post press release planning
-    exercise analysis reference context sanity check recap rundown readout scorecard tracker story
-    thing way table chart graph list line row figure number headline position point period time term"""
+    stakeholder shareholder chair chairman president vp owner standup retro packet paper pitch document
+    doc note briefing post press release planning exercise analysis reference context sanity check recap
+    rundown readout scorecard tracker story thing way table chart graph list line row figure number
+    headline position point period time term"""
 )
 
 # These may also follow a name, and need no article: `revenue figures`, `names only`.

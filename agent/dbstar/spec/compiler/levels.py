@@ -10,7 +10,7 @@ from dbstar.spec.errors import Unclear
 from dbstar.spec.naming import field_words
 from dbstar.spec.periods import TOMORROW, Bound, Period, Shift
 from dbstar.spec.question import Spec
-from dbstar.spec.terms import Condition, During, Field, Grain, Measure, Ratio
+from dbstar.spec.terms import Condition, During, Field, Grain, Measure
 
 
 @dataclass
@@ -62,12 +62,7 @@ def level_of(spec: Spec, figure: Measure, steps: Steps) -> Level:
     is_one_day = span is not None and span.length(steps.today) == Shift(0, 1)
     if (grain and grain.unit == "day") or (is_one_day and kind == "distinct"):
         return level
-    # Beside a total for all dates, the last date's count would give a ratio of unlike things.
-    pairs = [(each.numerator, each.denominator) for each in spec.measures if isinstance(each, Ratio)]
-    partners = [part for pair in pairs if figure in pair for part in pair if isinstance(part, Measure)]
-    is_beside_flow = not all(map(schema.is_level, partners))
-    is_for_periods = (span or grain) and not schema.is_month(date)
-    if kind == "distinct" and (is_for_periods or (is_beside_flow and not grain)) and not spec.as_of:
+    if kind == "distinct" and (span or grain) and not schema.is_month(date) and not spec.as_of:
         message = f"The {name} are counted afresh for each date, so the dates don't add up."
         raise Unclear(message, figure.of, ("average daily {}", "maximum daily {}"))
     limits = [During((Period(None, spec.as_of),), date)] if spec.as_of else []

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from datetime import date
+
+from dbstar.core.calendar import DAY
 from dbstar.spec.compiler.figures import periods_between
 from dbstar.spec.compiler.rows import Rows
 from dbstar.spec.compiler.steps import Named, Steps
 from dbstar.spec.errors import Misfit, Unclear
 from dbstar.spec.naming import people_words
-from dbstar.spec.periods import bound_sql
+from dbstar.spec.periods import Period, bound_sql
 from dbstar.spec.question import Returning, Spec
 from dbstar.spec.terms import Condition, During, Either, Grain, Measure, Missing
 
@@ -53,7 +56,24 @@ def _add_rate(
     first, again = spec.period, returning.again
     if again and not first:
         raise Unclear("Say which period they are followed from.")
-    if first and again:
+    if (
+        again
+        and first
+        and isinstance(again.end, date)
+        and again.dates(steps.today)[0] <= steps.today < again.end
+    ):
+        again = Period(again.start, steps.today + DAY)
+        steps.say("The later period isn't over, so it goes up to today.")
+    if returning.first:
+        if not (first and spec.span and spec.span.start):
+            raise Unclear("Say in which period their first was.")
+        earlier = During((Period(None, spec.span.start),), first.field)
+        figures = [
+            (rows.aggregate(count, [first]), "at_first"),
+            (rows.aggregate(count, [earlier]), "earlier"),
+            (rows.aggregate(count, [During((again,), first.field)] if again else []), "times"),
+        ]
+    elif first and again:
         later = During((again,), first.field)
         figures = [(rows.aggregate(count, [first]), "at_first"), (rows.aggregate(count, [later]), "times")]
         limits.append(Either((first, later)))
@@ -75,7 +95,8 @@ def _add_rate(
     figures = list(
         zip((f"{part} / NULLIF(COUNT(*), 0)", part, "COUNT(*)"), map(steps.namer.fresh, names), strict=True)
     )
-    source = f"FROM {each}" + f"\nWHERE {each}.{steps.spelt('at_first')} > 0" * bool(again)
+    source = f"FROM {each}" + f"\nWHERE {each}.{steps.spelt('at_first')} > 0" * bool(again or returning.first)
+    source += f" AND {each}.{steps.spelt('earlier')} = 0" * returning.first
     rates = steps.add(
         "Count who came back.", _grouped(steps, _carried(steps, each, keys[:-1]), figures, source)
     )

@@ -29,6 +29,7 @@ _PARTS_OF_YEAR: tuple[tuple[Unit, frozenset[str]], ...] = (
     ("quarter", word_set("quarter qtr")),
 )
 _PART_ENDINGS = word_set("name number num no")
+_BULK_UNITS = word_set("kwh km kg lb")
 _STARS = 5
 _FEW_SEQUELS = 3
 # What is usually averaged: how long something took, and how good or how far along it was.
@@ -190,7 +191,7 @@ class Dates(Tables):
     def counts_events(self, field: Field) -> bool:
         """Whether a column such as `clicks` says how many things happened on its row's date."""
         column, words = self.column(field), self.own_words(field)
-        is_tally = self.adds_up(field) or bool(self.tallied(field)) or words[-1:] == ["kwh"]
+        is_tally = self.adds_up(field) or bool(self.tallied(field)) or not _BULK_UNITS.isdisjoint(words[-1:])
         is_scale = column.max == _STARS and column.distinct_count in (_STARS, _STARS + 1)
         is_scale = is_scale and not self.tallied(field) and not self.is_flow(field) and bool(words[1:])
         # Bare `miles` are added up, but `wait_minutes` are as likely to be averaged.

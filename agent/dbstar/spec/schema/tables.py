@@ -27,6 +27,7 @@ from dbstar_profiling.profile import ColumnProfile, Profile
 from dbstar_profiling.words import is_plural, split_name, word_set
 
 SERIAL_WORDS = KEY_WORDS | {"no"}
+CLASSIFIERS = word_set("type kind category class level tier band group method")
 FLAG_WORDS = word_set("is has flag flg ind yn")
 # Nouns whose plural can mean how much as well as how many.
 SUMS_OF_MONEY = word_set(
@@ -35,6 +36,7 @@ SUMS_OF_MONEY = word_set(
 )
 _TRUTHS = [("true", "false"), ("t", "f"), ("y", "n"), ("yes", "no"), ("1", "0")]
 _KEEPINGS = word_set("history hist snapshot snapshots scd daily weekly monthly end")
+_DELIVERIES = word_set("raw feed import imports landing load stream export extract")
 _MANY_THINGS = 20
 
 
@@ -144,7 +146,8 @@ class Tables:
         profile = self.tables[table]
         is_kept_so = profile.history or any(column.non_additive for column in profile.columns)
         is_taken = self.namesakes(self.table_words(table)[:-1], table)
-        return _KEEPINGS if is_kept_so and not is_taken else frozenset()
+        endings = _KEEPINGS if is_kept_so else _DELIVERIES if profile.redelivery else frozenset()
+        return frozenset() if is_taken else endings
 
     def own_words(self, field: Field) -> list[str]:
         """A column's name, less its table's: `name` for a `thing_name` in `things`."""
