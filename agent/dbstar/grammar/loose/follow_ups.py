@@ -144,7 +144,7 @@ class _FollowUp:
         slots, lead = self._slots, self._slots.before(piece)
         if lead.kind == "whatever" or slots.word(lead) in ("all", "any"):
             return True
-        filtered = filter(None, map(subject_of, self._earlier.filters))
+        filtered = [subject for each in self._earlier.filters if (subject := subject_of(each))]
         is_filtered = any(
             f in piece.options or (piece.kind == "things" and f.table in piece.tables) for f in filtered
         )

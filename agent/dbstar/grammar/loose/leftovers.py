@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
-from dbstar.grammar.analyses import cued_kinds
 from dbstar.grammar.loose import words
 from dbstar.grammar.loose.harmless import Surroundings
 from dbstar.grammar.loose.pieces import NAMES, Piece
@@ -45,7 +44,8 @@ def sift(pieces: list[Piece], sentence: Sentence) -> Leftovers:
         at = piece.start
         if piece.kind == "word":
             is_harmless = around.is_harmless(at) or (has_figure and around.is_degree(at))
-            verb = around.verb(at) if not is_harmless or around.is_passive(at) else None
+            is_of_rows = around.is_passive(at) or around.word(at - 1) in ("we", "they")
+            verb = around.verb(at) if is_of_rows or not is_harmless else None
             left.verbs += [verb] if verb else []
             piece.kind = "idle" if is_harmless or verb else "word"
         elif piece.kind == "particle" and around.is_phrasal(at):
@@ -59,7 +59,7 @@ def _remark(said: list[Piece], around: Surroundings) -> list[Piece]:
     is_activity = spoken[:2] in (["i", "am"], ["we", "are"]) and "".join(spoken[2:3]).endswith("ing")
     if not is_activity or any(piece.kind not in ("word", "idle") for piece in said):
         return []
-    if not words.POINTED.isdisjoint(spoken[2:]) or cued_kinds(" ".join(spoken)):
+    if not words.POINTED.isdisjoint(spoken[2:]):
         return []
     # What follows a preposition, or has a capital, may be the part of the business that is meant.
     strange = [piece for piece in said if piece.kind == "word" and not around.is_harmless(piece.start)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -25,7 +25,7 @@ BEFORE_NOUN = ("value", "distinct", "span", "new")
 _CUES = ("as_of", "closing", "now", "trend", "currency", "step", "window", "filler")
 _BOUND = ("metric", "value", "flag", "table", "field", "event", "deed", "amount_verb", "happenings")
 
-Phrases = Callable[[str, dict[str, object]], None]
+Phrases = Callable[[str, Mapping[str, object]], None]
 
 
 @dataclass(eq=False)
@@ -59,7 +59,7 @@ class Piece:
 def _grammar() -> Grammar:
     g = new_cue_grammar()
 
-    def phrases(kind: str, values: dict[str, object]) -> None:
+    def phrases(kind: str, values: Mapping[str, object]) -> None:
         g.constants("piece", {pattern: (kind, value) for pattern, value in values.items()})
 
     def rule(kind: str, *patterns: str) -> None:

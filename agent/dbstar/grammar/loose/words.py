@@ -101,5 +101,6 @@ POINTED = word_set(
     """not no never none nor without except excluding exclude ignore ignoring omit skip drop remove leave
     only just but unless if when whether include including count counts counted mean means meant define
     defined definition treat consider assume use using care interested focus focusing looking want need
-    like prefer restrict limit filter must should net gross adjust adjusted convert converted is are 's"""
+    like prefer restrict limit filter must should net gross adjust adjusted convert converted is are 's
+    why forecasting predicting projecting explaining investigating"""
 )
