@@ -62,19 +62,15 @@ def _unread(context: Context, beside: BaseColumn) -> list[BaseColumn]:
 
 def _roles(context: Context, asked: Asked) -> Iterator[Swap]:
     """Of two columns that hold the same kind of thing in different roles, the one not named is read."""
+    values = {literal.name.lower() for literal in context.query.tree.find_all(exp.Literal)}
     for table in context.query.tables:
         columns = [BaseColumn(table, column) for column in table.columns]
         for read in (base for base in columns if base.column.name.lower() in touched(context).columns):
             for other in _unread(context, read):
                 said = _role_named(asked, other, read) if _are_twins(context, read, other) else None
-                is_a_value = said in (
-                    literal.name.lower() for literal in context.query.tree.find_all(exp.Literal)
-                )
-                if (
-                    said
-                    and not is_a_value
-                    and (_has_no_role(read, other) or not _role_named(asked, read, other))
-                ):
+                if not said or said in values:
+                    continue
+                if _has_no_role(read, other) or not _role_named(asked, read, other):
                     yield said, other, read
 
 
