@@ -117,6 +117,11 @@ def test_free_wording_means_what_plain_wording_does(parts, loose, plain):
         "Which shippers have at least two loads, roughly?",
         "What is the average load size?",
         "wait minutes by region",
+        "Freight charge for every sector but Steel",
+        "Where are we on the freight charge of shippers that have a delayed load?",
+        "How many shippers last had a load in 2023?",
+        "How many shippers had a load of more than 3 in 2023?",
+        "Where are we on freight charge in each region? Order the results by region.",
     ],
 )
 def test_a_word_that_could_matter_is_not_passed_over(parts, question):
@@ -145,6 +150,12 @@ def test_a_free_follow_up_keeps_the_rest(parts, turn, whole):
     planner = Planner(*parts)
     earlier = from_json(planner.plan("number of loads by region for Express in 2023").spec)
     assert sql(Editor(earlier, *parts, None).plan(turn)) == sql(planner.plan(whole))
+
+
+@pytest.mark.parametrize("turn", ["And how many didn't?", "Drop Steel", "What is that per month on average?"])
+def test_a_follow_up_that_could_mean_two_things_is_refused(parts, turn):
+    earlier = from_json(Planner(*parts).plan(f"{CHARGE} for Express in 2023").spec)
+    assert not isinstance(Editor(earlier, *parts, None).plan(turn), Plan)
 
 
 def test_a_cohort_of_first_rows_leaves_out_those_who_came_earlier(haulier, parts):

@@ -224,6 +224,8 @@ def _ends_in_method(plan: Plan) -> bool:
 def _leans_on(last: Spec, words: str, alone: Plan | Refusal, editor: Editor) -> bool:
     """`Which had the most?` has the form of a whole question, but no figure of its own."""
     if isinstance(alone, Plan):
+        if "they" in split_name(words):
+            return True
         # Read loosely, almost any follow-up that names some things would be a question of its own.
         is_whole = (
             _WHOLE_QUESTION.match(words) or "period" in (alone.spec or {}) or editor.is_whole_question(words)

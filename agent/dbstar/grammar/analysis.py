@@ -25,6 +25,8 @@ def with_cues(spec: Spec, sentence: Sentence, schema: Schema, today: date) -> Sp
     """Every cue is applied or objected to; none is dropped."""
     if spec.listed and sentence.all(*ANALYSES):
         raise Misfit("Say what to count or total.")
+    if "ever" in split_name(sentence.text) and any(map(schema.is_history, spec.tables)):
+        raise Unclear("That is kept as a history, which is read at one date; say which.")
     spec = in_whole_units(spec, set(split_name(sentence.text)), schema)
     if (currency := _one(sentence, "currency")) and not sentence.all(*CHANGES):
         check_currency(spec, currency.value, schema)

@@ -54,7 +54,9 @@ def add_clause_rules(g: Grammar) -> None:
     g.constants("link", {"whose|of|for|among|across": (), _EXIST: ()})
     g.add("link", "<has>")
     g.add("link", "<preposition>")
-    g.constants("clause", {f"{BE}|been": ("verb",), "and|but": ("and",), ",": ()})
+    g.constants("clause", {f"{BE}|been": ("verb",), "and": ("and",), ",": ()})
+    # "Every region but North" leaves it out.
+    g.constants("clause", {"but <values>!": ("and",)})
     g.constants(
         "clause", {"do|does|did|there|we|they|in_total|overall|altogether|in_all|ever|in_aggregate": ()}
     )

@@ -100,6 +100,8 @@ def _drops(g: Grammar) -> None:
     g.add("edit", f"{_DROP} <target> filter|restriction|condition|limit|split|breakdown|grouping|range", drop)
     g.add("edit", f"{_DROP} filter|restriction|condition|split|breakdown on|for|by <target>", drop)
     g.add("edit", f"{_DROP}|do_not_split_by|do_not_group_by <field> <value>!", drop)
+    # Before a value, the word asks for no fall.
+    g.add("edit", "drop|dropping <value>", lambda _: Cue("kept"))
     g.constants("edit", {
         "for|over|across|of? all_time|all_history|ever|whole_history|since_the_beginning": drop("period"),
         f"{_DROP} all|any? filter|filters": drop("filters"),

@@ -61,6 +61,8 @@ class Edit(ScopeEdit):
         conditions = [part for part in parts if isinstance(part, Condition)]
         self._drop()
         groups = [part.item for part in parts if isinstance(part, By) and isinstance(part.item, Label)]
+        if groups and self._sentence.all("function"):
+            raise Unclear("That could be of the rows in each group, or of the groups' totals; ask it whole.")
         is_ranked = any(isinstance(part, Top | Rank) for part in parts)
         measures = []
         for item in (part.item for part in parts if isinstance(part, Show)):

@@ -35,6 +35,7 @@ _IDLE = (
     "as|been|to|went_on|go_on|all|overall|our|their|it|for|time|times|,|.|?|:|(|)|-|–|—|;|analysis|table|"
     "using|based_on|at_least_one|at_least_once|one_or_more|least_one|least_once|up|ended_up|able"
 )
+_MOST_TIMES = 20
 _ADVERBS = {"daily": "day", "annual": "year", **{f"{unit}ly": unit for unit in UNITS[1:]}}
 _KINDS = (
     "times", "once", "repeat", "again", "retention", "cohort", "share", "denial", "later", "group", "ends",
@@ -161,6 +162,10 @@ def _pieces(sentence: Sentence) -> Pieces | None:
             "verb",
         )
         kind = "idle" if is_idle else longest[0][0]
+        # In "an order of more than 300", the number is an amount.
+        is_amount = kind == "times" and at > 0 and sentence.tokens[at - 1].word in ("of", "for")
+        if is_amount or (kind == "times" and longest[0][1].value > _MOST_TIMES):
+            return None
         if kind == "denial" and not found["span"]:
             return None
         found[kind].append(list(dict.fromkeys(match.value for each, match in longest if each == kind)))

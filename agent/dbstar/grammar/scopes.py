@@ -170,9 +170,10 @@ class Scopes:
         raise unclear
 
     def _time_of(self, scope: _Scope) -> Field:
-        return self._schema.time_of(
-            scope.entity.table if self._schema.is_dated(scope.entity.table) else scope.table
-        )
+        schema, named = self._schema, scope.entity.table
+        # "Products with customers in May" goes by the sales that relate them, and not by who was new.
+        is_related = schema.lasts(named) and schema.is_dated(scope.table)
+        return schema.time_of(named if schema.is_dated(named) and not is_related else scope.table)
 
     def _check(self, condition: Condition, home: _Scope | None) -> None:
         schema, column = self._schema, subject_of(condition)

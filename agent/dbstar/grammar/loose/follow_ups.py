@@ -127,7 +127,7 @@ class _FollowUp:
                 return "" if slots.free("figure") else self._worth(piece)
             case "function":
                 return str(piece.value)
-            case "except" if slots.word(piece) == "not" and follower.kind not in ("value", "things"):
+            case "except" if slots.word(piece) == "not" and follower.kind in ("label", "unit", "each"):
                 return "instead of"
         # "For each" at the end only says that the groups stay.
         return "" if piece.kind == "each" and follower.kind in ("", "pause", "value", *TIMES) else piece.text

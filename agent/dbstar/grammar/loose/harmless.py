@@ -46,6 +46,9 @@ class Surroundings:
         is_name = token.text[0].isupper() and before not in words.PAUSES and word != "i"
         if is_name and not (token.text.isupper() and stem(word) in words.NOUNS):
             return False
+        if word == "but":
+            # "Every region but North" leaves it out.
+            return at + 1 + (self.word(at + 1) == "the") not in self._named
         if word in words.GLUE:
             return word != "through" or before not in ("fall", "falls", "fell", "fallen")
         if word in words.MODALS:
@@ -88,7 +91,11 @@ class Surroundings:
     def _is_idle_verb(self, at: int) -> bool:
         root = stem(self.words[at])
         is_listed = root in words.VERBS or (root in words.COMMANDS and self._is_command(at))
-        return is_listed and self._can_be_verb(at) and (root != "last" or at - 1 in self._named)
+        return is_listed and self._can_be_verb(at) and (root != "last" or self._is_lasting(at))
+
+    def _is_lasting(self, at: int) -> bool:
+        """`Does a stay last`, and not `customers last ordered`."""
+        return at - 1 in self._named and self.word(at + 1) in words.PAUSES | words.PREPOSITIONS
 
     def _can_be_verb(self, at: int) -> bool:
         """Not in `on hold`, `what slice of`, `are live` or `of group bookings`."""

@@ -9,10 +9,9 @@ from dbstar.grammar.loose.names import persons, piece_for
 from dbstar.grammar.loose.pieces import Piece
 from dbstar.grammar.loose.slots import NOTHING, Slots, require
 from dbstar.grammar.loose.when import Change
+from dbstar.grammar.loose.words import RELATIVES
 from dbstar.spec.terms import Entity
-from dbstar_profiling.words import word_set
 
-_RELATIVES = word_set("with that who whose which where")
 _BEFORE_KEY = ("span", "sum", "count", "value", "function", "distinct")
 
 
@@ -99,7 +98,7 @@ def _ranked(slots: Slots, extreme: Piece) -> Piece:
         *filter(is_asked, nouns),
         *(piece for piece in nouns if slots.before(piece, "extreme", "value").kind == "number"),
         *(piece for piece in nouns if piece is follower),
-        *(piece for piece in nouns if piece.start < extreme.start and slots.word_after(piece) in _RELATIVES),
+        *(piece for piece in nouns if piece.start < extreme.start and slots.word_after(piece) in RELATIVES),
         *(groups if slots.words[0] == "where" and len(groups) == 1 else []),
     ]
     return next(iter(found), NOTHING)

@@ -53,6 +53,7 @@ def wording(slots: Slots, today: date, is_fiscal: bool) -> str:
     ]
     phrases += [*rows.mentions, "counting only" * (is_shared_out and bool(rows.conditions)), rows.conditions]
     phrases += [rows.sequel, rows.verb, when.period(slots, today, bool(change), is_fiscal), rows.using, claim]
+    phrases += ["ever" * slots.has("ever")]
     phrases += [piece.text for piece in slots.take("now", "trend", "closing", "currency")]
     phrases += [f", {way}" for way in [slots.one("sort").value] if way and not ranking]
     require(all(piece.used or _says_nothing(slots, piece) for piece in slots.pieces))

@@ -6,7 +6,7 @@ from dbstar.grammar.doubts import explicit_words
 from dbstar.grammar.loose.figures import Figures
 from dbstar.grammar.loose.pieces import TIMES, Piece
 from dbstar.grammar.loose.slots import Slots, require
-from dbstar.grammar.loose.words import BE
+from dbstar.grammar.loose.words import BE, RELATIVES
 from dbstar.spec.names import is_participle
 from dbstar.spec.terms import Entity, Field
 from dbstar_profiling.words import is_plural
@@ -76,9 +76,12 @@ class Rows:
         slots, facts = self._slots, self._figures.tables
         lead, is_reached = slots.before(piece), slots.reaches(facts, piece.tables)
         # "Orders and customers" names two figures, and "customers were shipped" says nothing of their orders.
-        require(
-            slots.word(lead) != "and" if piece.kind == "things" else is_reached or slots.word(lead) not in BE
-        )
+        require(piece.kind != "things" or slots.word(lead) != "and")
+        require(piece.kind != "event" or is_reached or slots.word(lead) not in BE)
+        if piece.kind == "things" and not self._is_own(piece) and slots.word_after(piece) in RELATIVES:
+            # "The total of customers with a late order" may be that of all their orders.
+            later = (each for each in slots.all("things", "deed", "value") if each.start > piece.start)
+            require(not any(each.clause == piece.clause and self._is_own(each) for each in later))
         if not is_reached or (piece.kind == "deed" and not self._is_own(piece)):
             self._later.append(piece)
         elif piece.kind == "things" and not (self._figures.counted and piece.tables <= facts):

@@ -9,6 +9,7 @@ BE = word_set("is are was were be been being 's am get got gets")
 PREPOSITIONS = word_set(
     "in on at to of for from with into via through during about as among within regarding"
 )
+RELATIVES = word_set("with that who whose which where having")
 
 GLUE = DETERMINERS | BE | PREPOSITIONS
 GLUE |= word_set(
@@ -68,8 +69,7 @@ COMMANDS = stems(
     ping print output return write paste pop throw set line rewind detail measure size establish discover
     learn hear verify examine inspect analyse analyze assess evaluate gauge judge pick choose select
     highlight spot point recall mention quote start begin imagine picture send share review report present
-    request check confirm prepare finish track follow view display plot chart list name use order sort
-    separate"""
+    request check confirm prepare finish track follow view display plot chart list name use separate"""
 )
 
 # These are harmless after `the` or `our`, and apart from any name: `the business`, not `business customers`.

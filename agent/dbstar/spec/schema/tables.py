@@ -28,7 +28,7 @@ from dbstar_profiling.words import is_plural, split_name, word_set
 
 SERIAL_WORDS = KEY_WORDS | {"no"}
 CLASSIFIERS = word_set("type kind category class level tier band group method")
-FLAG_WORDS = word_set("is has flag flg ind yn")
+FLAG_WORDS = word_set("is was has flag flg ind yn")
 # Nouns whose plural can mean how much as well as how many.
 SUMS_OF_MONEY = word_set(
     "sale payment purchase refund expense cost fee charge donation deposit withdrawal transfer earning "
