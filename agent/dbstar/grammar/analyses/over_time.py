@@ -86,7 +86,7 @@ _SAYINGS = {
     r"through the roof|(?:take|took|taken) off|(?:pick|picked) up|bounced? back|sky-high": "up",
     r"(?:fall|fell|drop|dropped|tail|tailed) off(?: a cliff)?|off a cliff": "down",
     r"(?:take|took) a (?:hit|dive)|dr(?:y|ied) up": "down",
-    rf"break down|(?:so )?(?:far|way|well)(?= (?:down|up)\b)|{CAUSES}": "",
+    rf"break down|(?:so )?(?:far|way|well)(?= (?:down|up|more|fewer|less|higher|lower)\b)|{CAUSES}": "",
 }
 _WHICH = re.compile(
     r"\b(?:which|what) (?!is |was |are |were |has )(?P<kind>\w+(?: \w+){0,2}?) (?=(?:is |are |was |were )?"

@@ -24,7 +24,7 @@ from dbstar.grammar.planner import Planner
 from dbstar.grammar.refusal import Refusal
 from dbstar.grammar.sources import lexicon_for, schema_for
 from dbstar.spec import During, Entity, Field, Is, Measure, Period, Ratio, Share, Spec, resolve
-from dbstar.spec.names import is_participle
+from dbstar.spec.names import past_form
 from dbstar_profiling.months import MONTH_NUMBERS
 from dbstar_profiling.words import singular, split_name, stem
 
@@ -217,7 +217,8 @@ class Subjects:
             phrases = list(filter(None, self.without(text, frame)))
             # "We shipped fewer parcels" is about the parcels shipped.
             splits = [phrase.partition(" ") for phrase in phrases]
-            phrases += [f"{things} {verb}" for verb, _, things in splits if things and is_participle(verb)]
+            deeds = [(verb, things) for verb, _, things in splits if things and past_form(verb) == verb]
+            phrases += [f"{things} {we}{verb}" for verb, things in deeds for we in ("", "we ")]
             readings = (self.read(f"{phrase} by {unit}") for unit in ("month", "day") for phrase in phrases)
             if (found := next(filter(None, readings), None)) is None:
                 raise

@@ -39,6 +39,7 @@ REST, WHOLE = "Everything else", "Total"
 MOST_PAIRED, MOST_ALONE = 10, 10
 _USUAL_HISTORY = 28 * DAY
 _USUAL_ERRORS = 2
+_PERIODS: tuple[Side, ...] = ("before", "after")
 _LARGE_PART, _NOTICEABLE = 0.25, 0.02
 _FRACTIONS = ("relative_change", "share_of_change", "weight_before", "weight_after")
 
@@ -83,7 +84,7 @@ class Why(OverTime):
 
     def plain_figure(self, source: Source, now: dt.datetime) -> str:
         (amount, volume), sides = self.sums(source), self._sides(now)
-        before, after = (days.test(source.day(self.time)) for days in (sides["before"], sides["after"]))
+        before, after = (sides[side].test(source.day(self.time)) for side in _PERIODS)
         is_later = f"CASE WHEN {after} THEN 1 ELSE 0 END"
         return (
             f"SELECT {is_later} AS is_later, {amount} AS amount, {volume} AS volume FROM {source.name} "
@@ -120,6 +121,10 @@ class Why(OverTime):
         is_suspect, busy_days = self._check_loads(outcome, cube, before, after, found.causes)
         causes = [] if is_suspect else found.causes
         parts = self._tabulate(outcome, cube, causes, has_volume)
+        if not causes:
+            # With no parts to draw, the chart is of the two periods.
+            outcome.title = self.subject(self.value)
+            outcome.points = [ChartPoint(str(sides[side]), float(parts[-1][side])) for side in _PERIODS]
         said.append(wording.overall(self.subject(self.value), parts, before, after, self.expect))
         if is_suspect:
             said.append(wording.SUSPECT_LOAD)

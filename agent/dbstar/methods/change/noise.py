@@ -27,7 +27,9 @@ def usual_variance(cube: Cube, before: Days, after: Days, is_total: bool) -> flo
     # Weekly or monthly figures drift, so it is their steps that show what is usual.
     figures = [float(sums.amount) if is_total else sums.rate or 0.0 for sums in earlier.values()]
     step = statistics.variance(later - first for first, later in itertools.pairwise(figures))
-    return step * ((after.start - before.start) / spacing) * (len(sides[1]) ** 2 if is_total else 1)
+    return (
+        step * ((after.start - before.start) / spacing) * (len(sides[1]) if is_total else 1 / len(sides[1]))
+    )
 
 
 def _weight(days: dict[dt.datetime, Sums], is_total: bool) -> float:
