@@ -1,6 +1,6 @@
 """Whether "why" names a planted cause first, and blames nothing where there is none.
 
-python benchmarks/planted_causes.py [--cases N] [--seed N] [--demo DIR] [-v]
+python benchmarks/planted_causes.py [--cases N] [--seed N] [--demo DIR [--as-of DAY]] [-v]
 
 Each case draws its own size, categories, skew, weekly pattern and background change. With a folder made by
 `dbstar demo`, it also counts the scans of the fact table that a "why" takes there.
@@ -101,7 +101,7 @@ def score(kinds, cases, seed, verbose):
     return right.total() / total.total()
 
 
-def count_scans(demo):
+def count_scans(demo, as_of):
     statements, query = [], DuckDBWarehouse.query
     with (
         tempfile.TemporaryDirectory() as home,
@@ -111,9 +111,10 @@ def count_scans(demo):
         DuckDBWarehouse.query = lambda self, sql, *rest, **options: (
             statements.append(sql) or query(self, sql, *rest, **options)
         )
-        answer = agent.ask("Why did transaction volume change last quarter?")
+        answer = agent.ask("Why did transaction volume change last quarter?", as_of=as_of)
     scans = sum(len(re.findall(r"(?:FROM|JOIN)\s+\S*fct_transactions", sql)) for sql in statements)
     is_met = answer.status == "verified" and 0 < scans <= 2
+    print(f"the answer on the example is {answer.status}")
     print(f"scans of the fact table for two levels, checks included: {scans}, target 2:", verdict(is_met))
 
 
@@ -122,6 +123,7 @@ def main():
     parser.add_argument("--cases", type=int, default=300, help="With a cause, and again with none.")
     parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--demo", type=Path)
+    parser.add_argument("--as-of", help="The day that the demo was built for, if not today.")
     parser.add_argument("-v", "--verbose", action="store_true")
     arguments = parser.parse_args()
     if arguments.cases:
@@ -132,7 +134,7 @@ def main():
         blamed = 1 - score(UNPLANTED, arguments.cases, arguments.seed, arguments.verbose)
         print(f"with no cause, a segment is blamed in {blamed:.1%}, target 5%:", verdict(blamed <= 0.05))
     if arguments.demo:
-        count_scans(arguments.demo)
+        count_scans(arguments.demo, arguments.as_of)
 
 
 if __name__ == "__main__":
