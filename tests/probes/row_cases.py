@@ -36,9 +36,17 @@ TABLES = {
     "stays": """k AS stay_id, DATE '2023-06-01' + (k * 40)::INT AS stay_date, DATE '2023-07-01' + (k * 40)::INT AS paid_date,
         k % 4 + 1 AS nights, k % 2 + 1 AS adult_count, k % 3 AS child_count, k % 2 AS unconfirmed, k * 1.5 AS percentage,
         ['USA', 'UK'][k % 2 + 1] AS billing_country, ['N', 'S', 'W'][k % 3 + 1] AS billing_state FROM range(1, 21) a(k)""",
+    "claims": "k AS claim_id, k AS payout, [TRUE, FALSE, NULL][k % 3 + 1] AS is_deleted FROM range(1, 31) a(k)",
+    "parcels": """k AS parcel_id, k + 50 * c AS postage, ['held', 'sent'][c + 1] AS state, DATE '2024-03-01' + c::INT AS _loaded_at
+        FROM range(1, 21) a(k), range(2) b(c) WHERE c = 0 OR k > 18""",
+    "feed": "k AS charge_id, k AS fee, DATE '2024-03-01' + c::INT AS _loaded_at FROM range(1, 21) a(k), range(2) b(c) WHERE c = 0 OR k > 18",
+    "po_lines": """k // 3 AS po_id, k % 3 AS line_no, k + 1 AS cost, DATE '2024-03-01' + c::INT AS _loaded_at
+        FROM range(30) a(k), range(2) b(c) WHERE c = 0 OR k % 4 = 0""",
+    "fines": "k AS fine_id, 2 AS fee, if(k < 5, 'X', '') AS del_flag FROM range(20) a(k)",
     "brands": "k AS brand_id, 'Brand ' || k AS brand FROM range(1, 5) a(k)",
 }
 ON_1_MAY = "dbt_valid_from <= '2024-05-01' AND (dbt_valid_to > '2024-05-01' OR dbt_valid_to IS NULL)"
+BY_LOAD = "QUALIFY ROW_NUMBER() OVER (PARTITION BY parcel_id ORDER BY _loaded_at"
 LICENSED = "accounts a JOIN licences l USING (account_id) WHERE NOT is_deleted AND"
 
 
@@ -124,6 +132,18 @@ CAUGHT = [
     Case("wrong_column", "suggests trips.vehicle_name", "SELECT name FROM trips", "List the names of the vehicles"),
     Case("wrong_column", "suggests accounts.region", "SELECT stage FROM deals WHERE deal_id = 101",
          "What region is deal 101 in?"),
+    Case("deleted_rows", "drops some", "SELECT SUM(payout) FROM claims WHERE NOT is_deleted"),
+    Case("deleted_rows", "drops some", "SELECT SUM(payout) FROM claims WHERE is_deleted IS NULL"),
+    Case("deleted_rows", "33% too high", "SELECT SUM(fee) FROM fines"),
+    Case("redelivered_rows", "every copy", "SELECT SUM(fee) FROM feed"),
+    Case("redelivered_rows", "every copy", "SELECT SUM(cost) FROM po_lines"),
+    Case("redelivered_rows", "a later load replaced", f"SELECT SUM(postage) FROM (SELECT * FROM parcels {BY_LOAD}) = 1)"),
+    Case("redelivered_rows", "a later load replaced",
+         f"SELECT COUNT(*) FROM (SELECT * FROM parcels WHERE state = 'held' {BY_LOAD} DESC) = 1)"),
+    Case("past_versions", "ended versions", "SELECT SUM(m) FROM (SELECT ARG_MIN(mrr, dbt_valid_from) AS m FROM plans GROUP BY account_id)",
+         "What is our current MRR?"),
+    Case("past_versions", "every earlier version",
+         "SELECT tier, SUM(nights) FROM stays JOIN plans ON account_id = stay_id AND stay_date >= dbt_valid_from GROUP BY 1"),
     Case("counted_quantity", "Use SUM", "SELECT COUNT(seats) FROM licences", "What is the total number of seats?"),
     Case("both_or_either", "Use INTERSECT",
          "SELECT account_id FROM licences WHERE product = 'Atlas' UNION SELECT account_id FROM licences WHERE product = 'Comet'",
@@ -206,6 +226,11 @@ QUIET = [
     ("SELECT COUNT(*) FROM stays WHERE billing_country = 'USA'", "How many stays were billed to the United States?"),
     ("SELECT COUNT(*) FROM stays WHERE YEAR(stay_date) = 2024", "How many paid stays were there in 2024?"),
     ("SELECT COUNT_IF(nights = 1) / COUNT(*) FROM stays", "What is the percentage of stays with one night?"),
+    ("SELECT SUM(payout) FROM claims WHERE is_deleted IS NOT TRUE", None),
+    ("SELECT SUM(payout) FROM claims WHERE is_deleted IS NULL OR NOT is_deleted", None),
+    (f"SELECT COUNT(*) FROM (SELECT * FROM parcels {BY_LOAD} DESC) = 1) WHERE state = 'held'", None),
+    (f"SELECT SUM(postage) FROM (SELECT * FROM parcels {BY_LOAD}) = 1)", "Total postage as first loaded"),
+    ("SELECT SUM(mrr) FROM plans WHERE dbt_valid_to IS NULL", "What is our current MRR?"),
     ("SELECT name FROM trips LIMIT 3", "Name at least three trips"),
     ("SELECT deal_id FROM deals WHERE amount > 5000", "Which deals are over 5,000?"),
     ("SELECT stage FROM deals GROUP BY 1 HAVING COUNT(*) > 50", "Which stages have more than 50 deals?"),

@@ -38,17 +38,24 @@ class Ancestry:
             self._by_name[place[-1]].append(place)
         self._definitions = cache(self._read_definitions)
         self._readings = cache(self._read)
+        # Below a model that can't be traced, every column has the same hundreds of origins.
+        self._steps, self._reached = cache(self._step), cache(self._reach)
 
-    def origins(self, place: Place, column: str) -> set[Input]:
+    def origins(self, place: Place, column: str) -> frozenset[Input]:
         """The column itself is among them."""
-        found = [Input(place, column.lower())]
-        seen = set(found)
+        return self._reached(Input(place, column.lower()))
+
+    def _reach(self, start: Input) -> frozenset[Input]:
+        found, seen = [start], {start}
         for item in found:
-            inputs = set(self._inputs(item.place, item.column))
-            new = (inputs if item.is_sure else guessed(inputs)) - seen
+            new = self._steps(item) - seen
             found += new
             seen |= new
-        return seen
+        return frozenset(seen)
+
+    def _step(self, item: Input) -> set[Input]:
+        inputs = set(self._inputs(item.place, item.column))
+        return inputs if item.is_sure else guessed(inputs)
 
     def _inputs(self, place: Place, column: str) -> Iterator[Input]:
         if table := self.tables.get(place):

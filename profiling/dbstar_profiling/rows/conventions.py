@@ -11,7 +11,7 @@ from dbstar_profiling.profile import ColumnProfile, TableProfile
 from dbstar_profiling.row_facts import Deletion, History
 from dbstar_profiling.words import split_name, stem, word_forms, word_set
 
-TRUE_WORDS = ("y", "yes", "t", "true", "1")
+TRUE_WORDS = ("y", "yes", "t", "true", "1", "x")
 DELETE_WORDS = ("d", "delete")
 FAR_FUTURE = dt.date(2099, 1, 1)
 _FLAG_VALUES = frozenset(TRUE_WORDS) | word_set("n no f false 0") | {""}
@@ -21,7 +21,7 @@ _ROW_WORDS = word_set("row record rec version scd dw dwh etl sys system meta dbt
 _VALIDITY = word_set("valid validity effective eff")
 _STARTS = word_set("from start begin since started")
 _ENDS = word_set("to end until till thru through expiry expiration expired expires exp ended")
-_DELETED = word_set("deleted delete del discarded")
+_DELETED = word_set("deleted delete del discarded removed")
 _LOADS = word_set(
     "loaded load synced sync ingested ingestion ingest extracted extract emitted batched batch etl elt "
     "imported import inserted replicated cdc"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from dbstar_profiling.naming import read_name
 from dbstar_profiling.profile import ColumnProfile, TableProfile
@@ -42,16 +43,20 @@ def _likely_keys(table: TableProfile) -> list[list[str]]:
     payload = _payload(table)
     names = {column.name for column in payload}
     own = [column.name for column in payload if conventions.is_own_id(table, column)]
+    is_loaded = any(conventions.load_columns(table))
+    # An order's lines are told apart by two or three leading identifiers.
+    leading = [c.name for c in takewhile(lambda c: read_name(c.name).marker, payload[:3])]
+    paired = [leading] if is_loaded and len(leading) > 1 else []
     # A loader's row number is unique whatever it is given, and so may be the `id` before an `order_id`.
     if own:
-        return [[name] for name in own if [name] not in table.keys][:1]
+        repeated = [[name] for name in own if [name] not in table.keys][:1]
+        return repeated + (paired if repeated and own[0] in leading[1:] else [])
     if any(names.issuperset(key) for key in table.keys):
         return []
     loaded = [[part for part in key if part in names] for key in table.keys if len(key) > 1]
     first = [c for c in payload[:1] if read_name(c.name).marker and c.null_count == 0]
     mostly_unique = [[c.name] for c in first if (c.distinct_count or 0) > (table.row_count or 0) / 3]
-    is_worth_a_scan = not table.sampled or any(conventions.load_columns(table))
-    return [key for key in (*mostly_unique, *loaded) if key and is_worth_a_scan][:2]
+    return [key for key in (*mostly_unique, *loaded, *paired) if key and (is_loaded or not table.sampled)][:3]
 
 
 def _payload(table: TableProfile) -> list[ColumnProfile]:
@@ -83,7 +88,8 @@ def _examine(
     is_own = is_stated or conventions.is_own_id(table, key[0]) or bool(table.history)
     loaded = next((c for c, n in zip(loads, deliveries, strict=True) if n - values >= extra / 2), None)
     are_alike = rows - contents >= _MOST * extra
-    if loaded and are_alike and (is_own or len(payload) > 2):
+    # With little to compare, rows are alike by chance, as in a snapshot; but that repeats most of its keys.
+    if loaded and are_alike and (is_own or len(payload) > len(key) + 1 or extra <= values / 2):
         return extra, Redelivery(names, loaded.name, evidence="repeated rows differ only in when they came")
     # Rows of one identifier that happened at different times are its events, and not its copies.
     is_one_event = times - values <= (1 - _MOST) * extra

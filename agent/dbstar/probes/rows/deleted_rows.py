@@ -8,10 +8,13 @@ from sqlglot import exp
 
 from dbstar.core.findings import Finding
 from dbstar.probes.probe import Context, Probe
-from dbstar.probes.uses import Reading, is_in, is_meant, readings, uses, without_the_rest
+from dbstar.probes.uses import Reading, is_in, is_meant, readings, uses, with_relation, without_the_rest
 from dbstar.sql.analysis.blocks import Source
 from dbstar.sql.analysis.expressions import is_negated
 from dbstar.sql.analysis.uniqueness import fixed_sources
+from dbstar_profiling.catalog import Table, quote, text_literal
+from dbstar_profiling.profile import TableProfile
+from dbstar_profiling.rows.conventions import TRUE_WORDS
 from dbstar_profiling.rows.default import default_rows
 
 _ON_PURPOSE = (
@@ -31,6 +34,7 @@ def examine(context: Context, reading: Reading) -> Iterator[Finding]:
         return
     used = {source: uses(context, source, [deletion.column]) for source in reading.sources}
     if deletion.mark == "flag":
+        yield from _loses_live_rows(context, table, deletion.column, used, rows.conditions[0])
         # Whether a flag is NULL says nothing of whether it is set.
         used = {source: [n for n in nodes if not _tests_null(n)] for source, nodes in used.items()}
     # Where one part of a query picks out the deleted rows, the other is the whole that they are set against.
@@ -46,6 +50,37 @@ def examine(context: Context, reading: Reading) -> Iterator[Finding]:
             counted[0].block,
             f"{start}, so {change.words}. {advice}",
             schema_message=f"{start}, which changes the result. {advice}",
+            evidence=change.sql,
+            effect=change.effect,
+        )
+
+
+def _loses_live_rows(
+    context: Context, table: TableProfile, name: str, used: dict[Source, list[exp.Column]], live: str
+) -> Iterator[Finding]:
+    """Where live rows are marked both by NULL and by false, a filter may keep only one kind."""
+    column, nodes = table.column(name), [node for nodes in used.values() for node in nodes]
+    if not column or not column.null_count or not nodes or any(map(_picks_deleted, nodes)):
+        return
+    if not all(is_in(node, exp.Where, exp.Join, exp.Qualify) for node in nodes):
+        return
+    spellings = (str(value) for value, _ in column.common_values if str(value).lower() not in TRUE_WORDS)
+    unset = {"boolean": "FALSE", "text": text_literal(next(spellings, "N"), context.query.dialect)}
+    alike = "NULLIF" if all(map(_tests_null, nodes)) else "COALESCE"
+    mark = f"{alike}({quote(name)}, {unset.get(column.kind, '0')}) AS {quote(name)}"
+
+    def relation(stored: Table, read: list[str]) -> str:
+        columns = (mark if each.lower() == name.lower() else quote(each) for each in read)
+        return f"(SELECT {', '.join(columns)} FROM {stored.sql})"
+
+    sources = [source for source, nodes in used.items() if nodes]
+    if change := with_relation(context, sources, relation):
+        start = f"In {table.name}, undeleted rows have {name} either NULL or unset, and the query drops some"
+        yield context.finding(
+            "warning",
+            sources[0].block,
+            f"{start}, so {change.words}. Keep them with {live}.",
+            schema_message=f"{start}. Keep them with {live}.",
             evidence=change.sql,
             effect=change.effect,
         )

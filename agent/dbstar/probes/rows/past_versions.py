@@ -35,6 +35,7 @@ _ON_PURPOSE = (
     r"|\b(full|whole|entire|its|their) history\b|\bhistory (of|rows)\b"
     r"|\b(raw|all|total|many|of) rows\b|\brow count\b"
 )
+_NOW = r"\b(currently|right now|at present|current(?! (year|quarter|month|week|period|fiscal)))\b"
 
 
 def subjects(context: Context) -> Iterator[Reading]:
@@ -54,9 +55,12 @@ def examine(context: Context, reading: Reading) -> Iterator[Finding]:
         return
     is_purposeful, ignoring = is_meant(context, _ON_PURPOSE), []
     for source in reading.sources:
-        if uses(context, source, _dating_columns(table, history)):
+        if dated := uses(context, source, _dating_columns(table, history)):
             yield from _loses_open_versions(context, table, history, source)
-            yield from () if is_purposeful else _spans_versions(context, table, history, source)
+            if not is_purposeful:
+                yield from _spans_versions(context, table, history, source)
+                yield from _joins_earlier_versions(context, history, source, dated)
+                yield from _misses_the_present(context, reading, dated)
         elif not is_purposeful and not _compares_versions(context, source, history):
             ignoring.append(source)
     rows = default_rows(table, context.query.dialect, keep_deleted=True, keep_copies=True)
@@ -71,6 +75,60 @@ def examine(context: Context, reading: Reading) -> Iterator[Finding]:
             schema_message=f"{start}, which changes the result. {advice}",
             evidence=change.sql,
             effect=change.effect,
+        )
+
+
+def _misses_the_present(context: Context, reading: Reading, dated: list[exp.Column]) -> Iterator[Finding]:
+    """The question is about now, and the query picks versions by their order, or by having an end."""
+    said = context.asked.says(_NOW) if context.asked else None
+    is_picked = all(isinstance(node.parent, exp.Ordered | exp.Is | exp.ArgMax | exp.ArgMin) for node in dated)
+    picks = [node for node in dated if not isinstance(node.parent, exp.Is)]
+    rows = default_rows(reading.profile, context.query.dialect, keep_deleted=True, keep_copies=True)
+    if not (said and rows and is_picked) or len(reading.sources) > 1 or len(picks) > 1:
+        return
+    if any(is_in(node, exp.If, exp.Filter, exp.CountIf) for node in dated):
+        return
+    if change := without_the_rest(context, reading.sources, rows):
+        start = f'The question says "{said}", but the query reads ended versions of {reading.profile.name}'
+        advice = f"Keep the current ones with {' AND '.join(rows.conditions)}."
+        yield context.finding(
+            "warning",
+            reading.sources[0].block,
+            f"{start}, so {change.words}. {advice}",
+            schema_message=f"{start}. {advice}",
+            evidence=change.sql,
+            effect=change.effect,
+        )
+
+
+def _joins_earlier_versions(
+    context: Context, history: History, source: Source, dated: list[exp.Column]
+) -> Iterator[Finding]:
+    """A join to the versions begun by some time, with no test of their end, matches every earlier one too."""
+    block, test = source.block, dated[0].parent
+    is_start = len(dated) == 1 and dated[0].name.lower() == (history.valid_from or "").lower()
+    if (
+        not is_start
+        or not isinstance(test, exp.LT | exp.LTE | exp.GT | exp.GTE)
+        or not block.find(exp.Sum, exp.Count)
+    ):
+        return
+    others = [other for other in block.sources_in(test) if other is not source]
+    is_as_of = any(join.method == "ASOF" or join.args.get("match_condition") for join in block.find(exp.Join))
+    if not others or is_as_of or block.find(exp.Distinct):
+        return
+    rows = Rows(block)
+    matched = rows.read({"row_id": rows.row_id((), others[0])})
+    joined, own = context.row(f"SELECT COUNT(*), COUNT(DISTINCT row_id) FROM ({matched}) AS matched")
+    if joined > own:
+        start = f"{label(test)} matches every earlier version of {source.name} too"
+        advice = "Test the version's end as well."
+        yield context.finding(
+            "warning",
+            block,
+            f"{start}: {own:,} rows of {others[0].name} are read {joined:,} times. {advice}",
+            schema_message=f"{start}. {advice}",
+            effect=joined / own - 1,
         )
 
 

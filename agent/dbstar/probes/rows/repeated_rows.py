@@ -38,6 +38,43 @@ def examine_redelivered(context: Context, reading: Reading) -> Iterator[Finding]
     if copies := reading.profile.redelivery:
         start = f"{reading.profile.name} holds some rows more than once, and the query reads every copy"
         yield from _examine(context, reading, copies, start, "Keep one of each with {}.")
+        yield from _keeps_stale_copies(context, reading, copies)
+
+
+def _keeps_stale_copies(context: Context, reading: Reading, copies: Redelivery) -> Iterator[Finding]:
+    """Numbering from the earliest load, or after a filter, keeps a copy that a later one replaced."""
+    rows = default_rows(reading.profile, context.query.dialect, all_versions=True, keep_deleted=True)
+    if not rows or not copies.loaded_at or is_meant(context, r"\b(first|original\w*|earliest|initial\w*)\b"):
+        return
+    for source in reading.sources:
+        stamps = uses(context, source, [copies.loaded_at])
+        order = stamps[0].parent if len(stamps) == 1 else None
+        window = stamps[0].find_ancestor(exp.Window) if isinstance(order, exp.Ordered) else None
+        if not order or not window or (order.args.get("desc") and not source.block.conditions):
+            continue
+        parts = {part.name.lower() for part in window.args.get("partition_by") or []}
+        if parts != {name.lower() for name in copies.key} or not _keeps_the_first(context, window):
+            continue
+        if change := without_the_rest(context, [source], rows):
+            start = f"The query keeps copies of {reading.profile.name}'s rows that a later load replaced"
+            advice = f"Choose the latest before any filter, with {rows.clause}."
+            yield context.finding(
+                "warning",
+                source.block,
+                f"{start}, so {change.words}. {advice}",
+                schema_message=f"{start}. {advice}",
+                evidence=change.sql,
+                effect=change.effect,
+            )
+
+
+def _keeps_the_first(context: Context, window: exp.Window) -> bool:
+    name = window.parent.alias if isinstance(window.parent, exp.Alias) else None
+    return any(
+        test.expression == exp.Literal.number(1) and (test.this is window or test.this.name == name)
+        for block in context.blocks
+        for test in block.find(exp.EQ)
+    )
 
 
 def with_broken_keys(context: Context) -> Iterator[Reading]:
