@@ -43,6 +43,7 @@ TABLES = {
     "po_lines": """k // 3 AS po_id, k % 3 AS line_no, k + 1 AS cost, DATE '2024-03-01' + c::INT AS _loaded_at
         FROM range(30) a(k), range(2) b(c) WHERE c = 0 OR k % 4 = 0""",
     "fines": "k AS fine_id, 2 AS fee, if(k < 5, 'X', '') AS del_flag FROM range(20) a(k)",
+    "gusts": "2000 + k AS winter, if(k = 5, -9999, 30 + k) AS gust FROM range(12) a(k)",
     "brands": "k AS brand_id, 'Brand ' || k AS brand FROM range(1, 5) a(k)",
 }
 ON_1_MAY = "dbt_valid_from <= '2024-05-01' AND (dbt_valid_to > '2024-05-01' OR dbt_valid_to IS NULL)"
@@ -144,6 +145,7 @@ CAUGHT = [
          "What is our current MRR?"),
     Case("past_versions", "every earlier version",
          "SELECT tier, SUM(nights) FROM stays JOIN plans ON account_id = stay_id AND stay_date >= dbt_valid_from GROUP BY 1"),
+    Case("placeholders", "-9999 from 1 of 12", "SELECT AVG(gust) FROM gusts"),
     Case("counted_quantity", "Use SUM", "SELECT COUNT(seats) FROM licences", "What is the total number of seats?"),
     Case("both_or_either", "Use INTERSECT",
          "SELECT account_id FROM licences WHERE product = 'Atlas' UNION SELECT account_id FROM licences WHERE product = 'Comet'",
@@ -231,6 +233,8 @@ QUIET = [
     (f"SELECT COUNT(*) FROM (SELECT * FROM parcels {BY_LOAD} DESC) = 1) WHERE state = 'held'", None),
     (f"SELECT SUM(postage) FROM (SELECT * FROM parcels {BY_LOAD}) = 1)", "Total postage as first loaded"),
     ("SELECT SUM(mrr) FROM plans WHERE dbt_valid_to IS NULL", "What is our current MRR?"),
+    ("SELECT AVG(NULLIF(gust, -9999)), MAX(gust) FROM gusts", None),
+    ("SELECT AVG(gust) FROM gusts WHERE gust > 0", None),
     ("SELECT name FROM trips LIMIT 3", "Name at least three trips"),
     ("SELECT deal_id FROM deals WHERE amount > 5000", "Which deals are over 5,000?"),
     ("SELECT stage FROM deals GROUP BY 1 HAVING COUNT(*) > 50", "Which stages have more than 50 deals?"),

@@ -57,6 +57,7 @@ from dbstar.probes.rows import (
     fanned_out_model,
     non_finite,
     past_versions,
+    placeholders,
     repeated_rows,
     text_order,
 )
@@ -103,6 +104,7 @@ PROBES: list[Probe[Any]] = [
     nulls_first.PROBE,
     division_by_zero.PROBE,
     non_finite.PROBE,
+    placeholders.PROBE,
     mixed_units.PROBE,
     scaled_units.PROBE,
     average_of_ratios.PROBE,
