@@ -163,7 +163,8 @@ def _pieces(sentence: Sentence) -> Pieces | None:
         )
         kind = "idle" if is_idle else longest[0][0]
         # In "an order of more than 300", the number is an amount.
-        is_amount = kind == "times" and at > 0 and sentence.tokens[at - 1].word in ("of", "for")
+        opening = [token.word for token in sentence.tokens[max(at - 1, 0) : at + 1]]
+        is_amount = kind == "times" and opening[0] in ("of", "for") and opening[-1] in ("more", "over", "at")
         if is_amount or (kind == "times" and longest[0][1].value > _MOST_TIMES):
             return None
         if kind == "denial" and not found["span"]:

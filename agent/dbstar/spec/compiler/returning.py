@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from datetime import date
-
-from dbstar.core.calendar import DAY
 from dbstar.spec.compiler.figures import periods_between
 from dbstar.spec.compiler.rows import Rows
 from dbstar.spec.compiler.steps import Named, Steps
@@ -56,14 +53,6 @@ def _add_rate(
     first, again = spec.period, returning.again
     if again and not first:
         raise Unclear("Say which period they are followed from.")
-    if (
-        again
-        and first
-        and isinstance(again.end, date)
-        and again.dates(steps.today)[0] <= steps.today < again.end
-    ):
-        again = Period(again.start, steps.today + DAY)
-        steps.say("The later period isn't over, so it goes up to today.")
     if returning.first:
         if not (first and spec.span and spec.span.start):
             raise Unclear("Say in which period their first was.")
