@@ -47,6 +47,9 @@ def families(names, **options):
         ("sales/2023/12/data.csv sales/2024/01/data.csv", "sales", "month"),
         ("sales/part-00000-5f2b9c1d-77aa.parquet sales/part-00001-5f2b9c1d-77aa.parquet", "sales", ""),
         ("sales/year=2023/shop=A/data_0.parquet sales/year=2024/shop=B/data_0.parquet", "sales", "year shop"),
+        ("wash/year=2023/readings.csv wash/year=2024/readings.csv", "readings", "year"),
+        ("wash/year=2023/p.csv wash/year=2024/p.csv", "wash", "year"),
+        ("wash/year=2023/export.csv wash/year=2024/export.csv", "wash", "year"),
         ("thefts/NewYork.csv thefts/Ohio.csv thefts/Texas.csv", "thefts", ""),
         ("sales_east.csv sales_north.csv sales_west.csv", "sales", ""),
     ],
@@ -87,6 +90,12 @@ def test_a_table_of_another_shape_is_left_out_and_said_to_be():
 def test_settings_make_and_prevent_families():
     names = ["north", "south", "orders_2023", "orders_2024"]
     assert list(families(names, tables={"sales": ["north", "SOU*"]}, exclude=["orders"])) == ["sales"]
+
+
+def test_partitions_keep_their_columns_under_a_stated_name():
+    names = [f"wash/year={year}/bay=A/readings.csv" for year in (2023, 2024)]
+    ((name, wash),) = families(names, tables={"wash": ["*readings*"]}).items()
+    assert (name, [column.name for column in wash.columns[2:-1]]) == ("wash", ["year", "bay"])
 
 
 def test_any_members_give_all_their_rows_under_the_right_columns():

@@ -1,5 +1,7 @@
 """A family through the guard, the profile, the probes and the planner."""
 
+import random
+
 import duckdb
 import pytest
 
@@ -25,8 +27,12 @@ def rows(agent, sql):
     return result.rows
 
 
-def warnings(agent, sql):
-    result = agent.check(sql)
+def csv(header, cells):
+    return "\n".join([header, *(",".join(map(str, row)) for row in cells)]) + "\n"
+
+
+def warnings(agent, sql, question=None):
+    result = agent.check(sql, question=question)
     assert all(check.outcome != "not_run" for check in result.checks), result.checks
     return [finding.message for finding in result.findings if finding.blocks]
 
@@ -104,6 +110,81 @@ def test_copies_of_a_table_are_told_from_new_figures_for_the_same_things(files):
     assert "several members" in warnings(agent, "SELECT COUNT(*) FROM customers")[0]
     assert agent.ask("How many customers are there?").rows == [[2]]
     assert not warnings(agent, "SELECT SUM(units) FROM sales")
+
+
+def test_copies_with_no_identifier_are_told_from_rows_alike_by_chance(files):
+    chance = random.Random(3)
+
+    def days(month, most):
+        return [(f"{month}-{d:02}", dish, chance.randint(1, most)) for d in range(1, 29) for dish in "ab"]
+
+    old, points = days("2023-12", 90), [(chance.random(), chance.random()) for _ in range(30)]
+    members = {
+        "meals": ("served,dish,covers", old, old + days("2024-01", 90)),
+        "lunches": ("served,dish,covers", old, old[-3:] + days("2024-01", 90)),
+        "points": ("width,height", points[:12], points),
+        "tills": ("served,dish,covers", days("2023-12", 2), days("2023-12", 2)),
+        "dice": ("colour,score", *([("red", chance.randint(1, 6)) for _ in range(40)] for _ in "ab")),
+    }
+    agent = files({f"{name}_{n}.csv": csv(own[0], own[n]) for name, own in members.items() for n in (1, 2)})
+    copied = {name for name in members if warnings(agent, f"SELECT COUNT(*) FROM {name}")}
+    assert copied == {"meals", "lunches", "points"}
+    assert "56 of the 168" in warnings(agent, "SELECT SUM(covers) FROM meals")[0]
+    assert not warnings(agent, "SELECT SUM(covers) FROM meals WHERE served >= '2024-01-01'")
+
+
+def test_members_in_different_units_are_not_added(files):
+    header = "grant_id,award,load,fee"
+    agent = files(
+        {
+            "grants_2023.csv": csv(header, [(1, "$100", "5 kg", "€1"), (2, "$150", "6 kg", "€2")]),
+            "grants_2024.csv": csv(header, [(3, "€120", "7 lbs", "3 EUR"), (4, "€90", "8 lbs", "4 EUR")]),
+        }
+    )
+    assert agent.ask("Total award").status == "unverified"
+    assert "$ in grants_2023, € in grants_2024" in warnings(agent, "SELECT SUM(award) FROM grants")[0]
+    assert "differ in units" in " ".join(agent.profile(tables=["grants"]).table("grants").notes)
+    for sql in (
+        "SELECT AVG(load) FROM grants",
+        "SELECT grant_id FROM grants ORDER BY award DESC LIMIT 1",
+        "SELECT SUM(total) FROM (SELECT year, SUM(award) AS total FROM grants GROUP BY year)",
+    ):
+        assert "different units" in warnings(agent, sql)[0]
+    for sql in (
+        "SELECT SUM(fee), COUNT(award) FROM grants",
+        "SELECT year, SUM(award) FROM grants GROUP BY year",
+        "SELECT SUM(award) FROM grants WHERE year = 2024",
+        "SELECT SUM(award * CASE WHEN year = 2024 THEN 1.1 ELSE 1 END) FROM grants",
+    ):
+        assert not warnings(agent, sql)
+
+
+def test_a_member_with_no_deletion_mark_has_no_deleted_rows(database):
+    agent = database(
+        "CREATE TABLE pay_2023 AS SELECT i AS pay_id, 5 AS paid, i < 4 AS is_deleted FROM range(20) t(i);"
+        "CREATE TABLE pay_2024 AS SELECT i AS pay_id, 5 AS paid FROM range(20, 40) t(i);"
+        "CREATE TABLE tips_2023 AS SELECT pay_id AS tip_id, 1 AS tip, is_deleted FROM pay_2023;"
+        "CREATE TABLE tips_2024 AS SELECT pay_id AS tip_id, 1 AS tip, pay_id < 25 AS deleted FROM pay_2024"
+    )
+    answer = agent.ask("Total paid")
+    assert (answer.status, answer.rows) == ("verified", [[180]])
+    assert warnings(agent, "SELECT SUM(paid) FROM pay WHERE NOT is_deleted")
+    for mark in ("deleted", "is_deleted"):
+        assert warnings(agent, f"SELECT SUM(tip) FROM tips WHERE NOT COALESCE({mark}, FALSE)")
+
+
+def test_one_member_answers_only_a_question_about_that_member(files):
+    hauls = {y: [(y * 100 + n, y - 2000 + n, 2021 + n % 2) for n in range(5)] for y in (2021, 2022, 2023)}
+    agent = files({f"catch_{year}.csv": csv("haul_id,kilos,built", own) for year, own in hauls.items()})
+    sql = "SELECT SUM(kilos) FROM catch_2023"
+    for ending in ("in 2022", "over all years", "", "since 2022", "from 2021 to 2023", "in 2022 and 2023"):
+        assert "catch_2022" in warnings(agent, sql, f"Total kilos {ending}")[0], ending
+    for ending in ("in 2023", "after 2022", "in catch_2023", "in the latest year"):
+        assert not warnings(agent, sql, f"Total kilos {ending}"), ending
+    assert not warnings(agent, sql)
+    assert not warnings(agent, f"{sql} WHERE built = 2022", "Total kilos of boats built in 2022")
+    change = f"SELECT ({sql}) - (SELECT SUM(kilos) FROM catch_2021)"
+    assert not warnings(agent, change, "How did total kilos change from 2021 to 2023?")
 
 
 def test_a_member_that_cannot_be_read_is_not_passed_over(files):

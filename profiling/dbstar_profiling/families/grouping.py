@@ -7,7 +7,7 @@ import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -24,6 +24,8 @@ _NUMBERED_OVERLAP = 0.8
 _FOLDER_SHARE = 0.8
 _MAY_VARY = re.compile(rf"\d|{MONTH_PATTERN}", re.IGNORECASE)
 _MACHINE_MADE = re.compile(r"(?i)(?:part|data|file|chunk)?(?:[-_.]?\d.*)?|.*[0-9a-f]{8}-?[0-9a-f]{4}.*")
+# A file called one of these, or by one letter, says less than the folder above its partitions.
+_NAMELESS = re.compile(r"(?i)[a-z]|out(put)?|export|extract|dump|table|rows|records|partition|batch|shard")
 # Files whose names end in these words are views of the same rows, or sums of the others.
 _NOT_PARTS = word_set(
     "old new copy final draft clean cleaned before after train test actual actuals budget forecast plan "
@@ -85,7 +87,11 @@ def _stated(tables: Sequence[Table], options: FamilyOptions) -> Iterator[Group]:
         for table in tables:
             if _matches(table.parts[2], patterns):
                 by_schema[table.parts[:2]][table] = table.parts[2]
-        yield from filter(None, (_group(name, marks, 0) for marks in by_schema.values()))
+        for marks in by_schema.values():
+            # Partitions keep their columns under a name of the user's choosing.
+            whole = next((g for g in _partitioned(list(marks)) if g and len(g.members) == len(marks)), None)
+            if group := replace(whole, name=name, folder="") if whole else _group(name, marks, 0):
+                yield group
 
 
 def _partitioned(tables: Sequence[Table]) -> Iterator[Group | None]:
@@ -100,8 +106,10 @@ def _partitioned(tables: Sequence[Table]) -> Iterator[Group | None]:
         stem = "" if _MACHINE_MADE.fullmatch(title) else (read_member_name(title) or (title,))[0]
         if root != table.file.path.parent or not stem:
             found[root, stem][table] = (table.file.path.parent.relative_to(root) / title).as_posix()
+    kinds = Counter(root for root, _ in found)
     for (root, stem), marks in found.items():
-        if group := _group(stem or root.name, marks, _DATED_OVERLAP):
+        is_nameless = not stem or (kinds[root] == 1 and _NAMELESS.fullmatch(stem))
+        if group := _group(root.name if is_nameless else stem, marks, _DATED_OVERLAP):
             group.is_labelled_by_mark, group.folder = True, root.name
             yield group
 

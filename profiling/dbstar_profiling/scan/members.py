@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from dbstar_profiling.catalog import Family, QueryError, quote, text_literal
+from dbstar_profiling.families.units import differing_units
 from dbstar_profiling.naming import read_name
 from dbstar_profiling.naming.tables import table_words
 from dbstar_profiling.profile import ColumnProfile, TableProfile
@@ -16,6 +17,7 @@ from dbstar_profiling.words import some
 _MOST_CODES = 12
 _MOST_COLUMNS = 20
 _MOST_NOTED = 4
+_LEAST_CONTAINED = 10
 
 
 def note_members(source: Source, profile: TableProfile) -> None:
@@ -23,7 +25,10 @@ def note_members(source: Source, profile: TableProfile) -> None:
     if family is None or profile.column(family.column) is None:
         return
     own = [column for column in profile.columns if column.name not in family.members[0].constants]
-    notes = [_note("columns", list(_column_differences(family, own)))]
+    notes = [
+        _note("columns", list(_column_differences(family, own))),
+        _note("units", list(_units(family, own))),
+    ]
     # These only add to a profile that is already whole.
     with suppress(QueryError):
         notes.append(_note("spelling", list(_spelling_differences(source, family, own))))
@@ -51,6 +56,12 @@ def _column_differences(family: Family, columns: Sequence[ColumnProfile]) -> Ite
         texts = [label for label, stored in held.items() if stored.kind == "text"]
         if 0 < len(texts) < len(held):
             yield f"{quote(column.name)} is text in {some(texts)}, and so is read as text in all"
+
+
+def _units(family: Family, columns: Sequence[ColumnProfile]) -> Iterator[str]:
+    for column in columns:
+        if units := {unit: label for label, unit in differing_units(family, column.name).items()}:
+            yield f"{quote(column.name)} has {some([f'{unit} in {label}' for unit, label in units.items()])}"
 
 
 def _spelling_differences(source: Source, family: Family, columns: Sequence[ColumnProfile]) -> Iterator[str]:
@@ -102,9 +113,11 @@ def _copied_by(
     comparable = [column for column in columns if is_comparable(column) and not column.error]
     names = [c for c in comparable if c.role == "key" or (c.kind == "text" and c.null_count == 0)]
     key = max(names[:1] if names and names[0].role == "key" else names, key=_variety, default=None)
-    if key is None or [key.name] in profile.keys or len(comparable) < 2:
-        return []
     shared = [c for c in comparable if all(member.has(c.name) for member in family.members)]
+    if any({c.name for c in shared}.issuperset(unique) for unique in profile.keys) or len(shared) < 2:
+        return []
+    if key is None or key not in shared:
+        return _copied_without_key(source, family, profile, comparable, shared)
     # A thing's own figures change from one copy of its table to the next, but its name doesn't.
     is_own = key.role == "key" and read_name(key.name).words in ((), table_words(source.table.parts[-1]))
     steady = [column for column in shared if column.role != "measure"]
@@ -123,9 +136,70 @@ def _copied_by(
         source.fetch(f"SELECT {repeats([key])}, {repeats(same)}")[0],
     )
     # A code that many rows of each member share tells no row from another.
-    tells_rows_apart = (_variety(key) + int(of_key or 0)) * 2 >= rows
-    is_copied = tells_rows_apart and int(of_row or 0) * 2 > int(of_key or 0)
-    return [column.name for column in same] if is_copied else []
+    if (_variety(key) + int(of_key or 0)) * 2 < rows:
+        return _copied_without_key(source, family, profile, comparable, shared)
+    return [column.name for column in same] if int(of_row or 0) * 2 > int(of_key or 0) else []
+
+
+def _copied_without_key(
+    source: Source,
+    family: Family,
+    profile: TableProfile,
+    comparable: Sequence[ColumnProfile],
+    shared: Sequence[ColumnProfile],
+) -> list[str]:
+    """With no identifier, rows are told apart by their time and labels, or by all that they hold."""
+    steady = [column for column in shared if column.role != "measure"]
+    if len(steady) == len(shared) and any(column.role == "measure" for column in comparable):
+        return []
+    member = quote(family.column)
+    rows = f"SELECT DISTINCT {', '.join(map(source.value, shared))} FROM {source.sql}"
+    held = rows.replace("DISTINCT", f"DISTINCT {member},", 1)
+    if not source.fetch(
+        f"SELECT (SELECT COUNT(*) FROM ({held}) AS a) - (SELECT COUNT(*) FROM ({rows}) AS b)"
+    )[0][0]:
+        return []
+    times = [column for column in shared if column.name == profile.time_column]
+    grains = [times, steady] if times and times != steady else [steady]
+    is_copied = any(
+        _groups_agree(source, member, grain, shared) for grain in grains if 0 < len(grain) < len(shared)
+    ) or _has_contained_member(source, member, shared)
+    return [column.name for column in shared] if is_copied else []
+
+
+def _groups_agree(
+    source: Source, member: str, grain: Sequence[ColumnProfile], columns: Sequence[ColumnProfile]
+) -> bool:
+    """Whether members that share a day, say, have the same rows for it far oftener than any two days do."""
+    rest = [source.value(column) for column in columns if column not in grain][:_MOST_COLUMNS]
+    figures = ["COUNT(*)", *(f"{end}({value})" for value in rest for end in ("MIN", "MAX"))]
+    keys = [source.value(column) for column in grain]
+    named = [f"{value} AS part_{place}" for place, value in enumerate([*keys, *figures])]
+    parts = [f"part_{place}" for place in range(len(named))]
+    groups = f"SELECT {', '.join(named)} FROM {source.sql} GROUP BY {member}, {', '.join(keys)}"
+
+    def pairs(alike: Sequence[str]) -> str:
+        sizes = f"SELECT COUNT(*) AS n FROM member_groups GROUP BY {', '.join(alike)}"
+        return f"(SELECT SUM(n * (n - 1)) FROM ({sizes}) AS sizes)"
+
+    counts = ", ".join(map(pairs, (parts[: len(keys)], parts, parts[len(keys) :])))
+    found = source.fetch(f"WITH member_groups AS ({groups}) SELECT COUNT(*), {counts} FROM member_groups")[0]
+    total, of_grain, of_both, of_figures = (int(count or 0) for count in found)
+    return of_grain > 0 and of_both / of_grain > (1 + of_figures / (total * (total - 1))) / 2
+
+
+def _has_contained_member(source: Source, member: str, columns: Sequence[ColumnProfile]) -> bool:
+    """Whether one member has every row of another, though those hardly ever repeat among themselves."""
+    listed = ", ".join(map(source.value, columns))
+    spans = f"SELECT MIN({member}) AS one, MAX({member}) AS other FROM {source.sql} GROUP BY {listed}"
+    pairs = f"SELECT one, other, COUNT(*) AS n FROM ({spans}) AS spans WHERE one <> other GROUP BY one, other"
+    copies = f"SELECT {member} AS holder, COUNT(*) AS n FROM {source.sql} GROUP BY {member}, {listed}"
+    sizes = (
+        f"SELECT holder, COUNT(*) AS n FROM ({copies}) AS copies GROUP BY holder "
+        f"HAVING COUNT(*) >= {_LEAST_CONTAINED} AND COUNT(*) >= 0.9 * SUM(copies.n)"
+    )
+    joined = f"({pairs}) AS pairs JOIN ({sizes}) AS sizes ON pairs.n = sizes.n"
+    return bool(source.fetch(f"SELECT COUNT(*) FROM {joined} WHERE holder IN (one, other)")[0][0])
 
 
 def _variety(column: ColumnProfile) -> int:

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from sqlglot import exp
 
 from dbstar.core.findings import Finding
+from dbstar.probes.files.member_units import mixed_members
+from dbstar.probes.files.unread_members import read_in_part, unread_members
 from dbstar.probes.probe import EVIDENCE_ROWS, Context, Probe
 from dbstar.probes.reading.rows import Rows
 from dbstar.sql.analysis.blocks import Block, Source
 from dbstar.sql.analysis.expressions import conjuncts
 from dbstar.sql.analysis.lineage import Hop, Path, trace
 from dbstar_profiling.catalog import Family, Table, quote
+from dbstar_profiling.rows.conventions import deletion_of
 from dbstar_profiling.words import counted, some
 
 
@@ -25,6 +30,16 @@ class _Reading(NamedTuple):
     source: Source
     table: Table
     family: Family
+
+
+_Check = Callable[[Context], Iterator[Finding]]
+
+
+def _checks(context: Context) -> Iterator[_Check]:
+    yield from (partial(_examine, reading=reading) for reading in _readings(context))
+    yield from (partial(unread_members, whole=whole) for whole in read_in_part(context))
+    if any(table.family and table.stored[0].file for table in context.query.tables):
+        yield mixed_members
 
 
 def _readings(context: Context) -> Iterator[_Reading]:
@@ -59,11 +74,11 @@ def _rows_by_member(context: Context, reading: _Reading, rows: Rows) -> dict[str
 
 def _absent_columns(context: Context, reading: _Reading) -> Iterator[Finding]:
     block, table, members = reading.block, reading.table, reading.family.members
-    partial = {column.name for column in table.columns if not all(m.has(column.name) for m in members)}
+    uneven = {column.name for column in table.columns if not all(m.has(column.name) for m in members)}
     uses: dict[str, list[exp.Column]] = {}
-    for node in block.find(exp.Column) if partial else ():
+    for node in block.find(exp.Column) if uneven else ():
         origin = trace(block, node)
-        if origin.source is reading.source and origin.expression.name in partial and _counts(node, block):
+        if origin.source is reading.source and origin.expression.name in uneven and _counts(node, block):
             uses.setdefault(origin.expression.name, []).append(node)
     for name, nodes in uses.items():
         # A filter on the column drops exactly the rows in question.
@@ -72,7 +87,12 @@ def _absent_columns(context: Context, reading: _Reading) -> Iterator[Finding]:
         lacking = [member.label for member in members if member.label in counts and not member.has(name)]
         if lacking:
             lost, column = sum(counts[label] for label in lacking), f"{table.name}.{name}"
-            others = [c for c in sorted(partial) if all(m.has(c) != m.has(name) for m in members)]
+            others = [c for c in sorted(uneven) if all(m.has(c) != m.has(name) for m in members)]
+            if own and _marks_deletion(context, table, name, others):
+                # A member with no such mark has no deleted rows, so all is well if the filter keeps them.
+                kept = _rows_by_member(context, reading, Rows(block))
+                if all(kept.get(label) == counts[label] for label in lacking):
+                    continue
             advice = f"If it is called {some(list(map(quote, others)))} there, read both with COALESCE."
             advice = advice if others else f"Keep to the members that have it, by {reading.family.column}."
             yield context.finding(
@@ -83,6 +103,13 @@ def _absent_columns(context: Context, reading: _Reading) -> Iterator[Finding]:
                 schema_message=f"{column} is missing or empty in {some(lacking)}. {advice}",
                 effect=lost / sum(counts.values()),
             )
+
+
+def _marks_deletion(context: Context, table: Table, name: str, others: list[str]) -> bool:
+    """Whether the column is the mark of a deleted row, and none of `others` is that mark by another name."""
+    profile = context.described(table)
+    rest = dataclasses.replace(profile, columns=[c for c in profile.columns if c.name in others])
+    return profile.deletion is not None and profile.deletion.column == name and not deletion_of(rest)
 
 
 def _counts(node: exp.Column, block: Block) -> bool:
@@ -147,7 +174,7 @@ def _may_add_rows_of(call: exp.Expr, reading: _Reading) -> bool:
 
 PROBE = Probe(
     "family_members",
-    "The members read have the columns used, none is missing, and none repeats another's rows.",
-    _readings,
-    _examine,
+    "The members read have the columns used, in one unit; none is missing, and none repeats another's rows.",
+    _checks,
+    lambda context, check: check(context),
 )
