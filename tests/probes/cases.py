@@ -247,6 +247,11 @@ CAUGHT = [
     Case("unfinished_period", "warning", "compared with the whole of 2025-05-01",
          "SELECT COUNT_IF((sale_date >= '2025-06-01') IS TRUE), "
          "COUNT_IF((sale_date BETWEEN '2025-05-01' AND '2025-05-31') IS TRUE) FROM sales"),
+    Case("unfinished_period", "note", "12 of its 30 days",
+         "SELECT COUNT(*) FROM (SELECT "
+         "COUNT(CASE WHEN sale_date BETWEEN '2025-06-01' AND '2025-06-30' THEN 1 END) n, "
+         "COUNT(CASE WHEN sale_date BETWEEN '2025-05-01' AND '2025-05-31' THEN 1 END) m "
+         "FROM sales GROUP BY revenue) WHERE m > 0 AND n > 0"),
     Case("outside_data", "warning", "2019-01-01 to 2019-12-31",
          "SELECT COUNT(*) FROM sales WHERE DATE_PART('year', sale_date) = 2019"),
     Case("lost_rows", "note", ("drops 2 of 6 rows of orders, "

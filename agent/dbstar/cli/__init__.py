@@ -5,7 +5,9 @@ from __future__ import annotations
 import atexit
 import gc
 import importlib
+import os
 import sys
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
@@ -46,11 +48,11 @@ def _root(
     """Ask a Snowflake, dbt or DuckDB warehouse in plain English; get a checked, cited answer."""
 
 
-def build_app() -> typer.Typer:
+def build_app(modules: Sequence[str] = _COMMAND_MODULES) -> typer.Typer:
     # Typer's own tracebacks print local variables, which may hold secrets and rows.
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for name in _COMMAND_MODULES:
+    for name in modules:
         importlib.import_module(f"dbstar.cli.{name}").register(app)
     return app
 
@@ -63,6 +65,10 @@ def _collect_garbage_less() -> None:
 
 def main() -> None:
     arguments = arrange(sys.argv[1:])
-    if arguments[:1] in (["ask"], ["check"], ["find"], ["profile"], ["dbt"]):
+    is_short = arguments[:1] in (["ask"], ["check"], ["find"], ["profile"], ["dbt"])
+    if is_short:
         _collect_garbage_less()
-    build_app()(args=arguments, prog_name="dbstar")
+        # Typer uses Pydantic, which would search every installed package for plugins.
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    # Each of these is the module of its name, so the other commands needn't be built.
+    build_app(arguments[:1] if is_short else _COMMAND_MODULES)(args=arguments, prog_name="dbstar")

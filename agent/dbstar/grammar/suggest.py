@@ -8,8 +8,6 @@ from datetime import date
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
-from dbstar.analyses.figures import adds_up
-from dbstar.analyses.rows import dates_of
 from dbstar.grammar.chart import Parser
 from dbstar.grammar.doubts import explicit_words
 from dbstar.grammar.grammar import english
@@ -192,6 +190,10 @@ def suggest_questions(workspace: Workspace, count: int = 5) -> list[str]:
 
 def _with_methods(measure: str, spec: Spec, schema: Schema) -> list[str]:
     """A "why" and a forecast, for a figure with years of daily rows."""
+    # Imported here, since the methods would add a tenth to the time of a plain question.
+    from dbstar.analyses.figures import adds_up
+    from dbstar.analyses.rows import dates_of
+
     try:
         dates = dates_of(spec, schema)
     except SpecError:

@@ -70,6 +70,20 @@ def is_used(context: Context, window: exp.Window) -> bool:
     )
 
 
+def only_tests_presence(context: Context, block: Block) -> bool:
+    """Whether all that is asked of a block's counts is that each is, or isn't, some small fixed number."""
+    if block is context.statement.top or block.find(exp.Sum, exp.Avg):
+        return False
+    tests = [
+        node.parent
+        for node, origin in context.once("uses", lambda: list(_all_uses(context)))
+        if origin.block is block and isinstance(origin.expression, exp.Count)
+    ]
+    return bool(tests) and all(
+        isinstance(test, exp.Predicate) and isinstance(test.expression, exp.Literal) for test in tests
+    )
+
+
 def is_in(node: exp.Expr, *kinds: type[exp.Expr]) -> bool:
     """Whether the node is inside one of these, within its own SELECT."""
     return not isinstance(node.find_ancestor(exp.Select, *kinds), exp.Select | None)

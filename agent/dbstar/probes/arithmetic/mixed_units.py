@@ -43,7 +43,7 @@ def subjects(context: Context) -> Iterator[Subject]:
         inputs = base_columns(aggregate.block, aggregate.argument)
         if any(_converts(base) for base in inputs):
             continue
-        for origin in _stored(aggregate.block, aggregate.argument):
+        for origin in stored_figures(aggregate.block, aggregate.argument):
             if (unit := _unit_of(context, origin, inputs)) and unit.base not in inputs:
                 yield aggregate, unit
                 break
@@ -60,7 +60,7 @@ def _unit_of(context: Context, amount: Origin, inputs: list[BaseColumn]) -> Orig
     return None
 
 
-def _stored(block: Block, value: exp.Expr) -> Iterator[Origin]:
+def stored_figures(block: Block, value: exp.Expr) -> Iterator[Origin]:
     """The table columns that a value is made of, through sums that an earlier step took."""
     for column in value_columns(value):
         origin = trace(block, column)
@@ -70,7 +70,7 @@ def _stored(block: Block, value: exp.Expr) -> Iterator[Origin]:
         behind = [origin] if origin.path and not origin.source else branches_of(origin)
         for each in behind:
             if not each.expression.find(exp.Count, exp.Div):
-                for inner in _stored(each.block, each.expression):
+                for inner in stored_figures(each.block, each.expression):
                     yield Origin(each.path + inner.path, inner.block, inner.expression)
 
 

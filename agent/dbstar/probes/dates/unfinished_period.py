@@ -22,6 +22,7 @@ from dbstar.probes.dates.periods import (
 )
 from dbstar.probes.probe import Context, Probe
 from dbstar.probes.reading.rows import Rows
+from dbstar.probes.uses import only_tests_presence
 from dbstar.sql.analysis.blocks import Block
 from dbstar.sql.analysis.expressions import window_of
 from dbstar.sql.analysis.lineage import BaseColumn, trace
@@ -110,7 +111,7 @@ def _examine_period(context: Context, period: Period) -> Iterator[Finding]:
         if other.start and other.end and elapsed + 1 < (other.end - other.start).days <= 1.2 * length + 1
     ]
     named = Period(period.block, period.base, start, end, period.is_filter)
-    if whole and not _matches_days(context):
+    if whole and not _matches_days(context) and not only_tests_presence(context, period.block):
         state, plain = f"has only {elapsed:,} of its {length:,} days", "is unfinished"
         rest = f", but is compared with the whole of {whole[0]}. {_MEND}"
         yield _finding(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from dbstar.core.findings import Finding
-from dbstar.probes.arithmetic.mixed_units import _stored
+from dbstar.probes.arithmetic.mixed_units import stored_figures
 from dbstar.probes.probe import Context
 from dbstar.probes.reading.aggregates import aggregates
 from dbstar.probes.reading.leaders import partition_by
@@ -33,7 +33,7 @@ def mixed_members(context: Context) -> Iterator[Finding]:
 def _mixed(
     context: Context, block: Block, value: exp.Expr, keys: list[exp.Expr], filters: list[exp.Expr]
 ) -> Iterator[Finding]:
-    for origin in _stored(block, value):
+    for origin in stored_figures(block, value):
         base, source = origin.base, origin.source
         if not (base and source and (family := base.table.family)):
             continue
