@@ -84,6 +84,25 @@ def sql(plan):
             "Our year end is 31 March. Freight charge for the current one, please",
             f"{CHARGE} this fiscal year. Our fiscal year starts in April.",
         ),
+        ("Freight charge from October 2023 on", f"{CHARGE} since October 2023"),
+        ("Freight charge by month, starting in October 2023", f"{CHARGE} by month since October 2023"),
+        ("Walk me through 2023 month by month on freight charge", f"{CHARGE} by month in 2023"),
+        ("How many loads over $120 were there?", "number of loads with freight charge over 120"),
+        ("How many shippers are neither Food nor Steel?", "number of shippers excluding Food and Steel"),
+        ("What's the difference in freight charge, 2024 minus 2023?", f"change in {CHARGE} in 2024 vs 2023"),
+        (
+            "Freight charge in the second half of 2023 against the first half",
+            f"{CHARGE} in H2 2023 vs H1 2023",
+        ),
+        (
+            "For the board I need year-to-date freight charge after each month of 2023",
+            "running total of freight charge by month in 2023",
+        ),
+        (
+            "We close our books at the end of March, so the fiscal year starts April 1. "
+            "Freight charge in the last completed fiscal quarter?",
+            f"{CHARGE} last fiscal quarter. Our fiscal year starts in April.",
+        ),
     ],
 )
 def test_free_wording_means_what_plain_wording_does(parts, loose, plain):
@@ -122,6 +141,25 @@ def test_free_wording_means_what_plain_wording_does(parts, loose, plain):
         "How many shippers last had a load in 2023?",
         "How many shippers had a load of more than 3 in 2023?",
         "Where are we on freight charge in each region? Order the results by region.",
+        "Which state has taken the largest freight charge this year?",
+        "Who has taken the largest wait minutes, roughly?",
+        "How many loads are there, except for Express in Steel?",
+        "Freight charge excluding delayed loads from Steel",
+        "What percentage of Steel freight charge came in 2023?",
+        "What share of shippers had loads exactly twice in 2023?",
+        "How much freight charge came from there in 2023?",
+        "What was their freight charge in 2023?",
+        "How much freight charge came from that shipper?",
+        "Freight charge from depots based in Steel",
+        "How many loads were on time last year?",
+        "How many loads were split in 2023?",
+        "How many shippers asked in 2023?",
+        "How many loads came in a row?",
+        "How many loads were there in that period?",
+        "What is the average freight charge across our regions?",
+        "Where are we on freight charge to March 2023?",
+        "What's the difference in freight charge, 2023 minus 2024?",
+        "Name the load with the highest total claim amount",
     ],
 )
 def test_a_word_that_could_matter_is_not_passed_over(parts, question):
@@ -143,6 +181,7 @@ def test_a_remark_that_is_passed_over_is_quoted(parts):
         ("Forget Express", "number of loads by region in 2023"),
         ("What were they worth?", f"{CHARGE} by region for Express in 2023"),
         ("Take Steel out", "number of loads by region for Express excluding Steel in 2023"),
+        ("Now chain-wide", "number of loads by region in 2023"),
         ("Make it hours rather than a count", "total hours by region for Express in 2023"),
     ],
 )
@@ -156,6 +195,23 @@ def test_a_free_follow_up_keeps_the_rest(parts, turn, whole):
 def test_a_follow_up_that_could_mean_two_things_is_refused(parts, turn):
     earlier = from_json(Planner(*parts).plan(f"{CHARGE} for Express in 2023").spec)
     assert not isinstance(Editor(earlier, *parts, None).plan(turn), Plan)
+
+
+@pytest.mark.parametrize(
+    "turn",
+    ["How much freight charge came from there in 2023?", "And their freight charge?", "Theirs in 2023?"],
+)
+def test_the_leaders_of_a_ranking_are_not_swapped_for_others(parts, turn):
+    earlier = from_json(Planner(*parts).plan("Which region has the most loads?").spec)
+    assert not isinstance(Editor(earlier, *parts, None).plan(turn), Plan)
+
+
+def test_a_total_becomes_the_average_of_its_rows(parts):
+    planner = Planner(*parts)
+    editor = Editor(from_json(planner.plan(f"{CHARGE} for Steel").spec), *parts, None)
+    average = planner.plan("average freight charge for Steel")
+    assert sql(editor.plan("What does that average per load?")) == sql(average)
+    assert not isinstance(editor.plan("What does that average per depot?"), Plan)
 
 
 def test_a_cohort_of_first_rows_leaves_out_those_who_came_earlier(haulier, parts):

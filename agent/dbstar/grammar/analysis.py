@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -184,6 +185,9 @@ def _compared(spec: Spec, sentence: Sentence, today: date) -> Spec:
     ):
         raise Unclear("That could be the most new ones, or the greatest change; name the two periods.")
     if base:
+        is_fiscal = re.search(r"\b(?:fy|fiscal|financial)\D*\d", sentence.text, re.IGNORECASE)
+        if is_fiscal and isinstance(base.value, Unyeared) and base.value.months > 1:
+            raise Unclear("Say which fiscal year the other period is in.")
         spec, against = _against(spec, base, today)
     if (
         step

@@ -70,6 +70,7 @@ def add_clause_rules(g: Grammar) -> None:
     g.constants(
         "often", {"only_once|exactly_once|just_once": ("=", Decimal(1)), "at_least_once": (">=", Decimal(1))}
     )
+    g.constants("often", {"exactly|only|just|precisely twice": ("=", Decimal(2))})
     g.add("often", "<test> times", lambda tests: None if tests[1:] else tests[0])
     g.add("clause", "<deed> <often>", lambda entity, test: ("verb", Compare(Measure("count", entity), *test)))
     g.add("clause", "<condition>")
@@ -86,12 +87,13 @@ def add_clause_rules(g: Grammar) -> None:
     )
     g.add("clause", "of|for|among|across all|their|its? <things>", lambda things: about(things, owns=True))
     g.add("clause", "of <leaders>", _as_owner)
-    g.add("clause", "no|without|without_any <things>", lambda things: about(things, negated=True))
+    g.add("clause", "no|without|without_any single? <things>", lambda things: about(things, negated=True))
     g.add(
         "clause",
         "not|never <takes> <takes>? any? <things>",
         lambda verb, _, t: (*verb, *about(t, negated=True)),
     )
+    g.add("clause", "not single <things>", lambda things: about(things, negated=True))
     g.add("clause", "not|never been? <deed>", lambda entity: (About(entity, negated=True),))
     g.add("clause", "has|have|had|use|used <column> <any_value>!", lambda field: _has_some(field, True))
     g.add("clause", "not has|have|use <column> <any_value>!", lambda field: _has_some(field, False))
@@ -118,7 +120,9 @@ def add_clause_rules(g: Grammar) -> None:
         "clause",
         "across|within <group>",
         lambda group: (
-            (By(group),) if getattr(group, "plural", False) and not isinstance(group, Entity) else None
+            (By(group, "across"),)
+            if getattr(group, "plural", False) and not isinstance(group, Entity)
+            else None
         ),
     )
     g.add(

@@ -37,10 +37,21 @@ def add_condition_rules(g: Grammar) -> None:
     g.add("condition", "<range>")
     g.add("condition", "either? <fact> or <link>* <fact>", lambda one, _, other: _either(one, other))
     g.add("condition", f"not|never in|from|on|at|of? {BE}|been|yet? <fact>", _negated)
-    g.add("condition", f"{EXCEPT} <fact>", _negated)
-    g.add("condition", f"{EXCEPT} <value> <and_value>*", lambda first, rest: _negated(_merged(first, rest)))
-    g.add("condition", f"{EXCEPT} <things>", _excluded)
-    g.add("condition", "without <values>", _negated)
+    # "Except students in Canada" leaves out only those who are both, which no one filter says.
+    g.constants("joining", {f"in|from|on|at|for|of|with|by|via|who|that|which|whose|based|{BE}|have|had": ()})
+    g.add("narrowing", "<table>? <joining>* <fact>", lambda _, __, f: None if isinstance(f, During) else f)
+    g.add("narrowing", "and <value>")
+    g.add("condition", f"{EXCEPT} <fact> <narrowing>!", _negated)
+    g.add(
+        "condition",
+        f"{EXCEPT} <value> <and_value>* <narrowing>!",
+        lambda first, rest: _negated(_merged(first, rest)),
+    )
+    g.add("condition", f"{EXCEPT} <things> <narrowing>!", _excluded)
+    g.add(
+        "condition", "neither in|from? <value> nor in|from? <value>", lambda a, b: _negated(_merged(a, (b,)))
+    )
+    g.add("condition", "without <values> <narrowing>!", _negated)
 
 
 def _names(g: Grammar) -> None:

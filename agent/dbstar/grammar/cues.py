@@ -17,7 +17,7 @@ from dbstar.spec.periods import TOMORROW, Period, Shift, moved
 Kind = Literal[
     "kept", "filler", "now", "period", "as_of", "closing", "trend", "share",
     "change", "base", "ends", "step", "by", "contest", "window", "size",
-    "currency", "back", "adds", "drop", "shift", "unyeared", "function",
+    "currency", "back", "adds", "drop", "shift", "unyeared", "function", "per",
 ]  # fmt: skip
 
 
@@ -32,7 +32,7 @@ class Cue:
 
 @dataclass(frozen=True)
 class Unyeared:
-    """A month or quarter that takes its year from the period beside it."""
+    """A month, quarter or half that takes its year from the period beside it."""
 
     at: int
     months: int
@@ -111,6 +111,8 @@ def _dates(g: Grammar) -> None:
     g.add("cue", "at start|beginning of <span>", lambda span: Cue("as_of", moved(span.start, Shift(0, 1))))
     g.add("cue", f"{at}|on {end} of each|every <unit>", lambda unit: Cue("closing", unit))
     g.add("cue", f"{at}|for? each|every? <unit> end", lambda unit: Cue("closing", unit))
+    g.add("cue", "as_it_stood|as_it_stands? after each|every <unit>", lambda unit: Cue("closing", unit))
+    g.add("cue", "when <span> ended|closed|finished", lambda span: Cue("as_of", span.end))
     g.add("cue", "end of <unit>", lambda unit: Cue("closing", unit))
     g.add(
         "cue",
@@ -222,6 +224,7 @@ def _bases(g: Grammar) -> None:
     g.add("base", "<unyeared>")
     g.add("unyeared", "<month>", lambda at: Unyeared(at, 1))
     g.add("unyeared", "<quarter>", lambda at: Unyeared(at, 3))
+    g.add("unyeared", "<half>", lambda at: Unyeared(at, 6))
     tail = (
         "we_did|they_did|it_was|it_did|we_had|that_of|what_it_was|there_were? in|for|on|during|at"
         "|as_of|at_the_end_of? <base>"

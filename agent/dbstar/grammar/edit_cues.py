@@ -18,6 +18,7 @@ def edit_grammar() -> Grammar:
         "and|now|but|then|next|what_about|how_about|what_if|how_does_that_look|sorry|no|i_meant|i_mean": back,
         "do|show|show_me|give_me? same thing|again|question|numbers|figures|breakdown? but?": back,
         "just|only|make_it|make_that|switch_to|change_it_to|change_that_to|try|use|look_at|focus_on": back,
+        "over_at|over_in|i_would_rather_see|i_would_rather_have": back,
         "filter|limit|restrict|narrow it|that|this? down? to|on|for|by": back,
         "it|you|this|that should|must only? count|include|use|be?": back,
         "only|just count|include|use|keep|show|look_at|looking_at": back,
@@ -39,6 +40,7 @@ def edit_grammar() -> Grammar:
         "<function> <named>! <unit>! of|per|daily|weekly|monthly!",
         lambda function: Cue("function", function),
     )
+    g.add("edit", "average|mean out? per <table>", lambda things: Cue("per", things))
     return g
 
 
@@ -105,8 +107,9 @@ def _drops(g: Grammar) -> None:
     g.constants("edit", {
         "for|over|across|of? all_time|all_history|ever|whole_history|since_the_beginning": drop("period"),
         f"{_DROP} all|any? filter|filters": drop("filters"),
-        "for? everyone|everything|everybody|everywhere|whole_company|whole_business"
-        "|company_wide": drop("filters"),
+        "for? everything": drop("filters"),
+        "for? everyone|everybody|everywhere|whole_company|whole_business|nationwide": drop("scope"),
+        "company|chain|business|group|network|firm|system wide": drop("scope"),
         f"{_DROP} breakdown|split|grouping|groups": drop("groups"),
         "overall|in_total|altogether|all_together|as_one_number|combined <named>!": drop("whole"),
         f"{_DROP} comparison": drop("analysis"),

@@ -68,7 +68,7 @@ class ScopeEdit:
         # In "all orders, not just the late ones", the second part says which filter is meant.
         exact = [targets for targets in drops if any(isinstance(target, Is) for target in targets)]
         for targets in drops:
-            if not (exact and all(isinstance(each, Entity) for each in targets)):
+            if not (exact and all(isinstance(each, Entity) or each == "scope" for each in targets)):
                 for target in targets:
                     self._drop_one(target)
         if drops and self._spec == self._earlier:
@@ -82,7 +82,9 @@ class ScopeEdit:
             )
         elif target == "groups" or (target == "whole" and spec.groups):
             self._regroup(())
-        elif target in ("filters", "whole"):
+        elif target == "scope" and spec.filters[1:]:
+            raise Unclear("The last question had several filters; say which to drop, or 'no filters'.")
+        elif target in ("filters", "whole", "scope"):
             self._set(filters=())
         elif target == "analysis":
             self._set(comparison=None, window=None)

@@ -134,6 +134,8 @@ class Edit(ScopeEdit):
 
     def _measure(self, measures: list[Quantity]) -> None:
         spec = self._spec
+        for cue in self._sentence.all("per"):
+            measures = [self._average_of_row(cue.value, measures)]
         for cue in self._sentence.all("function"):
             if not measures and all(
                 isinstance(m, Measure) and isinstance(m.of, Field) and m.function != "distinct"
@@ -167,6 +169,14 @@ class Edit(ScopeEdit):
             )
             self._set(measures=tuple(measures), order=order)
         self._carry_filters()
+
+    def _average_of_row(self, things: Entity, named: list[Quantity]) -> Quantity:
+        """`What does that average per loan?`, where the total was of one amount for each loan."""
+        match self._spec.measures:
+            case [Measure("sum", Field(table)) as total] if table == things.table and not named:
+                if not self._schema.repeated_identity(things) and not self._schema.is_level(total):
+                    return checked(replace(total, function="avg"), self._schema)
+        raise Unclear("That could be of the rows in each group, or of the groups' totals; ask it whole.")
 
     def _carry_filters(self) -> None:
         """The new figure keeps the old filters, even one on the lines of what is now counted."""

@@ -57,6 +57,19 @@ class Statement(NamedTuple):
 def stated_year(question: str) -> Statement | None:
     if not re.search(r"fiscal|financial|\bfy|\bour year[ -]end", question, re.IGNORECASE):
         return None
+    one = _statement(question)
+    if not one or one.start == one.end:
+        return one
+    # "We close our books in March, so the year starts in April" says it twice.
+    other = _statement(question[: one.start] + "#" * (one.end - one.start) + question[one.end :])
+    if other and other.first_month == one.first_month and other.start != other.end:
+        first, second = sorted((one, other), key=lambda each: each.start)
+        if re.fullmatch(r"\W*(?:so|and|meaning|which means)?\W*", question[first.end : second.start]):
+            return Statement(one.first_month, first.start, second.end)
+    return one
+
+
+def _statement(question: str) -> Statement | None:
     for pattern in (*_STATEMENTS, *_DATED):
         if found := re.search(pattern, question, re.IGNORECASE):
             months = {

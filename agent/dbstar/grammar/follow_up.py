@@ -14,9 +14,11 @@ from dbstar.grammar.editing import Edit
 from dbstar.grammar.lexicon import Lexicon
 from dbstar.grammar.meaning import Part
 from dbstar.grammar.planner import Planner
+from dbstar.grammar.pointers import dangling, means_the_leaders
 from dbstar.grammar.refusal import Refusal
 from dbstar.grammar.sentence import Lifter, Sentence
 from dbstar.grammar.sources import lexicon_for, schema_for
+from dbstar.grammar.tokens import tokenize
 from dbstar.spec import Entity, Field, Schema, Spec, from_json
 from dbstar.spec.changes import changes_between
 from dbstar.spec.question import walk
@@ -35,6 +37,24 @@ class Editor(Planner):
     ) -> None:
         super().__init__(schema, lexicon, today, first_month or _first_month(earlier))
         self.earlier = earlier
+
+    def plan(self, question: str, depth: int = 2) -> Plan | Refusal:
+        plan, earlier = super().plan(question, depth), self.earlier
+        if earlier.limit and isinstance(plan, Plan):
+            spec, words = from_json(plan.spec), [token.word for token in tokenize(question)]
+            keys = [[key for key, _ in each.order] for each in (spec, earlier)]
+            is_same = keys[0] == keys[1] and (spec.conditions, spec.groups) == (
+                earlier.conditions,
+                earlier.groups,
+            )
+            if not is_same and (means_the_leaders(words) or dangling(self._sentences(question)[0])):
+                return Refusal("unanswerable", "That is about those that led the last answer; name them.")
+        return plan
+
+    def _dangling(self, whole: Sentence) -> str | None:
+        """What the last question was limited to stays, so a word may stand for that."""
+        word = dangling(whole)
+        return word if word == "there" and not self.earlier.filters else None
 
     def _lifted(self, lifter: Lifter, whole: Sentence) -> Sentence:
         return lifter.lifted(whole, edit_grammar(), ("edit", "cue"))
@@ -80,7 +100,7 @@ class Editor(Planner):
         words = {token.word for token in lifted}
         opens = bool(lifted) and lifted[0] == whole.tokens[0] and sentence.cues[0].kind in _EDITS
         opens = opens and lifted[0].word not in ("total", "average", "break", "split", "overall", "in", "for")
-        return opens or not words.isdisjoint(_POINTERS) or _ends_on_pronoun(whole)
+        return opens or not words.isdisjoint(_POINTERS) or _ends_on_pronoun(whole) or bool(dangling(whole))
 
     def is_whole_question(self, text: str) -> bool:
         """Whether the grammar reads it by itself, with no word passed over."""

@@ -130,6 +130,8 @@ class Frame:
             key: Item | None = part.item if isinstance(part.item, Quantity) else None
             if part.word == "on" and not tops:
                 raise Misfit("Say 'by' before what to group or rank by.")
+            if part.word == "across" and isinstance(part.item, Field):
+                self._check_across(part.item)
             if key is None and part.word == "by" and not ranks:
                 key = self._as_rank_key(part.item, bool(tops))
             if key is None:
@@ -155,7 +157,9 @@ class Frame:
         """A ranking is within whatever else the question groups by."""
         self.within = [group for group in self.groups if group not in self.shown]
         self.groups = [group for group in self.groups if group in self.shown]
-        if any(isinstance(p, By) and p.item in self.within and p.word == "by" for p in self.parts):
+        if any(
+            isinstance(p, By) and p.item in self.within and p.word in ("by", "across") for p in self.parts
+        ):
             unclear = Unclear("That could rank within each, or break down those that lead overall.")
             unclear.rewordings.append(("last by", "in each"))
             raise unclear
@@ -173,6 +177,13 @@ class Frame:
         lists_things = all(isinstance(shown, Entity) for shown in self.shown)
         has_order = schema.is_quantity(item) or schema.is_time(item)
         return item if (has_top and has_order) or (lists_things and schema.is_flow(item)) else None
+
+    def _check_across(self, field: Field) -> None:
+        """`The average across our customers` is one figure, though they are known only by a column."""
+        schema = self.schema
+        is_things = schema.stands_for_things(field) or schema.reference(field) or self.identifies(field)
+        if is_things or any(getattr(item, "function", "") in ("avg", "median") for item in self.shown):
+            raise Unclear("That could be one figure for them all, or one for each.", "across", ("by",))
 
     def _check_per(self, by: By) -> None:
         """`The average amount per person` is either one figure or one for each person."""

@@ -85,7 +85,7 @@ def add_item_rules(g: Grammar) -> None:
     g.add("item", "<function> <grain> <operand>", lambda fn, unit, each: _overall(fn, each, Grain(unit)))
     g.add("and_function", f"{AND} <function>", lambda function: (function,))
 
-    @g.rule("item", "<function> <and_function> <and_function>* of? <column>")
+    @g.rule("item", "<function> <and_function> <and_function>* of|value_of|values_of? <column>")
     def several(first: Function, second: tuple[Function], more: tuple[Function], field: Field) -> Parts:
         return tuple(Show(Measure(function, field)) for function in (first, *second, *more))
 

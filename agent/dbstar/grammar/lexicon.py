@@ -26,7 +26,7 @@ _LONGEST_VALUE = 16
 _LIKELY_CODES = word_set(
     "placed made listed recorded located live reversed ordered sorted combined high low complete full "
     "generated current missing common frequent unique daily weekly monthly quarterly yearly annual "
-    "prior previous past used new received peak best single split plus mix chart fiscal"
+    "prior previous past used new received peak best single split plus mix chart fiscal completed"
 )
 # A date for one of these may lie ahead, so having one doesn't say that it happened.
 _FORESEEN = word_set("ended expired scheduled planned expected estimated required promised renewed matured")

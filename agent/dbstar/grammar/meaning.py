@@ -45,7 +45,7 @@ class About:
 @dataclass(frozen=True)
 class By:
     item: Item
-    word: Literal["by", "per", "each", "within", "on"] = "by"
+    word: Literal["by", "per", "each", "within", "on", "across"] = "by"
 
 
 @dataclass(frozen=True)

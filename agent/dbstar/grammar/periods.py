@@ -8,11 +8,13 @@ from datetime import date
 
 from dbstar.core.calendar import DAY, UNITS, Unit
 from dbstar.grammar.chart import Grammar
+from dbstar.grammar.tokens import Token
 from dbstar.spec.periods import TODAY, TOMORROW, Bound, Moment, Period, Shift, moved
 from dbstar_profiling.months import MONTH_NAMES, MONTH_NUMBERS
 
 THROUGH = "to|through|thru|until|till|-|–"
 _ORDINALS = ("first|1st", "second|2nd", "third|3rd", "fourth|4th")
+_AFTER_ONWARDS = ("by", "for", "in", "per", "from", "with", "how", "what", "which", "please", "excluding")
 _TO_DATE = "to_date|so_far|until_now|up_to_now|thus_far"
 
 
@@ -36,7 +38,7 @@ def _years(g: Grammar) -> None:
     g.add("calendar_year", "<offset> calendar? year", lambda by: Moment("year", 12 * by))
     g.add(
         "fiscal_year",
-        "<offset> full|complete? <fiscal> year? year|quarter!",
+        "<offset> full|complete|completed? <fiscal> year? year|quarter!",
         lambda by, first: Moment("year", 12 * by, 0, first),
     )
     g.add("fiscal_year", "<fiscal> year? <year>", _ending_in)
@@ -72,6 +74,7 @@ def _years(g: Grammar) -> None:
         "<fiscal> <quarter> of? <offset> year",
         lambda first, at, by: _quarter(at, Moment("year", 12 * by, 0, first)),
     )
+    g.add("span", "last|final month of <whole_year>", lambda start: _part(start, 11, 1))
     g.add("span", "<half> of? <whole_year>", lambda half, start: _part(start, half * 6 - 6, 6))
     g.add(
         "span",
@@ -88,16 +91,24 @@ def _years(g: Grammar) -> None:
 
 def _relative(g: Grammar) -> None:
     g.constants("span", {"today": Period(TODAY, TOMORROW), "yesterday": Period.relative("day", -1)})
-    g.add("span", "<offset> full|complete? <unit> <of_a_year>!", lambda by, unit: Period.relative(unit, by))
     g.add(
         "span",
-        "<offset> full|complete? <fiscal> quarter",
+        "<offset> full|complete|completed? <unit> <of_a_year>!",
+        lambda by, unit: Period.relative(unit, by),
+    )
+    g.add(
+        "span",
+        "<offset> full|complete|completed? <fiscal> quarter",
         lambda by, first: Period.relative("quarter", by, 1, first),
     )
     g.add("of_a_year", "of <whole_year>")
-    g.add("span", "most_recent|latest full|complete <unit>", lambda unit: Period.relative(unit, -1))
+    g.add(
+        "span",
+        "most_recent|most_recently|latest full|complete|completed <unit>",
+        lambda unit: Period.relative(unit, -1),
+    )
     g.add("span", "<unit> before last", lambda unit: Period.relative(unit, -2))
-    g.add("span", "last|previous|prior|past <count> full|complete <unit>", _complete)
+    g.add("span", "last|previous|prior|past <count> full|complete|completed <unit>", _complete)
     g.add(
         "span",
         "last|previous|prior <count> <unit>",
@@ -124,14 +135,18 @@ def _ranges(g: Grammar) -> None:
     g.add("periods", "<open_period>", lambda period: (period,))
     g.add("open_period", "before|prior_to|earlier_than <span>", lambda span: Period(None, span.start))
     g.add("open_period", "since|from start_of|beginning_of <unit>", lambda unit: _to_date(unit))
+    g.add("open_period", "since|after end_of <span>", lambda span: Period(span.end, None))
     g.add("open_period", "after|later_than <span>", lambda span: Period(span.end, None))
     for pattern in (
         "since|on_or_after|in_or_after start_of|beginning_of? <span>",
-        "in|from? <span> or_after|or_later|onwards|onward",
+        "in|from|since? <span> or_after|or_later|onwards|onward|and_after|and_later",
+        "from <span> forward|forwards",
+        "starting|beginning from|in|on|with? <span> onwards?",
     ):
         g.add("open_period", pattern, lambda span: Period(span.start, None))
     for pattern in (
         "through|on_or_before|in_or_before|until|up_to|through_the_end_of|up_to_the_end_of <span>",
+        "up_to_and_including|up_until|up_through|no_later_than <span>",
         "in? <span> or_before|or_earlier",
     ):
         g.add("open_period", pattern, lambda span: Period(None, span.end))
@@ -148,6 +163,18 @@ def _ranges(g: Grammar) -> None:
                 ),
             )
     g.add("open_period", "<ends> inclusive?", _range)
+
+
+def with_onwards(tokens: list[Token]) -> list[Token]:
+    """In `from May 2024 on`, the last word is no preposition."""
+    words = [*(token.word for token in tokens), "."]
+    for at, token in enumerate(tokens):
+        if token.word == "on" and not {"from", "since"}.isdisjoint(words[max(at - 7, 0) : at]):
+            last = tokens[at - 1]
+            is_time = last.kind in ("number", "date") or last.word in (*UNITS, *MONTH_NUMBERS, "today")
+            if is_time and (not words[at + 1].isalnum() or words[at + 1] in _AFTER_ONWARDS):
+                return [*tokens[:at], replace(token, word="onwards"), *tokens[at + 1 :]]
+    return tokens
 
 
 def vague_period(question: str) -> tuple[str, list[str]] | None:

@@ -20,7 +20,8 @@ from dbstar.grammar.interpret import interpret
 from dbstar.grammar.lexicon import Lexicon
 from dbstar.grammar.likelihood import attachment_cost
 from dbstar.grammar.meaning import Part, Show
-from dbstar.grammar.periods import vague_period, with_years
+from dbstar.grammar.periods import vague_period, with_onwards, with_years
+from dbstar.grammar.pointers import dangling
 from dbstar.grammar.refusal import Refusal
 from dbstar.grammar.sentence import Lifter, Sentence, tidied
 from dbstar.grammar.sources import lexicon_for, schema_for
@@ -28,6 +29,8 @@ from dbstar.grammar.tokens import tokenize
 from dbstar.grammar.unknown import near_matches, unbound_runs, unknown_message
 from dbstar.spec import (
     During,
+    Entity,
+    Field,
     Grain,
     Misfit,
     Moment,
@@ -102,6 +105,8 @@ class Planner:
             )
         try:
             whole, sentence = self._sentences(question)
+            if word := self._dangling(whole):
+                return Refusal("unanswerable", f"It isn't clear what '{word}' stands for; name it.")
             outcome = self._outcome(sentence, depth)
             # A cue may have been part of a plain question after all.
             if outcome is None and sentence is not whole:
@@ -114,13 +119,30 @@ class Planner:
                 outcome = returning if is_better else outcome
             if depth and (outcome is None or isinstance(outcome, _Nonsense)):
                 outcome = self._loosely(whole, depth) or outcome
+            if isinstance(outcome, Plan) and (table := self._nameless(whole, outcome)):
+                return Refusal("unanswerable", f"No column of {table} is known to hold a name; say which.")
             return outcome or self._unread(sentence, depth)
         except TooManyReadings:
             return Refusal("unanswerable", "The question can be read in too many ways; ask a shorter one.")
 
+    def _dangling(self, whole: Sentence) -> str | None:
+        return dangling(whole)
+
+    def _nameless(self, whole: Sentence, plan: Plan) -> str | None:
+        """The table of things whose names are asked for, if only their keys would be shown."""
+        if {"name", "names"}.isdisjoint(token.word for token in whole.tokens):
+            return None
+        schema, labels = self._schema, from_json(plan.spec).labels
+        keyed = [each for each in labels if isinstance(each, Entity)]
+        is_named = any(map(schema.label, keyed)) or any(
+            isinstance(each, Field) and schema.is_label(each) for each in labels
+        )
+        is_named = is_named or any("name" in getattr(each, "column", "").lower() for each in labels)
+        return keyed[0].table if keyed and not is_named else None
+
     def _sentences(self, question: str) -> tuple[Sentence, Sentence]:
         """With its cues, and without."""
-        tokens, stated = tokenize(question), stated_year(question)
+        tokens, stated = with_onwards(tokenize(question)), stated_year(question)
         if stated:
             tokens = tidied([token for token in tokens if not stated.start <= token.start < stated.end])
         lifter = Lifter(self._lexicon, stated.first_month if stated else self._first_month)
@@ -195,6 +217,7 @@ class Planner:
             remarks = [f'Passed over: "{remark.rstrip(".")}".' for remark in plain.left.remarks]
             spec = from_json(outcome.spec)
             holds = plain.holds_for(spec, self._schema) and not (spec.listed and not spec.limit)
+            holds = holds and (bool(spec.labels) or not plain.asks_which)
             return replace(outcome, reading=" ".join([outcome.reading, *remarks])) if holds else None
         if plain.unknown or not outcome.message:
             return None

@@ -23,7 +23,7 @@ def add_quantity_rules(g: Grammar) -> None:
         "function",
         {
             "total|sum|combined|sum_total|grand_total|overall_total|aggregate": "sum",
-            "average|mean|avg": "avg",
+            "average|mean|avg|simple_average|arithmetic_mean": "avg",
         },
     )
     g.constants(
@@ -47,7 +47,11 @@ def add_quantity_rules(g: Grammar) -> None:
     )
     g.add("measure", f"{DISTINCT} <things> count", lambda things: Measure("distinct", *things))
     g.add("measure", "total <plural>")
-    g.add("measure", "<function> of|single? <adjective>* <column>", lambda f, only, of: Measure(f, of, only))
+    g.add(
+        "measure",
+        "<function> of|single|value_of? <adjective>* <column>",
+        lambda f, only, of: Measure(f, of, only),
+    )
     g.add("measure", "<superlative> <column>", _extreme)
     g.add("measure", "<recent> <time_column>", lambda last, field: Measure("max" if last else "min", field))
     g.add("measure", "total|overall? <metric>")

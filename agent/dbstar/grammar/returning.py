@@ -14,7 +14,7 @@ from dbstar.core.calendar import UNITS
 from dbstar.grammar.chart import Grammar, Parser
 from dbstar.grammar.conditions import add_condition_rules
 from dbstar.grammar.loose.harmless import harmless_places
-from dbstar.grammar.periods import add_period_rules
+from dbstar.grammar.periods import add_period_rules, part_of_year
 from dbstar.grammar.sentence import Sentence
 from dbstar.spec.errors import Misfit, Unclear
 from dbstar.spec.naming import thing_words
@@ -30,7 +30,7 @@ Pieces = dict[str, list[list[Any]]]
 _IDLE = (
     "what|'s|is|are|was|were|of|who|out|that|which|have|has|had|do|does|did|we|they|them|those|these"
     "|with|us|from|"
-    "among|there|and|then|ever|one|any|in|show|give|me|tell|calculate|how|many|number|meaning|i_._e"
+    "among|there|and|then|ever|any|in|show|give|me|tell|calculate|how|many|number|meaning|i_._e"
     "|defined_as|"
     "as|been|to|went_on|go_on|all|overall|our|their|it|for|time|times|,|.|?|:|(|)|-|–|—|;|analysis|table|"
     "using|based_on|at_least_one|at_least_once|one_or_more|least_one|least_once|up|ended_up|able"
@@ -39,7 +39,7 @@ _MOST_TIMES = 20
 _ADVERBS = {"daily": "day", "annual": "year", **{f"{unit}ly": unit for unit in UNITS[1:]}}
 _KINDS = (
     "times", "once", "repeat", "again", "retention", "cohort", "share", "denial", "later", "group", "ends",
-    "span", "first", "filter", "things", "verb", "buying", "idle",
+    "span", "unyeared", "first", "filter", "things", "verb", "buying", "idle",
 )  # fmt: skip
 
 
@@ -51,7 +51,7 @@ def _grammar() -> Grammar:
     g.constants("idle", {_IDLE: True})
     g.constants("buying", {"buy|bought|buying|buyers|purchasers|purchase|purchased|purchases": True})
     g.constants("buying", {"everyone|everybody|people|something|anything|active|visit|visited": True})
-    g.constants("times", {"more_than_once|twice|at_least_twice|twice_or_more|multiple|second|several": 2})
+    g.constants("times", {"more_than_once|at_least_twice|twice_or_more|multiple|second|several": 2})
     g.constants("times", {"more_than_twice": 3})
     g.add("times", "more_than|over <count>", lambda count: count + 1)
     g.add("times", "<count> <table> or_more", lambda count, _: count if count > 1 else None)
@@ -59,6 +59,9 @@ def _grammar() -> Grammar:
     g.add("times", "<count> times? or_more|+", lambda count: count if count > 1 else None)
     g.constants("buying", {"at_least_one|at_least_once|one_or_more|ever|any": True})
     g.constants("once", {"only|just|exactly once|one": True, "one_time|one_off": True})
+    g.constants("once", {"only|just ever? had|made|placed? once|one": True})
+    for part, months in (("month", 1), ("quarter", 3), ("half", 6)):
+        g.add("unyeared", f"<{part}>", lambda at, months=months: (at, months))
     g.constants("repeat", {"loyal|sticky|repeat|repeating|reorder|re_order|repurchase|returning": True})
     g.constants(
         "again",
@@ -176,6 +179,11 @@ def _pieces(sentence: Sentence) -> Pieces | None:
 
 def _shape(pieces: Pieces, today: date) -> tuple[Period | None, Returning]:
     spans = [*(each for ends in pieces["ends"] for each in ends[0]), *(span[0] for span in pieces["span"])]
+    for (part,) in pieces["unyeared"]:
+        later = part_of_year(part[0], part[1], spans[0]) if len(spans) == 1 else None
+        if not later or later.dates(today)[0] < spans[0].dates(today)[1]:
+            raise Unclear("It isn't clear which year that is in.")
+        spans.append(later)
     is_denied, unknown = bool(pieces["denial"]), Returning(Field("", ""))
     if (pieces["ends"] and not pieces["retention"]) or (pieces["ends"] and pieces["cohort"]):
         spans = [Period(spans[0].start, spans[1].end), *spans[2:]]

@@ -50,8 +50,14 @@ class Scopes:
         self._stack = [_Scope(subject, subject, table)]
         self._referred: list[tuple[_Scope, Entity]] = []
         self._used: set[str] = set()
+        self._undescribed: Entity | None = None
+        """The things just mentioned, of which nothing has yet been said."""
 
     def take(self, part: Part) -> None:
+        if isinstance(part, Condition):
+            self._check_said_of(part)
+        if part != "verb":
+            self._undescribed = part.entity if isinstance(part, About) else None
         if part == "and":
             self._latest = self._subject
         elif isinstance(part, About):
@@ -62,6 +68,17 @@ class Scopes:
             raise Misfit("That comparison needs groups to compare.")
         elif isinstance(part, Condition):
             self._place(part)
+
+    def _check_said_of(self, condition: Condition) -> None:
+        """`Teachers in Canada` says nothing of the pupils, though only they have a country."""
+        schema, things, column = self._schema, self._undescribed, subject_of(condition)
+        if not things or not isinstance(column, Field) or column.qualified or isinstance(condition, During):
+            return
+        own = (self._subject.table, self._stack[0].table)
+        is_own = any(table == column.table or schema.is_line_of(table, column.table) for table in own)
+        is_related = schema.determines(things.table, column) or schema.determines(column.table, things)
+        if not is_own and not is_related and things.table not in own:
+            raise Unclear(f"{things.table} has no {column.column}; that is a column of {column.table}.")
 
     def conditions(self) -> list[Condition]:
         for scope, entity in self._referred:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dbstar.grammar.loose.pieces import BEFORE_NOUN, Piece
+from dbstar.grammar.loose.pieces import BEFORE_NOUN, TIMES, Piece
 from dbstar.grammar.loose.slots import Slots, require
 from dbstar_profiling.words import word_set
 
@@ -44,6 +44,10 @@ def _mark(slots: Slots, lead: Piece, piece: Piece) -> str:
     if lead.value in ("across", "between", "among"):
         is_cut = slots.has(*SPLITS) or (lead.value == "across" and piece.kind != "things")
         require(is_cut or lead.value != "between")
+        # "The average across our regions" may be one figure.
+        is_whole = slots.all("function") or slots.words[lead.end] in ("our", "my")
+        is_whole = is_whole or (piece.kind == "label" and slots.schema.stands_for_things(piece.value))
+        require(not (is_cut and is_whole) or slots.has(*SPLITS))
         return "by" * is_cut
     if lead.value == "by" and piece.kind == "things" and piece.is_plural:
         # "By customers in Spain" says whose, and "by customer in Spain" asks for each.
@@ -84,7 +88,13 @@ def read_share(slots: Slots, said: Piece, figure: Piece, groups: list[Piece]) ->
     values = slots.free("value", "test")
     claims = [each for each in values if slots.has_verb_between(figure, each)]
     claims = claims or [each for each in values if each.clause == said.clause and each.start < said.start]
-    claims = claims or (values if not groups else [])
+    if not claims and not groups:
+        # In "what share of Brazil's revenue came in May", all that follows "of" is the whole.
+        later = [
+            each for each in slots.pieces if each.start > figure.start and each.kind in (*TIMES, "as_of")
+        ]
+        require(not any(slots.has_verb_between(figure, each) for each in later))
+        claims = values
     parts = [each for each in groups if slots.has_verb_between(figure, each)]
     wholes = [each for each in groups if each.mark == "within"]
     if claims:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from itertools import takewhile
 
+from dbstar.grammar.literals import NUMBER_WORDS
 from dbstar.grammar.loose import words
 from dbstar.grammar.meaning import Verb
 from dbstar.grammar.sentence import Sentence
@@ -14,6 +15,8 @@ from dbstar_profiling.words import stem, word_set
 
 _BEFORE_NOUN = words.DETERMINERS | words.PREPOSITIONS | word_set("many total by all each most average")
 _BEFORE_COMMAND = words.PAUSES | word_set("i you to and then me 's so now ok")
+_ONLY_BEFORE_NOUN = (words.DETERMINERS - {"that", "this"}) | word_set("which whose every per its their many")
+_COUNTING = word_set("many number percent percentage % share proportion fraction")
 _OF_OCCASIONS = word_set(
     "whole entire quick simple same one single next upcoming weekly monthly quarterly annual"
 )
@@ -49,6 +52,12 @@ class Surroundings:
         if word == "but":
             # "Every region but North" leaves it out.
             return at + 1 + (self.word(at + 1) == "the") not in self._named
+        if word in words.LIMITERS and self._is_number(at + 1):
+            return False
+        if word == "one" and at + 1 in self._named:
+            return before in ("any", "least", "each", "every")
+        if word in words.MANNERS and (is_participle(before) or before in ("came", "went", "come", "go")):
+            return before in ("added", "taken", "put", "combined", "listed", "shown", "counted")
         if word in words.GLUE:
             return word != "through" or before not in ("fall", "falls", "fell", "fallen")
         if word in words.MODALS:
@@ -72,6 +81,10 @@ class Surroundings:
             self.word(at - 1) == "how" and self.words[at] in words.DEGREES and self.word(at + 1) in words.BE
         )
 
+    def _is_number(self, at: int) -> bool:
+        word = self.word(at)
+        return word in (*NUMBER_WORDS, "once", "twice") or (word.isdecimal() and len(word) < 4)
+
     def _clause(self, at: int) -> list[str]:
         """The words before this one, back to the last pause."""
         return list(takewhile(lambda word: word not in words.PAUSES, reversed(self.words[:at])))
@@ -91,7 +104,18 @@ class Surroundings:
     def _is_idle_verb(self, at: int) -> bool:
         root = stem(self.words[at])
         is_listed = root in words.VERBS or (root in words.COMMANDS and self._is_command(at))
+        if root not in words.OF_ROWS and self._is_said_of_counted(at):
+            return False
         return is_listed and self._can_be_verb(at) and (root != "last" or self._is_lasting(at))
+
+    def _is_said_of_counted(self, at: int) -> bool:
+        """In `how many orders were split` and `how many customers asked`, the verb picks some out."""
+        subject = at - 1
+        while self.word(subject) in words.BE | {"have", "has", "had", "that", "who", "which"}:
+            subject -= 1
+        is_cut = self.word(at + 1) in ("by", "across", "between", "among", "down", "out", "up", "per")
+        is_counted = not _COUNTING.isdisjoint(self._clause(at))
+        return is_counted and subject in self._named and not (is_cut and stem(self.words[at]) in words.CUTS)
 
     def _is_lasting(self, at: int) -> bool:
         """`Does a stay last`, and not `customers last ordered`."""
@@ -101,9 +125,7 @@ class Surroundings:
         """Not in `on hold`, `what slice of`, `are live` or `of group bookings`."""
         word, before = self.words[at], self.word(at - 1)
         is_plain = not word.endswith("ing")
-        if before in words.DETERMINERS - {"that", "this"} or (
-            self.word(at + 1) == "of" and stem(word) != "think"
-        ):
+        if before in _ONLY_BEFORE_NOUN or (self.word(at + 1) == "of" and stem(word) != "think"):
             return False
         if is_plain and (
             before in words.PREPOSITIONS - {"to", "as"} or (before in ("is", "are") and word == "live")
@@ -126,10 +148,28 @@ class Surroundings:
     def _is_idle_noun(self, at: int) -> bool:
         root, first = stem(self.words[at]), at
         if root in words.HEADS and at + 1 not in self._named:
-            return True
+            is_claim = self.word(at - 1) in words.BE and self._is_said_of_counted(at)
+            return not is_claim and self.word(at - 1) not in (
+                "has",
+                "have",
+                "had",
+                "which",
+                "each",
+                "every",
+                "per",
+            )
         while stem(self.word(first - 1)) in words.NOUNS or self.word(first - 1) in _OF_OCCASIONS:
             first -= 1
-        is_introduced = self.word(first - 1) in words.DETERMINERS | words.PAUSES | {"on", "'s"}
+        is_introduced = self.word(first - 1) in words.DETERMINERS | words.PAUSES | {"'s"}
+        # "In a row" and "on time" are idioms, and "that period" is some particular one.
+        article, link = self.word(first - 1), self.word(first - 2)
+        is_idiom = article in ("a", "an") and link in ("in", "on", "at") and root not in words.FORMS
+        is_pointed = article in ("this", "that", "these", "those") and root in words.STRETCHES
+        is_claim = (
+            link in words.PREPOSITIONS and self.word(first - 3) in words.BE and root not in words.WHOLES
+        )
+        if is_idiom or is_pointed or is_claim:
+            return False
         is_source = self.word(first - 2) in ("from", "by", "via", "with")
         return (
             root in words.NOUNS

@@ -8,6 +8,7 @@ from itertools import pairwise
 from dbstar.grammar.doubts import explicit_words
 from dbstar.grammar.loose.pieces import TIMES, Piece
 from dbstar.grammar.loose.slots import Slots, require
+from dbstar.grammar.money import amounts_of
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import Entity, Field, Is
 
@@ -62,6 +63,17 @@ def set_side_by_side(slots: Slots) -> None:
         if is_grouped:
             slots.pieces.append(replace(piece_for(piece.value.field, slots.schema), mark="by"))
             slots.use(*(each for each in slots.free("change") if slots.word(each) == "compare"))
+
+
+def name_prices(slots: Slots) -> None:
+    """`Loans over $500` tests the one amount that a loan has."""
+    for piece in slots.free("price"):
+        owner = slots.before(piece)
+        owner = slots.before(owner) if slots.word(owner) in ("of", "for") else owner
+        require(owner.kind == "things" and slots.schema.is_event(owner.value.table))
+        amounts = amounts_of(owner.value.table, slots.schema)
+        require(len(amounts) == 1)
+        piece.kind, piece.text = "test", f"{explicit_words(amounts[0], slots.schema)} {piece.text}"
 
 
 def piece_for(named: Entity | Field, schema: Schema) -> Piece:

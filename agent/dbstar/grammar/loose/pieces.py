@@ -14,6 +14,7 @@ from dbstar.grammar.cues import ABSOLUTE, PERCENT, VERSUS, Cue, new_cue_grammar
 from dbstar.grammar.grammar import english
 from dbstar.grammar.loose.words import GLUE, PAUSES, STOPS
 from dbstar.grammar.sentence import Sentence
+from dbstar.grammar.tokens import Token
 from dbstar.spec.question import walk
 from dbstar.spec.schema import Schema
 from dbstar.spec.terms import Entity, Field, Governed, Is
@@ -109,6 +110,8 @@ def _operations(phrases: Phrases) -> None:
     phrases("now", {"latest|most_recent <unit>!": True})
     phrases("sum", {"total|totals|sum|grand_total|aggregate|all_told|add_up|added_up|summed": True})
     phrases("function", {"average|averages|averaged|avg|mean_of|the_mean": "average", "median": "median"})
+    phrases("function", {"simple|plain|straight|arithmetic|unweighted average|mean": "average"})
+    phrases("each", {"against|beside|next_to each|every": "each"})
     phrases("bound", {"at_least|at_most": True})
     phrases("distinct", {"different|distinct|unique|separate": True})
     phrases("extreme", {
@@ -204,7 +207,7 @@ def cut(sentence: Sentence, schema: Schema) -> list[Piece]:
     while at < len(tokens):
         word = tokens[at].word
         names = list(_names(sentence, at, schema))
-        phrases = [] if word in ARTICLES and word != "the" else list(_phrases(own, main, at, schema))
+        phrases = [] if word in ARTICLES and word != "the" else list(_phrases(own, main, tokens, at, schema))
         phrases = [each for each in phrases if word != "the" or each.kind == "function"]
         is_plain = word in _OPERATORS and not (
             names and names[0].kind == "value" and at and tokens[at].text.istitle()
@@ -229,13 +232,16 @@ _OPERATORS = {"total", "count", "average", "number", "share", "percent", "change
 _OPERATORS |= {*UNITS, *(f"{unit}s" for unit in UNITS[1:]), "weekly", "monthly", "quarterly", "annual"}
 
 
-def _phrases(own: Parser, main: Parser, at: int, schema: Schema) -> Iterator[Piece]:
+def _phrases(own: Parser, main: Parser, tokens: list[Token], at: int, schema: Schema) -> Iterator[Piece]:
     for symbol, kind in (("comparison", "test"), ("formula", "formula"), ("combined", "formula")):
         for match in main.matches(symbol, at):
             # In "revenue 2024" and "top 3 revenue", the number tests nothing.
             is_numeric = all(schema.is_number(node) for node in walk(match.value) if isinstance(node, Field))
             if is_numeric and (kind == "formula" or all(test.operator != "=" for test in match.value)):
                 yield Piece(kind, at, match.end, match.value)
+    for match in main.matches("test", at):
+        if tokens[match.end - 1].text.startswith("$"):
+            yield Piece("price", at, match.end)
     for match in own.matches("cue", at):
         cue: Cue = match.value
         if cue.kind in _CUES:

@@ -27,6 +27,8 @@ class Restated:
     unknown: list[str]
     """Harmless only as part of the name of something that the answer reads, as in `fuel_purchases`."""
     left: Leftovers
+    asks_which: bool = False
+    """Whether the answer must name some things, and not only give a figure."""
 
     def holds_for(self, spec: Spec, schema: Schema) -> bool:
         """Whether the words that were left out say nothing that this spec doesn't."""
@@ -47,4 +49,15 @@ def restated(sentence: Sentence, schema: Schema, today: date) -> Restated | None
     except (Unread, SpecError):
         return None
     year = f". Our fiscal year starts in {MONTH_NAMES[stated.first_month - 1]}." if stated else ""
-    return Restated(plain + year, [piece.text for piece in slots.all("word")], left)
+    return Restated(plain + year, [piece.text for piece in slots.all("word")], left, _asks_which(slots))
+
+
+def _asks_which(slots: Slots) -> bool:
+    """After a name, `which` and `who` only lead up to a description."""
+    return any(
+        slots.word(piece) in ("which", "who", "whom", "whose")
+        and slots.before(piece, "idle").kind in ("", "pause", "span", "range", "word")
+        and slots.word_before(piece) not in ("those", "everyone", "anyone", "everybody", "ones")
+        and not (slots.word_before(piece) == "," and slots.word_after(piece) in ("is", "was"))
+        for piece in slots.all("idle")
+    )

@@ -7,7 +7,7 @@ from datetime import date
 from dbstar.grammar.loose import when
 from dbstar.grammar.loose.figures import Figures
 from dbstar.grammar.loose.groups import SHARES, group_words, mark_groups, read_share, take_groups
-from dbstar.grammar.loose.names import join_names, name_people, set_side_by_side
+from dbstar.grammar.loose.names import join_names, name_people, name_prices, set_side_by_side
 from dbstar.grammar.loose.pieces import TIMES, Piece
 from dbstar.grammar.loose.ranking import Ranking, read_superlative
 from dbstar.grammar.loose.rows import Rows, condition
@@ -18,10 +18,11 @@ _LINKS = {"within": "within each", "per": "per"}
 
 def wording(slots: Slots, today: date, is_fiscal: bool) -> str:
     """Raises Unread unless every piece has a place in it."""
-    for prepare in (_check_one_question, join_names, name_people, set_side_by_side, mark_groups):
+    for prepare in (_check_one_question, join_names, name_people, name_prices, set_side_by_side, mark_groups):
         prepare(slots)
     # "Over 10%" is a test, and asks for no share.
     require(not any(slots.before(piece).kind in ("test", "number") for piece in slots.all("percent")))
+    when.read_subtraction(slots, today)
     window, change = when.window(slots), when.read_change(slots)
     superlative = read_superlative(slots, change)
     ranking = superlative if isinstance(superlative, Ranking) else None

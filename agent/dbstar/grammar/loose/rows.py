@@ -66,7 +66,9 @@ class Rows:
         self.sequel = f"{self._sequel(later)} {self._conditions(slots.free('value'))}" if later else ""
 
     def _conditions(self, pieces: list[Piece]) -> str:
-        return " ".join(word for piece in pieces for word in condition(self._slots, piece))
+        said = (condition(self._slots, piece) for piece in pieces)
+        # The comma says that what follows is no part of what is left out.
+        return " ".join(f"{link} {words}" + " ," * (link == "excluding") for link, words in said).rstrip(" ,")
 
     def _is_own(self, piece: Piece) -> bool:
         facts = self._figures.tables

@@ -8,9 +8,10 @@ from datetime import date
 
 from dbstar.grammar.loose.pieces import TIMES, Piece
 from dbstar.grammar.loose.slots import NOTHING, Slots, require
-from dbstar.spec.periods import Shift
+from dbstar.spec.periods import TOMORROW, Moment, Period, Shift
 from dbstar_profiling.words import word_set
 
+_LEADS_TO = word_set("back come comes came forward go turn turning")
 _MOVING = word_set("go goes went gone going is are was were be been we much far it that they")
 
 
@@ -40,6 +41,15 @@ class Change:
 
     def words(self, figure: str) -> str:
         return f"{self.terms} {self._noun or 'change'} in {figure} {'lower' * self.is_lower}"
+
+
+def read_subtraction(slots: Slots, today: date) -> None:
+    """`2024 minus 2023` is the change from the one to the other. The other way round, its sign isn't."""
+    for piece in slots.free("word"):
+        later, earlier = slots.before(piece), slots.after(piece)
+        if slots.word(piece) == "minus" and later.kind == earlier.kind == "span":
+            require(later.value.dates(today) > earlier.value.dates(today))
+            piece.kind, piece.value = "change", "versus"
 
 
 def read_change(slots: Slots) -> Change | None:
@@ -87,6 +97,13 @@ def period(slots: Slots, today: date, is_compared: bool, is_fiscal: bool) -> str
     times, dated = list({piece.value: piece for piece in slots.take(*TIMES)}.values()), slots.take("as_of")
     slots.use(*(lead for piece in times if (lead := slots.before(piece)).value in ("across", "between")))
     require(len(times) + len(dated) <= 1 + is_compared)
+    for piece in times:
+        lead = slots.words[piece.start - 1] if piece.start else ""
+        if slots.word(piece) == "through":
+            _read_through(slots, piece, lead, today)
+        # "Sales to May" end then.
+        is_bound = lead in ("to", "into") and slots.words[piece.start - 2] not in _LEADS_TO
+        require(is_compared or not is_bound)
     if dated:
         return " vs ".join(piece.text for piece in (*dated, *times))
     if len(times) < 2:
@@ -102,6 +119,17 @@ def period(slots: Slots, today: date, is_compared: bool, is_fiscal: bool) -> str
         first, second = second, first
     require(second.kind != "range")
     return f"{_during(first, today)} {link} {second.text}"
+
+
+def _read_through(slots: Slots, piece: Piece, lead: str, today: date) -> None:
+    """`Walk me through 2024` stays within it. Of a series, the word may mean that or `up to its end`."""
+    is_series = any(each.mark and each.kind in ("unit", "grain") for each in slots.pieces)
+    is_daily = any(each.mark and each.value == "day" for each in slots.pieces)
+    is_one_day = slots.words[piece.end - 1] in ("today", "yesterday") or piece.value.dates(today)[1].day != 1
+    if lead in ("me", "us") or (is_daily and slots.all("window") and not is_one_day):
+        piece.text = "in" + piece.text[len("through") :]
+    else:
+        require(not is_series)
 
 
 def _drop_fiscal_name(slots: Slots) -> None:
@@ -130,6 +158,16 @@ def _during(piece: Piece, today: date) -> str:
 
 def window(slots: Slots) -> str:
     """Words for a running or rolling figure, if one is asked for."""
+    spans = slots.free("span")
+    if len(spans) == 2 and (slots.free("closing") or any(p.mark for p in slots.free("unit", "grain"))):
+        # "Year-to-date sales for each month of 2024" run through that year.
+        running = [piece for piece in spans if piece.value == Period(Moment("year"), TOMORROW)]
+        if (
+            running
+            and any(re.fullmatch(r"\d{4}|last year", piece.text) for piece in spans)
+            and not slots.all("change")
+        ):
+            running[0].kind, running[0].value = "window", ("sum", None, False)
     cues = [piece.value for piece in slots.take("window")]
     if not (cues or (slots.free("length") and slots.free("function", "sum") and slots.has("each", "every"))):
         return ""

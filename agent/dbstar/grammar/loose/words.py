@@ -23,6 +23,9 @@ GLUE |= word_set(
     separately individually apiece purely solely merely strictly respectively exact precise lifetime
     entire whole respective corresponding"""
 )
+# Before a number these make it exact, and after a verb those say how it was done.
+LIMITERS = word_set("exactly precisely only just merely strictly solely roughly approximately about")
+MANNERS = word_set("alone together separately individually quickly urgently briefly")
 # These only ask: `could you`, but not `what could revenue be`.
 MODALS = word_set("can could would shall")
 SPEAKERS = word_set("i we you it that someone somebody")
@@ -63,6 +66,17 @@ VERBS = stems(
     describe quantify determine dig dug crunch"""
 )
 
+# Of those, only these say nothing of the things counted: `how many orders came in`, but not `were split`.
+OF_ROWS = stems(
+    """come came coming go going went gone get getting make made take took taken bring run ran stand stood
+    sit sat lie fall fell belong hold held live represent constitute account amount land base locate exist
+    happen occur appear flow originate stem derive contribute comprise form look see saw work"""
+)
+CUTS = stems(
+    """break broke broken split slice cut divide group distribute spread segment bucket categorise categorize
+    classify partition stack add sum end build built show"""
+)
+
 # These ask for something only as a command. Said of the rows, as in `did we return`, they pick some out.
 COMMANDS = stems(
     """query extract produce generate create draft compile assemble gather collect supply hand fire shoot
@@ -87,6 +101,10 @@ NOUNS = OCCASIONS | stems(
     rundown readout scorecard tracker story thing way table chart graph list line row figure number
     headline position point period time term"""
 )
+
+FORMS = stems("table chart graph list spreadsheet sheet summary report snapshot number figure line")
+STRETCHES = stems("time period term point group line list chain network")
+WHOLES = stems("book record file system database data table company business firm organisation organization")
 
 # These may also follow a name, and need no article: `revenue figures`, `names only`.
 HEADS = stems("figure number data breakdown split name result performance terms money mind")
