@@ -33,7 +33,7 @@ _RELATE = (
 )
 # These name a state unless an object follows.
 _TRANSITIVE = "used|receive|received"
-_EXIST = "listed|recorded|located|based|exist|occurred|occur|happened|live_in|lives_in|living_in"
+_EXIST = "listed|recorded|located|based|exist|live_in|lives_in|living_in"
 _SORT = "sorted|ordered|sort|order"
 
 
@@ -51,7 +51,7 @@ def add_clause_rules(g: Grammar) -> None:
         },
     )
     g.constants("preposition", {"work|works|working in|at|for": ()})
-    g.constants("link", {"whose|of|for|among|across": (), _EXIST: ()})
+    g.constants("link", {"whose|of|for|among|across": (), _EXIST: (), "occurred|occur|happened": ("verb",)})
     g.add("link", "<has>")
     g.add("link", "<preposition>")
     g.constants("clause", {f"{BE}|been": ("verb",), "and": ("and",), ",": ()})

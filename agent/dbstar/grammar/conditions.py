@@ -36,7 +36,8 @@ def add_condition_rules(g: Grammar) -> None:
     g.add("condition", "<fact>", lambda fact: (fact,))
     g.add("condition", "<range>")
     g.add("condition", "either? <fact> or <link>* <fact>", lambda one, _, other: _either(one, other))
-    g.add("condition", f"not|never in|from|on|at|of? {BE}|been|yet? <fact>", _negated)
+    g.add("condition", f"not|never in|from|on|at|of? {BE}|been|yet? <some_of_a_kind>! <fact>", _negated)
+    g.add("some_of_a_kind", "<kind_of_thing> <narrowing>", lambda *_: True)
     # "Except students in Canada" leaves out only those who are both, which no one filter says.
     g.constants("joining", {f"in|from|on|at|for|of|with|by|via|who|that|which|whose|based|{BE}|have|had": ()})
     g.add("narrowing", "<table>? <joining>* <fact>", lambda _, __, f: None if isinstance(f, During) else f)

@@ -113,6 +113,8 @@ class Surroundings:
         subject = at - 1
         while self.word(subject) in words.BE | {"have", "has", "had", "that", "who", "which"}:
             subject -= 1
+        if self.word(subject) in ("we", "they") and "many" in self._clause(at):
+            return stem(self.words[at]) not in words.TALLYING
         is_cut = self.word(at + 1) in ("by", "across", "between", "among", "down", "out", "up", "per")
         is_counted = not _COUNTING.isdisjoint(self._clause(at))
         return is_counted and subject in self._named and not (is_cut and stem(self.words[at]) in words.CUTS)
@@ -170,7 +172,7 @@ class Surroundings:
         )
         if is_idiom or is_pointed or is_claim:
             return False
-        is_source = self.word(first - 2) in ("from", "by", "via", "with")
+        is_source = self.word(first - 2) in ("from", "by", "via", "with", "through")
         return (
             root in words.NOUNS
             and is_introduced

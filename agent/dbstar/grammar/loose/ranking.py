@@ -60,6 +60,10 @@ def read_superlative(slots: Slots, change: Change | None) -> Ranking | str:
     if ranked is NOTHING and not asks_who:
         require(not change and not said[1:] and kind == "size")
         require(slots.after(first, "value", "span", "idle").kind == "figure")
+        # "Where was the highest" and "what group has the highest" ask for more than the figure.
+        opening = slots.words[: first.start]
+        is_had = not {"has", "had", "have"}.isdisjoint(opening) and "we" not in opening
+        require(not is_had and {"where", "when"}.isdisjoint(opening))
         return "maximum" if descending else "minimum"
     number = slots.one("number")
     is_beside = (

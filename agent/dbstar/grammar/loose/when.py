@@ -103,6 +103,7 @@ def period(slots: Slots, today: date, is_compared: bool, is_fiscal: bool) -> str
             _read_through(slots, piece, lead, today)
         # "Sales to May" end then.
         is_bound = lead in ("to", "into") and slots.words[piece.start - 2] not in _LEADS_TO
+        is_bound = is_bound or lead in ("ending", "ended") or slots.words[: piece.start][-2:] == ["far", "as"]
         require(is_compared or not is_bound)
     if dated:
         return " vs ".join(piece.text for piece in (*dated, *times))

@@ -72,6 +72,7 @@ OF_ROWS = stems(
     sit sat lie fall fell belong hold held live represent constitute account amount land base locate exist
     happen occur appear flow originate stem derive contribute comprise form look see saw work"""
 )
+TALLYING = stems("add count tally end finish rack")
 CUTS = stems(
     """break broke broken split slice cut divide group distribute spread segment bucket categorise categorize
     classify partition stack add sum end build built show"""
