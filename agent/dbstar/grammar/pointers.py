@@ -27,7 +27,7 @@ def dangling(sentence: Sentence) -> str | None:
             continue
         if word == "there":
             is_place = before in PREPOSITIONS or _EXISTING.isdisjoint((before, after))
-            points = is_place and not has_value
+            points = is_place and not has_value and "each" not in words
         elif word == "then":
             is_last = after in PAUSES and before not in PAUSES and at > first
             points = is_last or before in ("back", "by", "since", "until", "before")
