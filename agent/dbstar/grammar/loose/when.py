@@ -95,7 +95,7 @@ def period(slots: Slots, today: date, is_compared: bool, is_fiscal: bool) -> str
     for piece in slots.free("this_one") if is_fiscal else ():
         piece.kind, piece.text = "range", f"in {piece.value} fiscal year"
     times, dated = list({piece.value: piece for piece in slots.take(*TIMES)}.values()), slots.take("as_of")
-    slots.use(*(lead for piece in times if (lead := slots.before(piece)).value in ("across", "between")))
+    slots.use(*(each for each in map(slots.before, times) if each.value in ("across", "between")))
     require(len(times) + len(dated) <= 1 + is_compared)
     for piece in times:
         lead = slots.words[piece.start - 1] if piece.start else ""
