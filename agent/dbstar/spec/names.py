@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
-from dbstar_profiling.naming.synonyms import SURE_ABBREVIATIONS
+from dbstar_profiling.naming.synonyms import OPEN_ABBREVIATIONS, SURE_ABBREVIATIONS
 from dbstar_profiling.words import singulars, stem
 
 _PARTICIPLES = (
@@ -63,11 +64,20 @@ _VERBS |= {
 }
 
 
+@lru_cache(maxsize=1 << 14)
+def _forms(word: str) -> frozenset[str]:
+    forms = singulars(word)
+    full = (
+        each for form in forms if form in SURE_ABBREVIATIONS for each in singulars(SURE_ABBREVIATIONS[form])
+    )
+    return forms.union(full, OPEN_ABBREVIATIONS.get(word, ()))
+
+
 def name_keys(words: Sequence[str]) -> set[str]:
-    """Keys that two names share when they differ only in spacing and plurals."""
+    """Keys that two names share when they differ only in spacing, plurals and abbreviations."""
     keys = {""}
     for word in words[:6]:
-        keys = {key + form for key in keys for form in {*singulars(word), SURE_ABBREVIATIONS.get(word, word)}}
+        keys = {key + form for key in keys for form in _forms(word)}
     return {key + "".join(words[6:]) for key in keys}
 
 

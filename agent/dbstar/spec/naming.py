@@ -25,7 +25,7 @@ from dbstar.spec.terms import (
 )
 from dbstar_profiling.naming import KEY_WORDS
 from dbstar_profiling.naming.quantities import MINOR_UNITS
-from dbstar_profiling.naming.synonyms import SURE_ABBREVIATIONS
+from dbstar_profiling.naming.synonyms import spelt_out
 from dbstar_profiling.words import plural, singular, split_name, word_set
 
 FUNCTION_WORDS = {
@@ -49,7 +49,7 @@ def listing(phrases: Sequence[str], word: str = "and") -> str:
 
 
 def thing_words(entity: Entity | Field, schema: Schema) -> list[str]:
-    return role_words(entity.via) if entity.via else singular(schema.noun(entity.table))
+    return spelt_out(role_words(entity.via)) if entity.via else singular(schema.noun(entity.table))
 
 
 def _sign_words(column: str) -> list[str]:
@@ -58,7 +58,7 @@ def _sign_words(column: str) -> list[str]:
 
 
 def _in_full(words: list[str]) -> list[str]:
-    return [(SURE_ABBREVIATIONS | {"dt": "date"}).get(word, word) for word in words]
+    return [*words[:-1], "number"] if words[-1:] == ["no"] else words
 
 
 def in_cents(formula: object) -> Field | None:
@@ -84,8 +84,7 @@ def field_words(field: Field, schema: Schema) -> list[str]:
 
 def people_words(who: Field, schema: Schema) -> list[str]:
     """Those whom a column identifies: `customers` for `customer_id`."""
-    words = split_name(who.column)
-    named = [word for word in words if word not in KEY_WORDS | {"name", "no"}]
+    named = [word for word in schema.words(who) if word not in KEY_WORDS | {"name", "no"}]
     return plural(named or thing_words(who, schema))
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from dbstar.spec.errors import SpecError
+from dbstar.spec.names import same_name
 from dbstar.spec.naming import (
     FUNCTION_WORDS,
     OPERATION_WORDS,
@@ -19,6 +20,7 @@ from dbstar.spec.naming import (
 from dbstar.spec.periods import Period, end_words, period_words
 from dbstar.spec.question import Comparison, Returning, Spec
 from dbstar.spec.schema import Schema
+from dbstar.spec.schema.tables import SERIAL_WORDS
 from dbstar.spec.terms import (
     Combined,
     Compare,
@@ -42,7 +44,6 @@ from dbstar.spec.terms import (
     measures_in,
 )
 from dbstar_profiling.months import MONTH_NAMES
-from dbstar_profiling.naming import KEY_WORDS
 from dbstar_profiling.naming.quantities import MINOR_UNITS
 from dbstar_profiling.words import plural, split_name
 
@@ -187,6 +188,10 @@ class Reader:
             words, last = thing_words(field, self._schema), "date"
         if last in ("at", "on") and words:
             return f"the date {' '.join(self._schema.own_words(field)[:-1]) or words[-1]}"
+        thing = thing_words(field, self._schema)
+        is_lent = any(self._schema.is_line_of(m.of.table, field.table) for m in self._measures)
+        if is_lent and not any(same_name([word], thing[-1:]) for word in (*words, last)):
+            return f"the {' '.join(thing)}'s {' '.join([*words, last])}"
         return f"the {' '.join([*words, last])}"
 
     def item(self, item: Item | Formula | Decimal) -> str:
@@ -207,7 +212,7 @@ class Reader:
             case Measure(function, target, only, formula):
                 of = self.item(formula or target)
                 if function == "distinct" and isinstance(target, Field):
-                    is_key = not KEY_WORDS.isdisjoint(split_name(target.column)[-1:])
+                    is_key = not SERIAL_WORDS.isdisjoint(self._schema.words(target)[-1:])
                     of = " ".join(people_words(target, self._schema) if is_key else plural(of.split()))
                 of = of.removeprefix("total ") if function == "sum" else of
                 return f"{FUNCTION_WORDS[function]} {of}" + (f" (where {self._all(only)})" if only else "")

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 from dbstar.spec.names import name_keys
 from dbstar.spec.question import Spec
 from dbstar.spec.schema import Schema
-from dbstar.spec.schema.tables import spoken_words
+from dbstar.spec.schema.table_names import short_words, spoken_words
+from dbstar.spec.schema.tables import SERIAL_WORDS
 from dbstar.workspace.privacy import Privacy
 from dbstar_profiling.catalog import Table
 from dbstar_profiling.metadata import Metric
-from dbstar_profiling.naming import KEY_WORDS
+from dbstar_profiling.naming.synonyms import spelt_out
 from dbstar_profiling.words import split_name
 
 if TYPE_CHECKING:
@@ -63,15 +64,16 @@ def read_schema(
 
 def _named_or_referred_to(phrases: set[str], tables: Sequence[Table]) -> list[str]:
     """Every table of a name that is said, and those that they seem to refer to, where a value may be too."""
-    keys = [(table, name_keys(spoken_words(table.parts[-1]))) for table in tables]
+    names = [(table, spoken_words(table.parts[-1])) for table in tables]
+    keys = [(table, name_keys(words) | name_keys(short_words(words))) for table, words in names]
     found: dict[str, None] = {}
     for _ in range(_HOPS + 1):
         level = [table for table, own in keys if not own.isdisjoint(phrases) and table.name not in found]
         if len(found) + len(level) > _MOST_NAMED:
             break
         found |= dict.fromkeys(table.name for table in level)
-        columns = (split_name(column.name) for table in level for column in table.columns)
+        columns = (spelt_out(split_name(column.name)) for table in level for column in table.columns)
         phrases = {
-            key for name in columns if name[1:] and name[-1] in KEY_WORDS for key in name_keys(name[:-1])
+            key for name in columns if name[1:] and name[-1] in SERIAL_WORDS for key in name_keys(name[:-1])
         }
     return list(found)

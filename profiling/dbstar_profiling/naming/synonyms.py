@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from functools import cache
 
-from dbstar_profiling.words import stems
+from dbstar_profiling.words import stems, word_set
 
 _ABBREVIATIONS = """acct account, addr address, amt amount, avg average, bal balance, cat category, cd code,
     cnt count, ctry country, cust customer, ccy currency, dept department, desc description, dob birth,
@@ -14,12 +16,38 @@ _ABBREVIATIONS = """acct account, addr address, amt amount, avg average, bal bal
     qty quantity, rx prescription, dx diagnosis, temp temperature, trx transaction, tx transaction,
     txn transaction, wh warehouse, wk week, yr year"""
 ABBREVIATIONS = dict(map(str.split, reversed(_ABBREVIATIONS.split(","))))
+_SURE = word_set("qty amt num desc dept acct txn addr bal cnt cust ccy mgr msg nbr pmt qtr yr")
+# Words whose consonants alone spell nothing else: `chnl`, `rgn`.
+_KNOWN_BY_CONSONANTS = word_set(
+    "branch brand channel charge claim class client contract discount district flag gross group level "
+    "master member method month number payment product reason region salary score segment status "
+    "supplier vendor"
+)
+
+
+def _consonants(word: str) -> str:
+    return re.sub(r"(.)\1", r"\1", word[0] + re.sub("[aeiou]", "", word[1:]))
+
+
 SURE_ABBREVIATIONS = {
-    short: long
-    for short, long in map(str.split, _ABBREVIATIONS.split(","))
-    if short in ("qty", "amt", "num", "desc", "dept", "acct", "txn")
+    **{_consonants(word): word for word in _KNOWN_BY_CONSONANTS},
+    **{short: ABBREVIATIONS[short] for short in _SURE},
+    "dsc": "description",
+    "descr": "description",
+    "mth": "month",
+    "mths": "months",
+    "yrs": "years",
 }
 """Those that can be taken for the word itself, with no other evidence."""
+OPEN_ABBREVIATIONS = {
+    "orig": ("origin", "original", "origination", "originating"),
+    "curr": ("current", "currency"),
+    "eff": ("effective",),
+    "prev": ("previous",),
+    "sched": ("schedule", "scheduled"),
+}
+"""Those that any of several words may be said for, and so are never spelt out."""
+_LAST_WORDS = {"nm": "name", "cd": "code", "dt": "date"}
 
 _SYNONYMS = """customer client buyer purchaser shopper, employee staff worker personnel,
     supplier vendor seller provider, product item goods merchandise sku article, order purchase,
@@ -31,6 +59,14 @@ _SYNONYMS = """customer client buyer purchaser shopper, employee staff worker pe
     crash accident collision, trip ride journey, rain rainfall precipitation, death fatality died,
     user member, payment paid, daily day, hourly hour, annual yearly year, birth born, game match,
     team club"""
+
+
+def spelt_out(words: Sequence[str], is_number: bool = False) -> list[str]:
+    """A name's words in full. Some are short only at its end, and a number's `nm` is a unit."""
+    full = [SURE_ABBREVIATIONS.get(word, word) for word in words]
+    if full and not (is_number and full[-1] == "nm"):
+        full[-1] = _LAST_WORDS.get(full[-1], full[-1])
+    return full
 
 
 @cache

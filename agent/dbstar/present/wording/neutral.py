@@ -14,6 +14,7 @@ from dbstar.present.wording.template import Cells, literal
 from dbstar.sql.ordering import sorted_column
 from dbstar_profiling.naming import names_rows
 from dbstar_profiling.naming.quantities import CURRENCIES, MEASURING_UNITS
+from dbstar_profiling.naming.synonyms import spelt_out
 from dbstar_profiling.words import split_name, word_set
 
 _LISTED_ROWS = 5
@@ -30,7 +31,7 @@ def neutral_template(cells: Cells, tree: exp.Query, question: str, style: Style)
     if style.bare and not cells.truncated:
         wanted = [i for i in columns if not _holds_numbers(cells, i)] if len(cells.rows) > 1 else []
         return ", ".join(f"{{{row}.#{i}}}" for row in range(len(cells.rows)) for i in wanted or columns)
-    names = [_label(name, question) for name in cells.columns]
+    names = [_label(name, question, _holds_numbers(cells, i)) for i, name in enumerate(cells.columns)]
     measures = _measures(cells, tree)
     figures = {i: _figure(names[i]) for i in measures}
     names = [figures[i][0] if i in figures else name for i, name in enumerate(names)]
@@ -82,13 +83,13 @@ def _holds_numbers(cells: Cells, position: int) -> bool:
     return any(is_number(row[position]) for row in cells.rows)
 
 
-def _label(column: str, question: str) -> str:
+def _label(column: str, question: str, is_number: bool) -> str:
     """A column's name in words; empty where it holds a number, which no cell would stand behind."""
-    words = " ".join(split_name(column)).lower()
+    words = " ".join(spelt_out(split_name(column), is_number))
     if column.lower().startswith("metric_time"):
         words = words.removeprefix("metric time").strip() or "date"
     elif "__" in column.strip("_"):
-        words = " ".join(split_name(column.rpartition("__")[2])).lower()
+        words = " ".join(spelt_out(split_name(column.rpartition("__")[2]), is_number))
     return "" if unsourced_numbers(words, question) or words.startswith("col ") else literal(words)
 
 

@@ -9,7 +9,7 @@ from dbstar.spec.checks import checked_spec
 from dbstar.spec.compiler.change import add_comparison
 from dbstar.spec.compiler.figures import add_figures, add_overall
 from dbstar.spec.compiler.listing import add_listing
-from dbstar.spec.compiler.notes import outcome_notes, shared_name_notes
+from dbstar.spec.compiler.notes import outcome_notes, refuse_other_routes, shared_name_notes
 from dbstar.spec.compiler.returning import add_returning
 from dbstar.spec.compiler.steps import Steps
 from dbstar.spec.compiler.windows import add_window
@@ -31,6 +31,7 @@ def compile_with(spec: Spec, schema: Schema, today: date) -> Plan:
         (spec.returning, add_returning),
         (spec.overall, add_overall),
     )
+    refuse_other_routes(spec, schema)
     try:
         next((add for asked, add in analyses if asked), add_figures)(spec, steps)
         reading = " ".join([Reader(spec, schema).sentence(), *steps.sayings])

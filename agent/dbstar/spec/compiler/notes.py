@@ -3,12 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import product
 
 from dbstar.spec.errors import Unclear
 from dbstar.spec.naming import listing
 from dbstar.spec.question import Spec, walk
 from dbstar.spec.schema import Schema
-from dbstar.spec.terms import Condition, During, Entity, Field, Grain, Is, Measure, measures_in, subject_of
+from dbstar.spec.terms import (
+    Condition,
+    During,
+    Entity,
+    Field,
+    Grain,
+    Is,
+    Measure,
+    Missing,
+    measures_in,
+    subject_of,
+)
 from dbstar_profiling.words import split_name
 
 
@@ -30,6 +42,17 @@ def shared_name_notes(spec: Spec, schema: Schema) -> Iterator[str]:
             is_name = schema.is_label(field) and not schema.is_unique(field)
             if is_name and any(counts.get(value) != 1 for value in condition.values):
                 yield f"Rows of {field.table} can share a name; all with that one are included."
+
+
+def refuse_other_routes(spec: Spec, schema: Schema) -> None:
+    """In `sales to customers whose store is X`, the store may be the customer's and not the sale's."""
+    tested = [subject_of(c) for c in spec.conditions if not isinstance(c, Missing)]
+    targets = [each for each in (*tested, *spec.groups) if isinstance(each, Field | Entity)]
+    measured = {m.of.table for q in spec.quantities for m in measures_in(q) if isinstance(m, Measure)}
+    idle = spec.through - measured - {target.table for target in targets}
+    for table, target in product(sorted(measured), targets):
+        if others := sorted(idle & schema.passed_over(table, target)):
+            raise Unclear(f"That could be the {target.table} of {table}, or of {listing(others, 'or')}.")
 
 
 def outcome_notes(spec: Spec, schema: Schema) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dbstar.core.calendar import UNITS, Unit
 from dbstar.spec.errors import Misfit, Unclear
 from dbstar.spec.names import is_participle, same_name, verb_stem
-from dbstar.spec.schema.tables import FLAG_WORDS, SUMS_OF_MONEY, Tables
+from dbstar.spec.schema.tables import FLAG_WORDS, SUMS_OF_MONEY, Tables, role_words
 from dbstar.spec.terms import Entity, Field, Is, Link
 from dbstar_profiling.months import MONTH_NUMBERS
 from dbstar_profiling.naming.quantities import CURRENCIES, FLOWS, NOT_FLOWS
@@ -25,8 +25,8 @@ _STATES = word_set("status stage phase")
 _OPEN = word_set("active open live current")
 _BOOKKEEPING = word_set("updated modified loaded synced")
 _PARTS_OF_YEAR: tuple[tuple[Unit, frozenset[str]], ...] = (
-    ("month", word_set("month")),
-    ("quarter", word_set("quarter qtr")),
+    ("month", word_set("month mo mon")),
+    ("quarter", word_set("quarter")),
 )
 _PART_ENDINGS = word_set("name number num no")
 _BULK_UNITS = word_set("kwh km kg lb")
@@ -43,6 +43,7 @@ _CHARGES = word_set(
     "penalty loss gift pledge grant wage pay toll surcharge proceed receipt billing booking saving"
 )
 _CALENDARS = word_set("date dates calendar day days")
+_LINES = word_set("line lines ln item items detail details dtl")
 
 
 def event_words(name: list[str]) -> list[str]:
@@ -73,10 +74,10 @@ def _first_month(value: object, unit: str) -> int | None:
 class Dates(Tables):
     def part_of_year(self, year: Field) -> PartOfYear | None:
         """The column that says which month or quarter of the year a row is for."""
-        stem_words = [word for word in split_name(year.column) if word != "year"]
+        stem_words = [word for word in self.words(year) if word != "year"]
         for unit, names in _PARTS_OF_YEAR if self.is_year(year) else ():
             for field in self.fields(year.table):
-                words, column = split_name(field.column), self.column(field)
+                words, column = self.words(field), self.column(field)
                 if (
                     names.isdisjoint(words)
                     or [w for w in words if w not in names | _PART_ENDINGS] != stem_words
@@ -100,7 +101,7 @@ class Dates(Tables):
         """The columns that could say when a row happened; one if that is plain."""
         if stated := self.about(table).time_column:
             return [Field(table, stated)]
-        dates = [field for field in self.dates(table) if not _is_side_date(split_name(field.column))]
+        dates = [field for field in self.dates(table) if not _is_side_date(self.words(field))]
         created = [field for field in dates if self._is_when(field, "created")]
         return [field for field in dates if self.dates_own_table(field)] or created or dates
 
@@ -120,7 +121,7 @@ class Dates(Tables):
         """Whether a column says how far its row has come, which may since have changed."""
         if not isinstance(field, Field) or self.is_bookkeeping(field):
             return False
-        words = split_name(field.column)
+        words = self.words(field)
         is_flag = bool(self.flag_sides(field)) and any(is_participle(w) or w in _OPEN for w in words)
         values = (
             [str(value).lower() for value, _ in self.column(field).common_values[:8]]
@@ -137,7 +138,7 @@ class Dates(Tables):
             other
             for other in self.fields(field.table)
             if len(self.column(other).common_values) > 1
-            and (self.states_for(field, other) or not _STATES.isdisjoint(split_name(other.column)))
+            and (self.states_for(field, other) or not _STATES.isdisjoint(self.words(other)))
         ]
 
     def states_for(self, date: Field, field: Field) -> tuple[object, ...]:
@@ -153,7 +154,7 @@ class Dates(Tables):
     def dates_own_table(self, field: Field) -> bool:
         noun = self.table_words(field.table)[-1]
         # A payment that failed is still a payment, with no date on which it was paid.
-        is_outcome = self.column(field).null_count and stem(noun) not in map(stem, split_name(field.column))
+        is_outcome = self.column(field).null_count and stem(noun) not in map(stem, self.words(field))
         return self._is_when(field, "") or (self._is_when(field, noun) and not is_outcome)
 
     def is_beginning(self, field: Field) -> bool:
@@ -205,13 +206,13 @@ class Dates(Tables):
 
     def is_money(self, field: Field) -> bool:
         """Whether a column such as `shipping_cost` is what each event came to, and so is meant added up."""
-        words = [word for word in split_name(field.column) if word not in CURRENCIES]
+        words = [word for word in self.words(field) if word not in CURRENCIES]
         nouns = [word for word in words if not is_participle(word)]
         is_named_so = any(
             not (SUMS_OF_MONEY | _CHARGES | {"value"}).isdisjoint(singulars(w)) for w in nouns[-1:]
         )
         # So are `amount_paid` and `billed_usd`.
-        is_priced = len(words) < len(split_name(field.column)) and _INTENSIVE.isdisjoint(words)
+        is_priced = len(words) < len(self.words(field)) and _INTENSIVE.isdisjoint(words)
         is_named_so = is_named_so or is_priced or (nouns != words and not FLOWS.isdisjoint(nouns[-1:]))
         is_whole = not self.is_per_unit(field) and NOT_FLOWS.isdisjoint(words) and words != ["value"]
         return (
@@ -267,8 +268,31 @@ class Dates(Tables):
         )
 
     def _lends_its_date(self, link: Link) -> bool:
-        words = self.table_words(link.ref_table)
-        return words[0] in _CALENDARS or same_name(self.table_words(link.table)[:1], words)
+        words, own = self.table_words(link.ref_table), self.table_words(link.table)
+        if words[0] in _CALENDARS or same_name(own[:1], words):
+            return True
+        return (
+            own[-1] in _LINES and not self.label(Entity(link.table)) and self._documents(link.table) == [link]
+        )
+
+    def _documents(self, table: str) -> list[Link]:
+        """The references that every row has to something dated and nameless: an order, but no product."""
+        return [
+            link
+            for link in self.links
+            if link.table == table != link.ref_table
+            and link not in self.versions
+            and self.event_dates(link.ref_table)
+            and not self.label(Entity(link.ref_table))
+            and self._is_named_for(link)
+            and not any(self.column(Field(table, column)).null_count for column in link.columns)
+        ]
+
+    def _is_named_for(self, link: Link) -> bool:
+        """Whether the lines' name leaves room for the document: `refund_lines` are not those of an order."""
+        owner = [word for word in self.table_words(link.table) if word not in _LINES]
+        names = (self.table_words(link.ref_table), self.noun(link.ref_table), role_words(link))
+        return not owner or any(same_name(owner, name[-len(owner) :]) for name in names)
 
     def time_of(self, table: str) -> Field:
         found = self._times(table)

@@ -41,11 +41,12 @@ class Joins(Tables):
         return (target.via.table if target.via else target.table) in self._paths_from(table)
 
     def path(self, table: str, target: Field | Entity) -> Path:
-        """The one chain of references to `target`. A table's own reference outranks a chain."""
+        """The one chain of references to `target`. At each step, a table's own reference outranks a chain."""
         if target.via:
             return (*self.path(table, Entity(target.via.table)), target.via)
         paths = self._paths_from(table).get(target.table, [])
         paths = [path for path in paths if len(path) <= 1] or paths
+        paths = [path for path in paths if not any(self._is_detour(path, other) for other in paths)]
         if not paths:
             raise Misfit(f"No known join leads from {table} to {target.table}.")
         if len(paths) > 1:
@@ -60,6 +61,22 @@ class Joins(Tables):
                 message = f"{link.table} joins to {link.ref_table} as its {role}, and also through {rival}."
                 raise Unclear(message, target, (role + " {}" * isinstance(target, Field),))
         return paths[0]
+
+    def passed_over(self, table: str, target: Field | Entity) -> set[str]:
+        """The tables that only the longer ways to `target` go through."""
+        paths = [] if target.via else self._paths_from(table).get(target.table, [])
+        return {k.ref_table for path in paths for k in path} - {
+            k.ref_table for k in min(paths, key=len, default=())
+        }
+
+    def _is_detour(self, path: Path, direct: Path) -> bool:
+        """Whether a chain goes the long way round from a table that names the target itself."""
+        if len(path) <= len(direct):
+            return False
+        at = next(at for at, link in enumerate(direct) if link != path[at])
+        rest = direct[at + 1 :]
+        rejoins = path[len(path) - len(rest) :] == rest
+        return rejoins and direct[at] not in self.versions and not self._is_role(direct[at])
 
     def has_twin(self, link: Link) -> bool:
         return sum((k.table, k.ref_table) == (link.table, link.ref_table) for k in self.links) > 1

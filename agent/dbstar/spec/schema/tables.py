@@ -9,6 +9,7 @@ from decimal import Decimal
 from functools import cached_property
 
 from dbstar.spec.names import is_participle, name_keys, same_name, undoubled
+from dbstar.spec.schema.table_names import MARKERS, everyday_names, spoken_words
 from dbstar.spec.terms import Entity, Field, Link
 from dbstar_profiling.catalog import Catalog
 from dbstar_profiling.metadata import Metadata, TableMetadata
@@ -22,7 +23,8 @@ from dbstar_profiling.naming.quantities import (
     is_per_unit,
     is_proportion,
 )
-from dbstar_profiling.naming.tables import TABLE_SUFFIXES, plain_words
+from dbstar_profiling.naming.synonyms import spelt_out
+from dbstar_profiling.naming.tables import TABLE_SUFFIXES
 from dbstar_profiling.profile import ColumnProfile, Profile
 from dbstar_profiling.words import is_plural, split_name, word_set
 
@@ -35,9 +37,10 @@ SUMS_OF_MONEY = word_set(
     "revenue bill"
 )
 _TRUTHS = [("true", "false"), ("t", "f"), ("y", "n"), ("yes", "no"), ("1", "0")]
-_KEEPINGS = word_set("history hist snapshot snapshots scd daily weekly monthly end")
+_KEEPINGS = word_set("history hist snapshot snapshots scd version versions daily weekly monthly end")
 _DELIVERIES = word_set("raw feed import imports landing load stream export extract")
 _MANY_THINGS = 20
+_MOSTLY_DIFFERENT = 0.9
 
 
 class Tables:
@@ -105,7 +108,22 @@ class Tables:
         return self._columns.get(Field(field.table, field.column)) or ColumnProfile(field.column, "VARCHAR")
 
     def table_words(self, table: str) -> list[str]:
-        return spoken_words(self.catalog[table].parts[-1])
+        return list(self._names.get(table) or spoken_words(self.catalog[table].parts[-1]))
+
+    @cached_property
+    def _names(self) -> dict[str, list[str]]:
+        names = {table: self.catalog[table].parts[-1] for table in self.tables}
+        keys = {
+            link.ref_table: link.ref_columns[0]
+            for link in self.links
+            if len(link.ref_columns) == 1 and link not in self.versions
+        }
+        return everyday_names(names, {field.column for field in self._columns}, keys)
+
+    def words(self, field: Field) -> list[str]:
+        """A column's name, with its abbreviations spelt out."""
+        words = split_name(field.column)
+        return spelt_out(words, is_number=words[-1:] == ["nm"] and self.is_number(field))
 
     def namesakes(self, words: list[str], table: str) -> list[str]:
         """The other tables that go by these words."""
@@ -151,7 +169,7 @@ class Tables:
 
     def own_words(self, field: Field) -> list[str]:
         """A column's name, less its table's: `name` for a `thing_name` in `things`."""
-        words, table = split_name(field.column), self.table_words(field.table)
+        words, table = self.words(field), self.table_words(field.table)
         for size in range(len(words) - 1, 0, -1):
             if same_name(words[:size], table) or same_name(words[:size], table[-1:]):
                 return words[size:]
@@ -189,17 +207,15 @@ class Tables:
 
     def is_quantity(self, field: Field) -> bool:
         """Whether adding or averaging the column can mean anything."""
-        is_key = self.reference(field) is not None or not SERIAL_WORDS.isdisjoint(
-            split_name(field.column)[-1:]
-        )
+        is_key = self.reference(field) is not None or not SERIAL_WORDS.isdisjoint(self.words(field)[-1:])
         return self.is_number(field) and not is_key
 
     def unit_of(self, field: Field) -> str | None:
-        scales = SCALES.intersection(split_name(field.column))
+        scales = SCALES.intersection(self.words(field))
         return self.column(field).unit or min(scales, default=None)
 
     def is_flow(self, field: Field) -> bool:
-        words = [word for word in split_name(field.column) if word not in CURRENCIES | SCALES]
+        words = [word for word in self.words(field) if word not in CURRENCIES | SCALES]
         is_named_so = bool(words) and (words[-1] in FLOWS or words[0] == "total")
         is_level = self.column(field).non_additive is not None or self.unit_of(field) in MINOR_UNITS
         is_price = "price" in words and not is_named_so
@@ -212,7 +228,7 @@ class Tables:
 
     def adds_up(self, field: Field) -> bool:
         """Also true of a column such as `hours`, whose total is meant by `how many` but not by itself."""
-        words = split_name(field.column)
+        words = self.words(field)
         nouns = [word for word in words if not is_participle(word)]
         is_plural_unit = any(map(is_plural, nouns[-1:])) and NOT_FLOWS.isdisjoint(words)
         # Named after another table, it may hold that table's keys, though no join was found.
@@ -249,7 +265,7 @@ class Tables:
         noun, fields = self.noun(entity.table), self.fields(entity.table)
 
         def called(*names: list[str]) -> list[Field]:
-            return [f for f in fields if any(same_name(split_name(f.column), name) for name in names)]
+            return [f for f in fields if any(same_name(self.words(f), name) for name in names)]
 
         if ids := called([*noun, "id"], [*noun, "number"], [*noun, "no"]):
             found = [field for field in ids[:1] if self._repeats(field, 1) and not self.reference(field)]
@@ -269,7 +285,7 @@ class Tables:
 
     def stands_for_things(self, field: Field) -> bool:
         """Whether the column's values are individuals with no table of their own, and not kinds."""
-        is_named_so = not (SERIAL_WORDS - {"code"} | {"name"}).isdisjoint(split_name(field.column)[-1:])
+        is_named_so = not (SERIAL_WORDS - {"code"} | {"name"}).isdisjoint(self.words(field)[-1:])
         return is_named_so or (self.column(field).distinct_count or 0) > _MANY_THINGS
 
     def spans_rows(self, field: Field) -> bool:
@@ -290,7 +306,7 @@ class Tables:
 
     def tallied(self, field: Field) -> list[str]:
         """What a column holds the number of: `room` for `room_count`. Empty for any other column."""
-        words = split_name(field.column)
+        words = self.words(field)
         if not words or not self.is_quantity(field) or not NOT_FLOWS.isdisjoint(words):
             return []
         if words[-1] in ("count", "cnt"):
@@ -320,12 +336,12 @@ class Tables:
 
     def is_year(self, field: Field) -> bool:
         lowest = str(self.column(field).min)
-        return "year" in split_name(field.column) and self.is_number(field) and len(lowest.split(".")[0]) > 3
+        return "year" in self.words(field) and self.is_number(field) and len(lowest.split(".")[0]) > 3
 
     def is_month(self, field: Field) -> bool:
         """Whether a date stands for the whole month that it starts."""
         column = self.column(field)
-        return "month" in split_name(field.column) and str(column.min)[8:10] == str(column.max)[8:10] == "01"
+        return "month" in self.words(field) and str(column.min)[8:10] == str(column.max)[8:10] == "01"
 
     def is_unique(self, field: Field) -> bool:
         table, column = self.tables[field.table], self.column(field)
@@ -364,21 +380,19 @@ class Tables:
             repeated = {name for name, column in texts.items() if self._repeats(Field(table, column), 0.5)}
             options = [names for names in options if len(names) > 1 or names[0] not in repeated]
         # Any other name counts only in the place where a table's own name goes, straight after its key.
-        leading = [field.column for field in fields[:2] if not self._repeats(field, 1)]
+        share = _MOSTLY_DIFFERENT if self._has_id(table) else 1
+        leading = [field.column for field in fields[:2] if not self._repeats(field, share)]
         options += [[name] for name, column in texts.items() if name.endswith("name") and column in leading]
+        # What a code stands for is its name: `product_dsc` after `product_cd`.
+        is_coded = any(self.own_words(field) == ["code"] and self.is_unique(field) for field in fields[:1])
+        options += [["description"]] if is_coded and texts.get("description") in leading else []
         return next(([texts[name] for name in names] for names in options if texts.keys() >= set(names)), [])
 
     def is_label(self, field: Field) -> bool:
         return field in self.label(Entity(field.table, field.via))
 
 
-def spoken_words(table_name: str) -> list[str]:
-    """Without the source that dbt's staging models are named for: `tickets` for `stg_zendesk__tickets`."""
-    words = plain_words(table_name.rpartition("__")[2] or table_name)
-    return words[1:] if words[1:] and words[0] in ("snap", "snapshot", "snp", "scd") else words
-
-
 def role_words(link: Link) -> list[str]:
     """What a reference calls the thing it refers to: `origin` for `origin_id`."""
     words = split_name(link.columns[0])
-    return words[:-1] if len(words) > 1 and words[-1] in KEY_WORDS else words
+    return words[:-1] if len(words) > 1 and words[-1] in MARKERS else words
