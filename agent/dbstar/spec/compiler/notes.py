@@ -47,9 +47,11 @@ def shared_name_notes(spec: Spec, schema: Schema) -> Iterator[str]:
 def refuse_other_routes(spec: Spec, schema: Schema) -> None:
     """In `sales to customers whose store is X`, the store may be the customer's and not the sale's."""
     tested = [subject_of(c) for c in spec.conditions if not isinstance(c, Missing)]
-    targets = [each for each in (*tested, *spec.groups) if isinstance(each, Field | Entity)]
+    targets = [each for each in tested if isinstance(each, Field | Entity)]
     measured = {m.of.table for q in spec.quantities for m in measures_in(q) if isinstance(m, Measure)}
-    idle = spec.through - measured - {target.table for target in targets}
+    idle = (
+        spec.through - measured - {e.table for e in (*targets, *spec.groups) if isinstance(e, Field | Entity)}
+    )
     for table, target in product(sorted(measured), targets):
         if others := sorted(idle & schema.passed_over(table, target)):
             raise Unclear(f"That could be the {target.table} of {table}, or of {listing(others, 'or')}.")
