@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 from typing import NamedTuple
 
 from dbstar.core.calendar import UNITS, Unit
@@ -94,8 +95,14 @@ class Dates(Tables):
         return "month" if self.is_month(field) else "day"
 
     def dates(self, table: str) -> list[Field]:
-        fields = [field for field in self.fields(table) if not self.is_bookkeeping(field)]
-        return [field for field in fields if self.is_time(field)] or list(filter(self.is_year, fields))
+        if table not in self._dates:
+            fields = [field for field in self.fields(table) if not self.is_bookkeeping(field)]
+            self._dates[table] = list(filter(self.is_time, fields)) or list(filter(self.is_year, fields))
+        return list(self._dates[table])
+
+    @cached_property
+    def _dates(self) -> dict[str, list[Field]]:
+        return {}
 
     def event_dates(self, table: str) -> list[Field]:
         """The columns that could say when a row happened; one if that is plain."""
@@ -214,10 +221,11 @@ class Dates(Tables):
         # So are `amount_paid` and `billed_usd`.
         is_priced = len(words) < len(self.words(field)) and _INTENSIVE.isdisjoint(words)
         is_named_so = is_named_so or is_priced or (nouns != words and not FLOWS.isdisjoint(nouns[-1:]))
-        is_whole = not self.is_per_unit(field) and NOT_FLOWS.isdisjoint(words) and words != ["value"]
+        is_whole = NOT_FLOWS.isdisjoint(words) and words != ["value"]
         return (
             is_named_so
             and is_whole
+            and not self.is_per_unit(field)
             and self.is_quantity(field)
             and self.is_dated(field.table)
             and not self.lasts(field.table)

@@ -64,6 +64,9 @@ class Tables:
             for column in table.columns
             if catalog[table.name].column(column.name)
         }
+        self._fields: dict[str, list[Field]] = {table: [] for table in self.tables}
+        for field in self._columns:
+            self._fields[field.table].append(field)
         self._labels: dict[str, list[str]] = {}
         orphan_rates = dict(self._to_one_links(profile))
         self.versions = [
@@ -100,8 +103,7 @@ class Tables:
         return self.metadata.tables.get(table) or TableMetadata()
 
     def fields(self, table: str) -> list[Field]:
-        fields = (Field(table, column.name) for column in self.tables[table].columns)
-        return [field for field in fields if field in self._columns]
+        return list(self._fields[table])
 
     def column(self, field: Field) -> ColumnProfile:
         """A metric's dimension that is an expression has no profile, and counts as text."""
