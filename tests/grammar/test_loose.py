@@ -91,6 +91,19 @@ def sql(plan):
             "What percentage of delayed loads happened in 2023?",
             "what share of delayed loads were in 2023",
         ),
+        ("How many loads came through yesterday?", "number of loads yesterday"),
+        (
+            "Show freight charge accumulating day by day through May 2023",
+            "running total of freight charge by day in May 2023",
+        ),
+        (
+            "Number of loads over $120 for Steel shippers, roughly",
+            "number of loads with freight charge over 120 for Steel",
+        ),
+        (
+            "Which shipper was number one in its sector for freight charge?",
+            f"which shipper has the highest {CHARGE} in each sector",
+        ),
         ("How many loads over $120 were there?", "number of loads with freight charge over 120"),
         ("How many shippers are neither Food nor Steel?", "number of shippers excluding Food and Steel"),
         ("What's the difference in freight charge, 2024 minus 2023?", f"change in {CHARGE} in 2024 vs 2023"),
@@ -189,6 +202,8 @@ def test_a_remark_that_is_passed_over_is_quoted(parts):
         ("Forget Express", "number of loads by region in 2023"),
         ("What were they worth?", f"{CHARGE} by region for Express in 2023"),
         ("Take Steel out", "number of loads by region for Express excluding Steel in 2023"),
+        ("Give me that sector by sector", "number of loads by sector for Express in 2023"),
+        ("How did the following year look?", "number of loads by region for Express in 2024"),
         ("Now chain-wide", "number of loads by region in 2023"),
         ("Make it hours rather than a count", "total hours by region for Express in 2023"),
     ],

@@ -9,6 +9,7 @@ from typing import Any
 
 from dbstar.core.calendar import Unit
 from dbstar.grammar.cues import Cue, Kind, Unyeared
+from dbstar.grammar.loose.words import PASSING
 from dbstar.grammar.money import check_currency, in_whole_units
 from dbstar.grammar.periods import part_before
 from dbstar.grammar.sentence import CHANGES, Sentence
@@ -28,6 +29,7 @@ def with_cues(spec: Spec, sentence: Sentence, schema: Schema, today: date) -> Sp
         raise Misfit("Say what to count or total.")
     if "ever" in split_name(sentence.text) and any(map(schema.is_history, spec.tables)):
         raise Unclear("That is kept as a history, which is read at one date; say which.")
+    _check_through(spec, sentence.text)
     spec = in_whole_units(spec, set(split_name(sentence.text)), schema)
     if (currency := _one(sentence, "currency")) and not sentence.all(*CHANGES):
         check_currency(spec, currency.value, schema)
@@ -58,6 +60,15 @@ def with_cues(spec: Spec, sentence: Sentence, schema: Schema, today: date) -> Sp
     if sentence.all("by") and not any(is_percentage(m) or isinstance(m, Governed) for m in spec.measures):
         raise Misfit("Say what it should be a percentage of.")
     return spec
+
+
+def _check_through(spec: Spec, text: str) -> None:
+    """`Came through yesterday` and `day by day through May` don't reach back to the first row."""
+    found = re.search(r"(\w*)\W*\bthrough (?!the end)(\w+)", text.lower())
+    if found and spec.span and spec.span.start is None:
+        is_fine = spec.grain and (spec.grain.unit in ("day", "week") or re.fullmatch(r"\d{4}", found[2]))
+        if found[1] in PASSING or (is_fine and found[2] not in ("today", "yesterday")):
+            raise Misfit("'Through' could mean within that period or until its end; say 'in' or 'up to'.")
 
 
 def _one(sentence: Sentence, kind: Kind) -> Cue | None:

@@ -27,6 +27,7 @@ def edit_grammar() -> Grammar:
     g.constants("edit", {
         "that|it|this|those|these|them|ones|one|instead|only|alone|then|again|same|specifically": back,
         "of_that|of_those|of_them|of_these|was_that|is_that|were_those|were_they|does_that|did_that": back,
+        "look|look_like <named>! at!": back,
         "too|as_well|also|further|alongside|next_to_it|included": adds,
         "split|break|slice|cut|group|divide|segment it|that|this|them|those? down|out|up|further?": adds,
         "broken_down|broken_out": adds,

@@ -34,6 +34,9 @@ _GENERIC_NAMES = KEY_WORDS | {"name", "title", "description"}
 class Frame:
     def __init__(self, parts: Sequence[Part], schema: Schema) -> None:
         self.schema = schema
+        is_topped = any(isinstance(part, Top) and part != Top(None) for part in parts)
+        if not is_topped and any(isinstance(part, By) and part.word == "on" for part in parts):
+            raise Misfit("Say 'by' before what to group or rank by.")
         parts, self.standing = without_standing_period(spelt_out(parts, schema), schema)
         parts = with_dates(parts, schema)
         self.parts = _with_lifted_conditions(_with_later_columns([checked(part, schema) for part in parts]))
@@ -128,8 +131,6 @@ class Frame:
             if not isinstance(part, By):
                 continue
             key: Item | None = part.item if isinstance(part.item, Quantity) else None
-            if part.word == "on" and not tops:
-                raise Misfit("Say 'by' before what to group or rank by.")
             if part.word == "across" and isinstance(part.item, Field):
                 self._check_across(part.item)
             if key is None and part.word == "by" and not ranks:

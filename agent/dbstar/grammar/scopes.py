@@ -24,6 +24,7 @@ from dbstar.spec.terms import (
     Related,
     subject_of,
 )
+from dbstar_profiling.naming.synonyms import ABBREVIATIONS
 from dbstar_profiling.words import plural, split_name
 
 
@@ -240,18 +241,24 @@ class Scopes:
                 raise Misfit(f"That value is the name of one of the {column.table}; say 'named' before it.")
         elif column.table not in self._mentioned | {home.table}:
             # A value missing from the column that was meant must not be answered from a look-alike.
-            last_word = split_name(column.column)[-1:]
+            last_word = _kind(column)
             for table in filter(lambda name: schema.determines(home.table, Entity(name)), schema.tables):
                 for other in schema.fields(table):
                     is_nearer = table != column.table and not schema.determines(column.table, other)
                     # The types of two kinds of thing are unrelated, unless they have a value in common.
                     values = [set(dict(schema.column(each).common_values)) for each in (column, other)]
                     is_other_kind = CLASSIFIERS.issuperset(last_word) and values[0].isdisjoint(values[1])
-                    if is_nearer and split_name(other.column)[-1:] == last_word and not is_other_kind:
+                    if is_nearer and _kind(other) == last_word and not is_other_kind:
                         raise Unclear(
                             f"That value is in {column.table}.{column.column}, but the question may mean "
                             f"{other.table}.{other.column}; name the column."
                         )
+
+
+def _kind(column: Field) -> list[str]:
+    """What a column holds: a `state_name` holds states."""
+    words = split_name(column.column)
+    return words[-2:-1] if words[1:] and ABBREVIATIONS.get(words[-1], words[-1]) == "name" else words[-1:]
 
 
 def with_events(table: str, schema: Schema) -> list[str]:

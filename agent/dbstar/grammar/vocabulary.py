@@ -194,6 +194,8 @@ class Vocabulary:
             return
         if words[1:] and (words[0] in MEASURING_UNITS or (is_plural(words[0]) and is_participle(words[1]))):
             yield words[:1]
+        if len(words) == 2 and words[1] in ("pct", "percent"):
+            yield words[:1]
         for unit in (each for word in words for each in _UNITS_IN_FULL.get(word, ())):
             yield unit.split()
         owner = words[:-1] or schema.noun(field.table)[-1:]

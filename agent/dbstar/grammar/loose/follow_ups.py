@@ -56,6 +56,11 @@ class _FollowUp:
         self._read_signals()
         left = sift(slots.pieces, self._sentence)
         join_names(slots)
+        for piece in slots.free("label", "things"):
+            # "State by state" names one grouping.
+            link = slots.after(piece)
+            if link.value == "by" and slots.after(link).value == piece.value:
+                piece.kind = "idle"
         if slots.has("swap", "replace", "switch", "change", "from"):
             self._pass_over_replaced()
         said = list(filter(None, map(self._said, slots.pieces)))

@@ -8,6 +8,7 @@ from dbstar_profiling.words import word_set
 
 SPLITS = word_set("split splits break breaks broken breakdown spread distributed divided divide")
 SHARES = ("share", "percent")
+_OWN = (["in", "its"], ["in", "their"])
 _HAVING = word_set("in have has had with from at on")
 
 
@@ -24,6 +25,8 @@ def mark_groups(slots: Slots) -> None:
         elif follower.value == "by" and slots.after(follower).value == piece.value:
             piece.mark = "each"
             slots.use(follower, slots.after(follower))
+        elif slots.words[max(piece.start - 2, 0) : piece.start] in _OWN and slots.all("extreme"):
+            piece.mark = "within"
         elif lead.kind == "each" and not lead.used:
             piece.mark = _mark(slots, lead, piece)
             slots.use(lead)

@@ -188,7 +188,7 @@ def _changes(phrases: Phrases) -> None:
         "pace", {"fastest|quickest|most_quickly|most_rapidly": (True, "rank"), "slowest": (False, "rank")}
     )
     phrases("sequential", {"sequential|sequentially": True})
-    phrases("absolute", {"how_many dollars|euros|pounds": True})
+    phrases("absolute", {"how_many dollars|euros|pounds": True, "dollar": True})
     phrases("percent", {"how_fast|how_quickly|at_what_rate": True})
     phrases(
         "absolute", {f"in|as|by {money} terms|number|numbers|amount|value|figure?": True, "absolute": True}
@@ -237,6 +237,13 @@ def _phrases(own: Parser, main: Parser, tokens: list[Token], at: int, schema: Sc
         for match in main.matches(symbol, at):
             # In "revenue 2024" and "top 3 revenue", the number tests nothing.
             is_numeric = all(schema.is_number(node) for node in walk(match.value) if isinstance(node, Field))
+            # With nothing named before it, "number of loans over 500" is what is asked for.
+            is_count = kind == "test" and any(
+                getattr(test.operand, "function", "") == "count" for test in match.value
+            )
+            is_money = any(token.text.startswith("$") for token in tokens[at : match.end])
+            if is_count and (is_money or not any(main.matches("table", each) for each in range(at))):
+                continue
             if is_numeric and (kind == "formula" or all(test.operator != "=" for test in match.value)):
                 yield Piece(kind, at, match.end, match.value)
     for match in main.matches("test", at):

@@ -8,6 +8,7 @@ from datetime import date
 
 from dbstar.grammar.loose.pieces import TIMES, Piece
 from dbstar.grammar.loose.slots import NOTHING, Slots, require
+from dbstar.grammar.loose.words import PASSING
 from dbstar.spec.periods import TOMORROW, Moment, Period, Shift
 from dbstar_profiling.words import word_set
 
@@ -127,7 +128,7 @@ def _read_through(slots: Slots, piece: Piece, lead: str, today: date) -> None:
     is_series = any(each.mark and each.kind in ("unit", "grain") for each in slots.pieces)
     is_daily = any(each.mark and each.value == "day" for each in slots.pieces)
     is_one_day = slots.words[piece.end - 1] in ("today", "yesterday") or piece.value.dates(today)[1].day != 1
-    if lead in ("me", "us") or (is_daily and slots.all("window") and not is_one_day):
+    if lead in PASSING or (is_daily and slots.all("window") and not is_one_day):
         piece.text = "in" + piece.text[len("through") :]
     else:
         require(not is_series)

@@ -72,6 +72,8 @@ OF_ROWS = stems(
     sit sat lie fall fell belong hold held live represent constitute account amount land base locate exist
     happen occur appear flow originate stem derive contribute comprise form look see saw work"""
 )
+# After one of these, `through` belongs to the verb.
+PASSING = word_set("me us come comes came coming go goes went gone going put run ran got get flowed moved")
 TALLYING = stems("add count tally end finish rack")
 CUTS = stems(
     """break broke broken split slice cut divide group distribute spread segment bucket categorise categorize
