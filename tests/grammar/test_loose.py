@@ -104,6 +104,7 @@ def sql(plan):
             "Which shipper was number one in its sector for freight charge?",
             f"which shipper has the highest {CHARGE} in each sector",
         ),
+        ("Freight charge in each of the last three months", f"{CHARGE} by month in the last 3 months"),
         ("How many loads over $120 were there?", "number of loads with freight charge over 120"),
         ("How many shippers are neither Food nor Steel?", "number of shippers excluding Food and Steel"),
         ("What's the difference in freight charge, 2024 minus 2023?", f"change in {CHARGE} in 2024 vs 2023"),
@@ -204,6 +205,10 @@ def test_a_remark_that_is_passed_over_is_quoted(parts):
         ("Take Steel out", "number of loads by region for Express excluding Steel in 2023"),
         ("Give me that sector by sector", "number of loads by sector for Express in 2023"),
         ("How did the following year look?", "number of loads by region for Express in 2024"),
+        ("What about everything but Express?", "number of loads by region excluding Express in 2023"),
+        ("Go back one year", "number of loads by region for Express in 2022"),
+        ("Put Economy in as well", "number of loads by region for Express or Economy in 2023"),
+        ("Every service type", "number of loads by service type in 2023"),
         ("Now chain-wide", "number of loads by region in 2023"),
         ("Make it hours rather than a count", "total hours by region for Express in 2023"),
     ],
@@ -214,7 +219,21 @@ def test_a_free_follow_up_keeps_the_rest(parts, turn, whole):
     assert sql(Editor(earlier, *parts, None).plan(turn)) == sql(planner.plan(whole))
 
 
-@pytest.mark.parametrize("turn", ["And how many didn't?", "Drop Steel", "What is that per month on average?"])
+@pytest.mark.parametrize(
+    "turn",
+    [
+        "And how many didn't?",
+        "What about the whole year?",
+        "Cut Steel",
+        "Add 2024",
+        "Through March 2024",
+        "Going back to 2022",
+        "What about the last month of it?",
+        "All service types but Economy",
+        "Drop Steel",
+        "What is that per month on average?",
+    ],
+)
 def test_a_follow_up_that_could_mean_two_things_is_refused(parts, turn):
     earlier = from_json(Planner(*parts).plan(f"{CHARGE} for Express in 2023").spec)
     assert not isinstance(Editor(earlier, *parts, None).plan(turn), Plan)

@@ -32,6 +32,7 @@ _OPENS_FOLLOW_UP = re.compile(r"\s*(?:and|now|what about|how about|same|just|onl
 _POINTS_BACK = re.compile(
     r"\b(?:they|their|its|that|this)\b(?! (?:year|quarter|month|week|fiscal))", re.IGNORECASE
 )
+_THE_NEXT = re.compile(r"\bthe next(?= (?:day|week|month|quarter|year)\b)", re.IGNORECASE)
 _WHOLE_QUESTION = re.compile(r"\s*(?:how (?:many|much)|what(?! about)|which|who|when|list)\b", re.IGNORECASE)
 
 
@@ -192,6 +193,9 @@ def _edit(run: Run, text: str, earlier: Answer, first_month: int | None) -> Outc
     given = earlier.spec or getattr(read(run, earlier.question).plan, "spec", None)
     try:
         last = resolve(from_json(given or {}), workspace)[0]
+        if last.span and last.span.dates(run.today)[1] <= run.today:
+            # After a period that is over, "the next month" is the one after it, and no forecast.
+            words = _THE_NEXT.sub("the following", words)
         editor = editor_for(words, last, workspace, run.today, first_month)
     except SpecError as error:
         return Outcome(Refusal("unanswerable", f"The last question no longer fits the data. {error}"), text)

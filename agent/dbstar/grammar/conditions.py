@@ -16,6 +16,7 @@ BE = "is|are|was|were"
 EXCEPT = (
     "excluding|except|except_for|other_than|outside|outside_of|not_counting|not_including|apart_from|exclude"
     "|leave_out|leaving_out|ignore|ignoring|omit|omitting|do_not_count|do_not_include|take_out|remove"
+    "|everything_but|anything_but|all_but|everyone_but|everywhere_but|everything_except"
 )
 _OPPOSITES = {"=": "<>", "<>": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 

@@ -213,7 +213,8 @@ def _bases(g: Grammar) -> None:
         "base", {"previous|prior|preceding period|one": "previous", f"period|one {earlier}": "previous"}
     )
     g.constants(
-        "same", {f"same|corresponding|equivalent {'|'.join(UNITS)}|days|months|period|time|point|dates": True}
+        "same",
+        {f"same|corresponding|equivalent {'|'.join(UNITS)}|half|days|months|period|time|point|dates": True},
     )
     g.constants("same", {"this_time|this_point": True})
     g.add("base", "<same> of|in|from? last|previous|prior|preceding <unit>", lambda _, unit: unit)

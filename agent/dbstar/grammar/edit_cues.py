@@ -15,7 +15,8 @@ def edit_grammar() -> Grammar:
     g = new_cue_grammar()
     back, adds = Cue("back"), Cue("adds")
     g.constants("opening", {
-        "and|now|but|then|next|what_about|how_about|what_if|how_does_that_look|sorry|no|i_meant|i_mean": back,
+        "but <value>!": back,
+        "and|now|then|next|what_about|how_about|what_if|how_does_that_look|sorry|no|i_meant|i_mean": back,
         "do|show|show_me|give_me? same thing|again|question|numbers|figures|breakdown? but?": back,
         "just|only|make_it|make_that|switch_to|change_it_to|change_that_to|try|use|look_at|focus_on": back,
         "over_at|over_in|i_would_rather_see|i_would_rather_have": back,
@@ -25,8 +26,9 @@ def edit_grammar() -> Grammar:
         "add|also|plus|add_in|bring_back|also_show|also_include|include|including": adds,
     })  # fmt: skip
     g.constants("edit", {
-        "that|it|this|those|these|them|ones|one|instead|only|alone|then|again|same|specifically": back,
+        "that|it|this|those|these|them|ones|instead|only|alone|then|again|same|specifically": back,
         "of_that|of_those|of_them|of_these|was_that|is_that|were_those|were_they|does_that|did_that": back,
+        "one <unit>!": back,
         "look|look_like <named>! at!": back,
         "too|as_well|also|further|alongside|next_to_it|included": adds,
         "split|break|slice|cut|group|divide|segment it|that|this|them|those? down|out|up|further?": adds,
@@ -59,6 +61,12 @@ def _periods(g: Grammar) -> None:
         f"{at} <count> <unit> before|earlier|prior that|it?",
         lambda count, unit: Cue("shift", (-count, unit)),
     )
+    for way, sign in (("back", -1), ("forward|ahead", 1)):
+        g.add(
+            "edit",
+            f"go|step|move|roll|jump|shift? it|that? {way} by? <count>? <unit>",
+            lambda count, unit, sign=sign: Cue("shift", (sign * (count or 1), unit)),
+        )
     g.add("edit", f"{at} following <unit>", lambda unit: Cue("shift", (1, unit)))
     g.add("edit", f"{at} <unit> after|later that|it?", lambda unit: Cue("shift", (1, unit)))
     g.add(
@@ -108,8 +116,8 @@ def _drops(g: Grammar) -> None:
     g.constants("edit", {
         "for|over|across|of? all_time|all_history|ever|whole_history|since_the_beginning": drop("period"),
         f"{_DROP} all|any? filter|filters": drop("filters"),
-        "for? everything": drop("filters"),
-        "for? everyone|everybody|everywhere|whole_company|whole_business|nationwide": drop("scope"),
+        "for? everything but|except|else!": drop("filters"),
+        "for? everyone|everybody|everywhere|whole_company|whole_business|nationwide but|except|else!": drop("scope"),
         "company|chain|business|group|network|firm|system wide": drop("scope"),
         f"{_DROP} breakdown|split|grouping|groups": drop("groups"),
         "overall|in_total|altogether|all_together|as_one_number|combined <named>!": drop("whole"),

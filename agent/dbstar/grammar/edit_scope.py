@@ -185,6 +185,13 @@ class ScopeEdit:
             self._set(period=None, filters=(*filters, during))
             return
         span = during.periods[0]
+        if (
+            span.start is None
+            and spec.span
+            and spec.span.start
+            and "before" not in self._sentence.text.lower()
+        ):
+            raise Unclear("That could keep the last period's start or drop it; name both ends.")
         if spec.as_of and not spec.period and not spec.grain:
             self._set(as_of=span.end)
             return

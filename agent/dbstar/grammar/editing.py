@@ -75,6 +75,9 @@ class Edit(ScopeEdit):
             keys = [self._rank_key(part) for part in parts if isinstance(part, By | Rank)]
             measures = measures or [key for key in keys if key]
             groups = [g for g in groups if not (isinstance(g, Field) and self._schema.is_flow(g))]
+        is_dated = any(isinstance(c, During) for c in conditions) or self._sentence.all("shift", "unyeared")
+        if self._adds and is_dated and self._spec.period and not (measures or groups):
+            raise Unclear("That could be one figure for both periods, or one for each; ask it whole.")
         self._measure(measures)
         self._group(list(dict.fromkeys(groups)), is_ranked)
         self._rank(parts)
@@ -91,6 +94,8 @@ class Edit(ScopeEdit):
     def _is_group(self, label: Label, conditions: Sequence[Condition]) -> bool:
         """`What about countries?` after a breakdown asks for another."""
         if isinstance(label, Grain):
+            if not label.plural:
+                raise Misfit(f"Say which {label.unit} is meant, or 'by {label.unit}'.")
             return True
         if conditions or (isinstance(label, Field) and self._schema.is_quantity(label)):
             return False
@@ -220,6 +225,9 @@ class Edit(ScopeEdit):
             replace(g, field=spec.period.field) if isinstance(g, Grain) and not g.field and spec.period else g
             for g in groups
         ]
+        # Asking for each channel lifts a filter that kept just one.
+        lifted = [c for c in spec.filters if isinstance(c, Is) and c.field in groups and not c.negated]
+        self._set(filters=tuple(c for c in spec.filters if c not in lifted or getattr(c, "values", ())[1:]))
         is_timed = any(isinstance(group, Grain) for group in groups)
         if is_ranked or not (self._adds or spec.overall or (spec.window and not is_timed)):
             self._regroup(tuple(groups))

@@ -276,6 +276,8 @@ def _rewordings(words: list[str], table: list[str]) -> Iterator[list[str]]:
         yield [words[2], words[0]]
     if len(words) > 1 and same_name(words[-1:], table[-1:]) and words[1:-1] in ([], ["of"]):
         yield from [words[:1]] if words[0] not in ESSENTIAL else []
+    if words in (["quantity"], ["qty"]):
+        yield ["units"]
     if words in (["quantity"], ["qty"]) and not _SELLING.isdisjoint(singulars(table[0])):
         yield from ([noun, verb] for noun in ("quantity", "units") for verb in ("sold", "ordered"))
 

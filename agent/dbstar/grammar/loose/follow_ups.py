@@ -64,10 +64,16 @@ class _FollowUp:
         if slots.has("swap", "replace", "switch", "change", "from"):
             self._pass_over_replaced()
         said = list(filter(None, map(self._said, slots.pieces)))
-        if not said or left.remarks:
+        # "Cut Spain" doesn't keep it, and "going back to 2023" doesn't stop there.
+        is_parted = (
+            slots.has(*SPLITS, "cut", "slice", "hold") and slots.all("value") and not slots.all("each")
+        )
+        if not said or left.remarks or is_parted or (slots.has("going") and slots.has("back")):
             return None
         adds = slots.has(*_ADDS) or (slots.has("back") and slots.has("bring", "put"))
-        adds = adds or (slots.has(*SPLITS) and not slots.has("instead", "rather"))
+        is_brought_in = slots.has("put", "bring", "throw") and slots.has("in") and bool(slots.all("value"))
+        is_joined = is_brought_in or slots.has(*SPLITS, "well", "together", "both")
+        adds = adds or (is_joined and not slots.has("instead", "rather"))
         return Restated(" ".join(said + ["too"] * adds), [piece.text for piece in slots.all("word")], left)
 
     def _pass_over_steering(self) -> None:
@@ -135,7 +141,8 @@ class _FollowUp:
             case "except" if slots.word(piece) == "not" and follower.kind in ("label", "unit", "each"):
                 return "instead of"
         # "For each" at the end only says that the groups stay.
-        return "" if piece.kind == "each" and follower.kind in ("", "pause", "value", *TIMES) else piece.text
+        is_last = follower.kind in ("", "pause", "value", *TIMES, *SHARES)
+        return "" if piece.kind == "each" and is_last else piece.text
 
     def _name(self, piece: Piece) -> str:
         if self._is_dropped:

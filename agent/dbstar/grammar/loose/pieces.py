@@ -79,6 +79,8 @@ def _grammar() -> Grammar:
     g.add("piece", "<span> to|through|thru|-|– <span>", lambda first, last: ("stretch", (first, last)))
     rule("number", "<count>")
     phrases("grain", {f"{unit}ly": unit for unit in UNITS[1:]} | {"daily": "day", "annual|annually": "year"})
+    g.add("piece", "each of <counted_span>", lambda found: ("each_of", found))
+    g.add("counted_span", "last|past|previous <count> full|complete|completed? <unit>", lambda _, unit: unit)
     phrases("grain", {f"{unit} by|after {unit}": unit for unit in UNITS})
     own = "that|this|each|current|same <unit> itself? and|plus"
     for pattern in (
@@ -144,7 +146,7 @@ def _operations(phrases: Phrases) -> None:
     phrases("share", {"mix|percentage_split|percentage_breakdown|%_split|composition": "mix"})
     phrases("percent", {f"{PERCENT}|percentages wise?": True, "proportionally|proportionately": True})
     phrases("except", {f"{EXCEPT}|not|non|without|besides|bar|aside_from|setting_aside|leave_aside": True})
-    phrases("except", {"strip_out|stripping_out|anything_but|everything_but|all_but|other_than": True})
+    phrases("except", {"strip_out|stripping_out": True})
     phrases("never", {"never|no|not_a_single|zero|yet_to": True})
     phrases("whatever", {"whatever|regardless_of|irrespective_of|no_matter|of_any|in_any": True})
     phrases("idle", {
@@ -219,6 +221,9 @@ def cut(sentence: Sentence, schema: Schema) -> list[Piece]:
         piece.text = sentence.text[tokens[at].start : tokens[piece.end - 1].end]
         if piece.kind == "stretch":
             piece.kind, piece.text = "range", f"from {piece.text}"
+        if piece.kind == "each_of":
+            # "Each of the last three months" is a grouping and then a period.
+            piece.kind, piece.end = "grain", at + 2
         if piece.kind == "now":
             piece.text = "right now"
         piece.clause, piece.sentence = clause, number

@@ -12,7 +12,7 @@ from dbstar.grammar.loose.words import PASSING
 from dbstar.spec.periods import TOMORROW, Moment, Period, Shift
 from dbstar_profiling.words import word_set
 
-_LEADS_TO = word_set("back come comes came forward go turn turning")
+_LEADS_TO = word_set("come comes came turn turning")
 _MOVING = word_set("go goes went gone going is are was were be been we much far it that they")
 
 
