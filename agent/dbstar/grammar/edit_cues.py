@@ -31,7 +31,7 @@ def edit_grammar() -> Grammar:
         "one <unit>!": back,
         "look|look_like <named>! at!": back,
         "too|as_well|also|further|alongside|next_to_it|included": adds,
-        "split|break|slice|cut|group|divide|segment it|that|this|them|those? down|out|up|further?": adds,
+        "split|break|slice|cut|group|divide|segment it|that|this|them|those? down|out|up|further? <value>!": adds,
         "broken_down|broken_out": adds,
     })  # fmt: skip
     _periods(g)
@@ -117,7 +117,8 @@ def _drops(g: Grammar) -> None:
         "for|over|across|of? all_time|all_history|ever|whole_history|since_the_beginning": drop("period"),
         f"{_DROP} all|any? filter|filters": drop("filters"),
         "for? everything but|except|else!": drop("filters"),
-        "for? everyone|everybody|everywhere|whole_company|whole_business|nationwide but|except|else!": drop("scope"),
+        "for? everyone|everybody|everywhere|whole_company|whole_business"
+        "|nationwide but|except|else!": drop("scope"),
         "company|chain|business|group|network|firm|system wide": drop("scope"),
         f"{_DROP} breakdown|split|grouping|groups": drop("groups"),
         "overall|in_total|altogether|all_together|as_one_number|combined <named>!": drop("whole"),

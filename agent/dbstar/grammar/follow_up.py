@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from datetime import date
 from typing import TYPE_CHECKING
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from dbstar.workspace import Workspace
 
 _EDITS = ("back", "adds", "drop", "shift", "unyeared", "function")
+_PART_OF_PERIOD = re.compile(r"\b(?:day|week|month|quarter|half)s? of (it|that|them|those)\b", re.IGNORECASE)
 _POINTERS = frozenset({"it", "those", "these", "them", "instead", "too", "ones", "same"})
 
 
@@ -53,6 +55,8 @@ class Editor(Planner):
 
     def _dangling(self, whole: Sentence) -> str | None:
         """What the last question was limited to stays, so a word may stand for that."""
+        if part := _PART_OF_PERIOD.search(whole.text):
+            return part[1]
         word = dangling(whole)
         return word if word == "there" and not self.earlier.filters else None
 

@@ -102,7 +102,6 @@ def _relative(g: Grammar) -> None:
         lambda by, first: Period.relative("quarter", by, 1, first),
     )
     g.add("of_a_year", "of <whole_year>")
-    g.constants("of_a_year", {"of it|that|them|those": True})
     g.add(
         "span",
         "most_recent|most_recently|latest full|complete|completed <unit>",
