@@ -31,7 +31,8 @@ def edit_grammar() -> Grammar:
         "one <unit>!": back,
         "look|look_like <named>! at!": back,
         "too|as_well|also|further|alongside|next_to_it|included": adds,
-        "split|break|slice|cut|group|divide|segment it|that|this|them|those? down|out|up|further? <value>!": adds,
+        "split|break|slice|cut|group|divide|segment it|that|this|them|those? down|out|up|further?"
+        " <value>!": adds,
         "broken_down|broken_out": adds,
     })  # fmt: skip
     _periods(g)
