@@ -105,7 +105,10 @@ def period(slots: Slots, today: date, is_compared: bool, is_fiscal: bool) -> str
         # "Sales to May" end then.
         is_bound = lead in ("to", "into") and slots.words[piece.start - 2] not in _LEADS_TO
         is_bound = is_bound or lead in ("ending", "ended") or slots.words[: piece.start][-2:] == ["far", "as"]
-        require(is_compared or not is_bound)
+        # "Going back to 1 May, how many were there?" is about that day.
+        is_day = piece.kind == "span" and piece.value.length(today) == Shift(0, 1)
+        is_recalled = is_day and slots.words[1 : piece.start] == ["back", "to"]
+        require(is_compared or is_recalled or not is_bound)
     if dated:
         return " vs ".join(piece.text for piece in (*dated, *times))
     if len(times) < 2:
