@@ -19,7 +19,8 @@ TABLES = {
         if(k = 7, 'nan'::DOUBLE, k / 4) AS weight FROM range(1, 31) a(k)""",
     "raw_payments": """k AS payment_id, ['card', 'wire'][k % 2 + 1] AS method, k * 5 AS amount,
         DATE '2024-03-01' + c::INT AS _loaded_at FROM range(1, 21) a(k), range(2) b(c) WHERE c = 0 OR k > 18""",
-    "daily_usage": """DATE '2024-01-01' + d::INT AS date_day, 100 AS active_users, 3 + d % 2 AS new_users
+    "daily_usage": """DATE '2024-01-01' + d::INT AS date_day, 100 AS active_users, 3 + d % 2 AS new_users,
+        40 + d AS active_listings, 9 + d AS active_minutes
         FROM range(31) a(d)""",
     "orders": """k AS order_id, ['card', 'voucher'][c + 1] AS method, k * 7 AS order_total, k + c AS paid
         FROM range(1, 11) a(k), range(2) b(c) WHERE c = 0 OR k > 7""",
@@ -146,6 +147,7 @@ CAUGHT = [
     Case("past_versions", "every earlier version",
          "SELECT tier, SUM(nights) FROM stays JOIN plans ON account_id = stay_id AND stay_date >= dbt_valid_from GROUP BY 1"),
     Case("placeholders", "-9999 from 1 of 12", "SELECT AVG(gust) FROM gusts"),
+    Case("sum_of_balances", "31 different values", "SELECT SUM(active_listings) FROM daily_usage"),
     Case("counted_quantity", "Use SUM", "SELECT COUNT(seats) FROM licences", "What is the total number of seats?"),
     Case("both_or_either", "Use INTERSECT",
          "SELECT account_id FROM licences WHERE product = 'Atlas' UNION SELECT account_id FROM licences WHERE product = 'Comet'",
@@ -235,6 +237,7 @@ QUIET = [
     ("SELECT SUM(mrr) FROM plans WHERE dbt_valid_to IS NULL", "What is our current MRR?"),
     ("SELECT AVG(NULLIF(gust, -9999)), MAX(gust) FROM gusts", None),
     ("SELECT AVG(gust) FROM gusts WHERE gust > 0", None),
+    ("SELECT SUM(active_minutes) FROM daily_usage", None),
     ("SELECT name FROM trips LIMIT 3", "Name at least three trips"),
     ("SELECT deal_id FROM deals WHERE amount > 5000", "Which deals are over 5,000?"),
     ("SELECT stage FROM deals GROUP BY 1 HAVING COUNT(*) > 50", "Which stages have more than 50 deals?"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from dbstar_profiling.naming import read_name
-from dbstar_profiling.naming.quantities import FLOWS, MINOR_UNITS, RATES, SCALES
+from dbstar_profiling.naming.quantities import FLOWS, MEASURING_UNITS, MINOR_UNITS, RATES, SCALES
 from dbstar_profiling.profile import ColumnProfile, TableProfile
 from dbstar_profiling.row_facts import FigureKind, NonAdditive
 from dbstar_profiling.rows.conventions import is_bookkeeping
@@ -111,7 +111,9 @@ def _kind_by_name(name: str, table: TableProfile) -> FigureKind | None:
     is_active = "active" in said and said & _ACTIVE_THINGS
     if (said & _DISTINCT and not counts_events(name)) or is_active or (said & _AUDIENCES and is_audience):
         return "distinct"
-    is_backlog = re.match(r"(open|pending|unresolved|available) \w+s$", text)
+    # Things in some state are a level, but time spent in it adds up.
+    things = re.match(r"(?:open|pending|unresolved|available|active) (\w+s)$", text)
+    is_backlog = things and things[1] not in MEASURING_UNITS
     return "balance" if is_backlog or (_is_snapshot(table) and _is_state(said)) else None
 
 
