@@ -148,7 +148,7 @@ def test_doctor_sends_the_model_the_real_schemas(local, model):
     model.refuse = lambda _: completion("{}")
     assert doctor(*local)[1]["model"]["outcome"] == "passed"
     sent = {request["response_format"]["json_schema"]["name"] for request in model.requests}
-    assert {"Proposal", "Code", "Review"} <= sent
+    assert {"Proposal", "Code", "Solution", "Review"} <= sent
     refusal = scripted_model.failure(400, "output_config.format.schema: too complex")
     model.refuse = lambda request: (
         refusal if "json_schema" in request["response_format"] else completion("{}")

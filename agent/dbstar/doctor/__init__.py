@@ -87,7 +87,10 @@ def _check_models(workspace: Workspace, report: Report) -> None:
     importlib.import_module("dbstar.loop.dsstar")
     from dbstar.llm.replies import Reply
 
-    shapes = [shape for shape in Reply.__subclasses__() if shape.__module__.startswith("dbstar.loop.")]
+    kinds = Reply.__subclasses__()
+    for kind in kinds:
+        kinds += [each for each in kind.__subclasses__() if each not in kinds]
+    shapes = [k for k in kinds if k.__module__.startswith("dbstar.loop.") and not k.__name__.startswith("_")]
     critic = workspace.critic_llm
     for client in [model, *([critic] if critic and critic.name != model.name else [])]:
         if refusal := client.try_schemas(shapes):
