@@ -29,6 +29,13 @@ def test_columns_are_named_and_ordered_as_asked(workspace):
     assert run(workspace, MetricQuery(["fraud_losses"], ["metric_time"])).columns[0] == "metric_time"
 
 
+def test_a_filter_may_be_two_joins_away(workspace):
+    dimension = "transaction__account__account_type"
+    by_type = dict(run(workspace, MetricQuery(["fraud_losses"], [dimension])).rows)
+    only = MetricFilter(dimension, "=", "'business'")
+    assert run(workspace, MetricQuery(["fraud_losses"], filters=[only])).rows[0][0] == by_type["business"]
+
+
 def test_every_listed_dimension_can_be_grouped_by(workspace):
     for metric in workspace.metadata.metrics:
         names = [dimension.name for dimension in metric.dimensions]

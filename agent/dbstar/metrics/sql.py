@@ -71,9 +71,11 @@ def _with_metricflow(query: MetricQuery, flow: Flow, catalog: Catalog) -> exp.Se
     where = []
     for number, part in enumerate(query.filters):
         dimension, grain = with_grain(part.dimension)
-        kind = "Entity" if items[dimension].is_entity else "Dimension"
-        reference = f"TimeDimension('{dimension}', '{grain}')" if grain else f"{kind}('{dimension}')"
-        where.append(f"{_MARKER}({{{{ {reference} }}}}, {number})")
+        kind = "TimeDimension" if grain else "Entity" if items[dimension].is_entity else "Dimension"
+        # A name holds at most its own entity; the joins that lead to that are given apart.
+        links, own = dimension.split("__"), 1 if kind == "Entity" else 2
+        arguments = ", ".join(map(repr, filter(None, ("__".join(links[-own:]), grain))))
+        where.append(f"{_MARKER}({{{{ {kind}({arguments}, entity_path={links[:-own]!r}) }}}}, {number})")
     group_by = ["__".join(filter(None, with_grain(name))) for name in query.group_by]
     if len(set(group_by)) < len(group_by):
         raise StepError("Two of the groups are the same dimension at the same grain; keep one.")
