@@ -7,9 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from dbstar.core.findings import Finding
 from dbstar.core.numbers import is_number
 from dbstar.probes.probe import MAX_ROWS, Context
-from dbstar.sql.analysis.blocks import Statement
+from dbstar.sql.analysis.blocks import Block, Statement
 from dbstar.warehouse.base import Result
 from dbstar_profiling.figures import percent
 from dbstar_profiling.naming import names_rows
@@ -21,6 +22,16 @@ class Difference:
     effect: float
     sql: str
     """The query as it would be."""
+
+    def warning(self, context: Context, block: Block, fault: str, advice: str) -> Finding:
+        return context.finding(
+            "warning",
+            block,
+            f"{fault}, so {self.words}. {advice}",
+            schema_message=f"{fault}, which changes the result. {advice}",
+            evidence=self.sql,
+            effect=self.effect,
+        )
 
 
 def difference(context: Context, edit: Callable[[Statement], None]) -> Difference | None:

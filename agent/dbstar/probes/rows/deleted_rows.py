@@ -45,14 +45,7 @@ def examine(context: Context, reading: Reading) -> Iterator[Finding]:
     if counted and (change := without_the_rest(context, counted, rows)):
         start = f"The query reads rows of {table.name} that {deletion.column} marks as deleted"
         advice = f"Leave them out with {rows.conditions[0]}."
-        yield context.finding(
-            "warning",
-            counted[0].block,
-            f"{start}, so {change.words}. {advice}",
-            schema_message=f"{start}, which changes the result. {advice}",
-            evidence=change.sql,
-            effect=change.effect,
-        )
+        yield change.warning(context, counted[0].block, start, advice)
 
 
 def _loses_live_rows(
@@ -76,14 +69,7 @@ def _loses_live_rows(
     sources = [source for source, nodes in used.items() if nodes]
     if change := with_relation(context, sources, relation):
         start = f"In {table.name}, undeleted rows have {name} either NULL or unset, and the query drops some"
-        yield context.finding(
-            "warning",
-            sources[0].block,
-            f"{start}, so {change.words}. Keep them with {live}.",
-            schema_message=f"{start}. Keep them with {live}.",
-            evidence=change.sql,
-            effect=change.effect,
-        )
+        yield change.warning(context, sources[0].block, start, f"Keep them with {live}.")
 
 
 def _tests_null(node: exp.Column) -> bool:

@@ -68,14 +68,7 @@ def examine(context: Context, reading: Reading) -> Iterator[Finding]:
         whose = f" of each {' and '.join(history.key)}" if history.key else ""
         start = f"{table.name} holds every past version{whose}, and the query reads them all"
         advice = f"Keep the current ones with {' AND '.join(rows.conditions)}, or those in force at one time."
-        yield context.finding(
-            "warning",
-            ignoring[0].block,
-            f"{start}, so {change.words}. {advice}",
-            schema_message=f"{start}, which changes the result. {advice}",
-            evidence=change.sql,
-            effect=change.effect,
-        )
+        yield change.warning(context, ignoring[0].block, start, advice)
 
 
 def _misses_the_present(context: Context, reading: Reading, dated: list[exp.Column]) -> Iterator[Finding]:
@@ -91,14 +84,7 @@ def _misses_the_present(context: Context, reading: Reading, dated: list[exp.Colu
     if change := without_the_rest(context, reading.sources, rows):
         start = f'The question says "{said}", but the query reads ended versions of {reading.profile.name}'
         advice = f"Keep the current ones with {' AND '.join(rows.conditions)}."
-        yield context.finding(
-            "warning",
-            reading.sources[0].block,
-            f"{start}, so {change.words}. {advice}",
-            schema_message=f"{start}. {advice}",
-            evidence=change.sql,
-            effect=change.effect,
-        )
+        yield change.warning(context, reading.sources[0].block, start, advice)
 
 
 def _joins_earlier_versions(

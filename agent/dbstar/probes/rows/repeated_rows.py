@@ -58,14 +58,7 @@ def _keeps_stale_copies(context: Context, reading: Reading, copies: Redelivery) 
         if change := without_the_rest(context, [source], rows):
             start = f"The query keeps copies of {reading.profile.name}'s rows that a later load replaced"
             advice = f"Choose the latest before any filter, with {rows.clause}."
-            yield context.finding(
-                "warning",
-                source.block,
-                f"{start}, so {change.words}. {advice}",
-                schema_message=f"{start}. {advice}",
-                evidence=change.sql,
-                effect=change.effect,
-            )
+            yield change.warning(context, source.block, start, advice)
 
 
 def _keeps_the_first(context: Context, window: exp.Window) -> bool:
@@ -101,14 +94,7 @@ def _examine(
         return
     if change := without_the_rest(context, ignoring, rows):
         advice = advice.format(rows.clause)
-        yield context.finding(
-            "warning",
-            ignoring[0].block,
-            f"{start}, so {change.words}. {advice}",
-            schema_message=f"{start}, which changes the result. {advice}",
-            evidence=change.sql,
-            effect=change.effect,
-        )
+        yield change.warning(context, ignoring[0].block, start, advice)
 
 
 def _is_aware(context: Context, source: Source, key: list[str], loads: list[str]) -> bool:
